@@ -111,6 +111,8 @@ type Quantity struct {
 	ElementName func(buffer []byte, element int) []byte
 	// Marginal is the posterior of one element. It is a dist.Named where it has a family.
 	Marginal func(element int) dist.Dist
+	// Marginals, where it is set, gives Marginal(first+k) for each k below count at less cost.
+	Marginals func(first, count int) func(k int) dist.Dist
 	// Summarize fills out[k] with the summary of element first+k, at the result's level.
 	// It works on demand, so that a million elements need not be held at once.
 	Summarize func(first int, out []Summary)

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/eval"
+	"github.com/bayesrun/bayesrun/internal/grow"
 	"github.com/bayesrun/bayesrun/runtime/internal/rows"
 )
 
@@ -39,8 +40,9 @@ func (r *keyRows) add(sifted rows.Sifted, all int) {
 		r.Columns = make([][]float64, len(sifted.Columns))
 	}
 	for k, column := range sifted.Columns {
-		r.Columns[k] = append(r.Columns[k], column...)
+		r.Columns[k] = append(grow.For(r.Columns[k], len(column)), column...)
 	}
+	r.places = grow.For(r.places, sifted.Rows)
 	for row := range sifted.Rows {
 		if sifted.Kept != nil {
 			row = int(sifted.Kept[row])

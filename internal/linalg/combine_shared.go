@@ -73,16 +73,16 @@ func (c *combiner) sharedUnknowns(rows int) *sharedCombiner {
 
 func (c *sharedCombiner) combine(rows int) {
 	c.combineRow(0)
-	deltas := make([]float64, len(c.varying)*tileCells)
+	scratch := make([]float64, (1+len(c.varying))*tileCells)
 	for from := 1; from < rows; from += tileCells {
-		c.combineTile(from, min(from+tileCells, rows), deltas)
+		c.combineTile(from, min(from+tileCells, rows), (*[tileCells]float64)(scratch), scratch[tileCells:])
 	}
 }
 
-func (c *sharedCombiner) combineTile(from, to int, deltas []float64) {
+func (c *sharedCombiner) combineTile(from, to int, sums *[tileCells]float64, deltas []float64) {
 	// How far the terms of a result may exceed it, for a relative error near 1e-13.
 	const maxCancellation = 200
-	var sums, meanSquares, varianceSizes [tileCells]float64
+	var meanSquares, varianceSizes [tileCells]float64
 	n := to - from
 	mean, variance, sum := c.mean[from:to][:n], c.variance[from:to][:n], sums[:n]
 	for r := range n {

@@ -3,6 +3,8 @@ package linalg
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/grow"
 )
 
 // maxFill bounds the entries of the sparse columns, at 4 GiB of values.
@@ -109,7 +111,7 @@ func (g *graph) join(clique int) {
 		k := g.free
 		if k == none {
 			k = int32(len(g.links))
-			g.links = append(reserve(g.links, 1), link{})
+			g.links = append(grow.For(g.links, 1), link{})
 		} else {
 			g.free = g.links[k].next
 		}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+
+	"github.com/bayesrun/bayesrun/internal/grow"
 )
 
 // MaxDense is the most unknowns that may be coupled in one dense block.
@@ -138,15 +140,6 @@ func (l *lists) len() int { return len(l.starts) - 1 }
 func (l *lists) list(i int) []int32 { return l.items[l.starts[i]:l.starts[i+1]] }
 
 func (l *lists) add(list []int32) {
-	l.items = append(reserve(l.items, len(list)), list...)
+	l.items = append(grow.For(l.items, len(list)), list...)
 	l.starts = append(l.starts, int32(len(l.items)))
-}
-
-// reserve makes room for more elements by doubling. For large slices append
-// alone grows by a quarter, which leaves four times the slice as garbage.
-func reserve[T any](s []T, more int) []T {
-	if len(s)+more <= cap(s) {
-		return s
-	}
-	return append(make([]T, 0, 2*len(s)+more), s...)
 }

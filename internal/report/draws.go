@@ -25,7 +25,7 @@ func WriteDraws(out io.Writer, quantities []*runtime.Quantity, generate func(emi
 		}
 		e.endRecord()
 		_, err := buffered.Write(e.buffer)
-		e.buffer = e.buffer[:0]
+		e.restart()
 		return err
 	})
 	if err != nil {

@@ -68,6 +68,18 @@ func (r run) elements(yield func(element) bool) {
 	}
 }
 
+// namedMarginals gives the marginal of the run's k-th element, or nil where it can have no family.
+func (r run) namedMarginals() func(k int) dist.Dist {
+	switch q := r.quantity; {
+	case q.Method != runtime.ClosedForm || q.Marginal == nil:
+		return func(int) dist.Dist { return nil }
+	case q.Marginals == nil:
+		return func(k int) dist.Dist { return q.Marginal(r.first + k) }
+	default:
+		return q.Marginals(r.first, r.end-r.first)
+	}
+}
+
 // inBlocks cuts runs into blocks and calls prepare on several at once. It calls the functions that
 // prepare returns in order, one at a time, until one fails. Only a few blocks are held at any moment.
 func inBlocks(runs []run, prepare func(block []run) (write func() error)) error {

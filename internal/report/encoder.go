@@ -16,17 +16,19 @@ type encoder struct {
 	format Format
 	place  place
 	empty  bool // no field is written yet at this place
-	// spelled holds some recent numbers. Most come again: a mean as the median, a variance in each row.
+	// spelled finds some recent numbers in the buffer. Many come again, as a variance does in each row.
 	spelled [1 << spelledBits]spelling
 }
 
 const spelledBits = 5
 
 type spelling struct {
-	number float64
-	length uint8
-	text   [digits.Room]byte
+	number     float64
+	start, end int
 }
+
+// restart empties the buffer.
+func (e *encoder) restart() { e.buffer, e.spelled = e.buffer[:0], [len(e.spelled)]spelling{} }
 
 // place is what a field belongs to. YAML lays each out differently.
 type place int
@@ -41,6 +43,14 @@ func (e *encoder) raw(text string) { e.buffer = append(e.buffer, text...) }
 
 // key starts a field. Its name is one of the program's own, and needs no quoting.
 func (e *encoder) key(name string) {
+	if e.format != CSV || e.empty {
+		e.namedKey(name)
+	} else {
+		e.buffer = append(e.buffer, ',')
+	}
+}
+
+func (e *encoder) namedKey(name string) {
 	first := e.empty
 	e.empty = false
 	if e.format == YAML {
@@ -81,27 +91,52 @@ func (e *encoder) number(name string, x float64) {
 		return
 	}
 	e.key(name)
-	start := len(e.buffer)
-	e.buffer = e.appendNumber(e.buffer, x)
-	if e.format != YAML {
+	e.spell(x)
+}
+
+func (e *encoder) spell(x float64) {
+	const fibonacci = 0x9E3779B97F4A7C15 // 2⁶⁴/φ, which hashes into the top bits
+	known, start := &e.spelled[math.Float64bits(x)*fibonacci>>(64-spelledBits)], len(e.buffer)
+	if known.number == x && known.end > 0 {
+		e.buffer = append(e.buffer, e.buffer[known.start:known.end]...)
 		return
 	}
-	// YAML 1.1 takes 1e-07 for text, and 1.0e-07 for a number.
+	if e.buffer = digits.AppendExact(e.buffer, x); e.format == YAML {
+		e.addPoint(start)
+	}
+	*known = spelling{x, start, len(e.buffer)}
+}
+
+// addPoint mends the last number, since YAML 1.1 takes 1e-07 for text, and 1.0e-07 for a number.
+func (e *encoder) addPoint(start int) {
 	if at := bytes.IndexAny(e.buffer[start:], ".e"); at >= 0 && e.buffer[start+at] == 'e' {
-		e.buffer = append(e.buffer[:start+at], ".0"+string(e.buffer[start+at:])...)
+		e.buffer = slices.Insert(e.buffer, start+at, '.', '0')
 	}
 }
 
-func (e *encoder) appendNumber(buffer []byte, x float64) []byte {
-	const fibonacci = 0x9E3779B97F4A7C15 // 2⁶⁴/φ, which hashes into the top bits
-	known := &e.spelled[math.Float64bits(x)*fibonacci>>(64-spelledBits)]
-	if known.number != x || known.length == 0 {
-		known.number, known.length = x, uint8(len(digits.AppendExact(known.text[:0], x)))
+// numbers is number for several whose digits are found. They are not the first fields of their record.
+func (e *encoder) numbers(names []string, numbers []digits.Exact) {
+	if e.format == CSV {
+		buffer := e.buffer
+		for k := range numbers {
+			if buffer = append(buffer, ','); finite(numbers[k].Value) {
+				buffer = numbers[k].Append(buffer)
+			}
+		}
+		e.buffer = buffer
+		return
 	}
-	const longest = 32 // more than -1.2345678901234567e-308 and -0.000012345678901234567
-	buffer = slices.Grow(buffer, longest)
-	*(*[longest]byte)(buffer[len(buffer):][:longest]) = [longest]byte(known.text[:])
-	return buffer[:len(buffer)+int(known.length)]
+	for k, name := range names {
+		if !finite(numbers[k].Value) {
+			e.null(name)
+			continue
+		}
+		e.key(name)
+		start := len(e.buffer)
+		if e.buffer = numbers[k].Append(e.buffer); e.format == YAML {
+			e.addPoint(start)
+		}
+	}
 }
 
 func (e *encoder) integer(name string, n int) {

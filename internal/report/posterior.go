@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -53,15 +54,13 @@ func (r Posterior) encode(s *stream) error {
 	for i, quantity := range r.Quantities {
 		runs[i] = whole(quantity)
 	}
-	encoders := sync.Pool{New: func() any { return &encoder{format: s.format} }}
+	encoders := sync.Pool{New: func() any { return &elementEncoder{encoder: encoder{format: s.format}, Posterior: r} }}
 	return s.list("variables", func() error {
 		return inBlocks(runs, func(block []run) func() error {
-			e := encoders.Get().(*encoder)
-			e.buffer = e.buffer[:0]
+			e := encoders.Get().(*elementEncoder)
+			e.restart()
 			for _, run := range block {
-				for element := range run.elements {
-					r.encodeElement(e, element)
-				}
+				e.add(run)
 			}
 			return func() error {
 				defer encoders.Put(e)
@@ -78,37 +77,56 @@ func (r Posterior) encodeScores(e *encoder) {
 	}
 }
 
-func (r Posterior) encodeElement(e *encoder, element element) {
-	flat := e.format == CSV
-	e.beginRecord()
-	r.Sweep.cells(e)
-	if flat {
-		e.text("model", r.Model)
-	}
-	e.text("name", element.name())
-	e.text("method", string(element.quantity.Method))
-	encodeFamily(e, element)
-	encodeSummary(e, element.Summary)
-	if flat || element.quantity.Method != runtime.ClosedForm {
-		e.number("error", element.Error)
-	}
-	if flat {
-		r.encodeScores(e)
-	}
-	e.endRecord()
+// elementEncoder encodes a Posterior's elements, with memory that serves one block after another.
+type elementEncoder struct {
+	encoder
+	Posterior
+	speller   summarySpeller
+	summaries []runtime.Summary
+	name      []byte
 }
 
-func encodeFamily(e *encoder, element element) {
+func (e *elementEncoder) add(r run) {
+	q, flat, count := r.quantity, e.format == CSV, r.end-r.first
+	e.summaries = slices.Grow(e.summaries[:0], count)[:count]
+	q.Summarize(r.first, e.summaries)
+	marginal := r.namedMarginals()
+	for k, summary := range e.summaries {
+		e.beginRecord()
+		e.Sweep.cells(&e.encoder)
+		if flat {
+			e.text("model", e.Model)
+		}
+		e.name = q.ElementName(e.name[:0], r.first+k)
+		e.text("name", string(e.name))
+		e.text("method", string(q.Method))
+		encodeFamily(&e.encoder, marginal(k))
+		e.speller.encode(&e.encoder, e.summaries, k)
+		if flat || q.Method != runtime.ClosedForm {
+			e.number("error", summary.Error)
+		}
+		if flat {
+			e.encodeScores(&e.encoder)
+		}
+		e.endRecord()
+	}
+}
+
+func encodeFamily(e *encoder, marginal dist.Dist) {
 	const field = "distribution"
-	family, ok := element.family()
-	switch {
-	case !ok:
+	named, ok := marginal.(dist.Named)
+	if !ok {
 		e.null(field)
-	case e.format == CSV:
+		return
+	}
+	switch family := named.Describe(); e.format {
+	case CSV:
 		e.key(field)
 		e.raw(`"`)
 		e.buffer = appendFamily(e.buffer, family, func(buffer []byte, arg dist.Arg) []byte {
-			return e.appendNumber(buffer, arg.Value)
+			e.buffer = buffer
+			e.spell(arg.Value)
+			return e.buffer
 		})
 		e.raw(`"`)
 	default:
@@ -123,12 +141,4 @@ func encodeFamily(e *encoder, element element) {
 			}
 		})
 	}
-}
-
-func encodeSummary(e *encoder, s runtime.Summary) {
-	e.number("mean", s.Mean)
-	e.number("sd", s.SD)
-	e.number("median", s.Median)
-	e.number("lower", s.Lower)
-	e.number("upper", s.Upper)
 }

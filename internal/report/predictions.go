@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/bayesrun/bayesrun/internal/grow"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -35,14 +36,14 @@ func (r Predictions) encode(s *stream) error {
 	})
 }
 
-// byRow yields each statement with an index into its summaries, so that a row's predictions are together.
-func byRow(statements []runtime.Predictions) iter.Seq2[*runtime.Predictions, int] {
-	return func(yield func(*runtime.Predictions, int) bool) {
+// byRow yields the index of each statement with an index into its summaries, so that a row's predictions are together.
+func byRow(statements []runtime.Predictions) iter.Seq2[int, int] {
+	return func(yield func(statement, k int) bool) {
 		for k, more := 0, true; more; k++ {
 			more = false
 			for i := range statements {
 				if k < len(statements[i].Summaries) {
-					if more = yield(&statements[i], k); !more {
+					if more = yield(i, k); !more {
 						return
 					}
 				}
@@ -54,21 +55,29 @@ func byRow(statements []runtime.Predictions) iter.Seq2[*runtime.Predictions, int
 // encodingSink encodes a chunk on its own goroutine, leaving Flush only to copy bytes.
 type encodingSink struct {
 	encoder
-	stream *stream
-	sweep  Sweep
+	stream     *stream
+	sweep      Sweep
+	spellers   []summarySpeller // for each statement
+	lastWindow int              // the bytes that the last Add wrote
 }
 
 func (s *encodingSink) Add(statements []runtime.Predictions) {
 	e := &s.encoder
-	if cap(e.buffer)-len(e.buffer) < len(e.buffer)/8 {
-		e.buffer = slices.Grow(e.buffer, len(e.buffer)) // append alone grows by a quarter, and copies five times over
+	if len(s.spellers) < len(statements) {
+		s.spellers = make([]summarySpeller, len(statements))
 	}
-	for statement, k := range byRow(statements) {
+	if cap(e.buffer)-len(e.buffer) < s.lastWindow+s.lastWindow/8 {
+		const windows = 24 // more than most chunks have
+		e.buffer = grow.For(e.buffer, windows*s.lastWindow)
+	}
+	defer func(start int) { s.lastWindow = len(e.buffer) - start }(len(e.buffer))
+	for i, k := range byRow(statements) {
+		statement := &statements[i]
 		e.beginRecord()
 		s.sweep.cells(e)
 		e.integer("row", statement.FirstRow+k)
 		e.text("name", statement.Name)
-		encodeSummary(e, statement.Summaries[k])
+		s.spellers[i].encode(e, statement.Summaries, k)
 		if e.format != CSV && statement.Method != runtime.ClosedForm {
 			e.text("method", string(statement.Method))
 			e.number("error", statement.Summaries[k].Error)
@@ -79,7 +88,7 @@ func (s *encodingSink) Add(statements []runtime.Predictions) {
 
 func (s *encodingSink) Flush() error {
 	err := s.stream.records(s.buffer)
-	s.buffer = s.buffer[:0]
+	s.restart()
 	return err
 }
 
@@ -134,7 +143,8 @@ type printingSink struct {
 }
 
 func (s *printingSink) Add(statements []runtime.Predictions) {
-	for statement, k := range byRow(statements) {
+	for i, k := range byRow(statements) {
+		statement := &statements[i]
 		s.saw(statement.Method)
 		if row := statement.FirstRow + k; row > s.grid.lastRow {
 			s.hidden++

@@ -30,7 +30,7 @@ func (s *stream) flush() {
 	if s.format != CSV {
 		s.write(s.own.buffer)
 	}
-	s.own.buffer = s.own.buffer[:0]
+	s.own.restart()
 }
 
 // list writes a field whose records come from calls that fill makes to records.

@@ -1,6 +1,7 @@
 """The formulas by hand, with polars and NumPy. Prints the seconds taken, imports apart, and one result."""
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -65,6 +66,7 @@ def convert(source, target):
 
 
 if sys.argv[1] != "probe":
+    Path("predictions.csv").unlink(missing_ok=True)  # emptying the last run's file is timed on neither side
     start = time.perf_counter()
     result = globals()[sys.argv[1]](*sys.argv[2:])
     print(time.perf_counter() - start, result)

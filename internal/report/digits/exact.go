@@ -8,56 +8,93 @@ import (
 	"strconv"
 )
 
-// AppendExact appends the shortest text that reads back as the finite number x: what strconv gives,
-// with an exponent only below 1e-5 and from 1e15.
+// Exact is a number on its way to the shortest text that reads back as it: what strconv gives, with
+// an exponent only below 1e-5 and from 1e15.
 //
 // Printing is most of the work of a large report. Without an exponent the digits take one exact
-// product, which is about three times as quick as strconv's method for any float.
-func AppendExact(buffer []byte, x float64) []byte {
-	const fractionBits = 52
-	size := math.Abs(x)
-	fraction := math.Float64bits(size) & (1<<fractionBits - 1)
-	switch {
-	case size == 0:
-		return append(buffer, '0')
-	case size < 1e-5 || size >= 1e15:
-		return strconv.AppendFloat(buffer, x, 'e', -1, 64)
-	case fraction == 0: // the floats on either side of a power of two are not equally far
-		return strconv.AppendFloat(buffer, x, 'f', -1, 64)
-	}
-	scaled, decimals := shortest(1<<fractionBits|fraction, 1023+fractionBits-int(math.Float64bits(size)>>fractionBits))
+// product, which is far quicker than strconv's method for any float, and suits vector instructions.
+type Exact struct {
+	Value    float64
+	decimals int
+	text     [width + 32]byte // the digits, padded on the left to width, and room to read past them
+}
 
-	// From here on nothing branches on the digits, which a processor could not predict: copies have a
-	// fixed width, and what they write past the number is spare capacity.
-	var text [2 * width]byte
-	middle, low := eightDigits(scaled/1e8%1e8), eightDigits(scaled%1e8)
-	binary.LittleEndian.PutUint64(text[0:], scaled/1e16<<56|zeros)
-	binary.LittleEndian.PutUint64(text[8:], middle)
-	binary.LittleEndian.PutUint64(text[16:], low)
-	point, end := width-decimals, width-bits.LeadingZeros64(low^zeros)/8
+const (
+	width        = 24
+	fractionBits = 52
+)
+
+// AppendExact appends the Exact text of a finite number.
+func AppendExact(buffer []byte, x float64) []byte {
+	number := Exact{Value: x}
+	number.findDigits()
+	return number.Append(buffer)
+}
+
+// FindDigits prepares numbers for Append.
+func FindDigits(numbers []Exact) {
+	for k := findByFours(numbers); k < len(numbers); k++ {
+		numbers[k].findDigits()
+	}
+}
+
+// plain reports whether a number has no exponent, and is not a power of two, whose neighbours are not equally far.
+func (n *Exact) plain() bool {
+	size := math.Abs(n.Value)
+	return size >= 1e-5 && size < 1e15 && math.Float64bits(size)<<(64-fractionBits) != 0
+}
+
+func (n *Exact) findDigits() {
+	if !n.plain() {
+		return
+	}
+	size := math.Float64bits(math.Abs(n.Value))
+	scaled, decimals := shortest(1<<fractionBits|size&(1<<fractionBits-1), 1023+fractionBits-int(size>>fractionBits))
+	n.decimals = decimals
+	binary.LittleEndian.PutUint64(n.text[0:], scaled/1e16<<56|zeros)
+	binary.LittleEndian.PutUint64(n.text[8:], eightDigits(scaled/1e8%1e8))
+	binary.LittleEndian.PutUint64(n.text[16:], eightDigits(scaled%1e8))
+}
+
+// Append appends the text of a finite number whose digits are found.
+func (n *Exact) Append(buffer []byte) []byte {
+	const room = 64
+	if !n.plain() || cap(buffer)-len(buffer) < room {
+		return n.appendSlowly(buffer, room)
+	}
+	// Nothing here branches on the digits, which a processor could not predict: copies have a fixed width, and
+	// what they write past the number is spare capacity. The masks spare the checks of bounds.
+	middle, low := binary.LittleEndian.Uint64(n.text[8:]), binary.LittleEndian.Uint64(n.text[16:])
+	point, end := width-n.decimals, width-bits.LeadingZeros64(low^zeros)/8
 	if low == zeros {
 		end -= bits.LeadingZeros64(middle^zeros) / 8
 	}
-	start := min(width-16-int((1e16-1-scaled)>>63), point-1)
+	whole := point - (width - 16) - ('0'-int(n.text[7]))>>63 // digits before the point, of 16 or 17
+	whole -= (whole - 1) & ((whole - 1) >> 63)               // and at least one
 
-	buffer = slices.Grow(buffer, Room)
-	out, sign := buffer[len(buffer):][:Room], int(math.Float64bits(x)>>63)
+	out, sign := (*[room]byte)(buffer[len(buffer):][:room]), int(math.Float64bits(n.Value)>>63)
 	out[0] = '-'
-	*(*[16]byte)(out[sign:]) = [16]byte(text[start:])
-	length := sign + point - start
+	*(*[16]byte)(out[sign:]) = [16]byte(n.text[(point-whole)&15:])
+	length := (sign + whole) & 31
 	if end > point {
 		out[length] = '.'
-		*(*[width]byte)(out[length+1:]) = [width]byte(text[point:])
+		*(*[width]byte)(out[length+1:]) = [width]byte(n.text[point&31:])
 		length += 1 + end - point
 	}
 	return buffer[:len(buffer)+length]
 }
 
-const (
-	width = 24 // of the field in which the digits are spelled
-	// Room is the spare capacity in which AppendExact works.
-	Room = 1 + 16 + 1 + width
-)
+func (n *Exact) appendSlowly(buffer []byte, room int) []byte {
+	switch size := math.Abs(n.Value); {
+	case n.plain():
+		return n.Append(slices.Grow(buffer, room))
+	case size == 0:
+		return append(buffer, '0')
+	case size < 1e-5 || size >= 1e15:
+		return strconv.AppendFloat(buffer, n.Value, 'e', -1, 64)
+	}
+	return strconv.AppendFloat(buffer, n.Value, 'f', -1, 64)
+}
 
 // shortest returns the decimal scaled/10^decimals that is nearest to m/2^e among those with the fewest
 // digits that round to it. m has 53 bits, e is from 3 to 69, and scaled has 16 or 17 digits.

@@ -10,6 +10,8 @@ import (
 
 func TestExactAgreesWithStrconv(t *testing.T) {
 	var got, want []byte
+	var batch []Exact
+	var place int
 	check := func(x float64) {
 		form := byte('f')
 		if size := math.Abs(x); size != 0 && (size < 1e-5 || size >= 1e15) {
@@ -18,6 +20,12 @@ func TestExactAgreesWithStrconv(t *testing.T) {
 		got, want = AppendExact(got[:0], x), strconv.AppendFloat(want[:0], x, form, -1, 64)
 		if string(got) != string(want) {
 			t.Fatalf("got %s, want %s", got, want)
+		}
+		batch, place = append(batch[:0], Exact{}, Exact{Value: math.NaN()}, Exact{Value: 1e300}, Exact{Value: 0.1}, Exact{}), (place+1)%5
+		batch[place].Value = x
+		FindDigits(batch)
+		if got = batch[place].Append(got[:0]); string(got) != string(want) {
+			t.Fatalf("at place %d of a batch, got %s, want %s", place, got, want)
 		}
 	}
 	withNeighbours := func(x float64) {
@@ -49,4 +57,20 @@ func TestEightDigits(t *testing.T) {
 			t.Fatalf("got %s, want %s", text, want)
 		}
 	}
+}
+
+func BenchmarkExact(b *testing.B) {
+	rng, numbers := rand.New(rand.NewPCG(1, 2)), make([]Exact, 1<<12)
+	for k := range numbers {
+		numbers[k].Value = 10 * rng.NormFloat64()
+	}
+	var text []byte
+	for b.Loop() {
+		text = text[:0]
+		FindDigits(numbers)
+		for k := range numbers {
+			text = append(numbers[k].Append(text), ',')
+		}
+	}
+	b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(numbers)), "ns/number")
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/grow"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
@@ -193,9 +194,7 @@ func (l *loader) Finish() {}
 
 func (l *loader) Merge() error {
 	for k := range l.chunk {
-		if room := cap(l.total[k]) - len(l.total[k]); room < len(l.chunk[k]) {
-			l.total[k] = slices.Grow(l.total[k], len(l.total[k])+len(l.chunk[k])) // append alone grows by a quarter
-		}
+		l.total[k] = grow.For(l.total[k], len(l.chunk[k]))
 		l.total[k], l.chunk[k] = append(l.total[k], l.chunk[k]...), l.chunk[k][:0]
 	}
 	return nil

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package digits
+
+func findByFours([]Exact) int { return 0 }
