@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/fatih/color"
@@ -64,14 +65,22 @@ func (r Runner) writeTo(path string, work func(*output) error) error {
 	return cmp.Or(cannot("write", path, out.replacement.commit()), err)
 }
 
-func (o *output) Write(text []byte) (n int, err error) {
-	if o.replacement != nil {
-		n, err = o.replacement.Write(text)
-	} else {
+// Write passes text on in pieces. For a longer write Linux looks for huge pages of its cache, which in a
+// virtual machine can double the time of a large report.
+func (o *output) Write(text []byte) (written int, err error) {
+	const pieceBytes = 64 << 10
+	to := io.Writer(o.replacement)
+	if o.replacement == nil {
 		o.beforeWrite()
-		n, err = o.stream.Write(text)
+		to = o.stream
 	}
-	return n, cannot("write", o.path, err)
+	for piece := range slices.Chunk(text, pieceBytes) {
+		n, err := to.Write(piece)
+		if written += n; err != nil {
+			return written, cannot("write", o.path, err)
+		}
+	}
+	return written, nil
 }
 
 // colour reports whether the output is a terminal whose user has not turned colour off.
