@@ -176,6 +176,19 @@ func (l Laws) At(row int) dist.Dist {
 	return dist.Normal{Mu: loc, Var: variance}
 }
 
+// Describer returns a function that gives the family of a row, if it has one. Its answer holds until the
+// next call, so that the millions of Normals in a series take no memory.
+func (l Laws) Describer() func(row int) (dist.Description, bool) {
+	normal := dist.Normal{}.Describe()
+	return func(row int) (dist.Description, bool) {
+		if l.Each == nil && l.DF == nil && eval.At(l.Var, row) != 0 {
+			normal.Args[0].Value, normal.Args[1].Value = eval.At(l.Loc, row), eval.At(l.Var, row)
+			return normal, true
+		}
+		return dist.Describe(l.At(row))
+	}
+}
+
 // Part is a connected set of unknowns that are not held, with every site that involves them.
 type Part struct {
 	Model *compiler.Model

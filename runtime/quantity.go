@@ -107,8 +107,10 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 func (p *Posterior) fillMarginals(q *Quantity, owner *solve.Component, v *expr.Variable) {
 	method := law.MethodOf(owner)
 	q.Method = methodOf(method)
-	q.Marginals = func(first, count int) func(int) dist.Dist { return owner.Marginals(v, solve.Count(first, count)).At }
-	q.Marginal = func(element int) dist.Dist { return q.Marginals(element, 1)(0) }
+	q.Marginal = func(element int) dist.Dist { return owner.Marginals(v, solve.Count(element, 1)).At(0) }
+	q.Families = func(first, count int) func(int) (dist.Description, bool) {
+		return owner.Marginals(v, solve.Count(first, count)).Describer()
+	}
 	q.Summarize = func(first int, out []Summary) {
 		law.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.Level, 0, out)
 	}

@@ -111,8 +111,9 @@ type Quantity struct {
 	ElementName func(buffer []byte, element int) []byte
 	// Marginal is the posterior of one element. It is a dist.Named where it has a family.
 	Marginal func(element int) dist.Dist
-	// Marginals, where it is set, gives Marginal(first+k) for each k below count at less cost.
-	Marginals func(first, count int) func(k int) dist.Dist
+	// Families, where it is set, is a quicker way to dist.Describe(Marginal(first+k)) for each k below count.
+	// The function that it returns is for one goroutine, and each answer holds until the next.
+	Families func(first, count int) func(k int) (dist.Description, bool)
 	// Summarize fills out[k] with the summary of element first+k, at the result's level.
 	// It works on demand, so that a million elements need not be held at once.
 	Summarize func(first int, out []Summary)

@@ -41,10 +41,7 @@ func (e element) family() (dist.Description, bool) {
 	if e.quantity.Method != runtime.ClosedForm {
 		return dist.Description{}, false
 	}
-	if named, ok := e.marginal().(dist.Named); ok {
-		return named.Describe(), true
-	}
-	return dist.Description{}, false
+	return dist.Describe(e.marginal())
 }
 
 // run is some consecutive elements of a quantity.
@@ -68,15 +65,13 @@ func (r run) elements(yield func(element) bool) {
 	}
 }
 
-// namedMarginals gives the marginal of the run's k-th element, or nil where it can have no family.
-func (r run) namedMarginals() func(k int) dist.Dist {
-	switch q := r.quantity; {
-	case q.Method != runtime.ClosedForm || q.Marginal == nil:
-		return func(int) dist.Dist { return nil }
-	case q.Marginals == nil:
-		return func(k int) dist.Dist { return q.Marginal(r.first + k) }
-	default:
-		return q.Marginals(r.first, r.end-r.first)
+// families gives the family of the run's k-th element.
+func (r run) families() func(k int) (dist.Description, bool) {
+	if q := r.quantity; q.Method == runtime.ClosedForm && q.Families != nil {
+		return q.Families(r.first, r.end-r.first)
+	}
+	return func(k int) (dist.Description, bool) {
+		return element{quantity: r.quantity, index: r.first + k}.family()
 	}
 }
 

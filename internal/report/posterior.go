@@ -90,7 +90,7 @@ func (e *elementEncoder) add(r run) {
 	q, flat, count := r.quantity, e.format == CSV, r.end-r.first
 	e.summaries = slices.Grow(e.summaries[:0], count)[:count]
 	q.Summarize(r.first, e.summaries)
-	marginal := r.namedMarginals()
+	familyOf := r.families()
 	for k, summary := range e.summaries {
 		e.beginRecord()
 		e.Sweep.cells(&e.encoder)
@@ -100,7 +100,11 @@ func (e *elementEncoder) add(r run) {
 		e.name = q.ElementName(e.name[:0], r.first+k)
 		e.text("name", string(e.name))
 		e.text("method", string(q.Method))
-		encodeFamily(&e.encoder, marginal(k))
+		if family, ok := familyOf(k); ok {
+			encodeFamily(&e.encoder, family)
+		} else {
+			e.null(familyField)
+		}
 		e.speller.encode(&e.encoder, e.summaries, k)
 		if flat || q.Method != runtime.ClosedForm {
 			e.number("error", summary.Error)
@@ -112,16 +116,12 @@ func (e *elementEncoder) add(r run) {
 	}
 }
 
-func encodeFamily(e *encoder, marginal dist.Dist) {
-	const field = "distribution"
-	named, ok := marginal.(dist.Named)
-	if !ok {
-		e.null(field)
-		return
-	}
-	switch family := named.Describe(); e.format {
+const familyField = "distribution"
+
+func encodeFamily(e *encoder, family dist.Description) {
+	e.key(familyField)
+	switch e.format {
 	case CSV:
-		e.key(field)
 		e.raw(`"`)
 		e.buffer = appendFamily(e.buffer, family, func(buffer []byte, arg dist.Arg) []byte {
 			e.buffer = buffer
@@ -130,7 +130,6 @@ func encodeFamily(e *encoder, marginal dist.Dist) {
 		})
 		e.raw(`"`)
 	default:
-		e.key(field)
 		e.object(func() {
 			e.text("family", family.Family)
 			for _, arg := range family.Args {

@@ -44,3 +44,11 @@ type Arg struct {
 	Name  string
 	Value float64
 }
+
+// Describe gives the family of a distribution, if it is Named.
+func Describe(d Dist) (Description, bool) {
+	if named, ok := d.(Named); ok {
+		return named.Describe(), true
+	}
+	return Description{}, false
+}
