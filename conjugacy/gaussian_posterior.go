@@ -17,6 +17,7 @@ import (
 type gaussianPosterior struct {
 	*gaussianSystem
 	values      []blockValues
+	inputs      []linalg.Values // those, and then the fixed elements'
 	solution    *linalg.Solution
 	logConstant float64
 	squares     []float64 // the least sum of squares, for each element of the scale
@@ -71,7 +72,10 @@ func (p *gaussianPosterior) LogEvidence() (float64, error) {
 	return evidence + ofScale, err
 }
 
-func (p *gaussianPosterior) Release() { p.solution.Release() }
+func (p *gaussianPosterior) Release() {
+	p.solution.Release()
+	p.released.Put(p)
+}
 
 func (p *gaussianPosterior) RelativeError() float64 { return p.solution.RelativeError() }
 

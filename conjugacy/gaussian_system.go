@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -25,6 +26,8 @@ type gaussianSystem struct {
 	scaleKernel *boundKernel
 	// spare is, for each element of the scale, its rows less its unknowns.
 	spare []float64
+
+	released sync.Pool // of *gaussianPosterior
 }
 
 // gaussianBlock is one site's share of the system.
@@ -130,6 +133,24 @@ func mapColumns(a, b []float64, function func(a, b float64) float64) []float64 {
 
 func multiply(a, b float64) float64 { return a * b }
 
+// sumOfProducts adds the product of two columns up over the cells.
+func sumOfProducts(a, b []float64, cells int) float64 {
+	if len(a) == 1 {
+		return a[0] * eval.Sum(b, cells)
+	}
+	return eval.Sum(mapColumns(a, b, multiply), cells)
+}
+
+// columns is Env.Columns, but may give the same list each time.
+func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held expr.Values) [][]float64 {
+	evaluate := s.env.Columns(site, formulas...)
+	if len(expr.Variables(formulas...)) > 0 {
+		return evaluate
+	}
+	known := evaluate(nil)
+	return func(expr.Values) [][]float64 { return known }
+}
+
 func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 	env, site := s.env, b.Site
 	g := s.part.Model.Graph
@@ -146,21 +167,22 @@ func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 		}
 	}
 	b.rows = env.Columns(site, site.Normal.Count)(nil)[0]
-	allRows, grams, evaluate := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams, env.Columns(site, formulas...)
+	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
 	varies := func(n *expr.Node) bool { return n.Has(expr.Unknowns) }
 	steady, steadyWeights := !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
+	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]), s.columns(site, formulas[3:])
 	b.evaluate = func(held expr.Values) (blockValues, error) {
-		columns := evaluate(held)
+		columns := spreads(held)
 		logSpread := allRows * columns[1][0]
 		if len(columns[1]) > 1 {
-			logSpread = eval.Sum(mapColumns(b.rows, columns[1], multiply), b.Cells)
+			logSpread = sumOfProducts(b.rows, columns[1], b.Cells)
 		}
-		values := blockValues{Values: linalg.Values{Weights: columns[0], Coefficients: columns[3:]}, constants: columns[2]}
+		values := blockValues{Values: linalg.Values{Weights: columns[0], Coefficients: coefficients(held)}, constants: constants(held)[0]}
 		values.Steady = held != nil && steady && (steadyWeights || len(columns[0]) == 1)
 		if len(grams) > 0 {
 			values.Gram = grams
 		}
-		if values.logConstant = eval.Sum(columns[2], b.Cells) - logSpread/2; math.IsNaN(values.logConstant) {
+		if values.logConstant = eval.Sum(values.constants, b.Cells) - logSpread/2; math.IsNaN(values.logConstant) {
 			return values, ErrOutOfReach
 		}
 		return values, nil
@@ -191,24 +213,30 @@ func (s *gaussianSystem) bindScale() (err error) {
 }
 
 func (s *gaussianSystem) solve(held expr.Values) (Posterior, error) {
-	p := &gaussianPosterior{gaussianSystem: s, values: make([]blockValues, len(s.blocks))}
-	values := make([]linalg.Values, 0, len(s.blocks)+len(s.fixed))
+	p, _ := s.released.Get().(*gaussianPosterior)
+	if p == nil {
+		p = &gaussianPosterior{values: make([]blockValues, len(s.blocks)), inputs: make([]linalg.Values, 0, len(s.blocks)+len(s.fixed))}
+	}
+	*p = gaussianPosterior{gaussianSystem: s, values: p.values, inputs: p.inputs[:0]}
 	for k, b := range s.blocks {
 		v, err := b.evaluate(held)
 		if err != nil {
 			return nil, err
 		}
+		if b.fixedValues != nil {
+			v.Coefficients = slices.Clone(v.Coefficients)
+		}
 		for term, fixed := range b.fixedValues {
 			v.Coefficients[term] = mapColumns(v.Coefficients[term], fixed, multiply)
 		}
-		p.values[k], values = v, append(values, v.Values)
+		p.values[k], p.inputs = v, append(p.inputs, v.Values)
 		p.logConstant += v.logConstant
 	}
 	for range s.fixed {
-		values = append(values, linalg.Values{Coefficients: [][]float64{{1}}, Weights: []float64{1}})
+		p.inputs = append(p.inputs, linalg.Values{Coefficients: [][]float64{{1}}, Weights: []float64{1}})
 	}
 	var err error
-	if p.solution, err = s.pattern.Solve(values); err != nil {
+	if p.solution, err = s.pattern.Solve(p.inputs); err != nil {
 		return nil, s.explainFailure(err)
 	}
 	return p, p.addScale(held)

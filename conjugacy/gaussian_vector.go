@@ -100,20 +100,30 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 	if err != nil {
 		return err
 	}
-	b.evaluate = func(held expr.Values) (blockValues, error) {
-		values := blockValues{Values: linalg.Values{Weights: rows.counts}}
+	coefficients := func(held expr.Values) (columns [][]float64) {
 		for _, coef := range coefs {
 			all := coef(held)
 			for _, k := range present {
-				values.Coefficients = append(values.Coefficients, across(all, k, d))
+				columns = append(columns, across(all, k, d))
 			}
 		}
+		return columns
+	}
+	steady := len(expr.Variables(append([]*expr.Node{form.Offset}, form.Coefs...)...)) == 0
+	if steady {
+		known := coefficients(nil)
+		coefficients = func(expr.Values) [][]float64 { return known }
+	}
+	steadySpread := !b.variance.Scale.Has(expr.Unknowns)
+	b.evaluate = func(held expr.Values) (blockValues, error) {
+		values := blockValues{Values: linalg.Values{Weights: rows.counts, Coefficients: coefficients(held)}}
 		var logDets []float64
 		var err error
 		if values.Gram, logDets, err = precisions(held); err != nil {
 			return values, err
 		}
-		values.logConstant = (eval.Sum(mapColumns(rows.counts, logDets, multiply), b.Cells) - eval.Sum(b.rows, b.Cells)*math.Log(2*math.Pi)) / 2
+		values.Steady = held != nil && steady && (steadySpread || len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures)
+		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) - eval.Sum(b.rows, b.Cells)*math.Log(2*math.Pi)) / 2
 		size := linalg.Packed(d)
 		for cell := range len(rows.scatters) / size {
 			precision := values.Gram[min(cell, len(logDets)-1)*size:]

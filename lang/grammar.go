@@ -77,9 +77,14 @@ type itemRule struct {
 
 // vocabulary names the kinds of token for the grammar. Tokens reach participle through a
 // tokenStream, so that a Definition's own way of reading a text is not needed.
-type vocabulary struct{ lexer.Definition }
+type vocabulary struct {
+	lexer.Definition
+	symbols map[string]lexer.TokenType
+}
 
-func (vocabulary) Symbols() map[string]lexer.TokenType {
+func (v vocabulary) Symbols() map[string]lexer.TokenType { return v.symbols }
+
+func newVocabulary() vocabulary {
 	symbols := map[string]lexer.TokenType{}
 	for name, k := range map[string]kind{
 		"Name": kindName, "Number": kindNumber, "Text": kindText, "Parsed": kindParsed,
@@ -89,9 +94,9 @@ func (vocabulary) Symbols() map[string]lexer.TokenType {
 	} {
 		symbols[name] = lexer.TokenType(k)
 	}
-	return symbols
+	return vocabulary{symbols: symbols}
 }
 
 var grammar = sync.OnceValue(func() *participle.Parser[statementRule] {
-	return participle.MustBuild[statementRule](participle.Lexer(vocabulary{}), participle.UseLookahead(0))
+	return participle.MustBuild[statementRule](participle.Lexer(newVocabulary()), participle.UseLookahead(0))
 })

@@ -129,11 +129,14 @@ func (p *Program) All(in Inputs) [][]float64 {
 	}
 	defer p.runners.Put(runner)
 	results := make([][]float64, len(p.outputs))
-	block := Inputs{Unknowns: in.Unknowns, Columns: make([][]float64, len(in.Columns))}
+	block := in
+	if in.Rows > blockRows {
+		block.Columns = make([][]float64, len(in.Columns))
+	}
 	for first := 0; first < in.Rows; first += block.Rows {
 		block.Rows = min(blockRows, in.Rows-first)
-		for k, column := range in.Columns {
-			block.Columns[k] = Slice(column, first, block.Rows)
+		for k := 0; k < len(in.Columns) && in.Rows > blockRows; k++ {
+			block.Columns[k] = Slice(in.Columns[k], first, block.Rows)
 		}
 		each := len(in.Grams) / in.Rows
 		block.Grams = in.Grams[first*each : (first+block.Rows)*each]

@@ -41,22 +41,39 @@ func (p *Pattern) assemble(system []dd.Float, block Block, values Values) {
 	}
 }
 
-// steadyBlock is a block's share of the system, at a shared weight of 1.
+// steadyBlock is a block's share of the system at a shared weight of 1. With a small shared Gram matrix,
+// it has a share for each entry of that.
 type steadyBlock struct {
 	once   sync.Once
-	system []dd.Float
+	shares [][]dd.Float
 }
 
 func (p *Pattern) addSteady(system []dd.Float, b int, values Values) {
-	steady, weight := &p.steady[b], 1.0
+	steady, weight, entries := &p.steady[b], 1.0, values.Gram
 	if len(values.Weights) == 1 {
-		weight, values.Weights = values.Weights[0], []float64{1}
+		weight = values.Weights[0]
+	}
+	byEntry := len(entries) == Packed(p.blocks[b].Features) && p.blocks[b].Features <= MostSteadyFeatures
+	if !byEntry {
+		entries = []dd.Float{dd.From(1)}
 	}
 	steady.once.Do(func() {
-		steady.system = make([]dd.Float, len(system))
-		p.assemble(steady.system, p.blocks[b], values)
+		unit := values
+		if len(values.Weights) == 1 {
+			unit.Weights = []float64{1}
+		}
+		for k := range entries {
+			if byEntry {
+				unit.Gram = make([]dd.Float, len(entries))
+				unit.Gram[k] = dd.From(1)
+			}
+			steady.shares = append(steady.shares, make([]dd.Float, len(system)))
+			p.assemble(steady.shares[k], p.blocks[b], unit)
+		}
 	})
-	dd.AddScaled(system, dd.From(weight), steady.system)
+	for k, entry := range entries {
+		dd.AddScaled(system, entry.MulFloat(weight), steady.shares[k])
+	}
 }
 
 // times returns the product of two columns, in the tile unless it is x itself.

@@ -35,6 +35,7 @@ func BenchmarkSystems(b *testing.B) {
 				for b.Loop() {
 					solution, _ := pattern.Solve(s.values)
 					solution.Variances()
+					solution.Release()
 				}
 			})
 		})

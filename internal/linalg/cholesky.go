@@ -45,7 +45,7 @@ func (c *Cholesky) inversePivot(i int) dd.Float { return c.packed[Packed(i)+i] }
 // complete and the pivot itself on the diagonal.
 func (c *Cholesky) decompose(diagonal []float64, tolerance float64) int {
 	const panel = 8 * strip
-	scaled := make([]dd.Float, c.size)
+	scaled := slices.Grow(make([]dd.Float, 0, strip), c.size)[:c.size] // on the stack, if it is small
 	for first := 0; first < c.size; first += panel {
 		last := min(first+panel, c.size)
 		if first > 0 {
@@ -82,7 +82,7 @@ func (c *Cholesky) reduce(from, to, left, right int) {
 func invertPivot(pivot *dd.Float, floor float64) bool {
 	ok := pivot.Hi > floor && pivot.Hi > 0x1p-1022
 	if ok {
-		*pivot = dd.From(1).Div(*pivot)
+		*pivot = pivot.Inverse()
 	}
 	return ok
 }

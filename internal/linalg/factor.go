@@ -27,7 +27,7 @@ func (f *factor) inversePivot(j int) dd.Float { return f.entries[f.pattern.diago
 // pivots before the first that is lost in rounding.
 func (f *factor) decompose(diagonal []float64) int {
 	p := f.pattern
-	window := p.newWindow(f.entries)
+	entries, window := f.entries, p.newWindow(f.entries)
 	for j := range p.sparse {
 		pivot := &f.entries[p.diagonalSlot(j)]
 		if !invertPivot(pivot, roundingSquared*diagonal[j]) {
@@ -35,11 +35,18 @@ func (f *factor) decompose(diagonal []float64) int {
 		}
 		rows, column := f.column(j)
 		for a, i := range rows {
-			l, later := column[a].Mul(*pivot), &f.entries[p.diagonalSlot(int(i))]
-			*later = later.AddMul(l.Neg(), column[a])
-			if a+1 < len(rows) {
-				dd.AddScaled(window.open(rows[a+1:], int(i)), l.Neg(), column[a+1:])
+			l := column[a].Mul(*pivot)
+			minus, later := l.Neg(), &entries[p.diagonalSlot(int(i))]
+			*later = later.Add(minus.Term(column[a]))
+			switch rest := rows[a+1:]; {
+			case p.needsWindow(rest, int(i)):
+				dd.AddScaled(window.open(rest, int(i)), minus, column[a+1:])
 				window.save()
+			default:
+				for b, k := range rest {
+					later := &entries[p.nearSlot(int(k), int(i), b)]
+					*later = later.Add(minus.Term(column[a+1+b]))
+				}
 			}
 			column[a] = l
 		}
@@ -52,14 +59,15 @@ func (f *factor) decompose(diagonal []float64) int {
 func (f *factor) descend(g []dd.Float) (fall dd.Float) {
 	for j := range f.pattern.sparse {
 		rows, column := f.column(j)
+		minus := g[j].Neg()
 		for a, i := range rows {
-			g[i] = g[i].AddMul(g[j].Neg(), column[a])
+			g[i] = g[i].Add(minus.Term(column[a]))
 		}
 	}
 	f.corner.solveLower(g[f.pattern.sparse:])
 	for j, z := range g {
 		scaled := z.Mul(f.inversePivot(j))
-		g[j], fall = scaled.Neg(), fall.Add(z.Mul(scaled))
+		g[j], fall = scaled.Neg(), fall.Add(z.Term(scaled))
 	}
 	f.solveUpper(g, len(g))
 	return fall
@@ -72,9 +80,11 @@ func (f *factor) solveUpper(x []dd.Float, leading int) {
 	f.corner.solveUpper(x[sparse:leading])
 	for j := sparse - 1; j >= 0; j-- {
 		rows, column := f.column(j)
+		minus := x[j].Neg()
 		for a, i := range rows {
-			x[j] = x[j].AddMul(x[i].Neg(), column[a])
+			minus = minus.Add(x[i].Term(column[a]))
 		}
+		x[j] = minus.Neg()
 	}
 }
 
@@ -91,17 +101,38 @@ func (f *factor) selectedInverse(spare []dd.Float) []dd.Float {
 		variance := f.inversePivot(j)
 		for a, i := range rows {
 			l := column[a].Neg()
-			sum := out[a].AddMul(l, inverse[p.diagonalSlot(int(i))])
-			if a+1 < len(rows) {
-				covariances := window.open(rows[a+1:], int(i))
+			sum := out[a].Add(l.Term(inverse[p.diagonalSlot(int(i))]))
+			switch rest := rows[a+1:]; {
+			case p.needsWindow(rest, int(i)):
+				covariances := window.open(rest, int(i))
 				sum = sum.Sub(dd.Dot(covariances, column[a+1:]))
 				dd.AddScaled(out[a+1:], l, covariances)
+			default:
+				for b, k := range rest {
+					covariance := inverse[p.nearSlot(int(k), int(i), b)]
+					sum = sum.Add(covariance.Term(column[a+1+b].Neg()))
+					out[a+1+b] = out[a+1+b].Add(l.Term(covariance))
+				}
 			}
-			out[a], variance = sum, variance.AddMul(l, sum)
+			out[a], variance = sum, variance.Add(l.Term(sum))
 		}
 		inverse[p.diagonalSlot(j)] = variance
 	}
 	return inverse
+}
+
+// needsWindow reports whether the entries (rows[k], j) are many, or must be searched for.
+func (p *Pattern) needsWindow(rows []int32, j int) bool {
+	const few = 2
+	return len(rows) > few || len(rows) > 0 && j < p.sparse && int(p.columns.starts[j+1]-p.columns.starts[j]) != len(rows)
+}
+
+// nearSlot locates the k-th of some entries (i, j) that need no window.
+func (p *Pattern) nearSlot(i, j, k int) int {
+	if j < p.sparse {
+		return int(p.columns.starts[j]) + k
+	}
+	return p.cornerSlot(i, j)
 }
 
 // A window shows chosen entries of one column of a matrix as a contiguous vector.
@@ -113,12 +144,15 @@ type window struct {
 }
 
 func (p *Pattern) newWindow(matrix []dd.Float) window {
-	return window{p, matrix, make([]int, 0, p.longest), make([]dd.Float, p.longest)}
+	return window{pattern: p, matrix: matrix}
 }
 
 // open returns the entries (rows[k], j). The rows follow j in some sparse column,
 // so all those entries are in the pattern.
 func (w *window) open(rows []int32, j int) []dd.Float {
+	if w.copies == nil {
+		w.slots, w.copies = make([]int, w.pattern.longest), make([]dd.Float, w.pattern.longest)
+	}
 	p, slots := w.pattern, w.slots[:len(rows)]
 	if j >= p.sparse {
 		for k, i := range rows {

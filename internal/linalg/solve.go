@@ -18,9 +18,12 @@ type Values struct {
 	// stands for G = 1, in a block with one feature.
 	Gram []dd.Float
 	// Steady promises that the block has these values in every Solve, but for a weight that all its
-	// cells share. It is then assembled only once.
+	// cells share, and likewise a Gram matrix of up to MostSteadyFeatures. It is then assembled only once.
 	Steady bool
 }
+
+// MostSteadyFeatures bounds the shared Gram matrix that may change in a Steady block.
+const MostSteadyFeatures = 2
 
 // gramStride is the distance between the Gram matrices of successive cells.
 func (v Values) gramStride(b Block) int {
@@ -32,6 +35,7 @@ func (v Values) gramStride(b Block) int {
 
 // room is the memory of one Solution.
 type room struct {
+	solution        Solution
 	system, inverse []dd.Float
 	diagonal, means []float64
 }
@@ -60,7 +64,8 @@ func (p *Pattern) Solve(values []Values) (*Solution, error) {
 			p.assemble(system, block, values[b])
 		}
 	}
-	s := &Solution{pattern: p, room: room, means: room.means, values: values, factor: newFactor(p, system[:p.slots()]), mean: system[p.slots():]}
+	s := &room.solution
+	*s = Solution{pattern: p, room: room, means: room.means, values: values, factor: newFactor(p, system[:p.slots()]), mean: system[p.slots():]}
 	constant := s.mean[p.n]
 	for j := range diagonal {
 		diagonal[j] = system[p.diagonalSlot(j)].Hi

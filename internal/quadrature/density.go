@@ -5,8 +5,9 @@ import (
 	"math"
 	"runtime"
 	"sync"
-	"sync/atomic"
 	"time"
+
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // density is a Problem in chart coordinates. It remembers every evaluation.
@@ -20,14 +21,14 @@ type density struct {
 	known map[point]float64
 	busy  time.Duration // spent in logDensity
 	poles []point       // the x at which the density was +Inf
-	spare chan struct{} // one slot for each further thread
+	crew  parallel.Crew
 }
 
 func newDensity(ctx context.Context, p Problem, jacobian bool) *density {
 	d := &density{
 		ctx: ctx, logDensity: p.LogDensity, jacobian: jacobian,
-		known: map[point]float64{},
-		spare: make(chan struct{}, 2*(runtime.GOMAXPROCS(0)-1)),
+		known: make(map[point]float64, 200), // the least that an integral takes
+		crew:  parallel.NewCrew(2 * (runtime.GOMAXPROCS(0) - 1)),
 	}
 	for _, a := range p.Axes {
 		d.charts = append(d.charts, newChart(a))
@@ -129,46 +130,17 @@ func (d *density) atAll(points []point) []float64 {
 }
 
 // each runs n independent tasks of about the given number of evaluations. Spare threads share them
-// if they are long enough, and a panic in any of them resurfaces in the caller.
+// if they are long enough.
 func (d *density) each(n int, evaluations float64, task func(i int)) {
-	const worthAThread = 50 * time.Microsecond
+	const worthAThread = 100 * time.Microsecond
 	d.mutex.Lock()
-	costly := evaluations*float64(d.busy) > float64(worthAThread)*float64(len(d.known))
+	costly := float64(n-1)*evaluations*float64(d.busy) > float64(worthAThread)*float64(len(d.known))
 	d.mutex.Unlock()
-	if !costly {
-		for i := range n {
-			task(i)
-		}
+	if costly {
+		d.crew.Each(n, task)
 		return
 	}
-
-	var next atomic.Int64
-	var rethrow atomic.Pointer[func()]
-	work := func() {
-		defer func() {
-			if cause := recover(); cause != nil {
-				next.Store(int64(n))
-				rethrow.Store(new(func() { panic(cause) }))
-			}
-		}()
-		for i := next.Add(1); i <= int64(n); i = next.Add(1) {
-			task(int(i - 1))
-		}
-	}
-	var helpers sync.WaitGroup
-	for range min(n-1, cap(d.spare)) {
-		select {
-		case d.spare <- struct{}{}:
-			helpers.Go(func() {
-				work()
-				<-d.spare
-			})
-		default:
-		}
-	}
-	work()
-	helpers.Wait()
-	if f := rethrow.Load(); f != nil {
-		(*f)()
+	for i := range n {
+		task(i)
 	}
 }

@@ -23,16 +23,21 @@ func (s stretch) widths(z float64) (w, slope float64) {
 
 // at returns u(z) and log du/dz.
 func (s stretch) at(z float64) (u, logSlope float64) {
+	u, slope := s.withSlope(z)
+	return u, math.Log(slope)
+}
+
+func (s stretch) withSlope(z float64) (u, slope float64) {
 	w, slope := s.widths(z)
 	if s.knee > 0 {
 		sinh := math.Sinh(w / s.knee)
 		w, slope = s.knee*sinh, slope*math.Hypot(1, sinh)
 	}
-	return s.centre + s.scale*w, math.Log(s.scale * slope)
+	return s.centre + s.scale*w, s.scale * slope
 }
 
 func (s stretch) u(z float64) float64 {
-	u, _ := s.at(z)
+	u, _ := s.withSlope(z)
 	return u
 }
 
@@ -293,26 +298,26 @@ func (b *builder) latticeError(t *lattice) float64 {
 		return 0
 	}
 	var gap, size, doubt momentTests
-	add := func(z, logValue, sign, uncertain float64) {
-		for k, g := range b.tests(t.u(z), logValue-top) {
+	add := func(u, logValue, sign, uncertain float64) {
+		for k, g := range b.tests(u, logValue-top) {
 			gap[k] += sign * g
 			size[k] += math.Abs(g)
 			doubt[k] += uncertain * math.Abs(g)
 		}
 	}
 	for i, v := range values {
-		add(t.position(float64(i)), v, 1, 0)
+		add(t.nodes[i].u, v, 1, 0)
 		if i+1 < n {
 			middle, uncertain := table.interpolate(i, 0.5)
-			add(t.position(float64(i)+0.5), middle, -1, min(uncertain, 1))
+			add(t.u(t.position(float64(i)+0.5)), middle, -1, min(uncertain, 1))
 			if uncertain >= 1 {
-				add(t.position(float64(i)+0.5), max(v, values[i+1]), 0, 0.5)
+				add(t.u(t.position(float64(i)+0.5)), max(v, values[i+1]), 0, 0.5)
 			}
 		}
 	}
 	for s := range sides {
 		if beyond, ok := extrapolation(values, s); ok {
-			add(t.position(float64(int(s)*n)-0.5), beyond(0.5), -1, 0)
+			add(t.u(t.position(float64(int(s)*n)-0.5)), beyond(0.5), -1, 0)
 		}
 	}
 	t.doubt = doubt.relativeTo(size)

@@ -158,13 +158,12 @@ func (b *builder) tests(u, logDensity float64) momentTests {
 		if !s.logarithmic {
 			power = min(power, s.moments[1-towards])
 		}
+		if power == 0 || !finite(logDensity) {
+			continue
+		}
 		r := s.remoteness(u, side(towards))
-		switch {
-		case power == 0 || !finite(logDensity):
-		case power == 1:
-			tests[1+towards] = tests[0] * r
-		default:
-			tests[1+towards] = tests[0] * r * r
+		if tests[1+towards] = tests[0] * r; power != 1 {
+			tests[1+towards] *= r
 		}
 	}
 	return tests

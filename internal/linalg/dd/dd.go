@@ -56,11 +56,20 @@ func (a Float) MulFloat(x float64) Float {
 	return normalize(p, math.FMA(a.Hi, x, -p)+a.Lo*x)
 }
 
-// AddMul returns a + b·c, in fewer steps than Mul and Add.
-func (a Float) AddMul(b, c Float) Float {
-	cross := b.Hi*c.Lo + b.Lo*c.Hi
-	p := float64(b.Hi * c.Hi)
-	return a.Add(Float{p, math.FMA(b.Hi, c.Hi, -p) + cross})
+// Term returns a·b for Add alone, in fewer steps than Mul: its low part may pass the last digit of
+// its high one. Both it and Add are inlined, which their combination would be too large for.
+func (a Float) Term(b Float) Float {
+	p := float64(a.Hi * b.Hi)
+	return Float{p, math.FMA(a.Hi, b.Hi, -p) + (a.Hi*b.Lo + a.Lo*b.Hi)}
+}
+
+// AddMul returns a + b·c.
+func (a Float) AddMul(b, c Float) Float { return a.Add(b.Term(c)) }
+
+// Inverse returns 1/a.
+func (a Float) Inverse() Float {
+	q := 1 / a.Hi
+	return normalize(q, (math.FMA(-q, a.Hi, 1)-q*a.Lo)*q)
 }
 
 // Div returns a / b.

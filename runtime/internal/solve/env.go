@@ -58,8 +58,12 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 	in := eval.Inputs{Rows: cells.Len, Columns: cells.Columns, Grams: cells.Grams}
 	fixed, program := eval.Compile(known, e.bind).All(in), eval.Compile(varying, e.bind)
 	return func(values expr.Values) [][]float64 {
-		in, columns := in, slices.Clone(fixed)
-		if in.Unknowns = values; len(varying) > 0 {
+		in := in
+		if in.Unknowns = values; len(varying) == len(formulas) {
+			return program.All(in)
+		}
+		columns := slices.Clone(fixed)
+		if len(varying) > 0 {
 			for k, column := range program.All(in) {
 				columns[places[k]] = column
 			}
