@@ -13,7 +13,8 @@ import (
 type Grid struct {
 	Nodes   [][]float64
 	Weights []float64 // sum to 1
-	// Coarse holds the weights of an embedded rule of twice the step. They too sum to 1.
+	// Coarse holds the weights of an embedded rule of twice the step. They too sum to 1, and with three or
+	// four axes they agree with Weights on every quadratic.
 	Coarse      []float64
 	LogIntegral float64
 	// Error estimates the error of LogIntegral, and of moments and quantiles in units of the spread.
@@ -191,6 +192,9 @@ func (g *Grid) flatten() {
 		floats.Scale(1/sum, g.Coarse)
 	} else {
 		copy(g.Coarse, g.Weights)
+	}
+	if axes > 2 {
+		g.calibrateCoarse(leaves, axes)
 	}
 	g.LogIntegral = g.root.logMass
 }

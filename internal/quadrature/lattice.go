@@ -250,8 +250,14 @@ func (b *builder) converge(t *lattice) (*lattice, float64) {
 			return t, err
 		}
 	}
-	for unthinned := err; t.spare < halvings && b.watched == len(b.order); t.spare++ {
-		loss := b.thinningError(t, t.spare+1)
+	// A lone axis that needed halving is a funnel as a rule, and the unknowns in it then need more nodes
+	// than the density does. So it keeps a halving in hand, which costs little in one dimension.
+	inHand := 0
+	if len(b.charts) == 1 {
+		inHand = 1
+	}
+	for unthinned := err; t.spare+inHand < halvings && b.watched == len(b.order); t.spare++ {
+		loss := b.thinningError(t, t.spare+inHand+1)
 		if !(loss < b.slack()) {
 			break
 		}

@@ -51,9 +51,9 @@ func (b boxedParts) probe(weights []float64, x float64, upper bool) probe {
 
 // placedParts are StudentT parts that differ only in location and scale. Infinite df makes them Normal.
 type placedParts struct {
-	df      float64
-	places  []place
-	logPeak float64 // of the standard density
+	df           float64
+	locs, scales []float64
+	logPeak      float64 // of the standard density
 }
 
 type place struct{ loc, scale float64 }
@@ -82,22 +82,24 @@ func placeAll(weights []float64, parts []Dist) (*placedParts, bool) {
 
 // placeEach collects the parts with positive weight. It fails if at does, or if a part is a point mass.
 func placeEach(weights []float64, df float64, at func(i int) (place, bool)) (*placedParts, bool) {
-	placed := &placedParts{df: df, places: make([]place, 0, len(weights))}
+	both := make([]float64, 2*len(weights))
+	placed := &placedParts{df: df, locs: both[:0], scales: both[len(weights):][:0]}
 	for i, w := range weights {
 		if w > 0 {
 			p, ok := at(i)
 			if !ok || p.scale == 0 {
 				return nil, false
 			}
-			placed.places = append(placed.places, p)
+			placed.locs, placed.scales = append(placed.locs, p.loc), append(placed.scales, p.scale)
 		}
 	}
 	placed.logPeak = placed.dist(place{0, 1}).LogProb(0)
 	return placed, true
 }
 
-func (p *placedParts) normal() bool  { return math.IsInf(p.df, 1) }
-func (p *placedParts) at(i int) Dist { return p.dist(p.places[i]) }
+func (p *placedParts) normal() bool      { return math.IsInf(p.df, 1) }
+func (p *placedParts) place(i int) place { return place{p.locs[i], p.scales[i]} }
+func (p *placedParts) at(i int) Dist     { return p.dist(p.place(i)) }
 
 func (p *placedParts) dist(at place) Dist {
 	if p.normal() {
@@ -107,7 +109,7 @@ func (p *placedParts) dist(at place) Dist {
 }
 
 func (p *placedParts) logProb(i int, x float64) float64 {
-	at := p.places[i]
+	at := p.place(i)
 	z := (x - at.loc) / at.scale
 	if p.normal() {
 		return p.logPeak - math.Log(at.scale) - z*z/2
@@ -116,7 +118,7 @@ func (p *placedParts) logProb(i int, x float64) float64 {
 }
 
 func (p *placedParts) moments(i int) (mean, variance float64) {
-	at := p.places[i]
+	at := p.place(i)
 	if p.normal() {
 		return at.loc, at.scale * at.scale
 	}
@@ -130,35 +132,12 @@ func (p *placedParts) side(weights []float64, x float64, upper bool) float64 {
 
 func (p *placedParts) probe(weights []float64, x float64, upper bool) probe {
 	if p.normal() {
-		return p.probeNormals(weights, x, upper)
+		sums := special.SumNormals(weights, p.locs, p.scales, x, upper)
+		return probe{sums.Side, sums.Density, sums.Slope / sums.Density, sums.Reach}
 	}
 	sum, beta := probe{reach: inf()}, StudentT{DF: p.df}.beta()
-	for i, at := range p.places {
-		sum.add(weights[i], StudentT{p.df, at.loc, at.scale}.probeWith(beta, x, upper))
+	for i, loc := range p.locs {
+		sum.add(weights[i], StudentT{p.df, loc, p.scales[i]}.probeWith(beta, x, upper))
 	}
 	return sum
-}
-
-// probeNormals is the inner loop of hierarchical models. One exponential gives a part's density and tail.
-func (p *placedParts) probeNormals(weights []float64, x float64, upper bool) probe {
-	var side, density, slope float64
-	reach := inf()
-	for i, at := range p.places {
-		gap, inverse := x-at.loc, 1/at.scale
-		z := gap * inverse
-		if r := at.scale + math.Abs(gap)/8; r < reach {
-			reach = r
-		}
-		tail := 0.0
-		if height := weights[i] * special.NormalDensity(z); height != 0 {
-			tail = height * special.Mills(math.Abs(z))
-			density += height * inverse
-			slope -= height * inverse * z * inverse
-		}
-		if (z > 0) != upper {
-			tail = weights[i] - tail
-		}
-		side += tail
-	}
-	return probe{side, density, slope / density, reach}
 }

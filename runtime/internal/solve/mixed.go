@@ -18,13 +18,14 @@ import (
 
 // Mixed is a distribution for each of some rows, as a mixture over a grid's nodes.
 type Mixed struct {
-	grid   *quadrature.Grid
-	nodes  []conjugacy.Laws
-	fine   []float64 // the weights of the nodes, with 0 where one could not be solved
-	coarse []float64
-	mode   int                  // the node of greatest weight
-	probes [][2]*conjugacy.Laws // for each of the grid's Tails
-	rays   func() [][]outpost
+	grid    *quadrature.Grid
+	nodes   []conjugacy.Laws
+	fine    []float64 // the weights of the nodes, with 0 where one could not be solved
+	coarse  []float64
+	mode    int                  // the node of greatest weight
+	probes  [][2]*conjugacy.Laws // for each of the grid's Tails
+	rays    func() [][]outpost
+	scratch sync.Pool // of *[]float64, twice as long as nodes
 }
 
 // Numerical is a distribution that was found by quadrature.
@@ -165,7 +166,12 @@ func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node)
 func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
 	first := m.nodes[m.mode]
 	if first.Each == nil {
-		if loc, scale, ok := m.locationsAndScales(row, first); ok {
+		both, _ := m.scratch.Get().(*[]float64)
+		if both == nil {
+			both = new(make([]float64, 2*len(m.nodes)))
+		}
+		defer m.scratch.Put(both)
+		if loc, scale := (*both)[:len(m.nodes)], (*both)[len(m.nodes):]; m.gather(row, first, loc, scale) {
 			standard := conjugacy.Laws{Loc: []float64{0}, Var: []float64{1}, DF: first.DF}
 			return dist.NewLocationScaleMixture(weights, loc, scale, standard.At(row))
 		}
@@ -182,20 +188,19 @@ func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
 	return dist.NewMixture(weights, parts)
 }
 
-func (m *Mixed) locationsAndScales(row int, first conjugacy.Laws) (loc, scale []float64, ok bool) {
-	both := make([]float64, 2*len(m.nodes))
-	loc, scale = both[:len(m.nodes)], both[len(m.nodes):]
+// gather fills in a row's location and scale at each node. It fails if the degrees of freedom differ.
+func (m *Mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool {
 	for k := range m.nodes {
 		laws := &m.nodes[k]
 		if m.fine[k] == 0 {
 			continue
 		}
 		if first.DF != nil && eval.At(laws.DF, row) != eval.At(first.DF, row) {
-			return nil, nil, false
+			return false
 		}
 		loc[k], scale[k] = eval.At(laws.Loc, row), math.Sqrt(eval.At(laws.Var, row))
 	}
-	return loc, scale, true
+	return true
 }
 
 func (m *Mixed) at(row int) dist.Dist {

@@ -1,0 +1,59 @@
+package quadrature
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+	"gonum.org/v1/gonum/stat"
+)
+
+// calibrateCoarse tilts the embedded rule until it averages every quadratic in u as the full rule does.
+//
+// With three or four axes the step is about a width, and twice that cannot integrate even the density.
+// The full rule has passed its tests on such moments, so the two should differ only by what a function
+// has beyond them. The tilt is 1 + λᵀp(u), where p lists the monomials and (Σ coarse·ppᵀ)λ = Σ (fine − coarse)·p.
+func (g *Grid) calibrateCoarse(leaves []leaf, axes int) {
+	var centre, spread point
+	column := make([]float64, len(leaves))
+	for j := range axes {
+		for i := range leaves {
+			column[i] = leaves[i].u[j]
+		}
+		centre[j], spread[j] = stat.PopMeanStdDev(column, g.Weights)
+	}
+	count := (axes + 1) * (axes + 2) / 2
+	p := mat.NewVecDense(count, nil)
+	setMonomials := func(u point) {
+		z, k := [MaxAxes + 1]float64{1}, 0
+		for j := range axes {
+			z[j+1] = (u[j] - centre[j]) / spread[j]
+		}
+		for j := range axes + 1 {
+			for _, other := range z[:j+1] {
+				p.SetVec(k, z[j]*other)
+				k++
+			}
+		}
+	}
+	products, shortfall := mat.NewSymDense(count, nil), mat.NewVecDense(count, nil)
+	for i := range leaves {
+		setMonomials(leaves[i].u)
+		if shortfall.AddScaledVec(shortfall, g.Weights[i]-g.Coarse[i], p); g.Coarse[i] > 0 {
+			products.SymRankOne(products, g.Coarse[i], p)
+		}
+	}
+	var factor mat.Cholesky
+	var lambda mat.VecDense
+	const worstCondition = 1e8 // beyond which the coarse nodes are too few to tell the monomials apart
+	if !finite(mat.Sum(products)) || !factor.Factorize(products) || factor.Cond() > worstCondition || factor.SolveVecTo(&lambda, shortfall) != nil {
+		return
+	}
+	for i := range leaves {
+		if g.Coarse[i] > 0 {
+			setMonomials(leaves[i].u)
+			g.Coarse[i] *= math.Max(0, 1+mat.Dot(&lambda, p))
+		}
+	}
+	floats.Scale(1/floats.Sum(g.Coarse), g.Coarse)
+}
