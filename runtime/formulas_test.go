@@ -111,8 +111,22 @@ func TestACovarianceEntryUnderQuadrature(t *testing.T) {
 	if mean := (2 - 0.5 + 0.3 + 5) / (6 + 4 - 3.0); !agrees(want.Mean, mean, 1e-12) || !agrees(got.Mean, mean, 1e-6) {
 		t.Errorf("the means are %v and %v, want %v", want.Mean, got.Mean, mean)
 	}
-	if tolerance := 5e-3 * want.SD; !agrees(got.SD, want.SD, 1e-6) || !agrees(got.Lower, want.Lower, tolerance) || !agrees(got.Upper, want.Upper, tolerance) {
+	if tolerance := 1e-6 * want.SD; !agrees(got.SD, want.SD, 1e-6) || !agrees(got.Lower, want.Lower, tolerance) || !agrees(got.Upper, want.Upper, tolerance) {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+// Vectors seen through almost no noise leave their covariance an inverse-Wishart, although it must be held.
+func TestAnEntryOfAHeldCovariance(t *testing.T) {
+	for _, rows := range []string{"[[1, 2], [-1, 0.5], [0.3, 1], [2, 2.5]]", "[[3, -6], [-4, 8.1], [5, -9.7], [1, -2], [-6, 12], [2, -4.2]]"} {
+		prior := "Y = " + rows + "; S ~ InvWishart(4, [[1, 0], [0, 1]]); "
+		want := solved(t, prior+"Y[i] ~ MvNormal([0, 0], S)").Quantity("S").Summary(1)
+		held := solved(t, prior+"b[i] ~ MvNormal([0, 0], S); Y[i] ~ MvNormal(b[i], [[1e-8, 0], [0, 1e-8]])")
+		got, tolerance := held.Quantity("S").Summary(1), 1e-3*want.SD
+		if held.Method != runtime.Quadrature || len(held.Warnings) > 0 || !agrees(got.Mean, want.Mean, tolerance) || !agrees(got.Median, want.Median, tolerance) ||
+			!agrees(got.Lower, want.Lower, tolerance) || !agrees(got.Upper, want.Upper, tolerance) {
+			t.Errorf("%s: got %+v by %s with warnings %q, want %+v", rows, got, held.Method, held.Warnings, want)
+		}
 	}
 }
 

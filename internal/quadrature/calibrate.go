@@ -8,12 +8,13 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// calibrateCoarse tilts the embedded rule until it averages every quadratic in u as the full rule does.
+// calibrate tilts an embedded rule until it averages every quadratic in u as the full rule does.
 //
 // With three or four axes the step is about a width, and twice that cannot integrate even the density.
 // The full rule has passed its tests on such moments, so the two should differ only by what a function
 // has beyond them. The tilt is 1 + λᵀp(u), where p lists the monomials and (Σ coarse·ppᵀ)λ = Σ (fine − coarse)·p.
-func (g *Grid) calibrateCoarse(leaves []leaf, axes int) {
+func (g *Grid) calibrate(coarse []float64) {
+	leaves, axes := g.leaves, len(g.nest.charts)
 	var centre, spread point
 	column := make([]float64, len(leaves))
 	for j := range axes {
@@ -39,8 +40,8 @@ func (g *Grid) calibrateCoarse(leaves []leaf, axes int) {
 	products, shortfall := mat.NewSymDense(count, nil), mat.NewVecDense(count, nil)
 	for i := range leaves {
 		setMonomials(leaves[i].u)
-		if shortfall.AddScaledVec(shortfall, g.Weights[i]-g.Coarse[i], p); g.Coarse[i] > 0 {
-			products.SymRankOne(products, g.Coarse[i], p)
+		if shortfall.AddScaledVec(shortfall, g.Weights[i]-coarse[i], p); coarse[i] > 0 {
+			products.SymRankOne(products, coarse[i], p)
 		}
 	}
 	var factor mat.Cholesky
@@ -50,10 +51,10 @@ func (g *Grid) calibrateCoarse(leaves []leaf, axes int) {
 		return
 	}
 	for i := range leaves {
-		if g.Coarse[i] > 0 {
+		if coarse[i] > 0 {
 			setMonomials(leaves[i].u)
-			g.Coarse[i] *= math.Max(0, 1+mat.Dot(&lambda, p))
+			coarse[i] *= math.Max(0, 1+mat.Dot(&lambda, p))
 		}
 	}
-	floats.Scale(1/floats.Sum(g.Coarse), g.Coarse)
+	floats.Scale(1/floats.Sum(coarse), coarse)
 }

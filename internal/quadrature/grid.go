@@ -5,8 +5,12 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/internal/grow"
+	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // Grid is a posterior as weighted nodes.
@@ -22,6 +26,8 @@ type Grid struct {
 	Converged bool // Error is within 1e-6 for one or two axes, and 1e-3 for more
 	Tails     []Tail
 
+	leaves    []leaf      // of the Nodes
+	refining  *sync.Mutex // shared with the finer grids, as the evaluations are
 	nest      *nest
 	modes     []mode // that led to root
 	root      *line
@@ -63,6 +69,23 @@ func Integrate(ctx context.Context, p Problem) (*Grid, error) {
 	return g, err
 }
 
+// IntegrateMarginal gives the marginal of one axis alone, and its error as Grid.Error is.
+func IntegrateMarginal(ctx context.Context, p Problem, axis int) (dist.Dist, float64, error) {
+	if err := p.validate(); err != nil {
+		return nil, 0, err
+	}
+	s, err := newSurvey(newDensity(ctx, p, true))
+	if err != nil {
+		return nil, 0, cmp.Or(ctx.Err(), err)
+	}
+	n := s.newNest(effortFor(len(p.Axes)), axis, 1)
+	l := n.outermost(s.modes).build()
+	if ctx.Err() != nil || !finite(l.logMass) {
+		return nil, 0, cmp.Or(ctx.Err(), ErrNoMass)
+	}
+	return n.marginal(axis, l), min(1, l.err+s.guessedShare(axis, l)+s.tailError+2*n.tolerance), nil
+}
+
 // integrate puts the most awkward axis outermost, where it is crossed only once. If the integral
 // turns out to be easier with another there, it starts again with that one.
 func (s *survey) integrate() (*Grid, error) {
@@ -91,7 +114,7 @@ func (s *survey) integrate() (*Grid, error) {
 func (s *survey) integrateFrom(outermost int) (*Grid, error) {
 	axes := len(s.charts)
 	e := effortFor(axes)
-	g := &Grid{Tails: s.tails, nest: s.newNest(e, outermost, axes), modes: s.modes, marginals: make([]*line, axes)}
+	g := &Grid{Tails: s.tails, refining: new(sync.Mutex), nest: s.newNest(e, outermost, axes), modes: s.modes, marginals: make([]*line, axes)}
 	for attempt := 0; ; attempt++ {
 		g.root = g.nest.outermost(g.modes).build()
 		if !finite(g.root.logMass) {
@@ -149,29 +172,31 @@ func (n *nest) withLandmarks(modes []mode, l *line, dense bool) []mode {
 
 // leaf is a node of the innermost axis, with its share of the whole.
 type leaf struct {
-	u                          point
-	weight, coarse, importance float64
+	u                  point
+	weight, importance float64
+	coarse             point // the factor on its weight if the step of each axis is doubled
 }
 
 // flatten lists the nodes of the nested lines, less those that together cannot matter.
 func (g *Grid) flatten() {
 	var leaves []leaf
-	var visit func(l *line, order []int, u point, logWidth, coarse float64)
-	visit = func(l *line, order []int, u point, logWidth, coarse float64) {
+	var visit func(l *line, order []int, at leaf, logWidth float64)
+	visit = func(l *line, order []int, at leaf, logWidth float64) {
 		for _, n := range l.nodes {
 			if n.kept == 0 {
 				continue
 			}
-			at, logShare := u.with(order[0], n.u), logWidth+n.logWidth+math.Log(n.kept)
-			coarse := coarse * n.coarse / n.kept
+			at.u[order[0]], at.coarse[order[0]] = n.u, n.coarse/n.kept
+			logShare := logWidth + n.logWidth + math.Log(n.kept)
 			if n.inner != nil {
-				visit(n.inner, order[1:], at, logShare, coarse)
-			} else if weight := math.Exp(n.logValue + logShare); weight > 0 {
-				leaves = append(leaves, leaf{at, weight, weight * coarse, math.Exp(n.logMoment + logShare)})
+				visit(n.inner, order[1:], at, logShare)
+			} else if at.weight = math.Exp(n.logValue + logShare); at.weight > 0 {
+				at.importance = math.Exp(n.logMoment + logShare)
+				leaves = append(grow.For(leaves, 1), at)
 			}
 		}
 	}
-	visit(g.root, g.nest.order, point{}, -g.root.logMass, 1)
+	visit(g.root, g.nest.order, leaf{}, -g.root.logMass)
 
 	slices.SortStableFunc(leaves, func(a, b leaf) int { return cmp.Compare(a.importance, b.importance) })
 	for spare := g.nest.tolerance / 4; len(leaves) > 1 && leaves[0].importance < spare; leaves = leaves[1:] {
@@ -181,43 +206,63 @@ func (g *Grid) flatten() {
 
 	axes := len(g.nest.charts)
 	values := make([]float64, 0, axes*len(leaves))
-	g.Nodes, g.Weights, g.Coarse = make([][]float64, len(leaves)), make([]float64, len(leaves)), make([]float64, len(leaves))
+	g.leaves, g.Nodes, g.Weights = leaves, make([][]float64, len(leaves)), make([]float64, len(leaves))
 	for i, l := range leaves {
 		x := g.nest.nearest(l.u)
 		values = append(values, x[:axes]...)
-		g.Nodes[i], g.Weights[i], g.Coarse[i] = slices.Clip(values[i*axes:]), l.weight, l.coarse
+		g.Nodes[i], g.Weights[i] = slices.Clip(values[i*axes:]), l.weight
 	}
 	floats.Scale(1/floats.Sum(g.Weights), g.Weights)
-	if sum := floats.Sum(g.Coarse); sum > 0 {
-		floats.Scale(1/sum, g.Coarse)
-	} else {
-		copy(g.Coarse, g.Weights)
-	}
-	if axes > 2 {
-		g.calibrateCoarse(leaves, axes)
-	}
-	g.LogIntegral = g.root.logMass
+	g.Coarse, g.LogIntegral = g.CoarseAlong(AllAxes), g.root.logMass
 }
 
-// Refine returns a grid of half the step, or false if that would be too large or no finer. It
-// reuses g's evaluations, and must not run at the same time as another Refine of the same integral.
-func (g *Grid) Refine(ctx context.Context) (*Grid, bool) {
-	const mostNodes = 500_000
+// Axes is a set of axes, with a bit for each.
+type Axes uint8
+
+// AllAxes holds every axis.
+const AllAxes Axes = 1<<MaxAxes - 1
+
+func (set Axes) has(axis int) bool { return set>>axis&1 != 0 }
+
+// CoarseAlong is like Coarse, but doubles the step of only some axes.
+func (g *Grid) CoarseAlong(doubled Axes) []float64 {
+	coarse, axes := slices.Clone(g.Weights), len(g.nest.charts)
+	for i := range g.leaves {
+		for j, factor := range g.leaves[i].coarse[:axes] {
+			if doubled.has(j) {
+				coarse[i] *= factor
+			}
+		}
+	}
+	sum := floats.Sum(coarse)
+	if !(sum > 0) {
+		return slices.Clone(g.Weights)
+	}
+	if floats.Scale(1/sum, coarse); axes > 2 {
+		g.calibrate(coarse)
+	}
+	return coarse
+}
+
+// Refine returns a grid with half the step along some axes, or false if that would be too large or no
+// finer. It reuses g's evaluations.
+func (g *Grid) Refine(ctx context.Context, halved Axes) (*Grid, bool) {
+	const mostNodes = 1 << 18
+	g.refining.Lock()
+	defer g.refining.Unlock()
 	finer, n := *g, *g.nest
 	growth := 1
-	for _, c := range n.charts {
-		if !c.discrete {
+	for inside := range n.order {
+		if j := n.order[len(n.order)-1-inside]; halved.has(j) && !n.charts[j].discrete {
+			n.halvings[j]++
 			growth *= 2
 		}
+		n.allowances[inside] *= growth
 	}
 	if growth == 1 || growth*len(g.Nodes) > mostNodes {
 		return g, false
 	}
 	n.ctx = ctx
-	n.halvings++
-	for inside := range n.allowances {
-		n.allowances[inside] <<= inside + 1
-	}
 	finer.nest, finer.root = &n, n.outermost(g.modes).build()
 	if ctx.Err() != nil || !finite(finer.root.logMass) {
 		return g, false

@@ -3,10 +3,12 @@ package quadrature
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,7 +24,7 @@ func TestRefineHalvesTheStepAndReusesEvaluations(t *testing.T) {
 	narrow := func(x []float64) float64 { return math.Exp(logNormal(0.3, x[0], 0.2)) }
 	for range 2 {
 		before := evaluations.Load()
-		finer, ok := g.Refine(t.Context())
+		finer, ok := g.Refine(t.Context(), AllAxes)
 		if fresh := int(evaluations.Load() - before); !ok || len(finer.Nodes) < 3*len(g.Nodes) || fresh > 5*len(finer.Nodes)/4 {
 			t.Fatalf("%d nodes became %d, with %d evaluations", len(g.Nodes), len(finer.Nodes), fresh)
 		}
@@ -148,7 +150,7 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 
 func TestPanicReachesTheCaller(t *testing.T) {
 	defer func() {
-		if cause := recover(); cause != "broken" {
+		if cause := recover(); !strings.Contains(fmt.Sprint(cause), "broken") {
 			t.Errorf("recovered %v", cause)
 		}
 	}()

@@ -263,7 +263,7 @@ func (b *builder) converge(t *lattice) (*lattice, float64) {
 		}
 		err = max(unthinned, loss)
 	}
-	for range b.halvings {
+	for range b.halvings[b.axis] {
 		if t.spare > 0 {
 			t.spare--
 		} else {
@@ -312,7 +312,7 @@ func (b *builder) latticeError(t *lattice) float64 {
 		}
 	}
 	for i, v := range values {
-		add(t.nodes[i].u, v, 1, 0)
+		add(t.nodes[i].u, v, 1, b.aliasing(values, i))
 		if i+1 < n {
 			middle, uncertain := table.interpolate(i, 0.5)
 			add(t.u(t.position(float64(i)+0.5)), middle, -1, min(uncertain, 1))
@@ -336,6 +336,20 @@ func (b *builder) latticeError(t *lattice) float64 {
 		gap[k] = math.Abs(gap[k]) + heed*doubt[k]
 	}
 	return gap.relativeTo(size) * b.importance(t)
+}
+
+// aliasing is the share of a node's weight that is in doubt where the outermost line bends sharply, as at
+// the foot of a cliff. It is the trapezoid rule's error, exp(−2π²/bend), on a Normal that bends so much.
+// Interpolation shuns the rough side of such a node, and so cannot see this.
+func (b *builder) aliasing(values []float64, i int) float64 {
+	if b.level > 0 || i == 0 || i == len(values)-1 {
+		return 0
+	}
+	bend := 2*values[i] - values[i-1] - values[i+1]
+	if !finite(bend) || bend <= 0 {
+		return 0
+	}
+	return math.Exp(-2 * math.Pi * math.Pi / bend)
 }
 
 func (t *lattice) cells() []cell {

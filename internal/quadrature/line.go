@@ -37,7 +37,7 @@ type piece interface{ cells() []cell }
 type effort struct {
 	tolerance  float64      // relative, for the lines that matter most
 	step       float64      // of a lattice before any halving, in widths
-	halvings   int          // made whether or not the density needs them
+	halvings   [MaxAxes]int // on each axis, made whether or not the density needs them
 	allowances [MaxAxes]int // evaluations after which a line stops refining, by the number of axes inside it
 	rule       *chebyshev
 }

@@ -13,9 +13,10 @@ import (
 )
 
 // Marginal is the posterior of one axis. It also has a method TailPowers() (lower, upper float64).
-func (g *Grid) Marginal(axis int) dist.Dist {
-	l := g.marginals[axis]
-	base := summary{chart: g.nest.charts[axis], power: g.nest.shapes[axis].power}
+func (g *Grid) Marginal(axis int) dist.Dist { return g.nest.marginal(axis, g.marginals[axis]) }
+
+func (s *survey) marginal(axis int, l *line) dist.Dist {
+	base := summary{chart: s.charts[axis], power: s.shapes[axis].power}
 	base.takeMoments(l)
 	if base.chart.discrete {
 		return newDiscreteMarginal(base, l)

@@ -170,7 +170,7 @@ func (b *builder) panels(lattices []*lattice) *line {
 	for ; err > b.slack() && worst >= 0 && b.solvent(); err, worst = worstPanel(panels) {
 		split(worst, b.breaksFor(panels[worst], logUnit))
 	}
-	for range b.halvings {
+	for range b.halvings[b.axis] {
 		for i := len(panels) - 1; i >= 0; i-- {
 			split(i, panels[i].halves())
 		}

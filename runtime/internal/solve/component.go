@@ -34,7 +34,7 @@ type Component struct {
 	nodes         []atomic.Pointer[Node] // nil where they would take too much memory
 	probes        [][2]*Node
 	rays          func() [][]rung
-	finer         func() *Component // on a grid of half the step, or nil
+	finer         [quadrature.AllAxes + 1]func() *Component // with half the step along each set of axes, or nil
 	marginals     map[*expr.Variable]*Mixed
 	heldMarginals map[heldElement]func() dist.Dist
 	sampler       sampler

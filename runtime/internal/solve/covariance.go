@@ -1,21 +1,23 @@
 package solve
 
 import (
+	"context"
 	"math"
-	"math/rand/v2"
+	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // covarianceMarginal is the posterior of Σ₁₂ in a held 2×2 covariance, which is no axis of the grid.
-// Its moments come from the nodes, and its quantiles from evenly spread draws of the grid's own
-// interpolant.
-func (c *Component) covarianceMarginal(v *expr.Variable) dist.Dist {
-	const draws = 1 << 16
+// Its moments come from the nodes, and its quantiles from a second integral in which it is one.
+func (c *Component) covarianceMarginal(ctx context.Context, v *expr.Variable) dist.Dist {
 	values := c.env.newValues(c.Held)
 	at := func(x []float64) float64 {
 		c.store(x, values)
@@ -25,29 +27,50 @@ func (c *Component) covarianceMarginal(v *expr.Variable) dist.Dist {
 	for k, x := range c.grid.Nodes {
 		nodes[k] = at(x)
 	}
-	sample, even := make([]float64, draws), &evenSource{}
-	rng := rand.New(even)
-	for k := range sample {
-		*even = evenSource{point: k + 1}
-		sample[k] = at(c.sampler.draw()(rng))
-	}
 	mean, variance := stat.PopMeanVariance(nodes, c.grid.Weights)
-	n := Numerical{Dist: WithMoments(derived.Shared(derived.FromDraws(sample, derived.Moments{})), mean, variance), Power: math.Inf(1), Error: c.grid.Error * math.Sqrt(variance)}
+	marginal, doubt, err := quadrature.IntegrateMarginal(ctx, c.overCovariance(v), c.axisOf(v, 0)+2)
+	fault.Check(err)
+	n := Numerical{
+		Dist: WithMoments(marginal, mean, variance), Power: math.Inf(1), Error: c.grid.Error * math.Sqrt(variance),
+		resolved: func() bool { return doubt <= tolerance(len(c.held)) },
+	}
 	for _, tail := range c.grid.Tails {
 		n.Power = min(n.Power, powerAlong(tail, math.Abs(at(tail.Near.X)), math.Abs(at(tail.Far.X))))
 	}
 	return n
 }
 
-// evenSource gives the coordinates of one point of Richtmyer's sequence, frac(point·√prime), which fills
-// a cube far more evenly than random points do.
-type evenSource struct{ point, coordinate int }
+// roughCovariance returns a covariance or precision whose entries off the diagonal missed their accuracy, or nil.
+func (c *Component) roughCovariance() *expr.Variable {
+	for _, v := range c.Vars {
+		if c.grid != nil && v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
+			if entry, ok := c.Marginals(v, []int32{1}).At(0).(Numerical); ok && !entry.Converged() {
+				return v
+			}
+		}
+	}
+	return nil
+}
 
-func (s *evenSource) Uint64() uint64 {
-	primes := [...]float64{2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53}
-	_, fraction := math.Modf(float64(s.point) * math.Sqrt(primes[s.coordinate%len(primes)]))
-	s.coordinate++
-	return uint64(fraction * (1 << 53)) // Rand.Float64 takes the low 53 bits
+// overCovariance is the held scalars' density with other axes for a covariance: Σ₁₁, the variance
+// s = Σ₂₂ − Σ₁₂²/Σ₁₁ that is left given the first element, and Σ₁₂. None of those bounds another.
+func (c *Component) overCovariance(v *expr.Variable) quadrature.Problem {
+	p, first := (&density{Component: c, score: conjugacy.Posterior.LogEvidence}).problem(), c.axisOf(v, 0)
+	mode := c.grid.Nodes[floats.MaxIdx(c.grid.Weights)]
+	for axis := range p.Axes {
+		p.Axes[axis].Hints = append(slices.Clip(p.Axes[axis].Hints), mode[axis])
+	}
+	scale := math.Sqrt(mode[first] * mode[first+1])
+	p.Axes[first+2] = quadrature.Axis{Lower: math.Inf(-1), Upper: math.Inf(1), Hints: []float64{-scale, scale}}
+	overCorrelation := p.LogDensity
+	p.LogDensity = func(x []float64) float64 {
+		x = slices.Clone(x)
+		x[first+1] += x[first+2] * (x[first+2] / x[first])
+		scale := math.Sqrt(x[first]) * math.Sqrt(x[first+1])
+		x[first+2] /= scale
+		return overCorrelation(x) - math.Log(scale)
+	}
+	return p
 }
 
 // WithMoments returns a distribution with moments that are known better than it knows them.

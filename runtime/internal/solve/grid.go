@@ -72,7 +72,7 @@ func tolerance(scalars int) float64 {
 	return 1e-3
 }
 
-// mostRefinements bounds the halvings of a grid's step. It was made for the evidence, and other things
+// mostRefinements bounds the halvings of a grid's step, for each axis. It was made for the evidence, and other things
 // may vary faster than that does.
 const mostRefinements = 3
 
@@ -86,12 +86,16 @@ func (c *Component) integrateHeld(ctx context.Context) {
 	fault.Check(err)
 	c.adopt(ctx, grid)
 	allowed, worst := tolerance(len(c.held)), c.addMarginals(ctx)
-	for round := 0; round < mostRefinements && worst > allowed && c.finer() != nil; round++ {
-		*c = *c.finer()
+	for round := 0; round < mostRefinements*len(c.held) && worst.error > allowed; round++ {
+		finer := c.finer[worst.roughAxes()]()
+		if finer == nil {
+			break
+		}
+		*c = *finer
 		worst = c.addMarginals(ctx)
 	}
-	if worst > allowed || !c.grid.Converged {
-		c.shortfall = max(worst, c.grid.Error, allowed)
+	if worst.error > allowed || !c.grid.Converged {
+		c.shortfall = max(worst.error, c.grid.Error, allowed)
 	}
 	if useless := 0.1; c.shortfall >= useless {
 		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s did not converge", compiler.JoinNames(c.HeldNames())).
@@ -124,23 +128,21 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 	const nodeOverhead = 64  // what a node takes anyway, counted in elements
 	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
-	c.finer = sync.OnceValue(func() *Component {
-		const mostNodes = 1 << 17
-		if len(grid.Nodes)<<len(c.held) > mostNodes {
-			return nil
-		}
-		refined, ok := grid.Refine(ctx)
-		if !ok {
-			return nil
-		}
-		finer := *c
-		finer.adopt(ctx, refined)
-		return &finer
-	})
+	for axes := range quadrature.Axes(1 << len(c.held)) {
+		c.finer[axes] = sync.OnceValue(func() *Component {
+			refined, ok := grid.Refine(ctx, axes)
+			if !ok {
+				return nil
+			}
+			finer := *c
+			finer.adopt(ctx, refined)
+			return &finer
+		})
+	}
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {
-			c.heldMarginals[heldElement{v, element}] = sync.OnceValue(func() dist.Dist { return c.heldMarginal(v, element) })
+			c.heldMarginals[heldElement{v, element}] = sync.OnceValue(func() dist.Dist { return c.heldMarginal(ctx, v, element) })
 		}
 		if v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
 			c.heldMarginals[heldElement{v, 2}] = c.heldMarginals[heldElement{v, 1}]
@@ -158,8 +160,8 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 	}
 }
 
-// addMarginals mixes the marginals of the unknowns that are not held. It returns their worst error.
-func (c *Component) addMarginals(ctx context.Context) (worst float64) {
+// addMarginals mixes the marginals of the unknowns that are not held. It returns the least accurate.
+func (c *Component) addMarginals(ctx context.Context) (worst mixedRow) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
 	var marginals []func(*Node) conjugacy.Laws
 	for _, v := range free {
@@ -168,7 +170,10 @@ func (c *Component) addMarginals(ctx context.Context) (worst float64) {
 	}
 	c.marginals = map[*expr.Variable]*Mixed{}
 	for k, mixed := range c.mixEach(ctx, false, marginals) {
-		c.marginals[free[k]], worst = mixed, max(worst, mixed.worstError(conjugacy.Size(c.env, free[k])))
+		c.marginals[free[k]] = mixed
+		if row := mixed.worstRow(conjugacy.Size(c.env, free[k])); row.error > worst.error {
+			worst = row
+		}
 	}
 	return worst
 }
@@ -213,11 +218,15 @@ func (c *Component) warnings() []string {
 			return warnings
 		}
 	}
+	rough := c.roughCovariance()
 	if c.shortfall > 0 {
 		return []string{fmt.Sprintf("quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
 			compiler.JoinNames(c.HeldNames()), c.shortfall)}
 	}
 	var warnings []string
+	if rough != nil {
+		warnings = append(warnings, fmt.Sprintf("quadrature did not reach its accuracy for the intervals off the diagonal of %s", rough.Title()))
+	}
 	if c.closed != nil {
 		for _, piece := range c.closed.Pieces {
 			if rounded, ok := piece.(conjugacy.Rounded); ok && rounded.RelativeError() > 1e-7 {

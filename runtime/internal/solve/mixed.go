@@ -25,77 +25,8 @@ type Mixed struct {
 	mode    int                  // the node of greatest weight
 	probes  [][2]*conjugacy.Laws // for each of the grid's Tails
 	rays    func() [][]outpost
+	layers  sync.Map  // from a row to the function that gives its layered mixture
 	scratch sync.Pool // of *[]float64, twice as long as nodes
-}
-
-// Numerical is a distribution that was found by quadrature.
-type Numerical struct {
-	dist.Dist
-	// Power is the order from which moments do not exist.
-	Power float64
-	// Error estimates the absolute error of the mean.
-	Error float64
-
-	// resolved reports whether the grid was fine enough for the quantiles, if that is in doubt.
-	resolved func() bool
-	// rates gives the r from which E[exp(-r·X)] and E[exp(r·X)] diverge, for a mixture of Normals.
-	rates func() [2]float64
-	// tails, if it is set, knows them better than Dist does.
-	tails func() dist.Tails
-}
-
-// Converged reports whether the distribution has the accuracy that quadrature promises.
-func (n Numerical) Converged() bool { return n.resolved == nil || n.resolved() }
-
-// Mean is NaN where the tails are too heavy, which no grid of nodes would show.
-func (n Numerical) Mean() float64 {
-	if n.Power <= 1 {
-		return math.NaN()
-	}
-	return n.Dist.Mean()
-}
-
-// Variance is likewise NaN where it does not exist.
-func (n Numerical) Variance() float64 {
-	if n.Power <= 2 {
-		return math.NaN()
-	}
-	return n.Dist.Variance()
-}
-
-// MeanError returns Error.
-func (n Numerical) MeanError() float64 { return n.Error }
-
-// Affine returns the distribution of scale·X + offset.
-func (n Numerical) Affine(scale, offset float64) Numerical {
-	image := Numerical{Dist: dist.Affine(n.Dist, scale, offset), Power: n.Power, Error: n.Error * math.Abs(scale), resolved: n.resolved}
-	image.tails = func() dist.Tails {
-		tails := n.Tails()
-		if scale < 0 {
-			tails.Lower, tails.Upper = tails.Upper, tails.Lower
-		}
-		tails.Lower.Rate, tails.Upper.Rate = tails.Lower.Rate/math.Abs(scale), tails.Upper.Rate/math.Abs(scale)
-		return tails
-	}
-	return image
-}
-
-// Tails says how the distribution thins out.
-func (n Numerical) Tails() dist.Tails {
-	if n.tails != nil {
-		return n.tails()
-	}
-	tails, support := dist.TailsOf(n.Dist), n.Support()
-	for k, tail := range []*dist.Tail{&tails.Lower, &tails.Upper} {
-		if math.IsInf([]float64{support.Lower, support.Upper}[k], 0) {
-			if tail.Power = min(tail.Power, n.Power); !math.IsInf(tail.Power, 1) {
-				tail.Rate = 0
-			} else if n.rates != nil {
-				tail.Rate = min(tail.Rate, n.rates()[k])
-			}
-		}
-	}
-	return tails
 }
 
 // Undefined returns the weight of the nodes at which something has no distribution in one of its rows.
@@ -121,10 +52,13 @@ func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjuga
 	}
 	for round := 0; ; round++ {
 		mixed := c.mixEach(ctx, true, []func(*Node) conjugacy.Laws{given})[0]
-		if round == mostRefinements || mixed.worstError(rows) <= tolerance(len(c.held)) || c.finer() == nil {
+		var finer *Component
+		if worst := mixed.worstRow(rows); round < mostRefinements*len(c.held) && worst.error > tolerance(len(c.held)) {
+			finer = c.finer[worst.roughAxes()]()
+		}
+		if c = finer; c == nil {
 			return conjugacy.Laws{Each: mixed.at}
 		}
-		c = c.finer()
 	}
 }
 
@@ -206,12 +140,16 @@ func (m *Mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool
 func (m *Mixed) at(row int) dist.Dist {
 	mixture := m.mixture(row, m.fine)
 	if m.isLayered(row) {
-		return Numerical{Dist: WithMoments(m.layered(row), mixture.Mean(), mixture.Variance()), Power: m.power(row), Error: m.grid.Error * math.Sqrt(mixture.Variance())}
+		layered, resolved := m.layeredOnce(row)
+		return Numerical{
+			Dist: WithMoments(layered, mixture.Mean(), mixture.Variance()), Power: m.power(row),
+			Error: m.grid.Error * math.Sqrt(mixture.Variance()), resolved: func() bool { return resolved },
+		}
 	}
 	if support := mixture.Support(); support.Lower == support.Upper {
 		return dist.Point{Value: support.Lower}
 	}
-	n := Numerical{Dist: mixture, Power: m.power(row), resolved: func() bool { return m.relativeError(row) <= 10*tolerance(len(m.grid.Nodes[0])) }}
+	n := Numerical{Dist: mixture, Power: m.power(row), resolved: func() bool { return m.relativeError(row, m.coarse) <= 10*tolerance(len(m.grid.Nodes[0])) }}
 	if m.nodes[m.mode].Each == nil {
 		n.rates = func() [2]float64 { return [2]float64{m.rate(row, -1), m.rate(row, 1)} }
 	} else if support := mixture.Support(); math.IsInf(support.Upper-support.Lower, 0) {
@@ -235,27 +173,6 @@ func (m *Mixed) at(row int) dist.Dist {
 	}
 	n.Error = spread * (m.grid.Error + quadrature.EstimateError(math.Abs(gap)/spread))
 	return n
-}
-
-func (m *Mixed) isLayered(row int) bool {
-	laws := m.nodes[m.mode]
-	if laws.Each == nil {
-		return false
-	}
-	_, layered := laws.Each(row).(conjugacy.Layered)
-	return layered
-}
-
-// layered mixes a row's layers at the points of a lattice over the nodes and the layers. Its quantiles
-// are good to about 1e-3 of the spread.
-func (m *Mixed) layered(row int) dist.Dist {
-	const points, goldenStep = 17711, 10946 // neighbouring Fibonacci numbers
-	parts, cumulative := make([]dist.Dist, points), floats.CumSum(make([]float64, len(m.fine)), m.fine)
-	for k := range parts {
-		node, _ := slices.BinarySearch(cumulative, (float64(k)+0.5)/points*cumulative[len(cumulative)-1])
-		parts[k] = m.nodes[node].At(row).(conjugacy.Layered).Layer((float64(k*goldenStep%points) + 0.5) / points)
-	}
-	return dist.NewMixture(slices.Repeat([]float64{1}, points), parts)
 }
 
 // power finds how heavy a row's tails are, from how fast its size grows where the grid's mass fades.
@@ -293,30 +210,6 @@ func powerAlong(tail quadrature.Tail, near, far float64) float64 {
 	return power
 }
 
-// worstError is the greatest relativeError among a few of the rows.
-func (m *Mixed) worstError(rows int) float64 {
-	const most = 5
-	worst, tried := 0.0, min(rows, most)
-	for k := range tried {
-		worst = max(worst, m.relativeError(k*(rows-1)/max(tried-1, 1)))
-	}
-	return worst
-}
-
-// relativeError estimates the error of a row's quantiles, in units of its spread.
-func (m *Mixed) relativeError(row int) float64 {
-	if m.isLayered(row) {
-		return 0
-	}
-	fine, coarse := m.mixture(row, m.fine), m.mixture(row, m.coarse)
-	lower, upper := fine.Quantile(0.025), fine.UpperQuantile(0.025)
-	if fine.Support().Discrete || !(upper > lower) {
-		return 0
-	}
-	const densityThere = 0.06 // of a standard Normal, at these quantiles
-	return quadrature.EstimateError(max(math.Abs(coarse.CDF(lower)-0.025), math.Abs(coarse.Survival(upper)-0.025)) / densityThere)
-}
-
 // Marginals returns the posteriors of some elements of one of the component's unknowns.
 func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
 	each := func(marginal func(element int) dist.Dist) conjugacy.Laws {
@@ -338,10 +231,10 @@ func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
 	return each(c.marginals[v].at)
 }
 
-func (c *Component) heldMarginal(v *expr.Variable, element int) dist.Dist {
+func (c *Component) heldMarginal(ctx context.Context, v *expr.Variable, element int) dist.Dist {
 	axis := c.axisOf(v, element)
 	if axis < 0 {
-		return c.covarianceMarginal(v)
+		return c.covarianceMarginal(ctx, v)
 	}
 	marginal := c.grid.Marginal(axis)
 	spread := marginal.UpperQuantile(0.16) - marginal.Quantile(0.16)

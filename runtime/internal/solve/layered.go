@@ -1,0 +1,56 @@
+package solve
+
+import (
+	"math"
+	"sync"
+
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/lang/dist"
+)
+
+func (m *Mixed) isLayered(row int) bool {
+	laws := m.nodes[m.mode]
+	if laws.Each == nil {
+		return false
+	}
+	_, layered := laws.Each(row).(conjugacy.Layered)
+	return layered
+}
+
+func (m *Mixed) layeredOnce(row int) (mixture dist.Dist, resolved bool) {
+	once, _ := m.layers.LoadOrStore(row, sync.OnceValues(func() (dist.Dist, bool) { return m.layered(row) }))
+	return once.(func() (dist.Dist, bool))()
+}
+
+// layered mixes a row's layers over the nodes, by the trapezoid rule in the Normal score z of a layer's
+// level. It halves the step until the quantiles are accurate, and reports whether they became so.
+func (m *Mixed) layered(row int) (mixture dist.Dist, resolved bool) {
+	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 18
+	allowed := tolerance(len(m.grid.Nodes[0]))
+	negligible := allowed * 1e-2 / float64(len(m.nodes))
+	var weights []float64
+	var parts []dist.Dist
+	addLayers := func(first, stride float64) {
+		for k, laws := range m.nodes {
+			if m.fine[k] == 0 {
+				continue
+			}
+			law := laws.At(row).(conjugacy.Layered)
+			for z := first; z <= furthest; z += stride {
+				if w := m.fine[k] * special.NormalDensity(z); w > negligible {
+					weights, parts = append(weights, w), append(parts, law.Layer(math.Erfc(-z/math.Sqrt2)/2))
+				}
+			}
+		}
+	}
+	addLayers(-furthest, firstStep)
+	mixture = dist.NewMixture(weights, parts)
+	for step := firstStep; !resolved && len(parts) < mostParts; step /= 2 {
+		addLayers(step/2-furthest, step)
+		coarse := mixture
+		mixture = dist.NewMixture(weights, parts)
+		resolved = errorBeside(mixture, coarse) <= allowed/4
+	}
+	return mixture, resolved
+}

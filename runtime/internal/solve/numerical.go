@@ -1,0 +1,77 @@
+package solve
+
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/lang/dist"
+)
+
+// Numerical is a distribution that was found by quadrature.
+type Numerical struct {
+	dist.Dist
+	// Power is the order from which moments do not exist.
+	Power float64
+	// Error estimates the absolute error of the mean.
+	Error float64
+
+	// resolved reports whether the grid was fine enough for the quantiles, if that is in doubt.
+	resolved func() bool
+	// rates gives the r from which E[exp(-r·X)] and E[exp(r·X)] diverge, for a mixture of Normals.
+	rates func() [2]float64
+	// tails, if it is set, knows them better than Dist does.
+	tails func() dist.Tails
+}
+
+// Converged reports whether the distribution has the accuracy that quadrature promises.
+func (n Numerical) Converged() bool { return n.resolved == nil || n.resolved() }
+
+// Mean is NaN where the tails are too heavy, which no grid of nodes would show.
+func (n Numerical) Mean() float64 {
+	if n.Power <= 1 {
+		return math.NaN()
+	}
+	return n.Dist.Mean()
+}
+
+// Variance is likewise NaN where it does not exist.
+func (n Numerical) Variance() float64 {
+	if n.Power <= 2 {
+		return math.NaN()
+	}
+	return n.Dist.Variance()
+}
+
+// MeanError returns Error.
+func (n Numerical) MeanError() float64 { return n.Error }
+
+// Affine returns the distribution of scale·X + offset.
+func (n Numerical) Affine(scale, offset float64) Numerical {
+	image := Numerical{Dist: dist.Affine(n.Dist, scale, offset), Power: n.Power, Error: n.Error * math.Abs(scale), resolved: n.resolved}
+	image.tails = func() dist.Tails {
+		tails := n.Tails()
+		if scale < 0 {
+			tails.Lower, tails.Upper = tails.Upper, tails.Lower
+		}
+		tails.Lower.Rate, tails.Upper.Rate = tails.Lower.Rate/math.Abs(scale), tails.Upper.Rate/math.Abs(scale)
+		return tails
+	}
+	return image
+}
+
+// Tails says how the distribution thins out.
+func (n Numerical) Tails() dist.Tails {
+	if n.tails != nil {
+		return n.tails()
+	}
+	tails, support := dist.TailsOf(n.Dist), n.Support()
+	for k, tail := range []*dist.Tail{&tails.Lower, &tails.Upper} {
+		if math.IsInf([]float64{support.Lower, support.Upper}[k], 0) {
+			if tail.Power = min(tail.Power, n.Power); !math.IsInf(tail.Power, 1) {
+				tail.Rate = 0
+			} else if n.rates != nil {
+				tail.Rate = min(tail.Rate, n.rates()[k])
+			}
+		}
+	}
+	return tails
+}
