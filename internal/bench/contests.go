@@ -72,18 +72,18 @@ func (b *bench) contests() []contest {
 			return b.ours("y", "predict", b.regressionModel(5), "--data", fitted, "--new", fresh, "--format", "csv"), b.script("tables.py", "predict", fitted, fresh)
 		}},
 		{name: "Nine observations, one mean", peerName: "JAGS, 1,000 draws", goal: 2, tolerance: 0.01, prepare: func() (ours, peer sides) {
-			return b.ours("theta", "run", b.write("midge.bayes", midgeModel)), b.jags(midgeBUGS, "y <- c("+midgeData+")\n", "theta", 1000, 1)
+			return b.ours("theta", "run", b.write("midge.bayes", midgeModel)), b.jags(midgeBUGS, "y <- c("+midgeData+")\n", []string{"theta"}, 1000, 1)
 		}},
 		{name: "A folder of 1,000 small models", peerName: "JAGS, once for each", goal: 50, tolerance: 0.01, prepare: func() (ours, peer sides) {
 			check(os.MkdirAll(b.path("models"), 0o700))
 			for k := range 1000 {
 				b.write(fmt.Sprintf("models/%d.bayes", k), midgeModel)
 			}
-			return b.ours("theta", "run", "models"), b.jags(midgeBUGS, "y <- c("+midgeData+")\n", "theta", 1000, 1000)
+			return b.ours("theta", "run", "models"), b.jags(midgeBUGS, "y <- c("+midgeData+")\n", []string{"theta"}, 1000, 1000)
 		}},
-		{name: "Eight schools", peerName: "JAGS, 5,000 draws", goal: 5, tolerance: 0.3, prepare: func() (ours, peer sides) {
+		{name: "Eight schools", peerName: "JAGS, 4,000 draws", goal: 5, tolerance: 0.3, prepare: func() (ours, peer sides) {
 			return b.ours("mu", "run", b.write("schools.bayes", schoolsModel)),
-				b.jags(schoolsBUGS, "y <- c("+schoolEffects+")\nse <- c("+schoolErrors+")\n", "mu", 5000, 1)
+				b.jags(schoolsBUGS, "y <- c("+schoolEffects+")\nse <- c("+schoolErrors+")\n", []string{"mu", "tau", "theta"}, 4000, 1)
 		}},
 		{name: "Varying intercepts, 12,573 rows, 386 groups", peerName: "lme4, point estimate", goal: 2, tolerance: 0.01, prepare: func() (ours, peer sides) {
 			file := cmp.Or(b.radon, b.groupsFile(12573, 386))

@@ -133,20 +133,23 @@ func (b *bench) script(name string, args ...string) func() measurement {
 	}
 }
 
-// jags runs the jags command on a model, several times over. Its answer is the mean of the last draws of a name.
-func (b *bench) jags(model, data, name string, iterations, times int) func() measurement {
+// jags runs the jags command on a model, several times over. It saves the draws of each name, as bayesrun reports
+// each, and its answer is the mean of the first.
+func (b *bench) jags(model, data string, names []string, iterations, times int) func() measurement {
 	if _, err := exec.LookPath("jags"); err != nil {
 		return nil
 	}
 	b.write("model.bug", model)
 	b.write("data.R", data)
-	b.write("script.jags", fmt.Sprintf("model in model.bug\ndata in data.R\ncompile\ninitialize\nupdate %d\nmonitor %s\nupdate %[1]d\ncoda *\nexit\n", iterations, name))
+	const burnIn = 1000
+	b.write("script.jags", fmt.Sprintf("model in model.bug\ndata in data.R\ncompile\ninitialize\nupdate %d\nmonitor %s\nupdate %d\ncoda *\nexit\n",
+		burnIn, strings.Join(names, "\nmonitor "), iterations))
 	return func() (total measurement) {
 		for range times {
 			m, _ := b.timed("jags", "script.jags")
 			total.seconds += m.seconds
 		}
-		for _, draw := range regexp.MustCompile(`(?m) (\S+)$`).FindAllSubmatch(must(os.ReadFile(b.path("CODAchain1.txt"))), -1) {
+		for _, draw := range regexp.MustCompile(`(?m) (\S+)$`).FindAllSubmatch(must(os.ReadFile(b.path("CODAchain1.txt"))), iterations) {
 			total.answer += must(strconv.ParseFloat(string(draw[1]), 64)) / float64(iterations)
 		}
 		return total

@@ -170,7 +170,7 @@ func (c *Cholesky) invert(inverse []dd.Float) {
 		}
 	})
 	inStrips(0, n, func(from, to int) {
-		scaled := make([]dd.Float, (to-from)*n)
+		scaled := slices.Grow(make([]dd.Float, 0, strip*strip), (to-from)*n)[:(to-from)*n]
 		for i := from; i < to; i++ {
 			for k, x := range column(i) {
 				scaled[(i-from)*n+k] = x.Mul(c.inversePivot(i + k))

@@ -37,7 +37,7 @@ type Grid struct {
 func effortFor(axes int) effort {
 	switch axes {
 	case 1:
-		return effort{tolerance: 2e-8, step: 0.6, allowances: [MaxAxes]int{20_000}, rule: newChebyshev(12)}
+		return effort{tolerance: 1e-7, step: 0.6, allowances: [MaxAxes]int{20_000}, rule: newChebyshev(12)}
 	case 2:
 		return effort{tolerance: 1.5e-7, step: 0.8, allowances: [MaxAxes]int{1_500, 400_000}, rule: newChebyshev(12)}
 	case 3:

@@ -39,7 +39,6 @@ const (
 // exit status.
 func Main(library runtime.Library) int {
 	paceCollector()
-	growStack(0)
 	return Runner{Library: library, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}.Run(context.Background(), os.Args[1:])
 }
 

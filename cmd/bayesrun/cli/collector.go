@@ -22,12 +22,3 @@ func paceCollector() {
 		}, struct{}{})
 	}
 }
-
-// growStack takes the stack that a model needs in one step, while it is shallow. Each doubling later on
-// would look up every frame in tables that are not yet in memory.
-//
-//go:noinline
-func growStack(at int) byte {
-	var frame [48 << 10]byte
-	return frame[at]
-}

@@ -24,6 +24,16 @@ func (f parsedFlag) String() string        { return f.shown }
 func (f parsedFlag) Set(text string) error { return f.parse(text) }
 func (f parsedFlag) Type() string          { return "string" }
 
+// repeatable is a flag that adds to a list. pflag's own sets up a CSV writer for each, just to show its default.
+type repeatable struct{ list *[]string }
+
+func (f repeatable) String() string { return "" }
+func (f repeatable) Type() string   { return "stringArray" } // by which completion offers it again
+func (f repeatable) Set(text string) error {
+	*f.list = append(*f.list, text)
+	return nil
+}
+
 // outputFlags say where results go, and in what form.
 type outputFlags struct {
 	path    string
@@ -77,8 +87,8 @@ func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	f.options.Level = 0.95
-	flags.StringArrayVar(&f.data, "data", nil, "read data from `FILE`, in place of the model's data statements; - is standard input (repeatable)")
-	flags.StringArrayVar(&f.summaries, "summary", nil, "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
+	flags.Var(repeatable{&f.data}, "data", "read data from `FILE`, in place of the model's data statements; - is standard input (repeatable)")
+	flags.Var(repeatable{&f.summaries}, "summary", "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
 	flags.StringVar(&f.options.Read.Encoding, "encoding", "", "`NAME` of the data's encoding, such as shift_jis or windows-1252 (default UTF-8)")
 	flags.StringVar(&f.options.Read.Sheet, "sheet", "", "`NAME` of the workbook's sheet to read")
 	flags.Var(parsedFlag{parse: f.parseSet}, "set", "override a value, as `name=value` (repeatable)")
