@@ -28,7 +28,10 @@ tau ~ HalfCauchy(5)
 theta[j] ~ Normal(mu, tau^2)
 y[j] ~ Normal(theta[j], se[j]^2)
 `
-	schoolsBUGS = `model {
+	// schoolsDraws gives JAGS an effective sample of 100. By the bulk estimate of Stan and ArviZ, the median
+	// over 60 seeds for the worst parameter is 71 from 4,000 draws, and 111 from these.
+	schoolsDraws = 6000
+	schoolsBUGS  = `model {
   mu ~ dnorm(0, 1/25)
   tau ~ dt(0, 1/25, 1) T(0,)
   for (j in 1:8) { theta[j] ~ dnorm(mu, 1/tau^2); y[j] ~ dnorm(theta[j], 1/se[j]^2) }
@@ -81,9 +84,9 @@ func (b *bench) contests() []contest {
 			}
 			return b.ours("theta", "run", "models"), b.jags(midgeBUGS, "y <- c("+midgeData+")\n", []string{"theta"}, 1000, 1000)
 		}},
-		{name: "Eight schools", peerName: "JAGS, 4,000 draws", goal: 5, tolerance: 0.3, prepare: func() (ours, peer sides) {
+		{name: "Eight schools", peerName: "JAGS, 6,000 draws", goal: 5, tolerance: 0.3, prepare: func() (ours, peer sides) {
 			return b.ours("mu", "run", b.write("schools.bayes", schoolsModel)),
-				b.jags(schoolsBUGS, "y <- c("+schoolEffects+")\nse <- c("+schoolErrors+")\n", []string{"mu", "tau", "theta"}, 4000, 1)
+				b.jags(schoolsBUGS, "y <- c("+schoolEffects+")\nse <- c("+schoolErrors+")\n", []string{"mu", "tau", "theta"}, schoolsDraws, 1)
 		}},
 		{name: "Varying intercepts, 12,573 rows, 386 groups", peerName: "lme4, point estimate", goal: 2, tolerance: 0.01, prepare: func() (ours, peer sides) {
 			file := cmp.Or(b.radon, b.groupsFile(12573, 386))
