@@ -27,6 +27,7 @@ type Grid struct {
 	Tails     []Tail
 
 	leaves    []leaf      // of the Nodes
+	brink     []int       // the leaves that have a brink
 	refining  *sync.Mutex // shared with the finer grids, as the evaluations are
 	nest      *nest
 	modes     []mode // that led to root
@@ -174,7 +175,9 @@ func (n *nest) withLandmarks(modes []mode, l *line, dense bool) []mode {
 type leaf struct {
 	u                  point
 	weight, importance float64
-	coarse             point // the factor on its weight if the step of each axis is doubled
+	// brink, beside where the density cannot be computed, is the mass that is lost there as a multiple of its own.
+	brink  float64
+	coarse point // the factor on its weight if the step of each axis is doubled
 }
 
 // flatten lists the nodes of the nested lines, less those that together cannot matter.
@@ -182,16 +185,21 @@ func (g *Grid) flatten() {
 	var leaves []leaf
 	var visit func(l *line, order []int, at leaf, logWidth float64)
 	visit = func(l *line, order []int, at leaf, logWidth float64) {
-		for _, n := range l.nodes {
+		outerBrink := at.brink
+		for i, n := range l.nodes {
 			if n.kept == 0 {
 				continue
+			}
+			stride, unknown := int(n.kept), func(n node) bool { return math.IsNaN(n.logValue) }
+			if at.brink = outerBrink; slices.ContainsFunc(l.nodes[max(0, i-stride):min(i+stride+1, len(l.nodes))], unknown) {
+				at.brink += max(1, l.lost*math.Exp(l.logMass-n.logValue-n.logWidth)/n.kept)
 			}
 			at.u[order[0]], at.coarse[order[0]] = n.u, n.coarse/n.kept
 			logShare := logWidth + n.logWidth + math.Log(n.kept)
 			if n.inner != nil {
 				visit(n.inner, order[1:], at, logShare)
 			} else if at.weight = math.Exp(n.logValue + logShare); at.weight > 0 {
-				at.importance = math.Exp(n.logMoment + logShare)
+				at.importance = math.Exp(n.logMoment+logShare) * max(1, at.brink)
 				leaves = append(grow.For(leaves, 1), at)
 			}
 		}
@@ -199,7 +207,7 @@ func (g *Grid) flatten() {
 	visit(g.root, g.nest.order, leaf{}, -g.root.logMass)
 
 	slices.SortStableFunc(leaves, func(a, b leaf) int { return cmp.Compare(a.importance, b.importance) })
-	for spare := g.nest.tolerance / 4; len(leaves) > 1 && leaves[0].importance < spare; leaves = leaves[1:] {
+	for spare := g.leftOut(); len(leaves) > 1 && leaves[0].importance < spare; leaves = leaves[1:] {
 		spare -= leaves[0].importance
 	}
 	slices.Reverse(leaves)
@@ -213,65 +221,17 @@ func (g *Grid) flatten() {
 		g.Nodes[i], g.Weights[i] = slices.Clip(values[i*axes:]), l.weight
 	}
 	floats.Scale(1/floats.Sum(g.Weights), g.Weights)
+	g.brink = nil
+	for i := range leaves {
+		if leaves[i].brink > 0 {
+			g.brink = append(g.brink, i)
+		}
+	}
 	g.Coarse, g.LogIntegral = g.CoarseAlong(AllAxes), g.root.logMass
 }
 
-// Axes is a set of axes, with a bit for each.
-type Axes uint8
-
-// AllAxes holds every axis.
-const AllAxes Axes = 1<<MaxAxes - 1
-
-func (set Axes) has(axis int) bool { return set>>axis&1 != 0 }
-
-// CoarseAlong is like Coarse, but doubles the step of only some axes.
-func (g *Grid) CoarseAlong(doubled Axes) []float64 {
-	coarse, axes := slices.Clone(g.Weights), len(g.nest.charts)
-	for i := range g.leaves {
-		for j, factor := range g.leaves[i].coarse[:axes] {
-			if doubled.has(j) {
-				coarse[i] *= factor
-			}
-		}
-	}
-	sum := floats.Sum(coarse)
-	if !(sum > 0) {
-		return slices.Clone(g.Weights)
-	}
-	if floats.Scale(1/sum, coarse); axes > 2 {
-		g.calibrate(coarse)
-	}
-	return coarse
-}
-
-// Refine returns a grid with half the step along some axes, or false if that would be too large or no
-// finer. It reuses g's evaluations.
-func (g *Grid) Refine(ctx context.Context, halved Axes) (*Grid, bool) {
-	const mostNodes = 1 << 18
-	g.refining.Lock()
-	defer g.refining.Unlock()
-	finer, n := *g, *g.nest
-	growth := 1
-	for inside := range n.order {
-		if j := n.order[len(n.order)-1-inside]; halved.has(j) && !n.charts[j].discrete {
-			n.halvings[j]++
-			growth *= 2
-		}
-		n.allowances[inside] *= growth
-	}
-	if growth == 1 || growth*len(g.Nodes) > mostNodes {
-		return g, false
-	}
-	n.ctx = ctx
-	finer.nest, finer.root = &n, n.outermost(g.modes).build()
-	if ctx.Err() != nil || !finite(finer.root.logMass) {
-		return g, false
-	}
-	finer.Error = min(1, max(g.Error, math.Abs(finer.root.logMass-g.LogIntegral)))
-	finer.Converged = finer.Error <= promisedError(len(n.charts))
-	finer.flatten()
-	return &finer, true
-}
+// leftOut bounds the importance of all that lies beyond the nodes.
+func (g *Grid) leftOut() float64 { return g.nest.tolerance / 4 * math.Exp(-g.nest.depth) }
 
 // EstimateError turns the relative difference between a smooth function's averages under Weights and
 // Coarse into an estimate of the relative error of the first: halving the step at least squares

@@ -175,7 +175,7 @@ func (b *builder) march(t *lattice) {
 	for {
 		var zs []float64
 		var growing []side
-		negligible := logMass + prefixGrowth + math.Log(b.slack())
+		negligible := logMass + prefixGrowth + math.Log(b.slack()) - b.depth
 		for s := range sides {
 			last, beyond, blocked := t.remainder(s, func(n node) float64 { return n.logMoment })
 			_, massBeyond, _ := t.remainder(s, func(n node) float64 { return n.logValue })

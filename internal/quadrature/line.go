@@ -24,6 +24,7 @@ type line struct {
 	pieces             []piece
 	logMass, logMoment float64
 	err                float64 // relative
+	lost               float64 // the part of err that lies beyond its ends
 	doubt              float64 // relative, in interpolating between the nodes
 	guides             []guide
 	spent              int // evaluations asked for
@@ -38,6 +39,7 @@ type effort struct {
 	tolerance  float64      // relative, for the lines that matter most
 	step       float64      // of a lattice before any halving, in widths
 	halvings   [MaxAxes]int // on each axis, made whether or not the density needs them
+	depth      float64      // the log of how much fainter than the tolerance a tail is followed
 	allowances [MaxAxes]int // evaluations after which a line stops refining, by the number of axes inside it
 	rule       *chebyshev
 }
@@ -230,7 +232,7 @@ func (b *builder) continuous() *line {
 	l := &line{}
 	var rough []*lattice
 	for _, t := range lattices {
-		l.err += t.lost
+		l.err, l.lost = l.err+t.lost, l.lost+t.lost
 		tangled = tangled || len(b.walls(t)) > 0
 	}
 	for _, t := range slices.SortedFunc(slices.Values(lattices), func(x, y *lattice) int { return cmp.Compare(x.centre, y.centre) }) {

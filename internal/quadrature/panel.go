@@ -154,7 +154,7 @@ func (b *builder) panels(lattices []*lattice) *line {
 			high, zero := b.closeIn(w)
 			breaks = append(breaks, s.z(high), s.z(zero))
 		}
-		l.err += t.lost
+		l.err, l.lost = l.err+t.lost, l.lost+t.lost
 	}
 	slices.Sort(breaks)
 	if breaks = slices.Compact(breaks); len(breaks) < 2 {

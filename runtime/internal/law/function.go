@@ -114,10 +114,12 @@ type instance struct {
 	*function
 	laws  []dist.Dist
 	cells []float64
+	// cutOff is the order from which the function's moments rest on tails that are not known, or 0.
+	cutOff int
 }
 
 func (f *function) instance(known [][]float64, row int, laws ...dist.Dist) instance {
-	return instance{f, laws, append(make([]float64, atomCells), rowOf(known, row)...)}
+	return instance{function: f, laws: laws, cells: append(make([]float64, atomCells), rowOf(known, row)...)}
 }
 
 // scalars returns the function's programs as functions of the atoms' values.
@@ -155,7 +157,9 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 func (e *Engine) ofOne(f *function) Formula {
 	return func(in eval.Inputs) Result {
 		atom, known := f.atoms[0].laws(in), f.known.All(in)
-		return e.byRow(in.Rows, atom.Method, func(row int) (dist.Dist, Method) { return f.instance(known, row, atom.At(row)).ofOne() })
+		return e.byRow(in.Rows, atom.Method, func(row int) (dist.Dist, Method) {
+			return f.instance(known, row, atom.At(row)).withSureTails(instance.ofOne)
+		})
 	}
 }
 
@@ -191,12 +195,12 @@ func (i instance) ofOne() (dist.Dist, Method) {
 		}
 	}
 	if g.direction != wavering && !g.undefined && !skeleton.Op.Boolean() {
-		return inheriting(derived.Monotone(x, functions[0], g.direction != falling, g.moments()), x), ClosedForm
+		return inheriting(derived.Monotone(x, functions[0], g.direction != falling, i.moments(g)), x), ClosedForm
 	}
 	if i.isCostly() {
 		return i.fromDraws(), Sampled
 	}
-	return i.finish(fault.Must(derived.OfOne(x, functions[0], g.moments(), functions[1:]...))), Quadrature
+	return i.finish(fault.Must(derived.OfOne(x, functions[0], i.moments(g), functions[1:]...))), Quadrature
 }
 
 func (i instance) finish(law derived.Law) dist.Dist {
@@ -228,7 +232,7 @@ func (e *Engine) ofTwo(f *function, sampled Formula) Formula {
 			if i.isCostly() {
 				return i.fromDraws(), Sampled
 			}
-			return i.ofTwo(), Quadrature
+			return i.withSureTails(func(i instance) (dist.Dist, Method) { return i.ofTwo(), Quadrature })
 		})
 	}
 }
@@ -255,7 +259,7 @@ func (i instance) level() (float64, bool) {
 func (i instance) ofSame() (dist.Dist, Method) {
 	value, level := i.level()
 	if !level {
-		return i.ofOne()
+		return i.withSureTails(instance.ofOne)
 	}
 	return dist.Point{Value: i.outcome(value)}, ClosedForm
 }
@@ -270,7 +274,7 @@ func (i instance) ofTwo() dist.Dist {
 	if value := functions[0]; isOrdering(i.skeleton) {
 		functions = append([]func(a, b float64) float64{func(a, b float64) float64 { return i.outcome(value(a, b)) }}, functions...)
 	}
-	return i.finish(fault.Must(derived.OfTwo(a, b, functions[0], i.growth(i.skeleton).moments(), functions[1:]...)))
+	return i.finish(fault.Must(derived.OfTwo(a, b, functions[0], i.moments(i.growth(i.skeleton)), functions[1:]...)))
 }
 
 // inFamily returns the distribution of a chain of operations on the atom, where package dist has it.

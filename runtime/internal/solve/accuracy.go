@@ -6,36 +6,102 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// mixedRow is one row of a Mixed, with its relativeError.
-type mixedRow struct {
+// shortcoming is how a grid, which was made for the evidence, fails some rows that vary faster than that does.
+type shortcoming struct {
+	// The row with the greatest relativeError.
 	*Mixed
 	row   int
 	error float64
+	// cutOff says that some row has a moment that lies partly beyond the grid.
+	cutOff bool
 }
 
-// worstRow is the least accurate among a few of the rows.
-func (m *Mixed) worstRow(rows int) (worst mixedRow) {
+// add looks at a few of a Mixed's rows, the first and the last among them.
+func (s *shortcoming) add(m *Mixed, rows int) {
 	const most = 5
 	tried := min(rows, most)
 	for k := range tried {
 		row := k * (rows - 1) / max(tried-1, 1)
-		if err := m.relativeError(row, m.coarse); err > worst.error {
-			worst = mixedRow{m, row, err}
+		if err := m.relativeError(row, m.coarse); err > s.error {
+			s.Mixed, s.row, s.error = m, row, err
 		}
+		mixture := m.mixture(row, m.fine)
+		s.cutOff = s.cutOff || !math.IsInf(m.orderCutOff(row, mixture, m.order(row, mixture)), 1)
 	}
-	return worst
 }
 
-// relativeError estimates the error of a row's quantiles, in units of its spread, from an embedded rule.
+// better returns the component on a grid that mends a shortcoming, or nil if none is needed or can be had.
+func (c *Component) better(s shortcoming, round int) *Component {
+	const halvingsPerAxis, widenings = 3, 4
+	switch {
+	case round >= widenings+halvingsPerAxis*len(c.held):
+		return nil
+	case s.cutOff && c.wider() != nil:
+		return c.wider()
+	case s.error > tolerance(len(c.held)):
+		return c.finer[s.roughAxes()]()
+	}
+	return nil
+}
+
+// orderCutOff is 1 or 2 if too much of a row's mean or variance lies beyond the grid, and else +Inf. Moments
+// from the given power on do not exist, and are not looked at.
+func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float64 {
+	mean, allowed := mixture.Mean(), max(tolerance(len(m.grid.Nodes[0])), m.grid.Error)
+	if power <= 1 || math.IsNaN(mean) {
+		return math.Inf(1)
+	}
+	if math.IsInf(mean, 0) {
+		return 1
+	}
+	moments := func(node int) (gap, variance float64) {
+		switch laws := &m.nodes[node]; {
+		case m.fine[node] == 0:
+		case laws.Each == nil:
+			return eval.At(laws.Loc, row) - mean, eval.At(laws.Var, row)
+		default:
+			if part := laws.Each(row); part != nil {
+				return part.Mean() - mean, part.Variance()
+			}
+		}
+		return 0, 0
+	}
+	order := math.Inf(1)
+	if variance := mixture.Variance(); power > 2 && !math.IsNaN(variance) {
+		if !math.IsInf(variance, 0) && !(m.grid.Beyond(func(node int) float64 {
+			gap, variance := moments(node)
+			return gap*gap + variance
+		}) > 2*allowed*variance) {
+			return order
+		}
+		order = 2
+	}
+	spread := (mixture.UpperQuantile(0.025) - mixture.Quantile(0.025)) / 4
+	if m.grid.Beyond(func(node int) float64 {
+		gap, _ := moments(node)
+		return math.Abs(gap)
+	}) > allowed*max(spread, math.Abs(mean-mixture.Quantile(0.5))) {
+		return 1
+	}
+	return order
+}
+
+// relativeError estimates the error of a row's quantiles and sd, in units of its spread, from an embedded rule.
 func (m *Mixed) relativeError(row int, coarse []float64) float64 {
 	if m.isLayered(row) {
 		return 0
 	}
-	return errorBeside(m.mixture(row, m.fine), m.mixture(row, coarse))
+	fine, rough := m.mixture(row, m.fine), m.mixture(row, coarse)
+	err, power := errorBeside(fine, rough), m.order(row, fine)
+	if gap := math.Sqrt(rough.Variance()/fine.Variance()) - 1; quadrature.EstimateError(gap) > err && min(power, m.orderCutOff(row, fine, power)) > 2 {
+		return quadrature.EstimateError(gap)
+	}
+	return err
 }
 
 // errorBeside estimates the error of a mixture's quantiles from the same with twice the step.
@@ -49,20 +115,20 @@ func errorBeside(fine, coarse dist.Dist) float64 {
 }
 
 // roughAxes returns the axes whose step is to blame for the row's error. Each that is halved doubles the work.
-func (r mixedRow) roughAxes() quadrature.Axes {
-	errs := make([]float64, len(r.grid.Nodes[0]))
+func (s shortcoming) roughAxes() quadrature.Axes {
+	errs := make([]float64, len(s.grid.Nodes[0]))
 	all := quadrature.Axes(1<<len(errs) - 1)
 	for axis := 0; axis < len(errs) && len(errs) > 1; axis++ {
-		coarse := r.grid.CoarseAlong(1 << axis)
-		for k, w := range r.fine {
+		coarse := s.grid.CoarseAlong(1 << axis)
+		for k, w := range s.fine {
 			if w == 0 {
 				coarse[k] = 0
 			}
 		}
-		errs[axis] = r.relativeError(r.row, coarse)
+		errs[axis] = s.relativeError(s.row, coarse)
 	}
 	// What no axis shows by itself varies along a diagonal, and needs them all.
-	if !(slices.Max(errs) > r.error/float64(4*len(errs)*len(errs))) {
+	if !(slices.Max(errs) > s.error/float64(4*len(errs)*len(errs))) {
 		return all
 	}
 	rough := quadrature.Axes(1) << floats.MaxIdx(errs)

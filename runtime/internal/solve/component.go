@@ -35,6 +35,7 @@ type Component struct {
 	probes        [][2]*Node
 	rays          func() [][]rung
 	finer         [quadrature.AllAxes + 1]func() *Component // with half the step along each set of axes, or nil
+	wider         func() *Component                         // on a grid that reaches further, or nil
 	marginals     map[*expr.Variable]*Mixed
 	heldMarginals map[heldElement]func() dist.Dist
 	sampler       sampler

@@ -72,10 +72,6 @@ func tolerance(scalars int) float64 {
 	return 1e-3
 }
 
-// mostRefinements bounds the halvings of a grid's step, for each axis. It was made for the evidence, and other things
-// may vary faster than that does.
-const mostRefinements = 3
-
 func (c *Component) integrateHeld(ctx context.Context) {
 	d := &density{Component: c, score: conjugacy.Posterior.LogEvidence}
 	grid, err := quadrature.Integrate(ctx, d.problem())
@@ -86,12 +82,12 @@ func (c *Component) integrateHeld(ctx context.Context) {
 	fault.Check(err)
 	c.adopt(ctx, grid)
 	allowed, worst := tolerance(len(c.held)), c.addMarginals(ctx)
-	for round := 0; round < mostRefinements*len(c.held) && worst.error > allowed; round++ {
-		finer := c.finer[worst.roughAxes()]()
-		if finer == nil {
+	for round := 0; ; round++ {
+		better := c.better(worst, round)
+		if better == nil {
 			break
 		}
-		*c = *finer
+		*c = *better
 		worst = c.addMarginals(ctx)
 	}
 	if worst.error > allowed || !c.grid.Converged {
@@ -128,17 +124,18 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 	const nodeOverhead = 64  // what a node takes anyway, counted in elements
 	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
-	for axes := range quadrature.Axes(1 << len(c.held)) {
-		c.finer[axes] = sync.OnceValue(func() *Component {
-			refined, ok := grid.Refine(ctx, axes)
-			if !ok {
-				return nil
-			}
-			finer := *c
-			finer.adopt(ctx, refined)
-			return &finer
-		})
+	moved := func(grid *quadrature.Grid, ok bool) *Component {
+		if !ok {
+			return nil
+		}
+		other := *c
+		other.adopt(ctx, grid)
+		return &other
 	}
+	for axes := range quadrature.Axes(1 << len(c.held)) {
+		c.finer[axes] = sync.OnceValue(func() *Component { return moved(grid.Refine(ctx, axes)) })
+	}
+	c.wider = sync.OnceValue(func() *Component { return moved(grid.Widen(ctx)) })
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {
@@ -160,8 +157,8 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 	}
 }
 
-// addMarginals mixes the marginals of the unknowns that are not held. It returns the least accurate.
-func (c *Component) addMarginals(ctx context.Context) (worst mixedRow) {
+// addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
+func (c *Component) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
 	var marginals []func(*Node) conjugacy.Laws
 	for _, v := range free {
@@ -171,9 +168,7 @@ func (c *Component) addMarginals(ctx context.Context) (worst mixedRow) {
 	c.marginals = map[*expr.Variable]*Mixed{}
 	for k, mixed := range c.mixEach(ctx, false, marginals) {
 		c.marginals[free[k]] = mixed
-		if row := mixed.worstRow(conjugacy.Size(c.env, free[k])); row.error > worst.error {
-			worst = row
-		}
+		worst.add(mixed, conjugacy.Size(c.env, free[k]))
 	}
 	return worst
 }

@@ -25,8 +25,9 @@ type Mixed struct {
 	mode    int                  // the node of greatest weight
 	probes  [][2]*conjugacy.Laws // for each of the grid's Tails
 	rays    func() [][]outpost
-	layers  sync.Map  // from a row to the function that gives its layered mixture
-	scratch sync.Pool // of *[]float64, twice as long as nodes
+	wider   func() *Mixed // on a grid that reaches further, or nil
+	layers  sync.Map      // from a row to the function that gives its layered mixture
+	scratch sync.Pool     // of *[]float64, twice as long as nodes
 }
 
 // Undefined returns the weight of the nodes at which something has no distribution in one of its rows.
@@ -52,11 +53,9 @@ func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjuga
 	}
 	for round := 0; ; round++ {
 		mixed := c.mixEach(ctx, true, []func(*Node) conjugacy.Laws{given})[0]
-		var finer *Component
-		if worst := mixed.worstRow(rows); round < mostRefinements*len(c.held) && worst.error > tolerance(len(c.held)) {
-			finer = c.finer[worst.roughAxes()]()
-		}
-		if c = finer; c == nil {
+		var worst shortcoming
+		worst.add(mixed, rows)
+		if c = c.better(worst, round); c == nil {
 			return conjugacy.Laws{Each: mixed.at}
 		}
 	}
@@ -65,9 +64,16 @@ func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjuga
 // mixEach mixes several things at once. With keep, the nodes are kept for the next query.
 func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node) conjugacy.Laws) []*Mixed {
 	all, fine, coarse := make([]*Mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
+	wider := c.wider
 	for k, given := range givens {
 		all[k] = &Mixed{grid: c.grid, mode: floats.MaxIdx(fine), nodes: make([]conjugacy.Laws, len(fine)), fine: fine, coarse: coarse, probes: make([][2]*conjugacy.Laws, len(c.probes))}
 		all[k].rays = sync.OnceValue(func() [][]outpost { return outposts(c.rays(), given) })
+		all[k].wider = sync.OnceValue(func() *Mixed {
+			if wider() == nil {
+				return nil
+			}
+			return wider().mixEach(ctx, keep, givens[k:k+1])[0]
+		})
 		for tail, pair := range c.probes {
 			if pair[0] != nil && pair[1] != nil {
 				near, far := given(pair[0]), given(pair[1])
@@ -149,12 +155,17 @@ func (m *Mixed) at(row int) dist.Dist {
 	if support := mixture.Support(); support.Lower == support.Upper {
 		return dist.Point{Value: support.Lower}
 	}
-	n := Numerical{Dist: mixture, Power: m.power(row), resolved: func() bool { return m.relativeError(row, m.coarse) <= 10*tolerance(len(m.grid.Nodes[0])) }}
+	n := Numerical{Dist: mixture, Power: m.order(row, mixture), resolved: func() bool { return m.relativeError(row, m.coarse) <= 10*tolerance(len(m.grid.Nodes[0])) }}
 	if m.nodes[m.mode].Each == nil {
 		n.rates = func() [2]float64 { return [2]float64{m.rate(row, -1), m.rate(row, 1)} }
-	} else if support := mixture.Support(); math.IsInf(support.Upper-support.Lower, 0) {
-		n.Power = min(n.Power, m.orderBeyondGrid(row))
 	}
+	n.Wider = func() dist.Dist {
+		if m.wider() == nil {
+			return nil
+		}
+		return m.wider().at(row)
+	}
+	n.Power = min(n.Power, m.orderCutOff(row, mixture, n.Power))
 	spread, gap := math.Sqrt(n.Variance()), 0.0
 	if math.IsNaN(spread) {
 		spread = mixture.UpperQuantile(0.16) - mixture.Quantile(0.5)
@@ -173,6 +184,14 @@ func (m *Mixed) at(row int) dist.Dist {
 	}
 	n.Error = spread * (m.grid.Error + quadrature.EstimateError(math.Abs(gap)/spread))
 	return n
+}
+
+// order is that from which a row's moments do not exist.
+func (m *Mixed) order(row int, mixture *dist.Mixture) float64 {
+	if support := mixture.Support(); m.nodes[m.mode].Each != nil && math.IsInf(support.Upper-support.Lower, 0) {
+		return min(m.power(row), m.orderBeyondGrid(row))
+	}
+	return m.power(row)
 }
 
 // power finds how heavy a row's tails are, from how fast its size grows where the grid's mass fades.
@@ -238,7 +257,15 @@ func (c *Component) heldMarginal(ctx context.Context, v *expr.Variable, element 
 	}
 	marginal := c.grid.Marginal(axis)
 	spread := marginal.UpperQuantile(0.16) - marginal.Quantile(0.16)
-	return Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread / 2, tails: sync.OnceValue(func() dist.Tails {
+	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread / 2, tails: sync.OnceValue(func() dist.Tails {
 		return c.heldTails(axis, marginal)
 	})}
+	wide := n
+	n.Wider = sync.OnceValue(func() dist.Dist {
+		if wide.Dist = c.grid.WideMarginal(ctx, axis); wide.Dist == nil {
+			return nil
+		}
+		return wide
+	})
+	return n
 }

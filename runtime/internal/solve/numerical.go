@@ -14,6 +14,9 @@ type Numerical struct {
 	// Error estimates the absolute error of the mean.
 	Error float64
 
+	// Wider, if it is set, gives the same from a grid that reaches further into the tails, or else nil.
+	Wider func() dist.Dist
+
 	// resolved reports whether the grid was fine enough for the quantiles, if that is in doubt.
 	resolved func() bool
 	// rates gives the r from which E[exp(-r·X)] and E[exp(r·X)] diverge, for a mixture of Normals.
@@ -47,6 +50,14 @@ func (n Numerical) MeanError() float64 { return n.Error }
 // Affine returns the distribution of scale·X + offset.
 func (n Numerical) Affine(scale, offset float64) Numerical {
 	image := Numerical{Dist: dist.Affine(n.Dist, scale, offset), Power: n.Power, Error: n.Error * math.Abs(scale), resolved: n.resolved}
+	if n.Wider != nil {
+		image.Wider = func() dist.Dist {
+			if wide, ok := n.Wider().(Numerical); ok {
+				return wide.Affine(scale, offset)
+			}
+			return nil
+		}
+	}
 	image.tails = func() dist.Tails {
 		tails := n.Tails()
 		if scale < 0 {
