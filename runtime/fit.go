@@ -76,7 +76,7 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 	store.CheckLabels()
 	store.CheckSizes(m.compiled.Variables)
 	store.AddDesigns(folded)
-	return solve.NewProblem(ctx, store, folded, m.options.Library.Rules, m.options.Exact)
+	return solve.NewProblem(ctx, store, folded, m.options.Library.Rules, m.options.Exact, m.options.Level)
 }
 
 func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {

@@ -3,6 +3,8 @@ package runtime
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	goruntime "runtime"
 	"slices"
 	"sync/atomic"
@@ -27,13 +29,17 @@ func (m *Model) Predict(ctx context.Context, file *data.File, newSink func() Pre
 		}
 		p := model.solve(ctx, model.fold(ctx, file != nil && !m.options.Reread))
 		defer func() { warnings = p.Warnings }()
+		var forecasts map[*compiler.Factor]forecast
+		if file == nil {
+			forecasts = p.forecasts(statements)
+		}
 		// Statements over the same rows are predicted side by side.
 		for len(statements) > 0 {
 			domain := statements[0].Domain
 			sameRows := func(f *compiler.Factor) bool {
 				return slices.EqualFunc(f.Domain, domain, func(a, b expr.Axis) bool { return a.From == b.From && a.To == b.To })
 			}
-			p.predict(slices.DeleteFunc(slices.Clone(statements), func(f *compiler.Factor) bool { return !sameRows(f) }), newSink)
+			p.predict(slices.DeleteFunc(slices.Clone(statements), func(f *compiler.Factor) bool { return !sameRows(f) }), forecasts, newSink)
 			statements = slices.DeleteFunc(statements, sameRows)
 		}
 	})
@@ -88,15 +94,17 @@ func (m *Model) relocated(ctx context.Context, file *data.File) (*Model, []*comp
 
 // predictor predicts one statement.
 type predictor struct {
-	factor  *compiler.Factor
-	keys    int
-	sieve   *rows.Sieve
-	first   int // the place of the sieve's formulas among the job's
-	targets []target
-	leftOut int
+	factor   *compiler.Factor
+	keys     int
+	sieve    *rows.Sieve
+	first    int // the place of the sieve's formulas among the job's
+	targets  []target
+	forecast forecast
+	leftOut  int
+	rough    atomic.Bool // some prediction missed its accuracy
 }
 
-func (p *Posterior) predict(statements []*compiler.Factor, newSink func() PredictionSink) {
+func (p *Posterior) predict(statements []*compiler.Factor, forecasts map[*compiler.Factor]forecast, newSink func() PredictionSink) {
 	store := p.solution.Store
 	job := &rows.Job{Domain: statements[0].Domain, Ordered: true}
 	out := &pipeline{posterior: p, nextRow: 1, newSink: newSink, stream: stream.New().WithMaxGoroutines(goruntime.GOMAXPROCS(0))}
@@ -110,7 +118,7 @@ func (p *Posterior) predict(statements []*compiler.Factor, newSink func() Predic
 		}
 		p.explainCategories(f)
 		k := newKeyed(store)
-		each := &predictor{factor: f, first: len(job.Formulas), targets: p.targetsOf(f, k)}
+		each := &predictor{factor: f, first: len(job.Formulas), targets: p.targetsOf(f, k), forecast: forecasts[f]}
 		each.keys, each.sieve = len(k.keys), store.NewSieve(f, k.keys).ForPredictors()
 		out.predictors, job.Formulas = append(out.predictors, each), append(job.Formulas, each.sieve.Formulas()...)
 	}
@@ -120,12 +128,15 @@ func (p *Posterior) predict(statements []*compiler.Factor, newSink func() Predic
 	fault.Check(err)
 	fault.Check(out.failure())
 	for _, each := range out.predictors {
-		if each.leftOut > 0 {
-			advice := ""
-			if each.sieve.HasLags() {
-				advice = "; to forecast several steps, draw each from the last under a new name, and use `run`"
+		if each.rough.Load() {
+			p.warnAt(each.factor, "some predictions of %s did not reach the accuracy of quadrature: their intervals may be off in the third digit or sooner", each.factor.Target)
+		}
+		if leftOut := each.leftOut - len(each.forecast); leftOut > 0 {
+			limit := ""
+			if len(each.forecast) >= mostSteps-1 {
+				limit = fmt.Sprintf(" or the limit of %d steps ahead", mostSteps)
 			}
-			p.warnAt(each.factor, "%s of %s not predicted, for a missing predictor%s", plural(each.leftOut, "row"), each.factor.Target, advice)
+			p.warnAt(each.factor, "%s of %s not predicted, for a missing predictor%s", plural(leftOut, "row"), each.factor.Target, limit)
 		}
 	}
 }
@@ -221,24 +232,62 @@ func (out *pipeline) predictChunk(chunks []keyRows, firstRow int, sink Predictio
 			predictions = append(predictions, Predictions{Name: t.name, Summaries: make([]Summary, windowRows)})
 		}
 	}
-	for first := 0; first < chunks[0].all; first += windowRows {
+	for first, count := 0, 0; first < chunks[0].all; first += count {
+		count = min(windowRows, chunks[0].all-first)
+		for _, each := range out.predictors {
+			count = each.forecast.alike(firstRow+first, count)
+		}
 		next := predictions
 		for k, each := range out.predictors {
-			part := chunks[k].window(first, min(windowRows, chunks[k].all-first))
+			part := chunks[k].window(first, count)
 			for _, t := range each.targets {
 				next[0].FirstRow, next[0].Summaries = firstRow+first, next[0].Summaries[:part.all]
-				if err := fault.Catch(func() { next[0].Method = out.posterior.summarize(t.formula, part, next[0].Summaries) }); err != nil {
+				var accurate bool
+				if err := fault.Catch(func() { next[0].Method, accurate = out.posterior.summarize(t.formula, part, next[0].Summaries) }); err != nil {
 					fault.Raise(out.posterior.placed(err, each.factor.Span, "the prediction of "+t.name))
 				}
+				if !accurate {
+					each.rough.Store(true)
+				}
+				each.forecast.fill(&next[0])
 				next = next[1:]
 			}
 		}
-		sink.Add(predictions)
+		sink.Add(joinCovers(predictions))
 	}
 }
 
+// joinCovers makes one list of those for the same name that have no row in common, as when `where` splits
+// the rows between statements.
+func joinCovers(lists []Predictions) []Predictions {
+	var joined []Predictions
+	has := func(s Summary) bool { return !math.IsNaN(s.Median) }
+	for _, list := range lists {
+		at := slices.IndexFunc(joined, func(other Predictions) bool {
+			for k := 0; k < len(list.Summaries) && other.Name == list.Name; k++ {
+				if has(list.Summaries[k]) && has(other.Summaries[k]) {
+					return false
+				}
+			}
+			return other.Name == list.Name
+		})
+		if at < 0 {
+			joined = append(joined, list)
+			continue
+		}
+		for k, s := range list.Summaries {
+			if has(s) {
+				if joined[at].Summaries[k] = s; list.Method != ClosedForm && joined[at].Method != Sampled {
+					joined[at].Method = list.Method
+				}
+			}
+		}
+	}
+	return joined
+}
+
 // summarize fills a summary for each of some rows.
-func (p *Posterior) summarize(formula law.Formula, keys keyRows, into []Summary) Method {
+func (p *Posterior) summarize(formula law.Formula, keys keyRows, into []Summary) (method Method, accurate bool) {
 	var result law.Result
 	if keys.Rows > 0 {
 		if result = formula(keys.Inputs); p.model.options.Exact && result.Method != law.ClosedForm {
@@ -247,5 +296,5 @@ func (p *Posterior) summarize(formula law.Formula, keys keyRows, into []Summary)
 		result.Summarize(p.Level, 0, into[:keys.Rows])
 	}
 	spread(into, keys.places, noSummary())
-	return methodOf(result.Method)
+	return methodOf(result.Method), result.Method != law.Quadrature || law.Converged(result.At(0))
 }

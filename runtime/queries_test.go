@@ -102,13 +102,10 @@ func TestPredictionsOfSeenUnseenAndMissingLabels(t *testing.T) {
 	}
 }
 
-func TestAnAutoregressionIsForecastOneStep(t *testing.T) {
-	var got []runtime.Summary
-	model := modelOf(t, "y = [1, 3, 4]; m ~ Normal(0, 1); y[t] ~ Normal(y[t-1] + m, 1) for t in 2:5", runtime.Options{})
-	warnings, err := model.Predict(t.Context(), nil, func() runtime.PredictionSink { return &keptPredictions{all: &got} })
-	// The steps 2 and 1 make m Normal(1, 1/3).
-	if err != nil || len(got) != 4 || !agrees(got[2].Mean, 5, 1e-12) || !agrees(got[2].SD, math.Sqrt(4.0/3), 1e-12) || !math.IsNaN(got[3].Mean) || len(warnings) != 1 {
-		t.Errorf("got %+v, the warnings %q and the error %v", got, warnings, err)
+func TestStatementsThatShareTheRowsGiveOnePredictionEach(t *testing.T) {
+	lists, _ := forecastOf(t, "x = [1, 2, 3]; y = [2, 4, 9]; a, b ~ Normal(0, 1); y ~ Normal(a, 1) where x < 3; y ~ Normal(b, 1) where x == 3")
+	if got := lists["y"]; len(got) != 3 || !agrees(got[1].Mean, 2, 1e-12) || !agrees(got[3].Mean, 4.5, 1e-12) {
+		t.Errorf("got %+v, want the means 2, 2 and 4.5", lists)
 	}
 }
 

@@ -47,6 +47,21 @@ func effortFor(axes int) effort {
 	return effort{tolerance: 1e-4, step: 1.1, allowances: [MaxAxes]int{80, 2_000, 30_000, 400_000}, rule: newChebyshev(8)}
 }
 
+// forTail tightens an effort for quantiles further out, as far as float64 and patience allow.
+func (e effort) forTail(tail float64) effort {
+	e.tolerance *= max(Sparseness(tail), 1e-2*min(e.tolerance*1e4, 1))
+	return e
+}
+
+// Sparseness is about how much lower a density is at the quantile with a given tail than at 2.5%, and so
+// by how much an error in probability must shrink. It is never above 1.
+func Sparseness(tail float64) float64 {
+	if tail == 0 {
+		return 1
+	}
+	return min(1, math.Pow(tail/0.025, 0.9))
+}
+
 func promisedError(axes int) float64 {
 	if axes <= 2 {
 		return 1e-6
@@ -62,7 +77,7 @@ func Integrate(ctx context.Context, p Problem) (*Grid, error) {
 	s, err := newSurvey(newDensity(ctx, p, true))
 	var g *Grid
 	if err == nil {
-		g, err = s.integrate()
+		g, err = s.integrate(effortFor(len(p.Axes)).forTail(p.Tail))
 	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
@@ -79,7 +94,7 @@ func IntegrateMarginal(ctx context.Context, p Problem, axis int) (dist.Dist, flo
 	if err != nil {
 		return nil, 0, cmp.Or(ctx.Err(), err)
 	}
-	n := s.newNest(effortFor(len(p.Axes)), axis, 1)
+	n := s.newNest(effortFor(len(p.Axes)).forTail(p.Tail), axis, 1)
 	l := n.outermost(s.modes).build()
 	if ctx.Err() != nil || !finite(l.logMass) {
 		return nil, 0, cmp.Or(ctx.Err(), ErrNoMass)
@@ -89,7 +104,7 @@ func IntegrateMarginal(ctx context.Context, p Problem, axis int) (dist.Dist, flo
 
 // integrate puts the most awkward axis outermost, where it is crossed only once. If the integral
 // turns out to be easier with another there, it starts again with that one.
-func (s *survey) integrate() (*Grid, error) {
+func (s *survey) integrate(e effort) (*Grid, error) {
 	order := s.orderFrom(-1)
 	first := order[0]
 	for _, j := range order[1:] {
@@ -97,13 +112,13 @@ func (s *survey) integrate() (*Grid, error) {
 			first = j
 		}
 	}
-	g, err := s.integrateFrom(first)
+	g, err := s.integrateFrom(first, e)
 	if err != nil || g.Converged {
 		return g, err
 	}
 	easiest := slices.MinFunc(order, func(a, b int) int { return cmp.Compare(g.marginals[a].err, g.marginals[b].err) })
 	if promised := promisedError(len(order)); g.root.err > promised && g.marginals[easiest].err < promised {
-		if other, err := s.integrateFrom(easiest); err == nil && other.Error < g.Error {
+		if other, err := s.integrateFrom(easiest, e); err == nil && other.Error < g.Error {
 			return other, nil
 		}
 	}
@@ -112,9 +127,8 @@ func (s *survey) integrate() (*Grid, error) {
 
 // integrateFrom takes the nodes from the integral with one axis outermost. The marginal of each
 // other axis comes from the same lines if they suffice, and else from the integral with it outermost.
-func (s *survey) integrateFrom(outermost int) (*Grid, error) {
+func (s *survey) integrateFrom(outermost int, e effort) (*Grid, error) {
 	axes := len(s.charts)
-	e := effortFor(axes)
 	g := &Grid{Tails: s.tails, refining: new(sync.Mutex), nest: s.newNest(e, outermost, axes), modes: s.modes, marginals: make([]*line, axes)}
 	for attempt := 0; ; attempt++ {
 		g.root = g.nest.outermost(g.modes).build()

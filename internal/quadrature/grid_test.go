@@ -113,7 +113,7 @@ func TestMassBeyondTheRangeOfNumbersIsAnError(t *testing.T) {
 
 // slowly makes a density costly enough to be evaluated in parallel.
 func slowly(logDensity func([]float64) float64) Problem {
-	return Problem{[]Axis{positive, positive}, func(x []float64) float64 {
+	return Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 {
 		time.Sleep(60 * time.Microsecond)
 		return logDensity(x)
 	}}
@@ -123,13 +123,13 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	on := func(threads int, k known) *Grid {
 		runtime.GOMAXPROCS(threads)
-		d := newDensity(t.Context(), Problem{k.axes, k.logDensity}, true)
+		d := newDensity(t.Context(), Problem{Axes: k.axes, LogDensity: k.logDensity}, true)
 		d.busy = time.Hour // as if every evaluation were worth a thread
 		s, err := newSurvey(d)
 		if err != nil {
 			t.Fatal(err)
 		}
-		g, err := s.integrate()
+		g, err := s.integrate(effortFor(len(s.charts)))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -167,7 +167,7 @@ func TestCancellation(t *testing.T) {
 	for _, after := range []int64{1, 30, 100, 200} {
 		ctx, cancel := context.WithCancel(t.Context())
 		var evaluations atomic.Int64
-		p := Problem{[]Axis{positive, positive}, func(x []float64) float64 {
+		p := Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 {
 			if evaluations.Add(1)%after == 0 {
 				cancel()
 			}
@@ -186,7 +186,7 @@ func TestCancellation(t *testing.T) {
 
 func TestNoMass(t *testing.T) {
 	for _, axis := range []Axis{anywhere, {Lower: 2, Upper: 1}, {Lower: 0.2, Upper: 0.8, Discrete: true}} {
-		if _, err := Integrate(t.Context(), Problem{[]Axis{axis}, func([]float64) float64 { return -inf }}); !errors.Is(err, ErrNoMass) {
+		if _, err := Integrate(t.Context(), Problem{Axes: []Axis{axis}, LogDensity: func([]float64) float64 { return -inf }}); !errors.Is(err, ErrNoMass) {
 			t.Errorf("%v: got %v", axis, err)
 		}
 	}

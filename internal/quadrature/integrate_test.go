@@ -16,7 +16,7 @@ func knownDensities() []known {
 func integrate(t *testing.T, axes []Axis, logDensity func([]float64) float64) (*Grid, int) {
 	t.Helper()
 	var evaluations atomic.Int64
-	g, err := Integrate(t.Context(), Problem{axes, func(x []float64) float64 {
+	g, err := Integrate(t.Context(), Problem{Axes: axes, LogDensity: func(x []float64) float64 {
 		evaluations.Add(1)
 		return logDensity(x)
 	}})

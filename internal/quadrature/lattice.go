@@ -250,10 +250,10 @@ func (b *builder) converge(t *lattice) (*lattice, float64) {
 			return t, err
 		}
 	}
-	// A lone axis that needed halving is a funnel as a rule, and the unknowns in it then need more nodes
-	// than the density does. So it keeps a halving in hand, which costs little in one dimension.
+	// A line that needed halving is in a funnel as a rule, and the unknowns there need more nodes than the
+	// density does. So it keeps a halving in hand, where the axes are few enough to afford that.
 	inHand := 0
-	if len(b.charts) == 1 {
+	if len(b.charts) <= 2 {
 		inHand = 1
 	}
 	for unthinned := err; t.spare+inHand < halvings && b.watched == len(b.order); t.spare++ {

@@ -61,7 +61,7 @@ func TestMaximize(t *testing.T) {
 		}, []float64{3, 3, 2.0 / 3, 2}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			x, value, err := Maximize(t.Context(), Problem{c.axes, c.logDensity})
+			x, value, err := Maximize(t.Context(), Problem{Axes: c.axes, LogDensity: c.logDensity})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -78,7 +78,7 @@ func TestMaximize(t *testing.T) {
 func TestMaximumOnABoundBehindRoundingErrors(t *testing.T) {
 	for _, rounding := range []float64{1e-16, 1e-15, 1e-14} {
 		// The mean squares are 1 within groups and 0.5 between, so the two are pooled as 4 to 1.
-		x, _, err := Maximize(t.Context(), Problem{[]Axis{positive, positive}, losing(rounding, func(x []float64) float64 {
+		x, _, err := Maximize(t.Context(), Problem{Axes: []Axis{positive, positive}, LogDensity: losing(rounding, func(x []float64) float64 {
 			within, between := x[0]*x[0], x[0]*x[0]+5*x[1]*x[1]
 			return -10 * (4*(math.Log(within)+1/within) + math.Log(between) + 0.5/between)
 		})})
@@ -95,7 +95,7 @@ func TestMaximizeFindsANarrowPeakOutsideTheHints(t *testing.T) {
 	logDensity := func(x []float64) float64 {
 		return logNormal(x[0], 0, 2.7) + logT(x[0]-11.5, 1) + logT(x[0]-15.1, 1)
 	}
-	x, value, err := Maximize(t.Context(), Problem{[]Axis{hinted(anywhere, -5, 0, 5)}, logDensity})
+	x, value, err := Maximize(t.Context(), Problem{Axes: []Axis{hinted(anywhere, -5, 0, 5)}, LogDensity: logDensity})
 	for at := -20.0; at < 20; at += 0.01 {
 		if err != nil || logDensity([]float64{at}) > value {
 			t.Fatalf("got %v, %v, but the density is higher at %g", x, err, at)
@@ -139,8 +139,8 @@ func TestRegressionWithTwoSolutions(t *testing.T) {
 		if logDensity(other) > logDensity(want) {
 			want = other
 		}
-		joint, _, err := Maximize(t.Context(), Problem{[]Axis{anywhere, anywhere, positive}, logDensity})
-		profiled, _, profileErr := Maximize(t.Context(), Problem{[]Axis{positive}, func(v []float64) float64 { return logDensity(given(v[0])) }})
+		joint, _, err := Maximize(t.Context(), Problem{Axes: []Axis{anywhere, anywhere, positive}, LogDensity: logDensity})
+		profiled, _, profileErr := Maximize(t.Context(), Problem{Axes: []Axis{positive}, LogDensity: func(v []float64) float64 { return logDensity(given(v[0])) }})
 		if err := errors.Join(err, profileErr); err != nil {
 			t.Fatal(err)
 		}
@@ -186,7 +186,7 @@ func TestNoMaximum(t *testing.T) {
 		{"nothing", plane, func([]float64) float64 { return -inf }, ErrNoMass, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			x, _, err := Maximize(t.Context(), Problem{c.axes, c.logDensity})
+			x, _, err := Maximize(t.Context(), Problem{Axes: c.axes, LogDensity: c.logDensity})
 			if reflect.TypeOf(err) != reflect.TypeOf(c.want) || c.exactly && !reflect.DeepEqual(err, c.want) && !errors.Is(err, c.want) {
 				t.Errorf("got %v, %v; want %v", x, err, c.want)
 			}

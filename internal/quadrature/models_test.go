@@ -168,9 +168,7 @@ func TestMomentsThatDoNotExist(t *testing.T) {
 // The sd between J outer groups falls as its power −J, whatever else is integrated out.
 func TestTailsOfHierarchies(t *testing.T) {
 	for count := 1.0; count <= 4; count++ {
-		for _, p := range []Problem{
-			{[]Axis{positive, positive}, withHalfCauchy(1, groups(count, 1, 2))},
-			{[]Axis{positive, positive, positive}, withHalfCauchy(2, nested(count, 1, 2))},
+		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: withHalfCauchy(1, groups(count, 1, 2))}, {Axes: []Axis{positive, positive, positive}, LogDensity: withHalfCauchy(2, nested(count, 1, 2))},
 		} {
 			outer := len(p.Axes) - 1
 			g, err := Integrate(t.Context(), p)
@@ -192,14 +190,12 @@ func TestTailsOfHierarchies(t *testing.T) {
 
 func TestLogFlatBetweenGroupsIsImproper(t *testing.T) {
 	for _, count := range []float64{5, 60, 1e4} {
-		for _, p := range []Problem{
-			{[]Axis{positive, positive}, groups(count, 1, 2)},
-			{[]Axis{positive, positive, positive}, nested(count, 0.5, 2)},
-			{[]Axis{positive, positive, positive}, trend(int(min(count, 100))+10, [3]float64{1, 0.5, 0.2})},
-			{[]Axis{positive, positive, positive, {Lower: -1, Upper: 1}}, slopes(count, [4]float64{1, 1.5, 0.8, 0.3})},
+		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: groups(count, 1, 2)}, {Axes: []Axis{positive, positive, positive}, LogDensity: nested(count, 0.5, 2)},
+			{Axes: []Axis{positive, positive, positive}, LogDensity: trend(int(min(count, 100))+10, [3]float64{1, 0.5, 0.2})},
+			{Axes: []Axis{positive, positive, positive, {Lower: -1, Upper: 1}}, LogDensity: slopes(count, [4]float64{1, 1.5, 0.8, 0.3})},
 		} {
 			for axis := 1; axis < min(3, len(p.Axes)); axis++ {
-				_, err := Integrate(t.Context(), Problem{p.Axes, func(x []float64) float64 { return p.LogDensity(x) - math.Log(x[axis]) }})
+				_, err := Integrate(t.Context(), Problem{Axes: p.Axes, LogDensity: func(x []float64) float64 { return p.LogDensity(x) - math.Log(x[axis]) }})
 				if !reflect.DeepEqual(err, &ImproperError{axis, false}) {
 					t.Errorf("%g groups, scalar %d of %d: got %v", count, axis+1, len(p.Axes), err)
 				}
@@ -234,7 +230,7 @@ func TestDigitsLostInATail(t *testing.T) {
 		if rounding < 1e-12 && !g.Converged || evaluations > 1500 {
 			t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 		}
-		_, err := Integrate(t.Context(), Problem{axes, func(x []float64) float64 { return lossy(x) - math.Log(x[1]) }})
+		_, err := Integrate(t.Context(), Problem{Axes: axes, LogDensity: func(x []float64) float64 { return lossy(x) - math.Log(x[1]) }})
 		if !reflect.DeepEqual(err, &ImproperError{1, false}) {
 			t.Errorf("with a log-flat prior and rounding of %g: got %v", rounding, err)
 		}
@@ -309,27 +305,27 @@ func TestImproper(t *testing.T) {
 		problem Problem
 		want    *ImproperError // nil where more than one answer is right
 	}{
-		{"flat", Problem{[]Axis{anywhere}, func([]float64) float64 { return 0 }}, nil},
-		{"flat counts", Problem{[]Axis{{Upper: inf, Discrete: true}}, func(x []float64) float64 { return -math.Log1p(x[0]) }}, &ImproperError{0, true}},
-		{"log-flat sd", Problem{[]Axis{positive}, func(x []float64) float64 { return schools(8)(x) - math.Log(x[0]) }}, &ImproperError{0, false}},
-		{"two groups", Problem{[]Axis{positive}, schools(2)}, &ImproperError{0, true}},
-		{"Haldane", Problem{[]Axis{unit}, func(x []float64) float64 { return 4*math.Log(x[0]) - math.Log1p(-x[0]) }}, &ImproperError{0, true}},
-		{"plateau far below the peak", Problem{[]Axis{positive, positive}, func(x []float64) float64 {
+		{"flat", Problem{Axes: []Axis{anywhere}, LogDensity: func([]float64) float64 { return 0 }}, nil},
+		{"flat counts", Problem{Axes: []Axis{{Upper: inf, Discrete: true}}, LogDensity: func(x []float64) float64 { return -math.Log1p(x[0]) }}, &ImproperError{0, true}},
+		{"log-flat sd", Problem{Axes: []Axis{positive}, LogDensity: func(x []float64) float64 { return schools(8)(x) - math.Log(x[0]) }}, &ImproperError{0, false}},
+		{"two groups", Problem{Axes: []Axis{positive}, LogDensity: schools(2)}, &ImproperError{0, true}},
+		{"Haldane", Problem{Axes: []Axis{unit}, LogDensity: func(x []float64) float64 { return 4*math.Log(x[0]) - math.Log1p(-x[0]) }}, &ImproperError{0, true}},
+		{"plateau far below the peak", Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 {
 			return groups(400, 1, 1)(x) - math.Log(x[1])
 		}}, &ImproperError{1, false}},
-		{"one observation", Problem{[]Axis{anywhere, positive}, func(x []float64) float64 {
+		{"one observation", Problem{Axes: []Axis{anywhere, positive}, LogDensity: func(x []float64) float64 {
 			return logNormal(3, x[0], x[1]) - math.Log(x[1])
 		}}, nil},
-		{"two observations", Problem{[]Axis{anywhere, positive}, func(x []float64) float64 {
+		{"two observations", Problem{Axes: []Axis{anywhere, positive}, LogDensity: func(x []float64) float64 {
 			return logNormal(3, x[0], x[1]) + logNormal(4, x[0], x[1])
 		}}, nil},
-		{"separated", Problem{plane, logistic([]float64{1, 2, 3, 4}, []float64{0, 0, 1, 1}, 1)}, nil},
-		{"almost separated", Problem{plane, logistic([]float64{1, 2, 3}, []float64{0, 2, 5}, 5)}, nil},
-		{"sum of two", Problem{plane, sum}, nil},
-		{"sum of three", Problem{[]Axis{anywhere, anywhere, anywhere}, sum}, nil},
-		{"product", Problem{plane, func(x []float64) float64 { return logNormal(x[0]*x[1], 3, 0.1) }}, nil},
-		{"ratio", Problem{[]Axis{positive, positive}, func(x []float64) float64 { return logNormal(x[0]/x[1], 3, 0.1) }}, nil},
-		{"unused axis", Problem{plane, func(x []float64) float64 { return -x[0] * x[0] }}, &ImproperError{1, false}},
+		{"separated", Problem{Axes: plane, LogDensity: logistic([]float64{1, 2, 3, 4}, []float64{0, 0, 1, 1}, 1)}, nil},
+		{"almost separated", Problem{Axes: plane, LogDensity: logistic([]float64{1, 2, 3}, []float64{0, 2, 5}, 5)}, nil},
+		{"sum of two", Problem{Axes: plane, LogDensity: sum}, nil},
+		{"sum of three", Problem{Axes: []Axis{anywhere, anywhere, anywhere}, LogDensity: sum}, nil},
+		{"product", Problem{Axes: plane, LogDensity: func(x []float64) float64 { return logNormal(x[0]*x[1], 3, 0.1) }}, nil},
+		{"ratio", Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 { return logNormal(x[0]/x[1], 3, 0.1) }}, nil},
+		{"unused axis", Problem{Axes: plane, LogDensity: func(x []float64) float64 { return -x[0] * x[0] }}, &ImproperError{1, false}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g, err := Integrate(t.Context(), c.problem)

@@ -36,6 +36,8 @@ type Problem struct {
 	// LogDensity must be safe for concurrent use. -Inf is zero density. NaN means that it cannot be
 	// computed there, which is harmless only where the mass is negligible.
 	LogDensity func(x []float64) float64
+	// Tail is the probability beyond the furthest quantile that must be accurate. It can be 0 for 2.5%.
+	Tail float64
 }
 
 func (p Problem) validate() error {

@@ -78,6 +78,9 @@ func (m *Mixture) LogProb(x float64) float64 {
 	return m.logSum(func(i int) float64 { return m.parts.logProb(i, x) })
 }
 
+// Density is exp(LogProb), and quicker where that does not underflow.
+func (m *Mixture) Density(x float64) float64 { return m.probe(x, false).density }
+
 func (m *Mixture) CDF(x float64) float64           { return m.side(x, false) }
 func (m *Mixture) Survival(x float64) float64      { return m.side(x, true) }
 func (m *Mixture) Quantile(p float64) float64      { return m.quantile(special.LevelBelow(p)) }

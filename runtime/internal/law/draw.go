@@ -1,6 +1,7 @@
 package law
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -170,7 +171,7 @@ func (e *Engine) Observe(name string, draw *Draw) *expr.Node {
 
 // predictive returns the term for a predictive that is not Gaussian, or nil if it must be sampled.
 func (e *Engine) predictive(ref *expr.Node) *term {
-	d := e.drawn[ref.Var].at(ref)
+	d := cmp.Or(e.noiseAlone(ref), e.drawn[ref.Var].at(ref))
 	if d == nil {
 		return nil
 	}

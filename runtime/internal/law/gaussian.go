@@ -1,6 +1,7 @@
 package law
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -23,7 +24,7 @@ type gaussianPart struct {
 // withoutPredictives writes a formula as an affine one in the components' unknowns, plus Normal noise.
 // The last result is false if it is none.
 func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *expr.Node, ok bool) {
-	variance = e.graph.Const(0)
+	variances := []*expr.Node{e.graph.Const(0)}
 	for {
 		form, obstacle := e.expander.Affine(n)
 		if obstacle != nil {
@@ -36,7 +37,7 @@ func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *e
 			}
 		}
 		if last == nil {
-			return form, variance, true
+			return form, e.graph.Apply(expr.Add, variances...), true
 		}
 		means := map[*expr.Node]*expr.Node{}
 		for k, ref := range form.Refs {
@@ -47,10 +48,26 @@ func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *e
 			if at == nil || at.Family.Kind != dist.KindNormal || !at.plain() || len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
 				return form, nil, false
 			}
-			means[ref], variance = e.logs.Rewrite(at.Args[0]), variance.Plus(form.Coefs[k].Raised(2).Times(at.Args[1]))
+			means[ref], variances = e.logs.Rewrite(at.Args[0]), append(variances, form.Coefs[k].Raised(2).Times(at.Args[1]))
 		}
-		n = expr.NewRewriter(func(part *expr.Node) *expr.Node { return means[part] }).Rewrite(n)
+		// Starting again from the flat form keeps a long chain of predictives from nesting ever deeper.
+		terms := []*expr.Node{form.Offset}
+		for k, ref := range form.Refs {
+			terms = append(terms, form.Coefs[k].Times(cmp.Or(means[ref], ref)))
+		}
+		n = e.graph.Apply(expr.Add, terms...)
 	}
+}
+
+// noiseAlone returns a Normal predictive as one draw about a known mean, as the end of a random walk is, or else nil.
+func (e *Engine) noiseAlone(ref *expr.Node) *Draw {
+	form, variance, ok := e.withoutPredictives(ref)
+	if !ok || len(form.Refs) > 0 {
+		return nil
+	}
+	flat := *e.drawn[ref.Var].at(ref)
+	flat.Args = []*expr.Node{form.Offset, variance}
+	return &flat
 }
 
 // surelyApart reports whether a Ref names another element than some others do, in every row.

@@ -49,6 +49,7 @@ type Engine struct {
 	expander *expr.Expander
 	atoms    map[*expr.Node]*term
 	drawn    map[*expr.Variable]*drawn
+	parents  map[*expr.Node][]root // what parentRoots has found
 	// logs writes each LogNormal predictive as the exponential of a Normal one.
 	logs *expr.Rewriter
 }
@@ -57,7 +58,7 @@ type Engine struct {
 func NewEngine(ctx context.Context, solution *solve.Solution, seed uint64) *Engine {
 	e := &Engine{
 		solution: solution, graph: solution.Store.Model.Graph, ctx: ctx, seed: seed,
-		atoms: map[*expr.Node]*term{}, drawn: map[*expr.Variable]*drawn{},
+		atoms: map[*expr.Node]*term{}, drawn: map[*expr.Variable]*drawn{}, parents: map[*expr.Node][]root{},
 	}
 	e.expander = expr.ExpanderOver(e.graph, func(v *expr.Variable) bool { return !e.isHeld(v) })
 	e.logs = expr.NewRewriter(e.asExponential)
@@ -231,13 +232,25 @@ func (e *Engine) rootsOf(formulas ...*expr.Node) []root {
 
 // parentRoots returns what a predictive's arguments rest on. A nil block stands for every block.
 func (e *Engine) parentRoots(d *drawn, ref *expr.Node) []root {
-	if at := d.at(ref); at != nil {
-		return e.rootsOf(at.formulas()...)
+	if roots, known := e.parents[ref]; known {
+		return roots
 	}
-	roots := e.rootsOf(d.parents...)
-	for k := range roots {
-		roots[k].block = nil
+	at, parents := d.at(ref), d.parents
+	if at != nil {
+		parents = at.formulas()
 	}
+	// In a chain of predictives with several lags, the paths to one root are countless.
+	var roots []root
+	seen := map[root]bool{}
+	for _, r := range e.rootsOf(parents...) {
+		if at == nil {
+			r.block = nil
+		}
+		if !seen[r] {
+			roots, seen[r] = append(roots, r), true
+		}
+	}
+	e.parents[ref] = roots
 	return roots
 }
 

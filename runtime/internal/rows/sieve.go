@@ -209,21 +209,27 @@ func lagAdvice(subscript *expr.Node, value float64) string {
 	return ""
 }
 
-// lags returns the places where a statement's arguments read the data that it observes.
-func (s *Sieve) lags() []*expr.Node {
-	observed := expr.Find(expr.Read, s.factor.Subject)
+// lags returns the places where a statement's arguments read data that some statements observe.
+func (s *Sieve) lags(statements ...*compiler.Factor) []*expr.Node {
+	var observed []*expr.Node
+	for _, f := range statements {
+		if f.Observed() {
+			observed = append(observed, expr.Find(expr.Read, f.Subject)...)
+		}
+	}
 	return slices.DeleteFunc(expr.Find(expr.Read, s.factor.Args...), func(read *expr.Node) bool {
 		return !read.Uses(expr.RowIndexes) || !slices.ContainsFunc(observed, func(other *expr.Node) bool { return other.Data == read.Data })
 	})
 }
 
-// HasLags reports whether the statement is an autoregression.
-func (s *Sieve) HasLags() bool { return len(s.lags()) > 0 }
+func isShifted(read *expr.Node) bool { return read.Args[0].Op == expr.Add }
 
 // ForPredictors adds the tests of a row whose observation is not needed.
 func (s *Sieve) ForPredictors() *Sieve {
 	s.where()
-	s.subscripts(leftOut, s.lags()...)
+	if s.factor.Family != nil {
+		s.subscripts(leftOut, s.lags(s.store.Model.Factors...)...)
+	}
 	s.subscripts(faulty, s.factor.Inputs()...)
 	s.present(leftOut, append(s.factor.Inputs(), s.factor.Where)...)
 	s.checks(s.factor.Checks)
@@ -258,7 +264,7 @@ func (s *Sieve) forFolding(site *conjugacy.Site) *Sieve {
 	} else {
 		// A series is forecast by running its range past the data.
 		pastEnd := faulty
-		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags()) > 0 {
+		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags(f)) > 0 || slices.ContainsFunc(s.lags(s.store.Model.Factors...), isShifted) {
 			pastEnd = skipped
 		}
 		s.subscripts(pastEnd, f.Subject)

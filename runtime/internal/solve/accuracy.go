@@ -1,6 +1,8 @@
 package solve
 
 import (
+	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -8,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -21,12 +24,21 @@ type shortcoming struct {
 	cutOff bool
 }
 
-// add looks at a few of a Mixed's rows, the first and the last among them.
-func (s *shortcoming) add(m *Mixed, rows int) {
-	const most = 5
-	tried := min(rows, most)
-	for k := range tried {
-		row := k * (rows - 1) / max(tried-1, 1)
+// excess is an error that is beyond the accuracy for so many scalars, or else 0.
+func excess(err float64, scalars int) float64 {
+	if err <= tolerance(scalars) {
+		return 0
+	}
+	return err
+}
+
+// add looks at the rows of a Mixed that are likeliest to fall short.
+func (s *shortcoming) add(ctx context.Context, m *Mixed, rows int) {
+	for _, suspect := range m.suspects(ctx, rows) {
+		row := int(suspect)
+		if m.isLayered(row) {
+			continue // it is checked as it is mixed
+		}
 		if err := m.relativeError(row, m.coarse); err > s.error {
 			s.Mixed, s.row, s.error = m, row, err
 		}
@@ -93,25 +105,33 @@ func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float
 
 // relativeError estimates the error of a row's quantiles and sd, in units of its spread, from an embedded rule.
 func (m *Mixed) relativeError(row int, coarse []float64) float64 {
-	if m.isLayered(row) {
-		return 0
-	}
 	fine, rough := m.mixture(row, m.fine), m.mixture(row, coarse)
-	err, power := errorBeside(fine, rough), m.order(row, fine)
+	err, power := errorBeside(fine, rough, m.tail), m.order(row, fine)
 	if gap := math.Sqrt(rough.Variance()/fine.Variance()) - 1; quadrature.EstimateError(gap) > err && min(power, m.orderCutOff(row, fine, power)) > 2 {
 		return quadrature.EstimateError(gap)
 	}
 	return err
 }
 
-// errorBeside estimates the error of a mixture's quantiles from the same with twice the step.
-func errorBeside(fine, coarse dist.Dist) float64 {
-	lower, upper := fine.Quantile(0.025), fine.UpperQuantile(0.025)
+// errorBeside estimates the error of a mixture's median and interval, in units of its spread, from the
+// same with twice the step. Halving the step squares the relative error of a tail's probability.
+func errorBeside(fine, coarse *dist.Mixture, tail float64) (worst float64) {
+	tail = min(cmp.Or(tail, 0.025), 0.025)
+	lower, upper := fine.Quantile(tail), fine.UpperQuantile(tail)
 	if fine.Support().Discrete || !(upper > lower) {
 		return 0
 	}
-	const densityThere = 0.06 // of a standard Normal, at these quantiles
-	return quadrature.EstimateError(max(math.Abs(coarse.CDF(lower)-0.025), math.Abs(coarse.Survival(upper)-0.025)) / densityThere)
+	z := dist.Normal{Var: 1}.UpperQuantile(tail)
+	spread, median := (upper-lower)/(2*z), fine.Quantile(0.5)
+	for _, at := range [...]struct{ x, z, side, rough float64 }{
+		{lower, z, tail, coarse.CDF(lower)}, {median, 0, 0.5, coarse.CDF(median)}, {upper, z, tail, coarse.Survival(upper)},
+	} {
+		missed := at.side * quadrature.EstimateError(at.rough/at.side-1)
+		if err := missed / min(fine.Density(at.x)*spread, special.NormalDensity(at.z)); err > worst {
+			worst = min(err, 1)
+		}
+	}
+	return worst
 }
 
 // roughAxes returns the axes whose step is to blame for the row's error. Each that is halved doubles the work.

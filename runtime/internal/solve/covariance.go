@@ -32,7 +32,7 @@ func (c *Component) covarianceMarginal(ctx context.Context, v *expr.Variable) di
 	fault.Check(err)
 	n := Numerical{
 		Dist: WithMoments(marginal, mean, variance), Power: math.Inf(1), Error: c.grid.Error * math.Sqrt(variance),
-		resolved: func() bool { return doubt <= tolerance(len(c.held)) },
+		shortfall: excess(doubt/quadrature.Sparseness(c.env.tail), len(c.held)),
 	}
 	for _, tail := range c.grid.Tails {
 		n.Power = min(n.Power, powerAlong(tail, math.Abs(at(tail.Near.X)), math.Abs(at(tail.Far.X))))
@@ -40,16 +40,17 @@ func (c *Component) covarianceMarginal(ctx context.Context, v *expr.Variable) di
 	return n
 }
 
-// roughCovariance returns a covariance or precision whose entries off the diagonal missed their accuracy, or nil.
-func (c *Component) roughCovariance() *expr.Variable {
+// roughCovariance returns a covariance or precision whose entries off the diagonal missed their accuracy, if
+// there is one, and by how much.
+func (c *Component) roughCovariance() (*expr.Variable, float64) {
 	for _, v := range c.Vars {
 		if c.grid != nil && v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
 			if entry, ok := c.Marginals(v, []int32{1}).At(0).(Numerical); ok && !entry.Converged() {
-				return v
+				return v, entry.shortfall
 			}
 		}
 	}
-	return nil
+	return nil, 0
 }
 
 // overCovariance is the held scalars' density with other axes for a covariance: Σ₁₁, the variance

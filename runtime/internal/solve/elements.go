@@ -34,7 +34,7 @@ func (p *Problem) bindElements(planned *conjugacy.Component) []*Component {
 	single := fault.Must(planner.Components(sites))[0]
 	elements := make([]*Component, length)
 	for element := range elements {
-		e := &env{store: p.Store, folded: map[*conjugacy.Site]*rows.Folded{}, only: element}
+		e := &env{store: p.Store, folded: map[*conjugacy.Site]*rows.Folded{}, only: element, tail: p.env.tail}
 		for k, site := range sites {
 			e.folded[site] = &rows.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
 		}

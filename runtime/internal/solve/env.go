@@ -17,6 +17,8 @@ type env struct {
 	folded map[*conjugacy.Site]*rows.Folded
 	// only, if it is not negative, is the one element of their axis that the unknowns are cut down to.
 	only int
+	// tail is the probability beyond each end of an interval.
+	tail float64
 }
 
 func (e *env) Shape(v *expr.Variable) []int {

@@ -32,7 +32,7 @@ func (d *density) problem() quadrature.Problem {
 			fault.Raise(d.explain(nil))
 		}
 	}
-	return quadrature.Problem{Axes: d.axes(), LogDensity: func(x []float64) float64 {
+	return quadrature.Problem{Axes: d.axes(), Tail: d.env.tail, LogDensity: func(x []float64) float64 {
 		node, logDensity, err := d.solveAt(x, d.score)
 		if node.release(); err != nil {
 			d.note(err)
@@ -90,10 +90,11 @@ func (c *Component) integrateHeld(ctx context.Context) {
 		*c = *better
 		worst = c.addMarginals(ctx)
 	}
-	if worst.error > allowed || !c.grid.Converged {
-		c.shortfall = max(worst.error, c.grid.Error, allowed)
+	sparseness := quadrature.Sparseness(c.env.tail)
+	if shortfall := max(worst.error, c.grid.Error/sparseness); shortfall > allowed {
+		c.shortfall = shortfall
 	}
-	if useless := 0.1; c.shortfall >= useless {
+	if useless := 0.1; max(worst.error*sparseness, c.grid.Error) >= useless {
 		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s did not converge", compiler.JoinNames(c.HeldNames())).
 			WithHint("The posterior is too rough, or spreads too far, to be integrated. Try narrower priors with lighter tails."))
 	}
@@ -168,7 +169,7 @@ func (c *Component) addMarginals(ctx context.Context) (worst shortcoming) {
 	c.marginals = map[*expr.Variable]*Mixed{}
 	for k, mixed := range c.mixEach(ctx, false, marginals) {
 		c.marginals[free[k]] = mixed
-		worst.add(mixed, conjugacy.Size(c.env, free[k]))
+		worst.add(ctx, mixed, conjugacy.Size(c.env, free[k]))
 	}
 	return worst
 }
@@ -213,14 +214,15 @@ func (c *Component) warnings() []string {
 			return warnings
 		}
 	}
-	rough := c.roughCovariance()
+	rough, doubt := c.roughCovariance()
 	if c.shortfall > 0 {
 		return []string{fmt.Sprintf("quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
 			compiler.JoinNames(c.HeldNames()), c.shortfall)}
 	}
 	var warnings []string
 	if rough != nil {
-		warnings = append(warnings, fmt.Sprintf("quadrature did not reach its accuracy for the intervals off the diagonal of %s", rough.Title()))
+		warnings = append(warnings, fmt.Sprintf("quadrature did not reach its accuracy off the diagonal of %s: intervals there may be off by %.1g of their spread",
+			rough.Title(), doubt))
 	}
 	if c.closed != nil {
 		for _, piece := range c.closed.Pieces {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
@@ -18,17 +19,17 @@ func (m *Mixed) isLayered(row int) bool {
 	return layered
 }
 
-func (m *Mixed) layeredOnce(row int) (mixture dist.Dist, resolved bool) {
-	once, _ := m.layers.LoadOrStore(row, sync.OnceValues(func() (dist.Dist, bool) { return m.layered(row) }))
-	return once.(func() (dist.Dist, bool))()
+func (m *Mixed) layeredOnce(row int) (mixture dist.Dist, shortfall float64) {
+	once, _ := m.layers.LoadOrStore(row, sync.OnceValues(func() (dist.Dist, float64) { return m.layered(row) }))
+	return once.(func() (dist.Dist, float64))()
 }
 
 // layered mixes a row's layers over the nodes, by the trapezoid rule in the Normal score z of a layer's
-// level. It halves the step until the quantiles are accurate, and reports whether they became so.
-func (m *Mixed) layered(row int) (mixture dist.Dist, resolved bool) {
-	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 18
+// level. It halves the step until the quantiles are accurate, and else returns their error.
+func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
+	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 17
 	allowed := tolerance(len(m.grid.Nodes[0]))
-	negligible := allowed * 1e-2 / float64(len(m.nodes))
+	negligible := allowed * 1e-2 * quadrature.Sparseness(m.tail) / float64(len(m.nodes))
 	var weights []float64
 	var parts []dist.Dist
 	addLayers := func(first, stride float64) {
@@ -46,11 +47,12 @@ func (m *Mixed) layered(row int) (mixture dist.Dist, resolved bool) {
 	}
 	addLayers(-furthest, firstStep)
 	mixture = dist.NewMixture(weights, parts)
-	for step := firstStep; !resolved && len(parts) < mostParts; step /= 2 {
+	err := math.Inf(1)
+	for step := firstStep; err > allowed/2 && len(parts) < mostParts; step /= 2 {
 		addLayers(step/2-furthest, step)
 		coarse := mixture
 		mixture = dist.NewMixture(weights, parts)
-		resolved = errorBeside(mixture, coarse) <= allowed/4
+		err = errorBeside(mixture, coarse, m.tail)
 	}
-	return mixture, resolved
+	return mixture, excess(min(err, 1), len(m.grid.Nodes[0]))
 }

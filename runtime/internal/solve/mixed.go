@@ -18,16 +18,18 @@ import (
 
 // Mixed is a distribution for each of some rows, as a mixture over a grid's nodes.
 type Mixed struct {
-	grid    *quadrature.Grid
-	nodes   []conjugacy.Laws
-	fine    []float64 // the weights of the nodes, with 0 where one could not be solved
-	coarse  []float64
-	mode    int                  // the node of greatest weight
-	probes  [][2]*conjugacy.Laws // for each of the grid's Tails
-	rays    func() [][]outpost
-	wider   func() *Mixed // on a grid that reaches further, or nil
-	layers  sync.Map      // from a row to the function that gives its layered mixture
-	scratch sync.Pool     // of *[]float64, twice as long as nodes
+	grid      *quadrature.Grid
+	nodes     []conjugacy.Laws
+	fine      []float64 // the weights of the nodes, with 0 where one could not be solved
+	coarse    []float64
+	tail      float64              // beyond each end of an interval
+	shortfall float64              // that no grid could mend
+	mode      int                  // the node of greatest weight
+	probes    [][2]*conjugacy.Laws // for each of the grid's Tails
+	rays      func() [][]outpost
+	wider     func() *Mixed // on a grid that reaches further, or nil
+	layers    sync.Map      // from a row to the function that gives its layered mixture
+	scratch   sync.Pool     // of *[]float64, twice as long as nodes
 }
 
 // Undefined returns the weight of the nodes at which something has no distribution in one of its rows.
@@ -54,8 +56,9 @@ func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjuga
 	for round := 0; ; round++ {
 		mixed := c.mixEach(ctx, true, []func(*Node) conjugacy.Laws{given})[0]
 		var worst shortcoming
-		worst.add(mixed, rows)
+		worst.add(ctx, mixed, rows)
 		if c = c.better(worst, round); c == nil {
+			mixed.shortfall = excess(worst.error, len(mixed.grid.Nodes[0]))
 			return conjugacy.Laws{Each: mixed.at}
 		}
 	}
@@ -66,7 +69,7 @@ func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node)
 	all, fine, coarse := make([]*Mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
 	wider := c.wider
 	for k, given := range givens {
-		all[k] = &Mixed{grid: c.grid, mode: floats.MaxIdx(fine), nodes: make([]conjugacy.Laws, len(fine)), fine: fine, coarse: coarse, probes: make([][2]*conjugacy.Laws, len(c.probes))}
+		all[k] = &Mixed{grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), nodes: make([]conjugacy.Laws, len(fine)), fine: fine, coarse: coarse, probes: make([][2]*conjugacy.Laws, len(c.probes))}
 		all[k].rays = sync.OnceValue(func() [][]outpost { return outposts(c.rays(), given) })
 		all[k].wider = sync.OnceValue(func() *Mixed {
 			if wider() == nil {
@@ -106,10 +109,7 @@ func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node)
 func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
 	first := m.nodes[m.mode]
 	if first.Each == nil {
-		both, _ := m.scratch.Get().(*[]float64)
-		if both == nil {
-			both = new(make([]float64, 2*len(m.nodes)))
-		}
+		both := m.takeScratch()
 		defer m.scratch.Put(both)
 		if loc, scale := (*both)[:len(m.nodes)], (*both)[len(m.nodes):]; m.gather(row, first, loc, scale) {
 			standard := conjugacy.Laws{Loc: []float64{0}, Var: []float64{1}, DF: first.DF}
@@ -126,6 +126,13 @@ func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
 		}
 	}
 	return dist.NewMixture(weights, parts)
+}
+
+func (m *Mixed) takeScratch() *[]float64 {
+	if used, ok := m.scratch.Get().(*[]float64); ok {
+		return used
+	}
+	return new(make([]float64, 2*len(m.nodes)))
 }
 
 // gather fills in a row's location and scale at each node. It fails if the degrees of freedom differ.
@@ -146,16 +153,16 @@ func (m *Mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool
 func (m *Mixed) at(row int) dist.Dist {
 	mixture := m.mixture(row, m.fine)
 	if m.isLayered(row) {
-		layered, resolved := m.layeredOnce(row)
+		layered, shortfall := m.layeredOnce(row)
 		return Numerical{
 			Dist: WithMoments(layered, mixture.Mean(), mixture.Variance()), Power: m.power(row),
-			Error: m.grid.Error * math.Sqrt(mixture.Variance()), resolved: func() bool { return resolved },
+			Error: m.grid.Error * math.Sqrt(mixture.Variance()), shortfall: shortfall,
 		}
 	}
 	if support := mixture.Support(); support.Lower == support.Upper {
 		return dist.Point{Value: support.Lower}
 	}
-	n := Numerical{Dist: mixture, Power: m.order(row, mixture), resolved: func() bool { return m.relativeError(row, m.coarse) <= 10*tolerance(len(m.grid.Nodes[0])) }}
+	n := Numerical{Dist: mixture, Power: m.order(row, mixture), shortfall: m.shortfall}
 	if m.nodes[m.mode].Each == nil {
 		n.rates = func() [2]float64 { return [2]float64{m.rate(row, -1), m.rate(row, 1)} }
 	}
@@ -247,7 +254,12 @@ func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
 	case c.closed != nil:
 		return c.closed.Pieces[c.PieceOf(v)].Marginals(v, elements)
 	}
-	return each(c.marginals[v].at)
+	return each(func(element int) dist.Dist {
+		if shape := c.env.Shape(v); v.PositiveDefinite { // an entry is its mirror image, and costly
+			element = min(element, element%shape[0]*shape[0]+element/shape[0])
+		}
+		return c.marginals[v].at(element)
+	})
 }
 
 func (c *Component) heldMarginal(ctx context.Context, v *expr.Variable, element int) dist.Dist {

@@ -17,8 +17,8 @@ type Numerical struct {
 	// Wider, if it is set, gives the same from a grid that reaches further into the tails, or else nil.
 	Wider func() dist.Dist
 
-	// resolved reports whether the grid was fine enough for the quantiles, if that is in doubt.
-	resolved func() bool
+	// shortfall is the error of the quantiles, in units of the spread, if they have missed their accuracy.
+	shortfall float64
 	// rates gives the r from which E[exp(-r·X)] and E[exp(r·X)] diverge, for a mixture of Normals.
 	rates func() [2]float64
 	// tails, if it is set, knows them better than Dist does.
@@ -26,7 +26,7 @@ type Numerical struct {
 }
 
 // Converged reports whether the distribution has the accuracy that quadrature promises.
-func (n Numerical) Converged() bool { return n.resolved == nil || n.resolved() }
+func (n Numerical) Converged() bool { return n.shortfall == 0 }
 
 // Mean is NaN where the tails are too heavy, which no grid of nodes would show.
 func (n Numerical) Mean() float64 {
@@ -49,7 +49,7 @@ func (n Numerical) MeanError() float64 { return n.Error }
 
 // Affine returns the distribution of scale·X + offset.
 func (n Numerical) Affine(scale, offset float64) Numerical {
-	image := Numerical{Dist: dist.Affine(n.Dist, scale, offset), Power: n.Power, Error: n.Error * math.Abs(scale), resolved: n.resolved}
+	image := Numerical{Dist: dist.Affine(n.Dist, scale, offset), Power: n.Power, Error: n.Error * math.Abs(scale), shortfall: n.shortfall}
 	if n.Wider != nil {
 		image.Wider = func() dist.Dist {
 			if wide, ok := n.Wider().(Numerical); ok {

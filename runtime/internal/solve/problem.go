@@ -30,11 +30,12 @@ type Problem struct {
 	estimates map[estimateKey][]float64
 }
 
-// NewProblem returns a Problem, which from then on gives the store its point estimates.
-func NewProblem(ctx context.Context, store *rows.Store, folded []*rows.Folded, rules []conjugacy.Rule, exact bool) *Problem {
+// NewProblem returns a Problem, which from then on gives the store its point estimates. Quadrature
+// aims at intervals of the given level.
+func NewProblem(ctx context.Context, store *rows.Store, folded []*rows.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
 	p := &Problem{
 		Store: store, Folded: folded, ctx: ctx,
-		env:      &env{store: store, folded: map[*conjugacy.Site]*rows.Folded{}, only: -1},
+		env:      &env{store: store, folded: map[*conjugacy.Site]*rows.Folded{}, only: -1, tail: (1 - level) / 2},
 		resolved: map[*rows.Folded]*conjugacy.Site{}, estimates: map[estimateKey][]float64{},
 	}
 	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Exact: exact, Scalars: func(v *expr.Variable) int {
@@ -48,7 +49,7 @@ func NewProblem(ctx context.Context, store *rows.Store, folded []*rows.Folded, r
 
 // With returns the Problem with other statistics. Point estimates keep their values.
 func (p *Problem) With(folded []*rows.Folded) *Problem {
-	return NewProblem(p.ctx, p.Store, folded, p.Planner.Rules, p.Planner.Exact)
+	return NewProblem(p.ctx, p.Store, folded, p.Planner.Rules, p.Planner.Exact, 1-2*p.env.tail)
 }
 
 // sites resolves the sites of some statements. A prior that covers no element is left out.
