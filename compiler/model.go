@@ -71,6 +71,10 @@ type Factor struct {
 	Checks []Check // on the data of each row
 	Guards []Check // on arguments that depend on unknowns, where they could not be shown to be valid
 
+	// Whole is set in a statement made to predict one more element of that one's vector. Its Args are the
+	// element's mean, its variance, and its covariance with the element at EventColumn.
+	Whole *Factor
+
 	named bool // the left side has a name in it, and is not just a number
 }
 

@@ -56,7 +56,7 @@ type forecaster struct {
 // seriesOf returns the datum that a statement observes at its one index, if the statement can give it back.
 func seriesOf(f *compiler.Factor) *expr.Data {
 	reads := expr.Find(expr.Read, f.Subject)
-	if len(f.Domain) != 1 || f.Event != nil || f.Family.Kind == dist.KindCategorical || f.Family.New == nil ||
+	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.Kind == dist.KindCategorical || f.Family.New == nil ||
 		len(reads) != 1 || len(reads[0].Args) != 1 || reads[0].Args[0].Op != expr.Index || undo(f.Subject, f.Subject) == nil {
 		return nil
 	}

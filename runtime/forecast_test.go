@@ -71,7 +71,7 @@ func TestForecastsOfSeveralSteps(t *testing.T) {
 		// y₄ is Poisson(3), and y₅ has the mean 1 + 3/2 and the variance of that plus 3/4.
 		{"y[t] ~ Poisson(1 + y[t-1]/2) for t in 2:5", "y", 5, runtime.Sampled, 2.5, 3.25},
 		// The variance is InvGamma(4, 3.5), and three steps have three times its mean.
-		{"v ~ InvGamma(3, 1); y[t] ~ Normal(y[t-1], v) for t in 2:6", "y", 6, runtime.Quadrature, 4, 3.5},
+		{"v ~ InvGamma(3, 1); y[t] ~ Normal(y[t-1], v) for t in 2:6", "y", 6, runtime.ClosedForm, 4, 3.5},
 	} {
 		t.Run(c.model, func(t *testing.T) {
 			lists, warnings := forecastOf(t, "y = [1, 3, 4]; "+c.model)

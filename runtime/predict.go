@@ -50,7 +50,7 @@ func (m *Model) observations() []*compiler.Factor {
 	var statements []*compiler.Factor
 	for _, f := range m.compiled.Factors {
 		if f.Observed() {
-			statements = append(statements, withoutObservation(f))
+			statements = append(statements, byElement(withoutObservation(f)))
 		}
 	}
 	if len(statements) == 0 {

@@ -109,8 +109,8 @@ func TestStatementsThatShareTheRowsGiveOnePredictionEach(t *testing.T) {
 	}
 }
 
-func TestAVectorThatIsDrawnWholeIsNotPredictedByRow(t *testing.T) {
-	model := modelOf(t, "s ~ HalfNormal(sd=1); K[i, j] = exp(-(x[i] - x[j])^2) + s*(i == j); y ~ MvNormal(0, K)",
+func TestAVectorWhoseNoiseIsNotSpelledOutIsNotPredicted(t *testing.T) {
+	model := modelOf(t, "s ~ HalfNormal(sd=1); K[i, j] = s*exp(-abs(x[i] - x[j])); y ~ MvNormal(0, K)",
 		runtime.Options{Data: []*data.File{tableOf(t, nineRows()...)}})
 	_, err := model.Predict(t.Context(), tableOf(t, data.Column{Name: "x", Numbers: []float64{7}}), nil)
 	if err == nil || !strings.Contains(err.Error(), "as a whole") {

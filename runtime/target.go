@@ -38,20 +38,23 @@ type target struct {
 
 // targetsOf prepares what a statement predicts.
 func (p *Posterior) targetsOf(f *compiler.Factor, k *keyed) []target {
+	if f.Whole != nil {
+		return []target{p.elementTarget(f, k)}
+	}
 	store := p.solution.Store
 	draw := law.DrawOf(f, store.Whole)
 	if draw == nil || f.Event != nil && len(f.Domain) == 0 {
 		fault.Raise(drawnWhole(store.Model, f))
 	}
 	if f.Event == nil {
-		return []target{p.target(f.Target, f.Subject, draw.Mapped(k.rewrite))}
+		return []target{p.target(f.Target, f.Subject, p.engine.Observe(f.Target, draw.Mapped(k.rewrite)), draw.Family)}
 	}
 	var targets []target
 	for element := range store.Whole(f.Event) {
 		at := func(n *expr.Node) *expr.Node {
 			return expr.Substitute(n, map[int]*expr.Node{expr.EventRow: n.Graph().Const(float64(element + 1))})
 		}
-		t := p.target(f.Target, at(f.Subject), draw.Mapped(at).Mapped(k.rewrite))
+		t := p.target(f.Target, at(f.Subject), p.engine.Observe(f.Target, draw.Mapped(at).Mapped(k.rewrite)), draw.Family)
 		if read := at(f.Subject); read.Op != expr.Read || len(read.Args) > 1 {
 			t.name = fmt.Sprintf("%s[%d]", t.name, element+1)
 		}
@@ -62,14 +65,14 @@ func (p *Posterior) targetsOf(f *compiler.Factor, k *keyed) []target {
 
 func drawnWhole(model *compiler.Model, f *compiler.Factor) error {
 	return model.Source.Errorf(f.Span, "predict takes one row at a time, and this %s draws %s as a whole", f.Family.Name, f.Target).
-		WithHint("For a Gaussian process, give the MvNormal to an unknown f, observe y ~ Normal(f, v), and add the new points as rows with y missing.\n" +
-			"For counts, add a Categorical with a new name. `run` reports both.")
+		WithHint("For a Gaussian process, write the covariance as a formula with its noise, as in K[i, j] = … + v*(i == j), and keep group effects out of the mean.\n" +
+			"Or give the MvNormal to an unknown f, observe y ~ Normal(f, v), and add the new points as rows with y missing.\n" +
+			"For counts, add a Categorical with a new name. `run` reports the last two.")
 }
 
 // target predicts the data themselves, where the subject is a transformation of them that can be undone.
-func (p *Posterior) target(name string, subject *expr.Node, draw *law.Draw) target {
-	value := p.engine.Observe(name, draw)
-	if reads := expr.Find(expr.Read, subject); len(reads) == 1 && draw.Family.Kind == dist.KindCategorical {
+func (p *Posterior) target(name string, subject, value *expr.Node, family *dist.Family) target {
+	if reads := expr.Find(expr.Read, subject); len(reads) == 1 && family.Kind == dist.KindCategorical {
 		name = reads[0].Data.Name
 	} else if undone := undo(subject, value); len(reads) == 1 && undone != nil {
 		name, value = reads[0].Data.Name, p.solution.Store.Resolve(undone)

@@ -195,6 +195,16 @@ func (c *Cholesky) InverseQuadratic(v []float64) float64 {
 	return sum.Float64()
 }
 
+// Whiten returns D^(-½)·L⁻¹·v, so that uᵀA⁻¹v is the dot product of u and v once both are whitened.
+func (c *Cholesky) Whiten(v []float64) []float64 {
+	z, white := widen(v), make([]float64, len(v))
+	c.solveLower(z)
+	for i := range z {
+		white[i] = z[i].Hi * math.Sqrt(c.inversePivot(i).Hi)
+	}
+	return white
+}
+
 // MulLower sets out = L·√D·z, which has covariance A if z is standard normal.
 // The two slices may be the same.
 func (c *Cholesky) MulLower(z, out []float64) {

@@ -65,6 +65,9 @@ func (e *Engine) noiseAlone(ref *expr.Node) *Draw {
 	if !ok || len(form.Refs) > 0 {
 		return nil
 	}
+	if scaled, ok := e.expander.ScaledPower(variance); ok && scaled.Ref != nil { // so that v + v is seen as a multiple of v
+		variance = scaled.Scale.Times(scaled.Ref.Raised(scaled.Exponent))
+	}
 	flat := *e.drawn[ref.Var].at(ref)
 	flat.Args = []*expr.Node{form.Offset, variance}
 	return &flat
@@ -90,12 +93,28 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 	if !ok || len(form.Refs) == 0 && variance.Is(0) {
 		return nil
 	}
-	m := e.mixerFor(slices.Concat(form.Refs, form.Coefs, []*expr.Node{form.Offset, variance})...)
+	laws := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })
+	if laws == nil {
+		return nil
+	}
+	return &term{roots: e.rootsOf(n), laws: laws}
+}
+
+// withNoise prepares an affine form plus Normal noise, or returns nil. At each node, extend can add columns
+// to the inputs, from the held scalars in some other formulas.
+func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr.Node, extend func(eval.Inputs) eval.Inputs) Formula {
+	m := e.mixerFor(slices.Concat(form.Refs, form.Coefs, others, []*expr.Node{form.Offset, variance})...)
 	if m == nil {
 		return nil
 	}
 	variance = m.local.Rewrite(variance)
 	parts := e.partsOf(m, form)
+	for _, ref := range expr.Find(expr.Ref, variance) {
+		if len(parts) == 0 && e.expander.Active(ref) && e.solution.Owner(ref.Var) != nil { // a scale with no mean
+			owner := m.planOf(ref.Var)
+			parts = []*gaussianPart{{owner: owner, piece: owner.PieceOf(ref.Var)}}
+		}
+	}
 	if len(parts) == 1 {
 		if !e.prepareGaussianPart(m, parts[0], variance) {
 			return nil
@@ -108,8 +127,9 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 		return nil
 	}
 	rest := e.compile(m.local.Rewrite(form.Offset), variance)
-	return &term{roots: e.rootsOf(n), laws: func(in eval.Inputs) Result {
+	return func(in eval.Inputs) Result {
 		return m.mix(in, func(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+			in = extend(in)
 			columns := rest.All(in)
 			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
 			for _, part := range parts {
@@ -121,7 +141,7 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 			}
 			return sum
 		})
-	}}
+	}
 }
 
 func (e *Engine) partsOf(m *mixer, form expr.Affine) []*gaussianPart {
