@@ -53,7 +53,7 @@ func TestAnOutlyingGroupHasTheStatedAccuracyAtAnyLevel(t *testing.T) {
 			groups[j] = append(groups[j], 1.4*math.Sin(float64(7*j+11*k*k+j*k)))
 		}
 		if j == outlier {
-			groups[j] = []float64{11.5}
+			groups[j] = []float64{12.5}
 		}
 		for _, y := range groups[j] {
 			columns[0].Numbers, columns[1].Numbers = append(columns[0].Numbers, y), append(columns[1].Numbers, float64(j+1))

@@ -45,9 +45,10 @@ func NewMixture(weights []float64, parts []Dist) *Mixture {
 // part where standard is a Normal or a StudentT. It keeps none of the slices.
 func NewLocationScaleMixture(weights, loc, scale []float64, standard Dist) *Mixture {
 	if df, base, ok := placeOf(standard); ok {
-		placed, ok := placeEach(weights, df, func(i int) (place, bool) {
-			return place{loc[i] + scale[i]*base.loc, math.Abs(scale[i]) * base.scale}, true
-		})
+		placed := newPlacedParts(df, len(weights))
+		for i, w := range weights {
+			ok = ok && placed.add(w, place{loc[i] + scale[i]*base.loc, math.Abs(scale[i]) * base.scale})
+		}
 		if ok {
 			return newMixture(weights, placed, realLine(), false)
 		}
@@ -61,7 +62,12 @@ func NewLocationScaleMixture(weights, loc, scale []float64, standard Dist) *Mixt
 
 // newMixture takes all the weights, but only the parts whose weight is positive.
 func newMixture(weights []float64, parts mixtureParts, support Support, atoms bool) *Mixture {
-	kept := slices.DeleteFunc(slices.Clone(weights), func(w float64) bool { return !(w > 0) })
+	kept := make([]float64, 0, len(weights))
+	for _, w := range weights {
+		if w > 0 {
+			kept = append(kept, w)
+		}
+	}
 	floats.Scale(1/floats.Sum(kept), kept)
 	m := &Mixture{weights: kept, parts: parts, support: support, atoms: atoms}
 	m.shape = sync.OnceValue(m.findShape)
@@ -138,16 +144,14 @@ type mixtureShape struct {
 func (m *Mixture) findShape() mixtureShape {
 	heaviest := floats.MaxIdx(m.weights)
 	// Sums are taken about one part's mean, so that a large common offset costs no digits.
-	origin, _ := m.parts.moments(heaviest)
-	shift := 0.0
+	means, sds := m.parts.moments()
+	origin, shift := means[heaviest], 0.0
 	for i, w := range m.weights {
-		mean, _ := m.parts.moments(i)
-		shift += w * (mean - origin)
+		shift += w * (means[i] - origin)
 	}
 	var second, third, fourth float64
 	for i, w := range m.weights {
-		mean, v := m.parts.moments(i)
-		gap := mean - origin - shift
+		gap, v := means[i]-origin-shift, sds[i]*sds[i]
 		square := gap * gap
 		second += w * (square + v)
 		third += w * gap * (square + 3*v)

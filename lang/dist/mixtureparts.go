@@ -2,6 +2,9 @@ package dist
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/internal/special"
 )
@@ -10,7 +13,7 @@ import (
 type mixtureParts interface {
 	at(i int) Dist
 	logProb(i int, x float64) float64
-	moments(i int) (mean, variance float64)
+	moments() (means, sds []float64) // which must not be changed
 	side(weights []float64, x float64, upper bool) float64
 	probe(weights []float64, x float64, upper bool) probe
 }
@@ -29,9 +32,16 @@ func (p *probe) add(weight float64, part probe) {
 // boxedParts are parts of any kind.
 type boxedParts []Dist
 
-func (b boxedParts) at(i int) Dist                          { return b[i] }
-func (b boxedParts) logProb(i int, x float64) float64       { return b[i].LogProb(x) }
-func (b boxedParts) moments(i int) (mean, variance float64) { return b[i].Mean(), b[i].Variance() }
+func (b boxedParts) at(i int) Dist                    { return b[i] }
+func (b boxedParts) logProb(i int, x float64) float64 { return b[i].LogProb(x) }
+
+func (b boxedParts) moments() (means, sds []float64) {
+	means, sds = make([]float64, len(b)), make([]float64, len(b))
+	for i, part := range b {
+		means[i], sds[i] = part.Mean(), math.Sqrt(part.Variance())
+	}
+	return means, sds
+}
 
 func (b boxedParts) side(weights []float64, x float64, upper bool) float64 {
 	sum := 0.0
@@ -74,27 +84,28 @@ func placeAll(weights []float64, parts []Dist) (*placedParts, bool) {
 	if !ok {
 		return nil, false
 	}
-	return placeEach(weights, df, func(i int) (place, bool) {
-		partDF, p, ok := placeOf(parts[i])
-		return p, ok && partDF == df
-	})
-}
-
-// placeEach collects the parts with positive weight. It fails if at does, or if a part is a point mass.
-func placeEach(weights []float64, df float64, at func(i int) (place, bool)) (*placedParts, bool) {
-	both := make([]float64, 2*len(weights))
-	placed := &placedParts{df: df, locs: both[:0], scales: both[len(weights):][:0]}
+	placed := newPlacedParts(df, len(weights))
 	for i, w := range weights {
-		if w > 0 {
-			p, ok := at(i)
-			if !ok || p.scale == 0 {
-				return nil, false
-			}
-			placed.locs, placed.scales = append(placed.locs, p.loc), append(placed.scales, p.scale)
+		if partDF, p, ok := placeOf(parts[i]); w > 0 && (!ok || partDF != df || !placed.add(w, p)) {
+			return nil, false
 		}
 	}
-	placed.logPeak = placed.dist(place{0, 1}).LogProb(0)
 	return placed, true
+}
+
+func newPlacedParts(df float64, room int) *placedParts {
+	both := make([]float64, 2*room)
+	placed := &placedParts{df: df, locs: both[:0], scales: both[room:room]}
+	placed.logPeak = placed.dist(place{0, 1}).LogProb(0)
+	return placed
+}
+
+// add takes a part if its weight is positive. It fails on a point mass.
+func (p *placedParts) add(weight float64, at place) bool {
+	if weight > 0 {
+		p.locs, p.scales = append(p.locs, at.loc), append(p.scales, at.scale)
+	}
+	return at.scale != 0 || !(weight > 0)
 }
 
 func (p *placedParts) normal() bool      { return math.IsInf(p.df, 1) }
@@ -117,13 +128,15 @@ func (p *placedParts) logProb(i int, x float64) float64 {
 	return p.logPeak - math.Log(at.scale) - StudentT{DF: p.df}.fall(z)
 }
 
-func (p *placedParts) moments(i int) (mean, variance float64) {
-	at := p.place(i)
+func (p *placedParts) moments() (means, sds []float64) {
 	if p.normal() {
-		return at.loc, at.scale * at.scale
+		return p.locs, p.scales
 	}
-	part := StudentT{p.df, at.loc, at.scale}
-	return part.Mean(), part.Variance()
+	standard := StudentT{p.df, 0, 1}
+	means, sds = slices.Clone(p.locs), slices.Clone(p.scales)
+	floats.AddConst(standard.Mean(), means) // which is 0 or NaN
+	floats.Scale(math.Sqrt(standard.Variance()), sds)
+	return means, sds
 }
 
 func (p *placedParts) side(weights []float64, x float64, upper bool) float64 {
