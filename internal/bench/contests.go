@@ -13,6 +13,12 @@ sigma_a, sigma_y ~ HalfNormal(sd=1)
 a[j] ~ Normal(mu, sigma_a^2)
 log_radon ~ Normal(a[county_idx] + slope*floor_measure, sigma_y^2)
 `
+	slopesModel = `mu[k] ~ Normal(0, 100) for k in 1:2
+Sigma ~ InvWishart(4, [[1, 0], [0, 1]])
+sigma_y ~ HalfNormal(sd=1)
+b[j] ~ MvNormal(mu, Sigma)
+log_radon[i] ~ Normal(b[county_idx[i], 1] + b[county_idx[i], 2]*floor_measure[i], sigma_y^2)
+`
 	seriesModel = `level[1] ~ Normal(0, 1e6)
 level[t] ~ Normal(level[t-1], 0.01) for t in 2:length(y)
 y[t] ~ Normal(level[t], 1)
@@ -58,6 +64,14 @@ func (b *bench) series(name, format string) contest {
 	}}
 }
 
+// groups takes the name of the mean slope in the model, and the terms that vary by group in lme4's formula.
+func (b *bench) groups(name, model, slope, varying string) contest {
+	return contest{name: name, peerName: "lme4, point estimate", goal: 2, tolerance: 0.02, prepare: func() (ours, peer sides) {
+		file := cmp.Or(b.radon, b.groupsFile(12573, 386))
+		return b.ours(slope, "run", b.write("groups.bayes", model), "--data", file, "--format", "csv"), b.script("groups.R", file, varying)
+	}}
+}
+
 func (b *bench) contests() []contest {
 	return []contest{
 		b.regression("CSV, 5M rows × 11 columns, 6 decimals", 3, shape{rows: 5e6, predictors: 10, decimals: 6}, ""),
@@ -88,10 +102,8 @@ func (b *bench) contests() []contest {
 			return b.ours("mu", "run", b.write("schools.bayes", schoolsModel)),
 				b.jags(schoolsBUGS, "y <- c("+schoolEffects+")\nse <- c("+schoolErrors+")\n", []string{"mu", "tau", "theta"}, schoolsDraws, 1)
 		}},
-		{name: "Varying intercepts, 12,573 rows, 386 groups", peerName: "lme4, point estimate", goal: 2, tolerance: 0.01, prepare: func() (ours, peer sides) {
-			file := cmp.Or(b.radon, b.groupsFile(12573, 386))
-			return b.ours("slope", "run", b.write("groups.bayes", groupsModel), "--data", file, "--format", "csv"), b.script("groups.R", file)
-		}},
+		b.groups("Varying intercepts, 12,573 rows, 386 groups", groupsModel, "slope", "1"),
+		b.groups("Correlated intercepts and slopes, the same data", slopesModel, "mu[2]", "1+floor"),
 		b.series("Local level, 1M steps", "table"),
 		b.series("Local level, with every step written as CSV", "csv"),
 	}

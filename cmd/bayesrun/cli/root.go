@@ -90,8 +90,14 @@ func suggestFlag(command *cobra.Command, err error) error {
 	return err
 }
 
-// version is that of the module which holds this package, as the go command recorded it.
+// release is set by the linker in scripts/release, since the go command knows no version in some checkouts.
+var release string
+
+// version is that of the module which holds this package.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append(build.Deps, &build.Main) {
 			if strings.HasPrefix(reflect.TypeFor[Runner]().PkgPath(), module.Path+"/") {

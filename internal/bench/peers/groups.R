@@ -1,4 +1,4 @@
-# lme4's point estimate of varying intercepts. Prints the seconds taken to fit, after a warm-up, and the slope.
+# lme4's point estimate of the terms in the second argument, varying by group. Prints the seconds taken to fit, after a warm-up, and the slope.
 suppressMessages(library(lme4))
 path <- commandArgs(TRUE)[1]
 if (path != "probe") {
@@ -7,7 +7,7 @@ if (path != "probe") {
     scan(text = sub(paste0('.*"', name, '" *: *\\[([^]]*)\\].*'), "\\1", text, perl = TRUE), sep = ",", quiet = TRUE)
   }
   rows <- data.frame(y = column("log_radon"), floor = column("floor_measure"), county = factor(column("county_idx")))
-  fit <- function() lmer(y ~ floor + (1 | county), rows)
+  fit <- function() lmer(as.formula(sprintf("y ~ floor + (%s | county)", commandArgs(TRUE)[2])), rows)
   invisible(fit())
   seconds <- system.time(model <- fit())[["elapsed"]]
   cat(seconds, fixef(model)[["floor"]], "\n")
