@@ -168,8 +168,7 @@ func TestMomentsThatDoNotExist(t *testing.T) {
 // The sd between J outer groups falls as its power −J, whatever else is integrated out.
 func TestTailsOfHierarchies(t *testing.T) {
 	for count := 1.0; count <= 4; count++ {
-		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: withHalfCauchy(1, groups(count, 1, 2))}, {Axes: []Axis{positive, positive, positive}, LogDensity: withHalfCauchy(2, nested(count, 1, 2))},
-		} {
+		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: withHalfCauchy(1, groups(count, 1, 2))}, {Axes: []Axis{positive, positive, positive}, LogDensity: withHalfCauchy(2, nested(count, 1, 2))}} {
 			outer := len(p.Axes) - 1
 			g, err := Integrate(t.Context(), p)
 			if count == 1 {
