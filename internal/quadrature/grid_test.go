@@ -191,3 +191,23 @@ func TestNoMass(t *testing.T) {
 		}
 	}
 }
+
+func TestOneRoughAxisIsFoundAndHalved(t *testing.T) {
+	g, _ := integrate(t, []Axis{anywhere, anywhere, anywhere}, func(x []float64) float64 {
+		return logNormal(x[0], 0, 1) + logNormal(x[1], 0, 1) + logNormal(x[2], 0, 1)
+	})
+	quadratic := func(x []float64) float64 { return x[0] + x[1]*x[2] + x[2]*x[2] }
+	near(t, "a quadratic by the coarse rule", average(&Grid{Nodes: g.Nodes, Weights: g.Coarse}, quadratic), 1, 1e-3)
+	narrow := func(x []float64) float64 { return math.Exp(logNormal(0.3, x[1], 0.4)) }
+	for axis := range 3 {
+		gap := math.Abs(average(g, narrow) - average(&Grid{Nodes: g.Nodes, Weights: g.CoarseAlong(1 << axis)}, narrow))
+		if (gap > 0.01) != (axis == 1) {
+			t.Errorf("doubling the step of axis %d moves the average by %g", axis, gap)
+		}
+	}
+	finer, ok := g.Refine(t.Context(), 1<<1)
+	if !ok || len(finer.Nodes) > 5*len(g.Nodes)/2 {
+		t.Fatalf("%d nodes became %d", len(g.Nodes), len(finer.Nodes))
+	}
+	near(t, "mixture", average(finer, narrow), math.Exp(logNormal(0.3, 0, math.Sqrt(1.16))), 1e-4)
+}
