@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 type predictedRow struct {
@@ -68,6 +69,15 @@ func TestForecastsOfSeveralSteps(t *testing.T) {
 		{"x = [0, 1, 7]; y[t] ~ Normal(x[t-1], 1) for t in 2:6; x[t] ~ Normal(y[t-1], 2) for t in 2:6", "y", 6, runtime.ClosedForm, 7, 1 + 2 + 1},
 		// y₄ = 3.5 + e, so y₅ = (4 + y₄)/2 + e.
 		{"y[t] ~ Normal(mean(y[t-2:t-1]), 1) for t in 3:5", "y", 5, runtime.ClosedForm, 3.75, 1.25},
+		// The mean of y is 8/3, and each step halves the distance to it.
+		{"y[t] ~ Normal(mean(y) + (y[t-1] - mean(y))/2, 1) for t in 2:5", "y", 5, runtime.ClosedForm, 3, 1.25},
+		{"y[t+1] ~ Normal(y[t]/2, 1) for t in 1:4", "y", 4, runtime.ClosedForm, 1, 1.25},
+		// The last difference is 1, and the last root 2.
+		{"y[t] - y[t-1] ~ Normal((y[t-1] - y[t-2])/2, 1) for t in 3:6", "y[t] - y[t-1]", 6, runtime.ClosedForm, 0.125, 1.3125},
+		{"y[t] - y[t-1] ~ Normal(-y[t-1]/2, 1) for t in 2:5", "y[t] - y[t-1]", 5, runtime.ClosedForm, -1, 1.25},
+		{"sqrt(y[t]) ~ Normal(sqrt(y[t-1])/2, 1) for t in 2:5", "sqrt(y[t])", 5, runtime.ClosedForm, 0.5, 1.25},
+		// y follows an x of the same row, which is itself forecast.
+		{"x = [0, 1, 7]; y[t] ~ Normal(2*x[t], 1) for t in 1:5; x[t] ~ Normal(x[t-1], 3) for t in 2:5", "y", 5, runtime.ClosedForm, 14, 25},
 		// y₄ is Poisson(3), and y₅ has the mean 1 + 3/2 and the variance of that plus 3/4.
 		{"y[t] ~ Poisson(1 + y[t-1]/2) for t in 2:5", "y", 5, runtime.Sampled, 2.5, 3.25},
 		// The variance is InvGamma(4, 3.5), and three steps have three times its mean.
@@ -115,7 +125,33 @@ func TestTheSDOfALongForecastIsRightOrLeftOut(t *testing.T) {
 
 func TestAForecastStopsWhereItCannotTellWhichRowsCount(t *testing.T) {
 	lists, warnings := forecastOf(t, "y = [1, 3, 4]; y[t] ~ Normal(y[t-1], 1) for t in 2:6 where y[t-1] > 0")
-	if got := lists["y"]; got[4].Mean != 4 || !math.IsNaN(got[5].Median) || len(warnings) != 1 || !strings.Contains(warnings[0], "2 rows") {
+	if got := lists["y"]; got[4].Mean != 4 || !math.IsNaN(got[5].Median) || len(warnings) != 1 || !strings.Contains(warnings[0], "2 rows of y[t] not predicted: a forecast value") {
 		t.Errorf("got %+v with the warnings %q", got, warnings)
+	}
+}
+
+// With y = √(w + a·y²)·e the variance follows v ← w + a·v, but for a near 1 it rests on paths that are seldom drawn.
+func TestTheSDOfCompoundingNoiseIsRightOrLeftOut(t *testing.T) {
+	for a, mostLeftOut := range map[float64]int{0.2: 0, 0.6: 40, 0.95: 40, 1.3: 40} {
+		lists, _ := forecastOf(t, fmt.Sprintf("y = [1]; y[t] ~ Normal(0, 1 + %v*y[t-1]^2) for t in 2:41", a))
+		variance, leftOut := 1.0, 0
+		for row := 2; row <= 41; row++ {
+			variance = 1 + a*variance
+			if got, want := lists["y"][row].SD, math.Sqrt(variance); math.IsNaN(got) {
+				leftOut++
+			} else if !agrees(got, want, 0.03*want) {
+				t.Errorf("with a = %v, the sd of row %d is %v, want %v", a, row, got, want)
+			}
+		}
+		if leftOut > mostLeftOut {
+			t.Errorf("with a = %v, %d sds are left out", a, leftOut)
+		}
+	}
+}
+
+func TestAWhereOnThePositionCannotCoverNewRows(t *testing.T) {
+	model := modelOf(t, "a, b ~ Normal(0, 9); y[i] ~ Normal(a, 1) where i <= 4; y[i] ~ Normal(b, 1) where i > 4", runtime.Options{Data: []*data.File{tableOf(t, nineRows()...)}})
+	if _, err := model.Predict(t.Context(), tableOf(t, data.Column{Name: "x", Numbers: []float64{7}}), nil); err == nil || !strings.Contains(err.Error(), "position of its row") {
+		t.Errorf("got %v, want a refusal", err)
 	}
 }

@@ -55,6 +55,10 @@ func TestTheMomentsOfFormulas(t *testing.T) {
 		{gamma + "q ~ Poisson(6*g)", runtime.ClosedForm, 4, 4 + 36*2.0/9},
 		{"p ~ Beta(1, 3); q = p/(1 - p)", runtime.ClosedForm, 0.5, 0.75},
 		{"p ~ Beta(1, 1); k ~ Binomial(9, p); q = k >= 3", runtime.ClosedForm, 0.7, 0.21},
+		// Each count has the mean 2, and adds that to a quarter of the last one's variance.
+		{"a ~ Poisson(2); b ~ Poisson(1 + a/2); c ~ Poisson(1 + b/2); q ~ Poisson(1 + c/2)", runtime.Sampled, 2, 2 + (2+(2+2.0/4)/4)/4},
+		// b has the mean 2 and the variance 2 + 2/4, and log(c) adds a variance of 1 to it.
+		{"a ~ Poisson(2); b ~ Poisson(1 + a/2); c ~ LogNormal(b, var=1); q = log(c)", runtime.Sampled, 2, 3.5},
 		// top is Pareto(3, 4), with E top = 4 and E top² = 18.
 		{"y = [3, 2]; top ~ Pareto(1, 2); y ~ Uniform(0, top); q ~ Uniform(0, top)", runtime.Quadrature, 2, 18.0/3 - 4},
 		{"t ~ StudentT(3, 0, 1); q = t^2", runtime.Quadrature, 3, none},

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	goruntime "runtime"
 	"slices"
@@ -33,6 +32,9 @@ func (m *Model) Predict(ctx context.Context, file *data.File, newSink func() Pre
 		if file == nil {
 			forecasts = p.forecasts(statements)
 		}
+		if named := slices.DeleteFunc(slices.Clone(statements), m.isHidden); len(named) > 0 {
+			statements = named
+		}
 		// Statements over the same rows are predicted side by side.
 		for len(statements) > 0 {
 			domain := statements[0].Domain
@@ -44,6 +46,11 @@ func (m *Model) Predict(ctx context.Context, file *data.File, newSink func() Pre
 		}
 	})
 	return warnings, err
+}
+
+// isHidden reports whether --show names none of the data that a statement observes.
+func (m *Model) isHidden(f *compiler.Factor) bool {
+	return !slices.ContainsFunc(expr.Find(expr.Read, f.Subject), func(read *expr.Node) bool { return slices.Contains(m.options.Show, read.Data.Name) })
 }
 
 func (m *Model) observations() []*compiler.Factor {
@@ -131,12 +138,10 @@ func (p *Posterior) predict(statements []*compiler.Factor, forecasts map[*compil
 		if each.rough.Load() {
 			p.warnAt(each.factor, "some predictions of %s did not reach the accuracy of quadrature: their intervals may be off in the third digit or sooner", each.factor.Target)
 		}
-		if leftOut := each.leftOut - len(each.forecast); leftOut > 0 {
-			limit := ""
-			if len(each.forecast) >= mostSteps-1 {
-				limit = fmt.Sprintf(" or the limit of %d steps ahead", mostSteps)
-			}
-			p.warnAt(each.factor, "%s of %s not predicted, for a missing predictor%s", plural(leftOut, "row"), each.factor.Target, limit)
+		if leftOut := each.leftOut - len(each.forecast.rows); leftOut > 0 && each.forecast.stopped == "" {
+			p.warnAt(each.factor, "%s of %s not predicted, for a missing predictor", plural(leftOut, "row"), each.factor.Target)
+		} else if leftOut > 0 {
+			p.warnAt(each.factor, "%s of %s not predicted: %s", plural(leftOut, "row"), each.factor.Target, each.forecast.stopped)
 		}
 	}
 }

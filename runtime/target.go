@@ -70,29 +70,37 @@ func drawnWhole(model *compiler.Model, f *compiler.Factor) error {
 			"For counts, add a Categorical with a new name. `run` reports the last two.")
 }
 
-// target predicts the data themselves, where the subject is a transformation of them that can be undone.
 func (p *Posterior) target(name string, subject, value *expr.Node, family *dist.Family) target {
-	if reads := expr.Find(expr.Read, subject); len(reads) == 1 && family.Kind == dist.KindCategorical {
-		name = reads[0].Data.Name
-	} else if undone := undo(subject, value); len(reads) == 1 && undone != nil {
-		name, value = reads[0].Data.Name, p.solution.Store.Resolve(undone)
-	}
+	name, value = p.undone(name, subject, value, family)
 	return target{name, p.engine.Prepare(value)}
 }
 
-// undo solves subject = value for the one datum in the subject, or returns nil.
-func undo(subject, value *expr.Node) *expr.Node {
+// undone turns a subject's name and value into those of the data, where it is a transformation that can be undone.
+func (p *Posterior) undone(name string, subject, value *expr.Node, family *dist.Family) (string, *expr.Node) {
+	reads := expr.Find(expr.Read, subject)
+	if len(reads) != 1 {
+		return name, value
+	}
+	if family.Kind == dist.KindCategorical {
+		return reads[0].Data.Name, value
+	}
+	if datum := solveFor(reads[0], subject, value); datum != nil && !datum.Uses(expr.RowIndexes) {
+		return reads[0].Data.Name, p.solution.Store.Resolve(datum)
+	}
+	return name, value
+}
+
+// solveFor solves subject = value for a read that stands once in the subject, or returns nil.
+func solveFor(read, subject, value *expr.Node) *expr.Node {
 	g := subject.Graph()
-	for subject.Op != expr.Read {
-		hasData := func(n *expr.Node) bool { return n.Has(expr.DataValues) }
-		at := slices.IndexFunc(subject.Args, hasData)
-		if at < 0 || slices.ContainsFunc(subject.Args[at+1:], hasData) {
+	for subject != read {
+		holds := func(n *expr.Node) bool { return slices.Contains(expr.Find(expr.Read, n), read) }
+		at := slices.IndexFunc(subject.Args, holds)
+		if at < 0 || slices.ContainsFunc(subject.Args[at+1:], holds) {
 			return nil
 		}
 		rest := g.Apply(expr.Add, slices.Delete(slices.Clone(subject.Args), at, at+1)...)
 		switch op := subject.Op; {
-		case rest.Uses(expr.RowIndexes):
-			return nil
 		case op == expr.Add:
 			value = value.Minus(rest)
 		case op == expr.Neg:
@@ -133,7 +141,7 @@ func (r *relocation) move(f *compiler.Factor) *compiler.Factor {
 	if len(f.Domain) > 1 {
 		fault.Raise(r.model.Source.Errorf(f.Span, "%s has several indexes, so the rows of %s cannot stand for its own", f.Target, r.file))
 	}
-	if slices.ContainsFunc(f.Inputs(), conjugacy.UsesPosition) {
+	if slices.ContainsFunc(append(f.Inputs(), f.Where), conjugacy.UsesPosition) {
 		fault.Raise(r.model.Source.Errorf(f.Span, "%s depends on the position of its row, which the rows of %s do not have", f.Target, r.file).
 			WithHint("To forecast a series, run its `for` range past the data. For a new group, index by a column of labels."))
 	}

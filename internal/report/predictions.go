@@ -1,6 +1,7 @@
 package report
 
 import (
+	"fmt"
 	"iter"
 	"math"
 	"slices"
@@ -102,14 +103,15 @@ func (r Predictions) print(p page) error {
 	if err != nil {
 		return err
 	}
-	if grid.hidden > 0 {
-		p.gap(Count(grid.hidden, "more prediction") + "; " + howToSeeAll)
+	if skipped := grid.hidden - len(grid.last); skipped > 0 {
+		p.gap(Count(skipped, "more prediction") + "; " + howToSeeAll)
+	}
+	for _, line := range grid.last {
+		p.row(line.cells(p)...)
 	}
 	p.endGrid()
-	for _, method := range []runtime.Method{runtime.ClosedForm, runtime.Quadrature, runtime.Sampled} {
-		if slices.Contains(grid.methods, method) {
-			p.note("Method: " + string(method) + ".")
-		}
+	if len(grid.methods) > 0 {
+		p.note("Method: " + grid.describeMethods() + ".")
 	}
 	for _, warning := range warnings {
 		p.warning(warning)
@@ -117,16 +119,45 @@ func (r Predictions) print(p page) error {
 	return nil
 }
 
-// tally counts the predictions that a page has no room for, and notes the methods of them all.
-type tally struct {
-	hidden  int
-	methods []runtime.Method
+// lastShown is how many of the predictions that a page has no room for are shown after all. A forecast comes last.
+const lastShown = 24
+
+type prediction struct {
+	row  int
+	name string
+	runtime.Summary
+	method runtime.Method
 }
 
-func (t *tally) saw(method runtime.Method) {
-	if !slices.Contains(t.methods, method) {
-		t.methods = append(t.methods, method)
+func (l prediction) cells(p page) []string {
+	return append([]string{strconv.Itoa(l.row), l.name}, roundSummary(l.Summary).cells(isTerminal(p))...)
+}
+
+// tally counts the predictions that a page has no room for, and keeps the last of them and the first by each method.
+type tally struct {
+	hidden        int
+	last, methods []prediction
+}
+
+func (t *tally) saw(l prediction) {
+	if !slices.ContainsFunc(t.methods, func(other prediction) bool { return other.method == l.method }) {
+		t.methods = append(t.methods, l)
 	}
+}
+
+func (t *tally) keepLast(more ...prediction) {
+	if t.last = append(t.last, more...); len(t.last) > lastShown {
+		t.last = append(t.last[:0], t.last[len(t.last)-lastShown:]...)
+	}
+}
+
+// describeMethods says where each method after the first comes in.
+func (t *tally) describeMethods() string {
+	text := string(t.methods[0].method)
+	for _, first := range t.methods[1:] {
+		text += fmt.Sprintf("; %s, first for %s in row %d", first.method, first.name, first.row)
+	}
+	return text
 }
 
 // predictionGrid is what the sinks of one page share.
@@ -145,12 +176,14 @@ type printingSink struct {
 func (s *printingSink) Add(statements []runtime.Predictions) {
 	for i, k := range byRow(statements) {
 		statement := &statements[i]
-		s.saw(statement.Method)
-		if row := statement.FirstRow + k; row > s.grid.lastRow {
-			s.hidden++
-		} else {
-			cells := roundSummary(statement.Summaries[k]).cells(isTerminal(s.grid.page))
-			s.rows = append(s.rows, append([]string{strconv.Itoa(row), statement.Name}, cells...))
+		line := prediction{statement.FirstRow + k, statement.Name, statement.Summaries[k], statement.Method}
+		if !math.IsNaN(line.Median) {
+			s.saw(line)
+		}
+		if line.row <= s.grid.lastRow {
+			s.rows = append(s.rows, line.cells(s.grid.page))
+		} else if s.hidden++; k >= len(statement.Summaries)-lastShown {
+			s.keepLast(line)
 		}
 	}
 }
@@ -159,10 +192,11 @@ func (s *printingSink) Flush() error {
 	for _, row := range s.rows {
 		s.grid.page.row(row...)
 	}
-	for _, method := range s.methods {
-		s.grid.saw(method)
+	for _, first := range s.methods {
+		s.grid.saw(first)
 	}
 	s.grid.hidden += s.hidden
-	s.rows, s.hidden = s.rows[:0], 0
+	s.grid.keepLast(s.last...)
+	s.rows, s.tally = s.rows[:0], tally{last: s.last[:0]}
 	return s.grid.page.failure()
 }

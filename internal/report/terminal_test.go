@@ -86,7 +86,7 @@ func TestOnlyTheTableIsShortened(t *testing.T) {
 			t.Errorf("%s has %d elements whose index starts with 5", format, n)
 		}
 	}
-	wantAll(t, write(t, Table, predictionsOf(1200, "y")), " 100  y ", "… 1,100 more predictions")
+	wantAll(t, write(t, Table, predictionsOf(1200, "y")), " 100  y ", "… 1,076 more predictions", " 1177  y ", " 1200  y ")
 	wantAll(t, write(t, Markdown, predictionsOf(1200, "y")), "| 1200 | y | 1200.00 |")
 }
 

@@ -184,18 +184,19 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 		}
 	}
 	var laws Formula
+	var nesting int
 	switch m := e.mixerFor(formulas...); {
 	case m != nil && !slices.ContainsFunc(formulas, e.expander.Active):
 		laws = e.mixedMembers(m, d)
 	case d.Family.Kind == dist.KindCategorical:
 		laws = e.categorical(d)
 	case len(random) == 1:
-		laws = e.compound(d, random[0])
+		laws, nesting = e.compound(ref, d, random[0])
 	}
 	if laws == nil {
 		return nil
 	}
-	return &term{laws: laws, roots: e.rootsOf(ref)}
+	return &term{laws: laws, roots: e.rootsOf(ref), nesting: nesting}
 }
 
 // mixedMembers covers a draw whose arguments depend on held scalars alone.
@@ -243,17 +244,30 @@ func (e *Engine) categorical(d *Draw) Formula {
 	}
 }
 
+// mostNesting bounds the draws with a random argument that rest on one another. Each multiplies the cost of
+// the integral, unless those before it have a formula.
+const mostNesting = 2
+
 // compound covers a draw with one random formula, whose place among the formulas is random.
-func (e *Engine) compound(d *Draw, random int) Formula {
+func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (laws Formula, nesting int) {
 	formulas := d.formulas()
 	t := e.exact(formulas[random])
-	if t == nil {
-		return nil
+	if t == nil || t.nesting == mostNesting {
+		return nil, 0
+	}
+	var sampled Formula
+	if drawn := e.drawn[ref.Var].variable; t.nesting > 0 && drawn == ref.Var {
+		sampled = e.sampled(ref)
+	} else if t.nesting > 0 { // a LogNormal's twin is not drawn itself
+		sampled = e.sampled(e.graph.Make(expr.Ref, expr.Attr{Var: drawn}, ref.Args...).Map(expr.Log))
 	}
 	formulas[random] = e.graph.Const(0)
 	known := e.compile(formulas...)
 	return func(in eval.Inputs) Result {
 		argument, columns := t.laws(in), known.All(in)
+		if t.nesting > 0 && argument.Method != ClosedForm {
+			return sampled(in)
+		}
 		return e.byRow(in.Rows, argument.Method, func(row int) (dist.Dist, Method) {
 			x, values := argument.At(row), rowOf(columns, row)
 			typical, given := d.along(values, random, x)
@@ -282,7 +296,7 @@ func (e *Engine) compound(d *Draw, random int) Formula {
 			}
 			return derived.Shared(derived.Compound(x, given, g.moments())), Quadrature
 		})
-	}
+	}, t.nesting + 1
 }
 
 // along returns the draw at the median of one of its formulas, and as a function of that formula. It

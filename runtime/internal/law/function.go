@@ -39,7 +39,7 @@ func (e *Engine) split(n *expr.Node) *function {
 		if !slices.Contains(f.nodes, part) {
 			f.nodes, f.atoms = append(f.nodes, part), append(f.atoms, e.atom(part))
 		}
-		failed = len(f.atoms) > atomCells
+		failed = failed || len(f.atoms) > atomCells || e.atom(part).nesting == mostNesting
 		return e.graph.Cell(slices.Index(f.nodes, part))
 	}
 	f.skeleton = expr.NewRewriter(func(part *expr.Node) *expr.Node {

@@ -77,6 +77,8 @@ func (e *Engine) isHeld(v *expr.Variable) bool {
 type term struct {
 	laws  Formula
 	roots []root
+	// nesting counts the draws with a random argument that it goes through.
+	nesting int
 }
 
 // root is something random that a term rests on: a predictive's own noise, or a component. Within one,
@@ -159,7 +161,7 @@ func (e *Engine) exact(n *expr.Node) *term {
 		return t
 	}
 	if f := e.split(n); f != nil && len(f.atoms) == 1 {
-		return &term{laws: e.ofOne(f), roots: f.atoms[0].roots}
+		return &term{laws: e.ofOne(f), roots: f.atoms[0].roots, nesting: f.atoms[0].nesting}
 	}
 	return nil
 }

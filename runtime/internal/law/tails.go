@@ -12,8 +12,8 @@ import (
 // A distribution from quadrature is known as far out as its own variance needs, and a function that grows
 // as fast as exp(b) or b^20 can need more. Its atoms then come from a wider grid.
 const (
-	// The probabilities at which an ordinary grid, and a wide one, end.
-	gridEdge, wideEdge = 1e-9, 1e-17
+	// gridEdge is the probability at which an ordinary grid ends, and each widening multiplies it.
+	gridEdge, widening = 1e-9, 1e-8
 	// mostBeyond is the share of a moment that may lie there, where the density is good to a few percent.
 	mostBeyond = 2e-5
 )
@@ -21,37 +21,67 @@ const (
 // withSureTails finds a function's distribution from atoms that reach far enough. It leaves out a moment
 // for which none do.
 func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.Dist, Method) {
-	var beyond [2]float64 // roughly how much of the mean and of the variance
-	var spread float64
+	leaning, spread := i.leaningOn()
+	if len(leaning) == 0 {
+		return find(i)
+	}
+	for edge := gridEdge; ; {
+		narrow, widened := i, false
+		if i, widened = i.widened(leaning); widened {
+			edge *= widening
+		}
+		far := 0.0
+		for _, atom := range leaning {
+			far = max(far, span(i.laws[atom], i.along(atom))(edge))
+		}
+		law, method := find(i)
+		meanLeans := far*edge > mostBeyond*max(spread, math.Abs(law.Mean()-law.Quantile(0.5)))
+		varianceLeans := far*far*edge > mostBeyond*law.Variance()
+		if widened && (meanLeans || varianceLeans) { // but not if the whole of this step hardly moved them
+			before, _ := find(narrow)
+			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < mostBeyond*spread)
+			varianceLeans = varianceLeans && !(math.Abs(law.Variance()/before.Variance()-1) < mostBeyond)
+		}
+		switch {
+		case !meanLeans && !varianceLeans:
+			return law, method
+		case !widened:
+			if i.cutOff = 2; meanLeans {
+				i.cutOff = 1
+			}
+			return find(i)
+		}
+	}
+}
+
+// leaningOn returns the atoms from quadrature in whose tails the function grows too fast, and its own spread.
+func (i instance) leaningOn() (atoms []int, spread float64) {
 	for atom, x := range i.laws {
-		n, ok := x.(solve.Numerical)
-		if !ok || n.Wider == nil || i.skeleton.Op.Boolean() || x.Support().Discrete {
+		if n, ok := x.(solve.Numerical); !ok || n.Wider == nil || i.skeleton.Op.Boolean() || x.Support().Discrete {
 			continue
 		}
-		own := span(x, func(x float64) float64 { return x })
-		values := span(x, i.along(atom))
-		near, far, edge := values(0.16), values(gridEdge), gridEdge
-		if !(far*far*gridEdge > mostBeyond*near*near && far*own(0.16) > 2*near*own(gridEdge)) {
-			continue
+		own, values := span(x, func(x float64) float64 { return x }), span(x, i.along(atom))
+		if near, far := values(0.16), values(gridEdge); far*far*gridEdge > mostBeyond*near*near && far*own(0.16) > 2*near*own(gridEdge) {
+			atoms, spread = append(atoms, atom), max(spread, near)
 		}
-		if wide := n.Wider(); wide != nil {
-			i.laws = slices.Clone(i.laws)
-			i.laws[atom], far, edge = wide, span(wide, i.along(atom))(wideEdge), wideEdge
+	}
+	return atoms, spread
+}
+
+// widened returns the function with some atoms from wider grids, if they all have one.
+func (i instance) widened(atoms []int) (instance, bool) {
+	laws := slices.Clone(i.laws)
+	for _, atom := range atoms {
+		n, ok := laws[atom].(solve.Numerical)
+		if !ok || n.Wider == nil {
+			return i, false
 		}
-		beyond, spread = [2]float64{max(beyond[0], far*edge), max(beyond[1], far*far*edge)}, max(spread, near)
+		if laws[atom] = n.Wider(); laws[atom] == nil {
+			return i, false
+		}
 	}
-	law, method := find(i)
-	switch {
-	case spread == 0:
-		return law, method
-	case beyond[0] > mostBeyond*max(spread, math.Abs(law.Mean()-law.Quantile(0.5))):
-		i.cutOff = 1
-	case beyond[1] > mostBeyond*law.Variance():
-		i.cutOff = 2
-	default:
-		return law, method
-	}
-	return find(i)
+	i.laws = laws
+	return i, true
 }
 
 // along is the function of one atom, with any other at its median.

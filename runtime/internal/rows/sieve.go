@@ -209,26 +209,29 @@ func lagAdvice(subscript *expr.Node, value float64) string {
 	return ""
 }
 
-// lags returns the places where a statement's arguments read data that some statements observe.
-func (s *Sieve) lags(statements ...*compiler.Factor) []*expr.Node {
+// lags returns the places where a statement's arguments, or its `where` in another row, read data that the model observes.
+func (s *Sieve) lags() []*expr.Node {
 	var observed []*expr.Node
-	for _, f := range statements {
+	for _, f := range s.store.Model.Factors {
 		if f.Observed() {
 			observed = append(observed, expr.Find(expr.Read, f.Subject)...)
 		}
 	}
-	return slices.DeleteFunc(expr.Find(expr.Read, s.factor.Args...), func(read *expr.Node) bool {
+	earlier := slices.DeleteFunc(expr.Find(expr.Read, s.factor.Where), func(read *expr.Node) bool { return !isShifted(read) })
+	return slices.DeleteFunc(append(earlier, expr.Find(expr.Read, s.factor.Args...)...), func(read *expr.Node) bool {
 		return !read.Uses(expr.RowIndexes) || !slices.ContainsFunc(observed, func(other *expr.Node) bool { return other.Data == read.Data })
 	})
 }
 
-func isShifted(read *expr.Node) bool { return read.Args[0].Op == expr.Add }
+func isShifted(read *expr.Node) bool {
+	return len(read.Args) == 1 && read.Args[0].Op == expr.Add && conjugacy.UsesPosition(read.Args[0])
+}
 
 // ForPredictors adds the tests of a row whose observation is not needed.
 func (s *Sieve) ForPredictors() *Sieve {
 	s.where()
 	if s.factor.Family != nil {
-		s.subscripts(leftOut, s.lags(s.store.Model.Factors...)...)
+		s.subscripts(leftOut, s.lags()...)
 	}
 	s.subscripts(faulty, s.factor.Inputs()...)
 	s.present(leftOut, append(s.factor.Inputs(), s.factor.Where)...)
@@ -264,7 +267,7 @@ func (s *Sieve) forFolding(site *conjugacy.Site) *Sieve {
 	} else {
 		// A series is forecast by running its range past the data.
 		pastEnd := faulty
-		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags(f)) > 0 || slices.ContainsFunc(s.lags(s.store.Model.Factors...), isShifted) {
+		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags()) > 0 || slices.ContainsFunc(expr.Find(expr.Read, f.Subject), isShifted) {
 			pastEnd = skipped
 		}
 		s.subscripts(pastEnd, f.Subject)
