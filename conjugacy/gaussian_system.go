@@ -141,10 +141,12 @@ func sumOfProducts(a, b []float64, cells int) float64 {
 	return eval.Sum(mapColumns(a, b, multiply), cells)
 }
 
+func varies(n *expr.Node) bool { return n.Has(expr.Unknowns) }
+
 // columns is Env.Columns, but may give the same list each time.
 func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held expr.Values) [][]float64 {
 	evaluate := s.env.Columns(site, formulas...)
-	if len(expr.Variables(formulas...)) > 0 {
+	if slices.ContainsFunc(formulas, varies) {
 		return evaluate
 	}
 	known := evaluate(nil)
@@ -168,7 +170,6 @@ func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 	}
 	b.rows = env.Columns(site, site.Normal.Count)(nil)[0]
 	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
-	varies := func(n *expr.Node) bool { return n.Has(expr.Unknowns) }
 	steady, steadyWeights := !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
 	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]), s.columns(site, formulas[3:])
 	b.evaluate = func(held expr.Values) (blockValues, error) {

@@ -109,12 +109,12 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		}
 		return columns
 	}
-	steady := len(expr.Variables(append([]*expr.Node{form.Offset}, form.Coefs...)...)) == 0
+	steady := !varies(form.Offset) && !slices.ContainsFunc(form.Coefs, varies)
 	if steady {
 		known := coefficients(nil)
 		coefficients = func(expr.Values) [][]float64 { return known }
 	}
-	steadySpread := !b.variance.Scale.Has(expr.Unknowns)
+	steadySpread := !varies(b.variance.Scale)
 	b.evaluate = func(held expr.Values) (blockValues, error) {
 		values := blockValues{Values: linalg.Values{Weights: rows.counts, Coefficients: coefficients(held)}}
 		var logDets []float64

@@ -48,27 +48,38 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 	if cells.Len == 0 {
 		return func(expr.Values) [][]float64 { return slices.Repeat([][]float64{{0}}, len(formulas)) }
 	}
-	// The formulas with no unknown are computed once.
-	var varying []*expr.Node
-	var places []int
-	known := slices.Clone(formulas)
+	// The formulas with no unknown are computed once, and a plain number needs no program.
+	var varying, known []*expr.Node
+	var places, knownPlaces []int
+	fixed := make([][]float64, len(formulas))
 	for k, formula := range formulas {
-		if formula.Has(expr.Unknowns) {
-			varying, places, known[k] = append(varying, formula), append(places, k), formula.Graph().Const(0)
+		switch {
+		case formula.Has(expr.Unknowns):
+			varying, places = append(varying, formula), append(places, k)
+		case formula.Op == expr.Const:
+			fixed[k] = []float64{formula.Value}
+		default:
+			known, knownPlaces = append(known, formula), append(knownPlaces, k)
 		}
 	}
 	in := eval.Inputs{Rows: cells.Len, Columns: cells.Columns, Grams: cells.Grams}
-	fixed, program := eval.Compile(known, e.bind).All(in), eval.Compile(varying, e.bind)
+	if len(known) > 0 {
+		for k, column := range eval.Compile(known, e.bind).All(in) {
+			fixed[knownPlaces[k]] = column
+		}
+	}
+	if len(varying) == 0 {
+		return func(expr.Values) [][]float64 { return slices.Clone(fixed) }
+	}
+	program := eval.Compile(varying, e.bind)
 	return func(values expr.Values) [][]float64 {
 		in := in
 		if in.Unknowns = values; len(varying) == len(formulas) {
 			return program.All(in)
 		}
 		columns := slices.Clone(fixed)
-		if len(varying) > 0 {
-			for k, column := range program.All(in) {
-				columns[places[k]] = column
-			}
+		for k, column := range program.All(in) {
+			columns[places[k]] = column
 		}
 		return columns
 	}
