@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg"
@@ -98,23 +100,22 @@ func (p *gaussianPosterior) studentised(laws Laws, scaleElement func(row int) in
 	if p.scaled == nil {
 		return laws
 	}
-	laws.DF = make([]float64, 1)
-	if len(p.spare) > 1 {
-		laws.DF = make([]float64, len(laws.Var))
+	if len(p.spare) <= 1 {
+		shape, rate := p.shapeAndRate(0)
+		laws.DF = []float64{2 * shape}
+		floats.Scale(rate/shape, laws.Var)
+		return laws
 	}
+	laws.DF = make([]float64, len(laws.Var))
 	for row := range laws.Var {
 		shape, rate := p.shapeAndRate(scaleElement(row))
-		laws.Var[row] *= rate / shape
-		laws.DF[min(row, len(laws.DF)-1)] = 2 * shape
+		laws.Var[row], laws.DF[row] = laws.Var[row]*(rate/shape), 2*shape
 	}
 	return laws
 }
 
 // scaleElementOf returns the element of the scale that an element of a Gaussian variable has.
 func (p *gaussianPosterior) scaleElementOf(v *expr.Variable, elements []int32) func(row int) int {
-	if len(p.spare) <= 1 {
-		return func(int) int { return 0 }
-	}
 	size := Size(p.env, v)
 	return func(row int) int { return int(eval.At(elements, row)) * len(p.spare) / size }
 }

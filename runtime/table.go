@@ -64,9 +64,14 @@ func (r *keyRows) emptied() keyRows {
 func (r *keyRows) window(first, count int) keyRows {
 	from, _ := slices.BinarySearch(r.places, int32(first))
 	to, _ := slices.BinarySearch(r.places, int32(first+count))
-	part := keyRows{Inputs: eval.Inputs{Rows: to - from}, all: count, places: slices.Clone(r.places[from:to])}
-	for k := range part.places {
-		part.places[k] -= int32(first)
+	part := keyRows{Inputs: eval.Inputs{Rows: to - from}, all: count}
+	if count > 0 && to-from == count && int(r.places[count-1]) == count-1 { // no row is lacking, here or at the start
+		part.places = r.places[:count]
+	} else {
+		part.places = slices.Clone(r.places[from:to])
+		for k := range part.places {
+			part.places[k] -= int32(first)
+		}
 	}
 	for _, column := range r.Columns {
 		part.Columns = append(part.Columns, column[from:to])

@@ -91,19 +91,20 @@ func (c *sharedCombiner) combineTile(from, to int, sums *[tileCells]float64, del
 	for t, term := range c.varying {
 		covariances, delta := packedRow(c.covariance, t), deltas[t*tileCells:][:n]
 		first, own := term.coefficients[0], covariances[t]
+		unknown, slope, squares, sizes := term.mean, term.slope, meanSquares[:n], varianceSizes[:n]
 		for r, x := range term.coefficients[from:to][:n] {
 			d := x - first
-			shift, spread := d*term.mean, d*own
-			delta[r], sums[r] = d, term.slope+spread
+			shift, spread := d*unknown, d*own
+			delta[r], sum[r] = d, slope+spread
 			mean[r] += shift
-			meanSquares[r] += shift * shift
-			varianceSizes[r] += d * spread
+			squares[r] += shift * shift
+			sizes[r] += d * spread
 		}
 		for u, covariance := range covariances[:t] {
 			floats.AddScaled(sum, covariance, deltas[u*tileCells:][:n])
 		}
 		for r, d := range delta {
-			variance[r] += d * sums[r]
+			variance[r] += d * sum[r]
 		}
 	}
 	for r, m := range mean {

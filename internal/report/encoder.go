@@ -141,7 +141,7 @@ func (e *encoder) numbers(names []string, numbers []digits.Exact) {
 
 func (e *encoder) integer(name string, n int) {
 	e.key(name)
-	e.buffer = strconv.AppendInt(e.buffer, int64(n), 10)
+	e.buffer = digits.AppendWhole(e.buffer, n)
 }
 
 func (e *encoder) boolean(name string, b bool) {

@@ -96,6 +96,16 @@ func (n *Exact) appendSlowly(buffer []byte, room int) []byte {
 	return strconv.AppendFloat(buffer, n.Value, 'f', -1, 64)
 }
 
+// AppendWhole is strconv.AppendInt in base ten, and quicker for the number of a row.
+func AppendWhole(buffer []byte, n int) []byte {
+	if n < 1 || n >= 1e8 {
+		return strconv.AppendInt(buffer, int64(n), 10)
+	}
+	text := eightDigits(uint64(n))
+	leading := bits.TrailingZeros64(text^zeros) &^ 7
+	return binary.LittleEndian.AppendUint64(buffer, text>>leading)[:len(buffer)+8-leading/8]
+}
+
 // shortest returns the decimal scaled/10^decimals that is nearest to m/2^e among those with the fewest
 // digits that round to it. m has 53 bits, e is from 3 to 69, and scaled has 16 or 17 digits.
 func shortest(m uint64, e int) (scaled uint64, decimals int) {

@@ -47,6 +47,16 @@ func TestExactAgreesWithStrconv(t *testing.T) {
 	}
 }
 
+func TestAppendWhole(t *testing.T) {
+	for power := 1; power < 1e12; power *= 10 {
+		for _, n := range []int{-power, power - 1, power, 7*power + 3} {
+			if got := string(AppendWhole([]byte("n="), n)); got != "n="+strconv.Itoa(n) {
+				t.Errorf("got %s for %d", got, n)
+			}
+		}
+	}
+}
+
 func TestEightDigits(t *testing.T) {
 	for n := range uint64(10_000) {
 		word, text := eightDigits(n*1e4+9999-n), ""

@@ -28,12 +28,15 @@ func (r Result) Summarize(level float64, first int, out []Summary) {
 	var standard Summary
 	for k := range out {
 		row := first + k
-		if k == 0 || r.DF != nil && eval.At(r.DF, row) != eval.At(r.DF, row-1) {
+		if k == 0 || len(r.DF) > 1 && eval.At(r.DF, row) != eval.At(r.DF, row-1) {
 			standard = summarize(conjugacy.Laws{Loc: []float64{0}, Var: []float64{1}, DF: r.DF}.At(row), level, ClosedForm)
 		}
 		loc, scale := eval.At(r.Loc, row), math.Sqrt(eval.At(r.Var, row))
-		if out[k] = (Summary{Mean: loc, Median: loc, Lower: loc, Upper: loc}); scale != 0 {
-			out[k] = Summary{loc + standard.Mean, scale * standard.SD, loc, loc + scale*standard.Lower, loc + scale*standard.Upper, standard.Error}
+		if s := &out[k]; scale == 0 {
+			*s = Summary{Mean: loc, Median: loc, Lower: loc, Upper: loc}
+		} else {
+			s.Mean, s.SD, s.Median, s.Error = loc+standard.Mean, scale*standard.SD, loc, standard.Error
+			s.Lower, s.Upper = loc+scale*standard.Lower, loc+scale*standard.Upper
 		}
 	}
 }
