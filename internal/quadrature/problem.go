@@ -11,7 +11,8 @@
 // trapezoid rule (lattice.go), a rough one is split into panels (panel.go), and a discrete one is
 // summed (discrete.go). The marginal of an inner axis (marginal.go) is a mixture of its lines
 // where they suffice (mixture.go), and otherwise comes from the integral with that axis outermost,
-// which also checks the first (grid.go).
+// which also checks the first (grid.go). A function that varies faster than the density can ask for
+// a finer or a wider grid (refine.go, calibrate.go).
 package quadrature
 
 import (

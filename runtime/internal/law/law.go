@@ -3,7 +3,8 @@
 // An atom is a part of a formula whose posterior a rule gives: an unknown, a sum of Gaussian unknowns
 // (gaussian.go) or a predictive (draw.go). A formula in one atom, or two independent ones, is worked out
 // from theirs (function.go), and any other is sampled (sampled.go). Which moments exist follows from the
-// atoms' tails (growth.go). Its functions raise their errors; see package fault.
+// atoms' tails (growth.go, tails.go). A forecast is a chain of predictives (chain.go, scout.go), and a Gaussian
+// process has its own (process.go). Its functions raise their errors; see package fault.
 package law
 
 import (
