@@ -25,6 +25,8 @@ func (s *server) Completion(_ context.Context, params *protocol.CompletionParams
 	if len(at.text) > 1 && at.inBackticks() && strings.HasSuffix(at.text, "`") {
 		typed.End = at.End // the editor has closed the backticks
 	}
+	// Until the data have been opened, the editor should ask again. They may open while the offers are made.
+	opened := d.columns.Load() != nil
 	o := offers{replaced: d.latest.rangeOf(typed), seen: map[string]bool{}}
 	switch {
 	case at.kind != noWord && at.kind != nameWord:
@@ -44,8 +46,7 @@ func (s *server) Completion(_ context.Context, params *protocol.CompletionParams
 			o.add(protocol.CompletionItem{Label: name, Kind: protocol.CompletionItemKindFunction})
 		}
 	}
-	// Until the data have been opened, the editor should ask again.
-	return &protocol.CompletionList{IsIncomplete: d.columns.Load() == nil, Items: o.items}, nil
+	return &protocol.CompletionList{IsIncomplete: !opened, Items: o.items}, nil
 }
 
 // offers gathers completions in order, each once.
