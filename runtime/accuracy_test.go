@@ -85,3 +85,28 @@ func TestAMomentThatLeansOnAHeldTail(t *testing.T) {
 		}
 	}
 }
+
+// Given s the mean m is Normal, so E exp(k·m) is an integral over log s. It rests on values of s near 30.
+func TestAMomentThatLeansOnAMixturesFaintestParts(t *testing.T) {
+	const n, mean, squares = 6, 4.8, 3.5
+	for prior, logPrior := range map[string]func(v float64) float64{
+		"HalfNormal(sd=2)": func(v float64) float64 { return -v / 8 },
+		"HalfCauchy(2)":    func(v float64) float64 { return -math.Log1p(v / 4) },
+	} {
+		var moments [3]float64
+		for u := -6.0; u < 40; u += 0.002 {
+			v := math.Exp(2 * u)
+			left := 1 / (n/v + 0.01)
+			logWeight := logPrior(v) + (1-n)*u + math.Log(left)/2 - squares/(2*v) - mean*mean/(2*(100+v/n))
+			for k := range moments {
+				moments[k] += math.Exp(logWeight + float64(k)*left*n*mean/v + float64(k*k)*left/2)
+			}
+		}
+		want := moments[1] / moments[0]
+		sd := math.Sqrt(moments[2]/moments[0] - want*want)
+		got := solved(t, "y = sample(n=6, mean=4.8, sd=sqrt(0.7)); m ~ Normal(0, 100); s ~ "+prior+"; y ~ Normal(m, sd=s); q = exp(m)").Quantity("q").Summary(0)
+		if !agrees(got.Mean, want, 1e-5*want) && (want < 1e3 || !math.IsNaN(got.Mean)) || !agrees(got.SD, sd, 1e-5*sd) && !math.IsNaN(got.SD) {
+			t.Errorf("under %s, got the mean %v and sd %v, want %v and %v", prior, got.Mean, got.SD, want, sd)
+		}
+	}
+}

@@ -25,7 +25,7 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 	if len(leaning) == 0 {
 		return find(i)
 	}
-	for edge := gridEdge; ; {
+	for edge, meanSettled := gridEdge, false; ; {
 		narrow, widened := i, false
 		if i, widened = i.widened(leaning); widened {
 			edge *= widening
@@ -37,16 +37,21 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 		law, method := find(i)
 		meanLeans := far*edge > mostBeyond*max(spread, math.Abs(law.Mean()-law.Quantile(0.5)))
 		varianceLeans := far*far*edge > mostBeyond*law.Variance()
-		if widened && (meanLeans || varianceLeans) { // but not if the whole of this step hardly moved them
+		// A mixture's faintest parts can be its widest, and put a moment where no quantile shows it.
+		if edge < gridEdge && slices.ContainsFunc(leaning, func(atom int) bool { return mixtureOf(i.laws[atom]) != nil }) {
+			meanLeans, varianceLeans = !math.IsNaN(law.Mean()), !math.IsNaN(law.Variance())
+		}
+		if settled := max(mostBeyond, relativeError(i.laws...)); widened && (meanLeans || varianceLeans) { // unless this step hardly moved them
 			before, _ := find(narrow)
-			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < mostBeyond*spread)
-			varianceLeans = varianceLeans && !(math.Abs(law.Variance()/before.Variance()-1) < mostBeyond)
+			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < settled*max(spread, math.Abs(law.Mean()-law.Quantile(0.5))))
+			varianceLeans = varianceLeans && !(math.Abs(law.Variance()/before.Variance()-1) < settled)
+			meanSettled = !meanLeans
 		}
 		switch {
 		case !meanLeans && !varianceLeans:
 			return law, method
 		case !widened:
-			if i.cutOff = 2; meanLeans {
+			if i.cutOff = 2; meanLeans && !meanSettled {
 				i.cutOff = 1
 			}
 			return find(i)

@@ -28,6 +28,7 @@ type Mixed struct {
 	probes    [][2]*conjugacy.Laws // for each of the grid's Tails
 	rays      func() [][]outpost
 	wider     func() *Mixed // on a grid that reaches further, or nil
+	widened   bool          // it is another's wider
 	layers    sync.Map      // from a row to the function that gives its layered mixture
 	scratch   sync.Pool     // of *[]float64, twice as long as nodes
 }
@@ -72,10 +73,16 @@ func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node)
 		all[k] = &Mixed{grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), nodes: make([]conjugacy.Laws, len(fine)), fine: fine, coarse: coarse, probes: make([][2]*conjugacy.Laws, len(c.probes))}
 		all[k].rays = sync.OnceValue(func() [][]outpost { return outposts(c.rays(), given) })
 		all[k].wider = sync.OnceValue(func() *Mixed {
-			if wider() == nil {
+			other := wider()
+			if other != nil && all[k].widened { // what lies so far out needs a finer step there too
+				other = other.finer[1<<len(other.held)-1]()
+			}
+			if other == nil {
 				return nil
 			}
-			return wider().mixEach(ctx, keep, givens[k:k+1])[0]
+			mixed := other.mixEach(ctx, keep, givens[k:k+1])[0]
+			mixed.widened = true
+			return mixed
 		})
 		for tail, pair := range c.probes {
 			if pair[0] != nil && pair[1] != nil {
