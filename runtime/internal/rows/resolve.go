@@ -38,6 +38,7 @@ type Store struct {
 	priors     map[*expr.Variable][]*compiler.Factor
 	shapes     map[*expr.Variable][]int
 	fixed      map[*expr.Variable]map[int]float64
+	observed   map[*expr.Data]bool
 }
 
 // source is some data as numbers or, with a Dim, as positions among its labels.
@@ -59,7 +60,7 @@ func NewStore(ctx context.Context, model *compiler.Model, schema *Schema) *Store
 		Model: model, ctx: ctx, schema: schema,
 		rowCounts: map[*expr.Table]int{}, loaded: map[source]*expr.Data{}, labelSets: map[*expr.Dim]*labelSet{},
 		aggregates: map[*expr.Node]*expr.Node{}, estimates: map[expr.Attr]*expr.Data{},
-		shapes: map[*expr.Variable][]int{}, fixed: map[*expr.Variable]map[int]float64{},
+		shapes: map[*expr.Variable][]int{}, fixed: map[*expr.Variable]map[int]float64{}, observed: observedData(model),
 	}
 	s.resolver = expr.NewRewriter(s.replace)
 	const mostOperands = 20_000_000

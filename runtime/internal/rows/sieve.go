@@ -209,17 +209,23 @@ func lagAdvice(subscript *expr.Node, value float64) string {
 	return ""
 }
 
-// lags returns the places where a statement's arguments, or its `where` in another row, read data that the model observes.
-func (s *Sieve) lags() []*expr.Node {
-	var observed []*expr.Node
-	for _, f := range s.store.Model.Factors {
+func observedData(model *compiler.Model) map[*expr.Data]bool {
+	observed := map[*expr.Data]bool{}
+	for _, f := range model.Factors {
 		if f.Observed() {
-			observed = append(observed, expr.Find(expr.Read, f.Subject)...)
+			for _, read := range expr.Find(expr.Read, f.Subject) {
+				observed[read.Data] = true
+			}
 		}
 	}
+	return observed
+}
+
+// lags returns the places where a statement's arguments, or its `where` in another row, read data that the model observes.
+func (s *Sieve) lags() []*expr.Node {
 	earlier := slices.DeleteFunc(expr.Find(expr.Read, s.factor.Where), func(read *expr.Node) bool { return !isShifted(read) })
 	return slices.DeleteFunc(append(earlier, expr.Find(expr.Read, s.factor.Args...)...), func(read *expr.Node) bool {
-		return !read.Uses(expr.RowIndexes) || !slices.ContainsFunc(observed, func(other *expr.Node) bool { return other.Data == read.Data })
+		return !read.Uses(expr.RowIndexes) || !s.store.observed[read.Data]
 	})
 }
 
