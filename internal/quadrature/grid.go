@@ -62,7 +62,8 @@ func Sparseness(tail float64) float64 {
 	return min(1, math.Pow(tail/0.025, 0.9))
 }
 
-func promisedError(axes int) float64 {
+// PromisedError is the accuracy of quadrature over some axes, in units of the density's spread.
+func PromisedError(axes int) float64 {
 	if axes <= 2 {
 		return 1e-6
 	}
@@ -117,7 +118,7 @@ func (s *survey) integrate(e effort) (*Grid, error) {
 		return g, err
 	}
 	easiest := slices.MinFunc(order, func(a, b int) int { return cmp.Compare(g.marginals[a].err, g.marginals[b].err) })
-	if promised := promisedError(len(order)); g.root.err > promised && g.marginals[easiest].err < promised {
+	if promised := PromisedError(len(order)); g.root.err > promised && g.marginals[easiest].err < promised {
 		if other, err := s.integrateFrom(easiest, e); err == nil && other.Error < g.Error {
 			return other, nil
 		}
@@ -158,7 +159,7 @@ func (s *survey) integrateFrom(outermost int, e effort) (*Grid, error) {
 		}
 		g.modes = modes // one order saw mass that another missed, so all start again from all that is known
 	}
-	g.Converged = g.Error <= promisedError(axes)
+	g.Converged = g.Error <= PromisedError(axes)
 	g.flatten()
 	return g, nil
 }

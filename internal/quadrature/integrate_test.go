@@ -59,7 +59,7 @@ func TestKnownDensities(t *testing.T) {
 
 func checkMarginal(t *testing.T, g *Grid, axis int, want truth) {
 	t.Helper()
-	m, promised := g.Marginal(axis), promisedError(len(g.Nodes[0]))
+	m, promised := g.Marginal(axis), PromisedError(len(g.Nodes[0]))
 	spread := want.sd
 	if math.IsNaN(spread) {
 		spread = m.Quantile(0.975) - m.Quantile(0.5)

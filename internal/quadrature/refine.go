@@ -108,7 +108,7 @@ func (g *Grid) WideMarginal(ctx context.Context, axis int) dist.Dist {
 	n := g.nest.newNest(e, axis, 1)
 	n.ctx = ctx
 	l := n.outermost(g.modes).build()
-	if ctx.Err() != nil || !(l.err+math.Abs(l.logMass-g.LogIntegral) <= max(g.Error, promisedError(len(n.order)))) {
+	if ctx.Err() != nil || !(l.err+math.Abs(l.logMass-g.LogIntegral) <= max(g.Error, PromisedError(len(n.order)))) {
 		return nil
 	}
 	return n.marginal(axis, l)
@@ -124,7 +124,7 @@ func (g *Grid) with(ctx context.Context, e effort) (*Grid, bool) {
 		return g, false
 	}
 	better.Error = min(1, max(g.Error, math.Abs(better.root.logMass-g.LogIntegral)))
-	better.Converged = better.Error <= promisedError(len(n.charts))
+	better.Converged = better.Error <= PromisedError(len(n.charts))
 	better.flatten()
 	return &better, true
 }

@@ -18,15 +18,29 @@ import (
 type shortcoming struct {
 	// The row with the greatest relativeError.
 	*Mixed
-	row   int
+	row   fineRow
 	error float64
 	// cutOff says that some row has a moment that lies partly beyond the grid.
 	cutOff bool
 }
 
+// fineRow is a row's mixture under the fine weights.
+type fineRow struct {
+	index   int
+	mixture *dist.Mixture
+	// The orders from which its moments do not exist, and from which they lie beyond the grid.
+	power, cutOff float64
+}
+
+func (m *Mixed) judge(row int) fineRow {
+	mixture := m.mixture(row, m.fine)
+	power := m.order(row, mixture)
+	return fineRow{row, mixture, power, m.orderCutOff(row, mixture, power)}
+}
+
 // excess is an error that is beyond the accuracy for so many scalars, or else 0.
 func excess(err float64, scalars int) float64 {
-	if err <= tolerance(scalars) {
+	if err <= quadrature.PromisedError(scalars) {
 		return 0
 	}
 	return err
@@ -39,11 +53,11 @@ func (s *shortcoming) add(ctx context.Context, m *Mixed, rows int) {
 		if m.isLayered(row) {
 			continue // it is checked as it is mixed
 		}
-		if err := m.relativeError(row, m.coarse); err > s.error {
-			s.Mixed, s.row, s.error = m, row, err
+		fine := m.judge(row)
+		if err := m.relativeError(fine, m.coarse); err > s.error {
+			s.Mixed, s.row, s.error = m, fine, err
 		}
-		mixture := m.mixture(row, m.fine)
-		s.cutOff = s.cutOff || !math.IsInf(m.orderCutOff(row, mixture, m.order(row, mixture)), 1)
+		s.cutOff = s.cutOff || !math.IsInf(fine.cutOff, 1)
 	}
 }
 
@@ -55,7 +69,7 @@ func (c *Component) better(s shortcoming, round int) *Component {
 		return nil
 	case s.cutOff && c.wider() != nil:
 		return c.wider()
-	case s.error > tolerance(len(c.held)):
+	case s.error > quadrature.PromisedError(len(c.held)):
 		return c.finer[s.roughAxes()]()
 	}
 	return nil
@@ -64,29 +78,17 @@ func (c *Component) better(s shortcoming, round int) *Component {
 // orderCutOff is 1 or 2 if too much of a row's mean or variance lies beyond the grid, and else +Inf. Moments
 // from the given power on do not exist, and are not looked at.
 func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float64 {
-	mean, allowed := mixture.Mean(), max(tolerance(len(m.grid.Nodes[0])), m.grid.Error)
+	mean, allowed := mixture.Mean(), max(quadrature.PromisedError(len(m.grid.Nodes[0])), m.grid.Error)
 	if power <= 1 || math.IsNaN(mean) {
 		return math.Inf(1)
 	}
 	if math.IsInf(mean, 0) {
 		return 1
 	}
-	moments := func(node int) (gap, variance float64) {
-		switch laws := &m.nodes[node]; {
-		case m.fine[node] == 0:
-		case laws.Each == nil:
-			return eval.At(laws.Loc, row) - mean, eval.At(laws.Var, row)
-		default:
-			if part := laws.Each(row); part != nil {
-				return part.Mean() - mean, part.Variance()
-			}
-		}
-		return 0, 0
-	}
 	order := math.Inf(1)
 	if variance := mixture.Variance(); power > 2 && !math.IsNaN(variance) {
 		if !math.IsInf(variance, 0) && !(m.grid.Beyond(func(node int) float64 {
-			gap, variance := moments(node)
+			gap, variance := m.momentsAt(node, row, mean)
 			return gap*gap + variance
 		}) > 2*allowed*variance) {
 			return order
@@ -95,7 +97,7 @@ func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float
 	}
 	spread := (mixture.UpperQuantile(0.025) - mixture.Quantile(0.025)) / 4
 	if m.grid.Beyond(func(node int) float64 {
-		gap, _ := moments(node)
+		gap, _ := m.momentsAt(node, row, mean)
 		return math.Abs(gap)
 	}) > allowed*max(spread, math.Abs(mean-mixture.Quantile(0.5))) {
 		return 1
@@ -103,11 +105,26 @@ func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float
 	return order
 }
 
+// momentsAt returns how far a row's mean at a node lies from a centre, and its variance there. Both are 0 where
+// the row has no distribution.
+func (m *Mixed) momentsAt(node, row int, centre float64) (gap, variance float64) {
+	switch laws := &m.nodes[node]; {
+	case m.fine[node] == 0:
+	case laws.Each == nil:
+		return eval.At(laws.Loc, row) - centre, eval.At(laws.Var, row)
+	default:
+		if part := laws.Each(row); part != nil {
+			return part.Mean() - centre, part.Variance()
+		}
+	}
+	return 0, 0
+}
+
 // relativeError estimates the error of a row's quantiles and sd, in units of its spread, from an embedded rule.
-func (m *Mixed) relativeError(row int, coarse []float64) float64 {
-	fine, rough := m.mixture(row, m.fine), m.mixture(row, coarse)
-	err, power := errorBeside(fine, rough, m.tail), m.order(row, fine)
-	if gap := math.Sqrt(rough.Variance()/fine.Variance()) - 1; quadrature.EstimateError(gap) > err && min(power, m.orderCutOff(row, fine, power)) > 2 {
+func (m *Mixed) relativeError(row fineRow, coarse []float64) float64 {
+	rough := m.mixture(row.index, coarse)
+	err := errorBeside(row.mixture, rough, m.tail)
+	if gap := math.Sqrt(rough.Variance()/row.mixture.Variance()) - 1; quadrature.EstimateError(gap) > err && min(row.power, row.cutOff) > 2 {
 		return quadrature.EstimateError(gap)
 	}
 	return err
@@ -153,7 +170,7 @@ func (s shortcoming) roughAxes() quadrature.Axes {
 	}
 	rough := quadrature.Axes(1) << floats.MaxIdx(errs)
 	for axis, err := range errs {
-		if err > tolerance(len(errs))/float64(len(errs)) {
+		if err > quadrature.PromisedError(len(errs))/float64(len(errs)) {
 			rough |= 1 << axis
 		}
 	}

@@ -64,14 +64,6 @@ func (d *density) check(err error) {
 	}
 }
 
-// tolerance is the accuracy of quadrature over some scalars, in units of the posterior's spread.
-func tolerance(scalars int) float64 {
-	if scalars <= 2 {
-		return 1e-6
-	}
-	return 1e-3
-}
-
 func (c *Component) integrateHeld(ctx context.Context) {
 	d := &density{Component: c, score: conjugacy.Posterior.LogEvidence}
 	grid, err := quadrature.Integrate(ctx, d.problem())
@@ -81,7 +73,7 @@ func (c *Component) integrateHeld(ctx context.Context) {
 	}
 	fault.Check(err)
 	c.adopt(ctx, grid)
-	allowed, worst := tolerance(len(c.held)), c.addMarginals(ctx)
+	worst := c.addMarginals(ctx)
 	for round := 0; ; round++ {
 		better := c.better(worst, round)
 		if better == nil {
@@ -91,9 +83,7 @@ func (c *Component) integrateHeld(ctx context.Context) {
 		worst = c.addMarginals(ctx)
 	}
 	sparseness := quadrature.Sparseness(c.env.tail)
-	if shortfall := max(worst.error, c.grid.Error/sparseness); shortfall > allowed {
-		c.shortfall = shortfall
-	}
+	c.shortfall = excess(max(worst.error, c.grid.Error/sparseness), len(c.held))
 	if useless := 0.1; max(worst.error*sparseness, c.grid.Error) >= useless {
 		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s did not converge", compiler.JoinNames(c.HeldNames())).
 			WithHint("The posterior is too rough, or spreads too far, to be integrated. Try narrower priors with lighter tails."))
@@ -214,7 +204,7 @@ func (c *Component) warnings() []string {
 			return warnings
 		}
 	}
-	rough, doubt := c.roughCovariance()
+	rough, doubt := c.roughCovariance() // first in any case, so that a fault in that integral is raised by the fit
 	if c.shortfall > 0 {
 		return []string{fmt.Sprintf("quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
 			compiler.JoinNames(c.HeldNames()), c.shortfall)}

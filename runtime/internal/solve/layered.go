@@ -28,7 +28,7 @@ func (m *Mixed) layeredOnce(row int) (mixture dist.Dist, shortfall float64) {
 // level. It halves the step until the quantiles are accurate, and else returns their error.
 func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 17
-	allowed := tolerance(len(m.grid.Nodes[0]))
+	allowed := quadrature.PromisedError(len(m.grid.Nodes[0]))
 	negligible := allowed * 1e-2 * quadrature.Sparseness(m.tail) / float64(len(m.nodes))
 	var weights []float64
 	var parts []dist.Dist
@@ -40,7 +40,7 @@ func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 			law := laws.At(row).(conjugacy.Layered)
 			for z := first; z <= furthest; z += stride {
 				if w := m.fine[k] * special.NormalDensity(z); w > negligible {
-					weights, parts = append(weights, w), append(parts, law.Layer(math.Erfc(-z/math.Sqrt2)/2))
+					weights, parts = append(weights, w), append(parts, law.Layer(dist.Normal{Var: 1}.CDF(z)))
 				}
 			}
 		}

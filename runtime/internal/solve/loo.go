@@ -100,7 +100,7 @@ func (s *Solution) scoresByFormula(c *Component, site *conjugacy.Site) (scores [
 			}
 		}
 	}
-	allowed := tolerance(len(c.held))
+	allowed := quadrature.PromisedError(len(c.held))
 	for row := range base {
 		scores = append(scores, base[row]-math.Log(fine[row]))
 		sure := quadrature.EstimateError(math.Abs(coarse[row]/fine[row]-1)) <= allowed && outer[row] <= mostGain*max(fringeWeight, allowed)*fine[row]

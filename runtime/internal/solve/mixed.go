@@ -186,15 +186,8 @@ func (m *Mixed) at(row int) dist.Dist {
 	}
 	mean := mixture.Mean()
 	for k := range m.nodes {
-		switch laws := &m.nodes[k]; {
-		case m.fine[k] == 0:
-		case laws.Each == nil:
-			gap += (m.fine[k] - m.coarse[k]) * (eval.At(laws.Loc, row) - mean)
-		default:
-			if part := laws.Each(row); part != nil {
-				gap += (m.fine[k] - m.coarse[k]) * (part.Mean() - mean)
-			}
-		}
+		offset, _ := m.momentsAt(k, row, mean)
+		gap += (m.fine[k] - m.coarse[k]) * offset
 	}
 	n.Error = spread * (m.grid.Error + quadrature.EstimateError(math.Abs(gap)/spread))
 	return n
@@ -262,8 +255,9 @@ func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
 		return c.closed.Pieces[c.PieceOf(v)].Marginals(v, elements)
 	}
 	return each(func(element int) dist.Dist {
-		if shape := c.env.Shape(v); v.PositiveDefinite { // an entry is its mirror image, and costly
-			element = min(element, element%shape[0]*shape[0]+element/shape[0])
+		if v.PositiveDefinite { // an entry is its mirror image, and costly
+			side := c.env.Shape(v)[0]
+			element = min(element, element%side*side+element/side)
 		}
 		return c.marginals[v].at(element)
 	})

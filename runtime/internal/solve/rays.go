@@ -8,6 +8,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/eval"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -117,7 +118,7 @@ func revives(rays [][]outpost, logSize func(outpost) float64) bool {
 		before := 0.0
 		for _, post := range ray {
 			share := logSize(post) - logSize(ray[0]) - post.fall
-			if post.outside && share > max(before, math.Log(tolerance(len(post.x)))) {
+			if post.outside && share > max(before, math.Log(quadrature.PromisedError(len(post.x)))) {
 				return true
 			}
 			before = share
