@@ -21,6 +21,11 @@ import (
 // Draws is the number of draws behind a sampled result.
 const Draws = 100_000
 
+// batchDraws is how many draws share a stream of random numbers, so that any number of threads gives the same ones.
+const batchDraws = 2000
+
+func (e *Engine) stream(batch int) *rand.Rand { return rand.New(rand.NewPCG(e.seed, uint64(batch))) }
+
 // ErrNotExact says that a formula has no closed form.
 var ErrNotExact = errors.New("it has no closed form")
 
@@ -84,19 +89,17 @@ func (s *sampling) laws(in eval.Inputs) Result {
 	return Result{conjugacy.Laws{Each: func(row int) dist.Dist { return laws[row] }}, Sampled}
 }
 
-// draw returns each row's draws. They come in batches with seeds of their own, so that any number of
-// threads gives the same ones.
+// draw returns each row's draws.
 func (s *sampling) draw(in eval.Inputs) [][]float64 {
-	const batch = 2000
 	draws := make([][]float64, in.Rows)
 	for row := range draws {
 		draws[row] = make([]float64, Draws)
 	}
-	parallel.Each(s.ctx, Draws/batch, func(k int) {
-		rng, runner, in := rand.New(rand.NewPCG(s.seed, uint64(k))), s.program.NewRunner(), in
+	parallel.Each(s.ctx, Draws/batchDraws, func(k int) {
+		rng, runner, in := s.stream(k), s.program.NewRunner(), in
 		in.Unknowns = s.drawer.NewValues()
 		extended := eval.Inputs{Rows: in.Rows, Unknowns: in.Unknowns, Columns: append([][]float64{make([]float64, in.Rows)}, in.Columns...)}
-		for at := k * batch; at < (k+1)*batch; at++ {
+		for at := k * batchDraws; at < (k+1)*batchDraws; at++ {
 			if s.drawer.Draw(rng, in.Unknowns); s.fresh != nil {
 				s.observe(rng, in, extended.Columns[0])
 			}

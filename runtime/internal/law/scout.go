@@ -31,11 +31,11 @@ func (p *paths) scouts(unknowns []*expr.Node) (scouts []scout) {
 		gauges = slices.DeleteFunc(slices.Clone(unknowns), func(ref *expr.Node) bool { return !math.IsInf(marginals[ref].Support().Upper, 0) })
 	}
 	for k, stretch := range []float64{2, 3, 5, 8} {
-		stream := rand.New(rand.NewPCG(p.seed, uint64(len(p.streams)+k)))
+		stream := p.stream(len(p.streams) + k)
 		s := scout{&paths{Engine: p.Engine, columns: map[*expr.Node][]float64{}, streams: []*rand.Rand{stream}}, map[int]float64{}}
 		for _, ref := range unknowns {
 			median, support := marginals[ref].Quantile(0.5), marginals[ref].Support()
-			s.columns[ref] = slices.Clone(p.columns[ref][:pathBatch])
+			s.columns[ref] = slices.Clone(p.columns[ref][:batchDraws])
 			for row, x := range s.columns[ref] {
 				if far := median + stretch*(x-median); far > support.Lower && far < support.Upper && !support.Discrete {
 					s.columns[ref][row] = far
@@ -46,7 +46,7 @@ func (p *paths) scouts(unknowns []*expr.Node) (scouts []scout) {
 			for _, ref := range gauges {
 				x := marginals[ref]
 				median := x.Quantile(0.5)
-				s.rarity[rank] = max(s.rarity[rank], x.Survival(median+stretch*(x.UpperQuantile(float64(rank)/pathBatch)-median)))
+				s.rarity[rank] = max(s.rarity[rank], x.Survival(median+stretch*(x.UpperQuantile(float64(rank)/batchDraws)-median)))
 			}
 		}
 		scouts = append(scouts, s)

@@ -25,6 +25,7 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 	if len(leaning) == 0 {
 		return find(i)
 	}
+	var before dist.Dist // from the narrower atoms
 	for edge, meanSettled := gridEdge, false; ; {
 		narrow, widened := i, false
 		if i, widened = i.widened(leaning); widened {
@@ -35,15 +36,18 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 			far = max(far, span(i.laws[atom], i.along(atom))(edge))
 		}
 		law, method := find(i)
-		meanLeans := far*edge > mostBeyond*max(spread, math.Abs(law.Mean()-law.Quantile(0.5)))
+		unit := max(spread, math.Abs(law.Mean()-law.Quantile(0.5)))
+		meanLeans := far*edge > mostBeyond*unit
 		varianceLeans := far*far*edge > mostBeyond*law.Variance()
 		// A mixture's faintest parts can be its widest, and put a moment where no quantile shows it.
 		if edge < gridEdge && slices.ContainsFunc(leaning, func(atom int) bool { return mixtureOf(i.laws[atom]) != nil }) {
 			meanLeans, varianceLeans = !math.IsNaN(law.Mean()), !math.IsNaN(law.Variance())
 		}
 		if settled := max(mostBeyond, relativeError(i.laws...)); widened && (meanLeans || varianceLeans) { // unless this step hardly moved them
-			before, _ := find(narrow)
-			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < settled*max(spread, math.Abs(law.Mean()-law.Quantile(0.5))))
+			if before == nil {
+				before, _ = find(narrow)
+			}
+			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < settled*unit)
 			varianceLeans = varianceLeans && !(math.Abs(law.Variance()/before.Variance()-1) < settled)
 			meanSettled = !meanLeans
 		}
@@ -56,6 +60,7 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 			}
 			return find(i)
 		}
+		before = law
 	}
 }
 
