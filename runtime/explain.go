@@ -124,7 +124,7 @@ func (e *explanation) write(outline *Outline, components []*conjugacy.Component)
 	e.writeModel(outline)
 	explained := 0
 	for k, c := range components {
-		if !slices.ContainsFunc(c.Vars, func(v *expr.Variable) bool { return !e.predictives[v] }) {
+		if len(e.withoutPredictives(c.Vars)) == 0 {
 			continue
 		}
 		if explained++; explained <= mostExplained {

@@ -43,7 +43,6 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 	if written != nil {
 		next = n.Show(written.Subject)
 	}
-	density := func(event *derivation.Formula) *derivation.Formula { return derivation.Call("p", event) }
 	if parents != nil {
 		s.Say("Nothing is observed of {}, so its distribution is that of its statement, averaged over the posterior of {}:", next, parents)
 		s.Show(density(next.Posterior()), integral(density(next.Given(parents)).Times(density(parents.Posterior())), parents))

@@ -94,7 +94,6 @@ func (e *explanation) writeHeld(c *conjugacy.Component, node *solve.Node) {
 	}
 	s.Step("What is integrated")
 	data := derivation.Words("data")
-	density := func(event *derivation.Formula) *derivation.Formula { return derivation.Call("p", event) }
 	likelihood := density(data.Given(held))
 	if free == nil {
 		s.Say("Nothing else is unknown, so prior times likelihood is computed directly, at each point of a grid:")
@@ -121,6 +120,8 @@ func (e *explanation) writeHeld(c *conjugacy.Component, node *solve.Node) {
 func freeIn(c *conjugacy.Component) []*expr.Variable {
 	return slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
 }
+
+func density(event *derivation.Formula) *derivation.Formula { return derivation.Call("p", event) }
 
 func integral(body, over *derivation.Formula) *derivation.Formula {
 	return derivation.Operator("∫", body, over)
@@ -196,8 +197,8 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) []*expr.Var
 	if len(c.Held) == 0 {
 		e.writePieces(c, node, lesson)
 	} else {
-		if density := conjugacy.LogDensity(e.notation, c.Sites, c.Vars); density != nil {
-			s.Show(derivation.Words(map[string]string{"mle": "log-likelihood", "map": "log posterior"}[method]), density)
+		if logDensity := conjugacy.LogDensity(e.notation, c.Sites, c.Vars); logDensity != nil {
+			s.Show(derivation.Words(map[string]string{"mle": "log-likelihood", "map": "log posterior"}[method]), logDensity)
 		}
 		s.Say("No formula gives the best {}, so a numerical search does, which looks for several peaks and keeps the highest.", e.names(c.Held))
 		if free := e.names(freeIn(c)); free != nil {

@@ -266,29 +266,34 @@ func (out *pipeline) predictChunk(chunks []keyRows, firstRow int, sink Predictio
 // the rows between statements.
 func joinCovers(lists []Predictions) []Predictions {
 	var joined []Predictions
-	has := func(s Summary) bool { return !math.IsNaN(s.Median) }
 	for _, list := range lists {
-		at := slices.IndexFunc(joined, func(other Predictions) bool {
-			for k := 0; k < len(list.Summaries) && other.Name == list.Name; k++ {
-				if has(list.Summaries[k]) && has(other.Summaries[k]) {
-					return false
-				}
-			}
-			return other.Name == list.Name
-		})
+		at := slices.IndexFunc(joined, func(other Predictions) bool { return other.Name == list.Name && !shareARow(list, other) })
 		if at < 0 {
 			joined = append(joined, list)
 			continue
 		}
 		for k, s := range list.Summaries {
-			if has(s) {
-				if joined[at].Summaries[k] = s; list.Method != ClosedForm && joined[at].Method != Sampled {
-					joined[at].Method = list.Method
-				}
+			if !isPredicted(s) {
+				continue
+			}
+			joined[at].Summaries[k] = s
+			if list.Method != ClosedForm && joined[at].Method != Sampled {
+				joined[at].Method = list.Method
 			}
 		}
 	}
 	return joined
+}
+
+func isPredicted(s Summary) bool { return !math.IsNaN(s.Median) }
+
+func shareARow(a, b Predictions) bool {
+	for k, s := range a.Summaries {
+		if isPredicted(s) && isPredicted(b.Summaries[k]) {
+			return true
+		}
+	}
+	return false
 }
 
 // summarize fills a summary for each of some rows.
