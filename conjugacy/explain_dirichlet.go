@@ -3,8 +3,8 @@ package conjugacy
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
-	"github.com/bayesrun/bayesrun/internal/eval"
 )
 
 // Explain shows that the counts add to the prior's alpha.

@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
 	"github.com/bayesrun/bayesrun/conjugacy/notation"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/lang/dist"

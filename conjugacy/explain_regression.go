@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/lang/dist"

@@ -4,9 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
-	"github.com/bayesrun/bayesrun/internal/eval"
 )
 
 // explainScale teaches the unknown that all the variances share. With u its power that multiplies every

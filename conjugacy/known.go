@@ -3,8 +3,8 @@ package conjugacy
 import (
 	"math/rand/v2"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/internal/eval"
 )
 
 // knownMatch covers a site with no free unknown: its density is just a number.

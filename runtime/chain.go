@@ -7,7 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // chain draws each step of some series, past their data, from the steps before it.
@@ -16,7 +16,7 @@ type chain struct {
 	recurrences map[*compiler.Factor]*recurrence
 	series      map[*expr.Data]*series
 
-	links []law.Link
+	links []query.Link
 	// For each link, the statement that made it, and the series' value there or nil if the subject does not tell.
 	made   []*recurrence
 	values []*expr.Node
@@ -148,7 +148,7 @@ func (c *chain) link(s *series, place int) int {
 				row.failure = undecided
 			}
 		}
-		draw := law.DrawOf(r.Factor, c.solution.Store.Whole).Mapped(row.resolve)
+		draw := query.DrawOf(r.Factor, c.solution.Store.Whole).Mapped(row.resolve)
 		if s.links[place] = row.failure; row.failure == 0 {
 			s.links[place] = c.add(r, t, draw)
 		}
@@ -157,7 +157,7 @@ func (c *chain) link(s *series, place int) int {
 	return s.links[place]
 }
 
-func (c *chain) add(r *recurrence, t int, draw *law.Draw) (link int) {
+func (c *chain) add(r *recurrence, t int, draw *query.Draw) (link int) {
 	observation := c.engine.Observe(r.Target, draw)
 	_, reported := c.undone(r.Target, r.Subject, observation, r.Family)
 	value := solveFor(r.newest, r.Subject, observation)
@@ -166,7 +166,7 @@ func (c *chain) add(r *recurrence, t int, draw *law.Draw) (link int) {
 			value = nil
 		}
 	}
-	c.links, c.made, c.values = append(c.links, law.Link{Observation: observation, Value: reported}), append(c.made, r), append(c.values, value)
+	c.links, c.made, c.values = append(c.links, query.Link{Observation: observation, Value: reported}), append(c.made, r), append(c.values, value)
 	return len(c.links) - 1
 }
 

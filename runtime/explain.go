@@ -13,7 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy/notation"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // Explain gives the derivation of a model's posterior. With no data, or only a header, it gives the
@@ -39,7 +39,7 @@ func Explain(ctx context.Context, source *lang.Source, options Options) (*deriva
 		return nil, err
 	}
 	p, err := m.Fit(ctx)
-	if errors.Is(err, rows.ErrNoRows) {
+	if errors.Is(err, fold.ErrNoRows) {
 		return m.symbolicDerivation()
 	}
 	if err != nil {

@@ -12,8 +12,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/condense"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
@@ -23,7 +23,7 @@ type Posterior struct {
 
 	model    *Model
 	solution *solve.Solution
-	engine   *law.Engine
+	engine   *query.Engine
 	// predictives are the unknowns that no observation depends on.
 	predictives map[*expr.Variable]bool
 }
@@ -43,12 +43,12 @@ func (m *Model) Fit(ctx context.Context) (p *Posterior, err error) {
 
 // fold reads the rows. once says that nothing but the report will need them again.
 func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
-	store := rows.NewStore(ctx, m.compiled, m.schema)
-	var restored map[*compiler.Factor]*rows.Folded
+	store := fold.NewStore(ctx, m.compiled, m.schema)
+	var restored map[*compiler.Factor]*fold.Folded
 	if m.summaries != nil {
 		restored = condense.NewLayout(store, m.file, m.reported()).Restore(m.summaries.files)
 	}
-	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), rows.SizedByRows))
+	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	store.CheckLengths()
 	var later []*expr.Node
 	for _, out := range m.reported() {
@@ -86,7 +86,7 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 	p.Outline, p.Level, p.ElpdLoo = m.outline(plan, p.predictives), m.options.Level, math.NaN()
 	p.count(problem)
 	p.solution = problem.Solve(plan)
-	p.engine = law.NewEngine(ctx, p.solution, m.options.Seed)
+	p.engine = query.NewEngine(ctx, p.solution, m.options.Seed)
 	p.engine.Exact = m.options.Exact
 	p.Warnings = append(p.Warnings, p.solution.Warnings...)
 	switch p.LogEvidence = p.solution.LogEvidence; {

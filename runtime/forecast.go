@@ -7,7 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // mostSteps is how far past its last value an autoregression is forecast.
@@ -15,7 +15,7 @@ const mostSteps = 1000
 
 // forecast is the predictions of a statement for the rows whose lags lie past the data.
 type forecast struct {
-	rows map[int]law.Step
+	rows map[int]query.Step
 	// stopped says why some such rows have none, if it is not for a missing value.
 	stopped string
 }
@@ -67,7 +67,7 @@ func (p *Posterior) forecasts(statements []*compiler.Factor) map[*compiler.Facto
 				stopped = "a forecast value can enter only arithmetic, and not a subscript or a `where`"
 			}
 		}
-		all[f] = forecast{map[int]law.Step{}, stopped}
+		all[f] = forecast{map[int]query.Step{}, stopped}
 	}
 	if first := slices.IndexFunc(statements, func(f *compiler.Factor) bool { return len(wanted[f]) > 0 }); first >= 0 {
 		steps := p.follow(c.links, statements[first])
@@ -91,11 +91,11 @@ func lagsItself(f *compiler.Factor) bool {
 }
 
 // follow summarises a chain's links, and blames a statement for any fault.
-func (p *Posterior) follow(links []law.Link, blamed *compiler.Factor) (steps []law.Step) {
+func (p *Posterior) follow(links []query.Link, blamed *compiler.Factor) (steps []query.Step) {
 	if err := fault.Catch(func() {
 		steps = p.engine.Chain(links, p.Level)
-		if p.model.options.Exact && slices.ContainsFunc(steps, func(s law.Step) bool { return s.Method != law.ClosedForm }) {
-			fault.Raise(law.ErrNotExact)
+		if p.model.options.Exact && slices.ContainsFunc(steps, func(s query.Step) bool { return s.Method != query.ClosedForm }) {
+			fault.Raise(query.ErrNotExact)
 		}
 	}); err != nil {
 		fault.Raise(p.placed(err, blamed.Span, "the forecast of "+blamed.Target))

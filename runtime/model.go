@@ -11,14 +11,14 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // Model is a compiled model with its data. One goroutine at a time can use it, and its Posteriors' methods.
 type Model struct {
 	options   Options
 	file      *lang.File
-	schema    *rows.Schema
+	schema    *fold.Schema
 	compiled  *compiler.Model
 	opened    []*data.File
 	summaries *summaries // or nil
@@ -60,7 +60,7 @@ func open(source *lang.Source, options Options) (*Model, error) {
 		}
 		files = m.opened
 	}
-	m.schema = rows.NewSchema(files)
+	m.schema = fold.NewSchema(files)
 	return m, nil
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // Check finds the errors and the plan that do not depend on the rows of a table.
@@ -32,14 +32,14 @@ func (m *Model) Check() (outline Outline, err error) {
 
 // planWithoutRows plans the model as if the rows made each vector long or, failing that, short.
 func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []string) {
-	store := rows.NewStore(context.Background(), m.compiled, m.schema)
-	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), rows.SizedByRows))
+	store := fold.NewStore(context.Background(), m.compiled, m.schema)
+	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	for _, f := range m.compiled.Factors {
 		sites = append(sites, store.Reduce(f, false))
 	}
 	assumed := conjugacy.MaxHeld + 1
 	planner = &conjugacy.Planner{Model: m.compiled, Rules: m.options.Library.Rules, Exact: m.options.Exact, Scalars: func(v *expr.Variable) int {
-		if rows.SizedByRows(v) {
+		if fold.SizedByRows(v) {
 			return assumed
 		}
 		size := 1

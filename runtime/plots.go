@@ -10,13 +10,13 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // Prior returns a reported quantity as it was before the data. It is nil if that rests on an improper
@@ -38,14 +38,14 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 		problem := p.solution.With(priors)
 		before := &Posterior{Result: Result{Level: p.Level}, model: p.model}
 		before.solution = problem.Solve(fault.Must(problem.Planner.Plan(problem.Sites())))
-		before.engine = law.NewEngine(ctx, before.solution, p.model.options.Seed)
+		before.engine = query.NewEngine(ctx, before.solution, p.model.options.Seed)
 		prior = before.quantity(outputs[at])
 	})
 	return prior
 }
 
 // priorsBehind returns the priors of some unknowns and of all that those depend on, in the model's order.
-func priorsBehind(unknowns []*expr.Variable, all []*rows.Folded) []*rows.Folded {
+func priorsBehind(unknowns []*expr.Variable, all []*fold.Folded) []*fold.Folded {
 	needed := map[*expr.Variable]bool{}
 	for len(unknowns) > 0 {
 		v := unknowns[0]
@@ -59,7 +59,7 @@ func priorsBehind(unknowns []*expr.Variable, all []*rows.Folded) []*rows.Folded 
 			}
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(f *rows.Folded) bool { return !needed[f.Site.Factor.Var] })
+	return slices.DeleteFunc(slices.Clone(all), func(f *fold.Folded) bool { return !needed[f.Site.Factor.Var] })
 }
 
 // Curves returns the fit of each observed statement whose mean differs from row to row: along the rows
@@ -92,18 +92,18 @@ type plottedFit struct {
 	observations  int
 	name          string
 	subject, mean *expr.Node
-	draw          *law.Draw // of a new subject, or nil
+	draw          *query.Draw // of a new subject, or nil
 }
 
 func (p *Posterior) fitOf(f *compiler.Factor, observations int) (plottedFit, bool) {
 	fit := plottedFit{Posterior: p, factor: f, observations: observations, name: f.Target, subject: f.Subject}
 	switch f.Family.Name {
 	case "Normal", "Poisson", "Cauchy":
-		fit.mean, fit.draw = f.Args[0], law.DrawOf(f, p.solution.Store.Whole)
+		fit.mean, fit.draw = f.Args[0], query.DrawOf(f, p.solution.Store.Whole)
 	case "StudentT":
-		fit.mean, fit.draw = f.Args[1], law.DrawOf(f, p.solution.Store.Whole)
+		fit.mean, fit.draw = f.Args[1], query.DrawOf(f, p.solution.Store.Whole)
 	case "LogNormal":
-		fit.mean, fit.draw = f.Args[0], law.DrawOf(f, p.solution.Store.Whole)
+		fit.mean, fit.draw = f.Args[0], query.DrawOf(f, p.solution.Store.Whole)
 		fit.name, fit.subject = "log("+f.Target+")", f.Subject.Map(expr.Log)
 		fit.draw.Family = dist.Lookup("Normal")
 	case "Bernoulli":
@@ -247,7 +247,7 @@ func (fit plottedFit) thinned(most int, formulas []*expr.Node) keyRows {
 			kept.places, kept.Rows, kept.all = append(kept.places, int32(kept.Rows)), kept.Rows+1, kept.all+1
 		}
 	}
-	store.Run(&rows.Job{Domain: fit.factor.Domain, Formulas: sieve.Formulas(), Ordered: true, NewConsumer: func() rows.Consumer {
+	store.Run(&fold.Job{Domain: fit.factor.Domain, Formulas: sieve.Formulas(), Ordered: true, NewConsumer: func() fold.Consumer {
 		return &keyGatherer{sifter: sieve.NewSifter(), keys: len(formulas), flush: keep}
 	}})
 	if kept.Rows == 0 {

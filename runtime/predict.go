@@ -14,8 +14,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // Predict gives the posterior predictive of each observed statement, for each row of a file or, if that
@@ -91,7 +91,7 @@ func (m *Model) relocated(ctx context.Context, file *data.File) (*Model, []*comp
 		}
 		for at, size := range counted(f) {
 			if slices.Contains(r.grown, size.Dim.Root()) &&
-				rows.NewStore(ctx, model.compiled, model.schema).Whole(size) != rows.NewStore(ctx, m.compiled, m.schema).Whole(counted(m.compiled.Factors[k])[at]) {
+				fold.NewStore(ctx, model.compiled, model.schema).Whole(size) != fold.NewStore(ctx, m.compiled, m.schema).Whole(counted(m.compiled.Factors[k])[at]) {
 				fault.Raise(m.compiled.Source.Errorf(f.Span, "%s has labels that the data lack, and this statement depends on the whole set of labels", file.Name))
 			}
 		}
@@ -103,7 +103,7 @@ func (m *Model) relocated(ctx context.Context, file *data.File) (*Model, []*comp
 type predictor struct {
 	factor   *compiler.Factor
 	keys     int
-	sieve    *rows.Sieve
+	sieve    *fold.Sieve
 	first    int // the place of the sieve's formulas among the job's
 	targets  []target
 	forecast forecast
@@ -113,7 +113,7 @@ type predictor struct {
 
 func (p *Posterior) predict(statements []*compiler.Factor, forecasts map[*compiler.Factor]forecast, newSink func() PredictionSink) {
 	store := p.solution.Store
-	job := &rows.Job{Domain: statements[0].Domain, Ordered: true}
+	job := &fold.Job{Domain: statements[0].Domain, Ordered: true}
 	out := &pipeline{posterior: p, nextRow: 1, newSink: newSink, stream: stream.New().WithMaxGoroutines(goruntime.GOMAXPROCS(0))}
 	out.spare = make(chan batch, 4*goruntime.GOMAXPROCS(0))
 	if len(job.Domain) == 1 {
@@ -184,7 +184,7 @@ type predictionConsumer struct {
 	gatherers []keyGatherer
 }
 
-func (out *pipeline) newConsumer() rows.Consumer {
+func (out *pipeline) newConsumer() fold.Consumer {
 	c := &predictionConsumer{pipeline: out}
 	for _, each := range out.predictors {
 		c.gatherers = append(c.gatherers, keyGatherer{sifter: each.sieve.NewSifter(), keys: each.keys})
@@ -192,9 +192,9 @@ func (out *pipeline) newConsumer() rows.Consumer {
 	return c
 }
 
-func (c *predictionConsumer) Add(block *rows.Block) error {
+func (c *predictionConsumer) Add(block *fold.Block) error {
 	for k, each := range c.predictors {
-		if err := c.gatherers[k].Add(&rows.Block{Rows: block.Rows, Columns: block.Columns[each.first:]}); err != nil {
+		if err := c.gatherers[k].Add(&fold.Block{Rows: block.Rows, Columns: block.Columns[each.first:]}); err != nil {
 			return err
 		}
 	}
@@ -297,14 +297,14 @@ func shareARow(a, b Predictions) bool {
 }
 
 // summarize fills a summary for each of some rows.
-func (p *Posterior) summarize(formula law.Formula, keys keyRows, into []Summary) (method Method, accurate bool) {
-	var result law.Result
+func (p *Posterior) summarize(formula query.Formula, keys keyRows, into []Summary) (method Method, accurate bool) {
+	var result query.Result
 	if keys.Rows > 0 {
-		if result = formula(keys.Inputs); p.model.options.Exact && result.Method != law.ClosedForm {
-			fault.Raise(law.ErrNotExact)
+		if result = formula(keys.Inputs); p.model.options.Exact && result.Method != query.ClosedForm {
+			fault.Raise(query.ErrNotExact)
 		}
 		result.Summarize(p.Level, 0, into[:keys.Rows])
 	}
 	spread(into, keys.places, noSummary())
-	return methodOf(result.Method), result.Method != law.Quadrature || law.Converged(result.At(0))
+	return methodOf(result.Method), result.Method != query.Quadrature || query.Converged(result.At(0))
 }

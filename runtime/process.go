@@ -5,7 +5,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // byElement turns an MvNormal that draws a column whole into a statement about one more element in each row,
@@ -43,7 +43,7 @@ func byElement(f *compiler.Factor) *compiler.Factor {
 // elementTarget prepares a statement that byElement made.
 func (p *Posterior) elementTarget(f *compiler.Factor, k *keyed) target {
 	store, whole := p.solution.Store, f.Whole
-	process := law.Process{
+	process := query.Process{
 		Size: store.Whole(whole.Event), Residual: store.Resolve(whole.Subject.Minus(whole.Args[0])), Covariance: store.Resolve(whole.Args[1]),
 		Mean: k.rewrite(f.Args[0]), Variance: k.rewrite(f.Args[1]), Cross: k.rewrite(f.Args[2]),
 	}

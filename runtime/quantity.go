@@ -13,7 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
@@ -79,10 +79,10 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 func (p *Posterior) placed(err error, at lang.Span, name string) error {
 	source := p.model.compiled.Source
 	switch {
-	case errors.Is(err, law.ErrNotExact):
+	case errors.Is(err, query.ErrNotExact):
 		return source.Errorf(at, "%s has no closed form", name).
 			WithHint("Without --exact, it is found by quadrature or from draws. --show can leave it out.")
-	case errors.Is(err, derived.ErrUndefined) || errors.Is(err, law.ErrInvalidArguments):
+	case errors.Is(err, derived.ErrUndefined) || errors.Is(err, query.ErrInvalidArguments):
 		return source.Errorf(at, "%s has no posterior: %v", name, err).
 			WithHint("A log or a square root needs a positive number, and a divisor must not be zero. Bound the priors, as with lower=0.")
 	}
@@ -105,25 +105,25 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 
 // fillMarginals serves an unknown straight from its component, a window at a time.
 func (p *Posterior) fillMarginals(q *Quantity, owner *solve.Component, v *expr.Variable) {
-	method := law.MethodOf(owner)
+	method := query.MethodOf(owner)
 	q.Method = methodOf(method)
 	q.Marginal = func(element int) dist.Dist { return owner.Marginals(v, solve.Count(element, 1)).At(0) }
 	q.Families = func(first, count int) func(int) (dist.Description, bool) {
 		return owner.Marginals(v, solve.Count(first, count)).Describer()
 	}
 	q.Summarize = func(first int, out []Summary) {
-		law.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.Level, 0, out)
+		query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.Level, 0, out)
 	}
 }
 
 func (p *Posterior) fillFormula(q *Quantity, out *compiler.Output) {
 	t := newTable(p.solution.Store, out)
-	var result law.Result
+	var result query.Result
 	if t.Rows > 0 {
 		result = p.engine.Of(p.engine.InRange(t.body), t.Inputs)
 	}
 	if q.Method = methodOf(result.Method); p.model.options.Exact && q.Method != ClosedForm {
-		fault.Raise(law.ErrNotExact)
+		fault.Raise(query.ErrNotExact)
 	}
 	q.Marginal = func(element int) dist.Dist {
 		if row, present := slices.BinarySearch(t.places, int32(element)); present {
@@ -141,7 +141,7 @@ func (p *Posterior) fillFormula(q *Quantity, out *compiler.Output) {
 }
 
 // verify refuses values that are undefined, and warns where some elements fall short of their accuracy.
-func (p *Posterior) verify(q *Quantity, result law.Result, t *table) {
+func (p *Posterior) verify(q *Quantity, result query.Result, t *table) {
 	if result.Each == nil {
 		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), func(x float64) bool { return math.IsNaN(x - x) }) {
 			fault.Raise(derived.ErrUndefined)
@@ -153,7 +153,7 @@ func (p *Posterior) verify(q *Quantity, result law.Result, t *table) {
 		if math.IsInf(q.Summary(int(t.places[row])).Mean, 0) && result.At(row).Variance() == 0 {
 			fault.Raise(derived.ErrUndefined)
 		}
-		if !law.Converged(result.At(row)) {
+		if !query.Converged(result.At(row)) {
 			p.Warnings = append(p.Warnings, fmt.Sprintf("%s did not reach the accuracy of its method: its interval may be off in the third digit or sooner",
 				q.ElementName(nil, int(t.places[row]))))
 			return

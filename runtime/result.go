@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // Method says how a result was obtained.
@@ -17,7 +17,7 @@ const (
 	Sampled    Method = "sampled"
 )
 
-func methodOf(method law.Method) Method { return []Method{ClosedForm, Quadrature, Sampled}[method] }
+func methodOf(method query.Method) Method { return []Method{ClosedForm, Quadrature, Sampled}[method] }
 
 // Outline is a model as it was understood, and the plan for solving it.
 type Outline struct {
@@ -122,7 +122,7 @@ type Quantity struct {
 // Summary describes one marginal posterior: its Mean, SD and Median, and the equal-tailed interval from
 // Lower to Upper. A moment that does not exist is NaN. Error estimates the absolute error of Mean; it is
 // 0 for a closed form, and NaN if Mean is.
-type Summary = law.Summary
+type Summary = query.Summary
 
 // Expectation is the outcome of one `expect` statement.
 type Expectation struct {

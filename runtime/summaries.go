@@ -12,7 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/condense"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -42,18 +42,18 @@ func (m *Model) openSummaries() {
 		overridden = append(overridden, lang.NormalizeName(setting.Name))
 	}
 	s.combined = fault.Must(summary.Combine(s.files, overridden))
-	if rows.HasAny(m.options.Data, s.combined.Arrays) {
+	if fold.HasAny(m.options.Data, s.combined.Arrays) {
 		s.add(m.summariseNewRows())
 		s.combined, constants = fault.Must(summary.Combine(s.files, overridden)), nil
 	}
-	m.schema, s.constants = rows.NewSchema(constants).WithStored(s.combined.Name, s.combined.Arrays), constants
+	m.schema, s.constants = fold.NewSchema(constants).WithStored(s.combined.Name, s.combined.Arrays), constants
 }
 
 // summariseNewRows folds the data alone. They need not repeat the constants that the summaries hold.
 func (m *Model) summariseNewRows() *summary.File {
 	combined := m.summaries.combined
 	constants := slices.DeleteFunc(slices.Clone(combined.Arrays), func(a summary.Array) bool { return a.Kind != summary.Constant })
-	fresh := &Model{options: m.options, file: m.file, schema: rows.NewSchema(m.options.Data).WithStored(combined.Name, constants)}
+	fresh := &Model{options: m.options, file: m.file, schema: fold.NewSchema(m.options.Data).WithStored(combined.Name, constants)}
 	fresh.compiled = fault.Must(fresh.compile(false))
 	layout := fresh.layout(context.Background())
 	for _, file := range m.summaries.files {
@@ -89,7 +89,7 @@ func (s *summaries) checkCompiled(model *compiler.Model, err error) (*compiler.M
 }
 
 func (m *Model) layout(ctx context.Context) *condense.Layout {
-	return condense.NewLayout(rows.NewStore(ctx, m.compiled, m.schema), m.file, m.reported())
+	return condense.NewLayout(fold.NewStore(ctx, m.compiled, m.schema), m.file, m.reported())
 }
 
 // summarise folds the model's data.

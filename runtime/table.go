@@ -5,21 +5,21 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/grow"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // keyed rewrites formulas over some rows into resolved ones in Cells, and gathers the keys that those stand for.
 type keyed struct {
-	store *rows.Store
+	store *fold.Store
 	keys  []*expr.Node
 	keyer *expr.Rewriter
 }
 
-func newKeyed(store *rows.Store) *keyed {
+func newKeyed(store *fold.Store) *keyed {
 	k := &keyed{store: store}
 	k.keyer = conjugacy.Keyer(0, &k.keys)
 	return k
@@ -35,7 +35,7 @@ type keyRows struct {
 	leftOut int
 }
 
-func (r *keyRows) add(sifted rows.Sifted, all int) {
+func (r *keyRows) add(sifted fold.Sifted, all int) {
 	if r.Columns == nil {
 		r.Columns = make([][]float64, len(sifted.Columns))
 	}
@@ -100,14 +100,14 @@ type table struct {
 }
 
 // newTable computes the keys of a formula over a domain.
-func newTable(store *rows.Store, out *compiler.Output) *table {
+func newTable(store *fold.Store, out *compiler.Output) *table {
 	k, body := newKeyed(store), store.Unrolled(out.Body)
 	t := &table{body: k.rewrite(body)}
 	t.keyRows = keysOver(store, &compiler.Factor{Span: out.Span, Domain: domainOf(store, out), Args: []*expr.Node{body}}, k.keys)
 	return t
 }
 
-func domainOf(store *rows.Store, out *compiler.Output) expr.Domain {
+func domainOf(store *fold.Store, out *compiler.Output) expr.Domain {
 	if forecast := store.ForecastRange(out.Var); forecast != nil {
 		return forecast
 	}
@@ -115,12 +115,12 @@ func domainOf(store *rows.Store, out *compiler.Output) expr.Domain {
 }
 
 // keysOver computes keys in every row of a statement.
-func keysOver(store *rows.Store, f *compiler.Factor, keys []*expr.Node) keyRows {
+func keysOver(store *fold.Store, f *compiler.Factor, keys []*expr.Node) keyRows {
 	sieve := store.NewSieve(f, keys).ForPredictors()
 	var all keyRows
-	store.Run(&rows.Job{Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: true, NewConsumer: func() rows.Consumer {
+	store.Run(&fold.Job{Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: true, NewConsumer: func() fold.Consumer {
 		return &keyGatherer{sifter: sieve.NewSifter(), keys: len(keys), flush: func(chunk keyRows) {
-			all.add(rows.Sifted{Block: rows.Block{Rows: chunk.Rows, Columns: chunk.Columns}, Kept: chunk.places, LeftOut: chunk.leftOut}, chunk.all)
+			all.add(fold.Sifted{Block: fold.Block{Rows: chunk.Rows, Columns: chunk.Columns}, Kept: chunk.places, LeftOut: chunk.leftOut}, chunk.all)
 		}}
 	}})
 	return all
@@ -128,14 +128,14 @@ func keysOver(store *rows.Store, f *compiler.Factor, keys []*expr.Node) keyRows 
 
 // keyGatherer gathers the keys of each chunk.
 type keyGatherer struct {
-	sifter *rows.Sifter
+	sifter *fold.Sifter
 	keys   int
 	chunk  keyRows
 	// flush takes each chunk, which is valid until it returns.
 	flush func(chunk keyRows)
 }
 
-func (g *keyGatherer) Add(block *rows.Block) error {
+func (g *keyGatherer) Add(block *fold.Block) error {
 	sifted, err := g.sifter.Sift(block, g.keys)
 	if err == nil {
 		g.chunk.add(sifted, block.Rows)

@@ -12,8 +12,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/law"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
 // withoutObservation returns a statement with only what a new observation of it depends on.
@@ -33,7 +33,7 @@ func withoutObservation(f *compiler.Factor) *compiler.Factor {
 // target is one number to predict in each row.
 type target struct {
 	name    string
-	formula law.Formula
+	formula query.Formula
 }
 
 // targetsOf prepares what a statement predicts.
@@ -42,7 +42,7 @@ func (p *Posterior) targetsOf(f *compiler.Factor, k *keyed) []target {
 		return []target{p.elementTarget(f, k)}
 	}
 	store := p.solution.Store
-	draw := law.DrawOf(f, store.Whole)
+	draw := query.DrawOf(f, store.Whole)
 	if draw == nil || f.Event != nil && len(f.Domain) == 0 {
 		fault.Raise(drawnWhole(store.Model, f))
 	}
@@ -126,7 +126,7 @@ func solveFor(read, subject, value *expr.Node) *expr.Node {
 // relocation moves statements from the rows of the data to those of another file.
 type relocation struct {
 	model  *compiler.Model
-	schema *rows.Schema
+	schema *fold.Schema
 	file   string
 	moved  map[*expr.Data]*expr.Data
 	rows   *expr.Dim

@@ -3,7 +3,7 @@ package stat
 import (
 	"math"
 
-	"github.com/bayesrun/bayesrun/internal/eval"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 )
 

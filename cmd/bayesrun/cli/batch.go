@@ -9,7 +9,7 @@ import (
 
 	"github.com/sourcegraph/conc/stream"
 
-	"github.com/bayesrun/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 

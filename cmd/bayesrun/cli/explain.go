@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/explain"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
-	"github.com/bayesrun/bayesrun/internal/explain"
-	"github.com/bayesrun/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 

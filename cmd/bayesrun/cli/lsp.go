@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesrun/bayesrun/internal/lsp"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/lsp"
 )
 
 func (r Runner) lspCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bayesrun/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/lang"
 )
 

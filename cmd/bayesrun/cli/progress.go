@@ -11,7 +11,7 @@ import (
 	"github.com/vbauerster/mpb/v8/decor"
 	"golang.org/x/term"
 
-	"github.com/bayesrun/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 )
 
 // patience is how long a read goes on before it gets a bar.

@@ -90,7 +90,7 @@ func suggestFlag(command *cobra.Command, err error) error {
 	return err
 }
 
-// release is set by the linker in scripts/release, since the go command knows no version in some checkouts.
+// release is set by the linker in .ci/release, since the go command knows no version in some checkouts.
 var release string
 
 // version is that of the module which holds this package.

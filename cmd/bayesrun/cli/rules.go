@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesrun/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -57,7 +57,7 @@ func (l *Layout) Merge(files []*summary.File) []summary.Statement {
 	return l.export(l.merge(files, true, sortedSite))
 }
 
-func (l *Layout) export(folded []*rows.Folded) []summary.Statement {
+func (l *Layout) export(folded []*fold.Folded) []summary.Statement {
 	statements := make([]summary.Statement, len(l.Statements))
 	for k, s := range l.Statements {
 		out, cells := s.Heading, folded[k].Cells

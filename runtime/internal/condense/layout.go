@@ -17,13 +17,13 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
 // Layout is what a summary keeps of a model's data.
 type Layout struct {
-	Store      *rows.Store
+	Store      *fold.Store
 	Statements []*Statement
 	// Rows are the data with a value for each row of a Statement.
 	Rows []*expr.Data
@@ -41,7 +41,7 @@ type Statement struct {
 	// Spec is the site's, in the order of Heading.
 	Spec    stat.Spec
 	Heading summary.Statement
-	Screens rows.Screens
+	Screens fold.Screens
 }
 
 // Labelled is a use of some rows as labels, or as the numbers of groups.
@@ -56,7 +56,7 @@ type Labelled struct {
 }
 
 // NewLayout lays out the summary of a model, whose report will hold the given outputs.
-func NewLayout(store *rows.Store, file *lang.File, reported []*compiler.Output) *Layout {
+func NewLayout(store *fold.Store, file *lang.File, reported []*compiler.Output) *Layout {
 	l := &Layout{Store: store, file: file}
 	l.speller = newSpeller(l)
 	factors := l.chooseStatements()
@@ -141,7 +141,7 @@ func (l *Layout) newStatement(f *compiler.Factor) *Statement {
 
 // fingerprint stands for all that decides which rows a statement takes, and which it refuses. Nothing
 // in it may depend on a prior, as the checks on arguments do.
-func (l *Layout) fingerprint(f *compiler.Factor, screens rows.Screens) string {
+func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 	spell := l.speller.spell
 	facts := []string{"family " + f.Family.Name, "observes " + spell(f.Subject)}
 	if f.Where != nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 const keepTheRows = "Keep the rows, and give them with --data."
@@ -109,7 +109,7 @@ func (l *Layout) checkRest(reported []*compiler.Output) {
 		}
 		l.checkRowFree(f.Span, "the statement of "+f.Target, fixedInstead, formulas...)
 		if f.Family.Kind == dist.KindGPrior && !slices.ContainsFunc(l.Statements, func(s *Statement) bool {
-			return slices.Contains(s.Site.Vars, f.Var) && rows.DesignPlaces(&s.Site.Spec, f.Design) != nil
+			return slices.Contains(s.Site.Vars, f.Var) && fold.DesignPlaces(&s.Site.Spec, f.Design) != nil
 		}) {
 			l.checkRowFree(f.Span, "the matrix of this GPrior", "A summary has XᵀX only for the predictors of an unweighted regression on "+f.Target+".", f.Design...)
 		}

@@ -14,14 +14,14 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
 // Restore returns the statistic of each statement that the summaries stand for, as if it had folded all
 // their rows. The Store's data must be their stand-ins.
-func (l *Layout) Restore(files []*summary.File) map[*compiler.Factor]*rows.Folded {
-	restored := map[*compiler.Factor]*rows.Folded{}
+func (l *Layout) Restore(files []*summary.File) map[*compiler.Factor]*fold.Folded {
+	restored := map[*compiler.Factor]*fold.Folded{}
 	for k, folded := range l.merge(files, false, func(s *Statement) *conjugacy.Site { return s.Site }) {
 		restored[l.Statements[k].Factor] = folded
 		l.checkConstants(l.Statements[k].Factor)
@@ -49,14 +49,14 @@ func (l *Layout) checkConstants(f *compiler.Factor) {
 }
 
 // merge adds up the summaries, in the terms of a site for each Statement.
-func (l *Layout) merge(files []*summary.File, exact bool, siteOf func(*Statement) *conjugacy.Site) []*rows.Folded {
+func (l *Layout) merge(files []*summary.File, exact bool, siteOf func(*Statement) *conjugacy.Site) []*fold.Folded {
 	matched := make([][]*summary.Statement, len(files))
 	for at, file := range files {
 		matched[at] = l.Match(file, exact)
 	}
-	all := make([]*rows.Folded, len(l.Statements))
+	all := make([]*fold.Folded, len(l.Statements))
 	for k, s := range l.Statements {
-		folded := &rows.Folded{Site: siteOf(s), Summarised: true}
+		folded := &fold.Folded{Site: siteOf(s), Summarised: true}
 		spec := &folded.Site.Spec
 		total, keys := stat.NewTotal(spec), l.keyReaders(s, spec)
 		for at, file := range files {

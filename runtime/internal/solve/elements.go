@@ -3,12 +3,12 @@ package solve
 import (
 	"context"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // bindElements cuts a component into the unconnected ones of each element of its axis. They share
@@ -34,9 +34,9 @@ func (p *Problem) bindElements(planned *conjugacy.Component) []*Component {
 	single := fault.Must(planner.Components(sites))[0]
 	elements := make([]*Component, length)
 	for element := range elements {
-		e := &env{store: p.Store, folded: map[*conjugacy.Site]*rows.Folded{}, only: element, tail: p.env.tail}
+		e := &env{store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail}
 		for k, site := range sites {
-			e.folded[site] = &rows.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
+			e.folded[site] = &fold.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
 		}
 		elements[element] = p.bind(single, e)
 	}

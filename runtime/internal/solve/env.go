@@ -3,18 +3,18 @@ package solve
 import (
 	"slices"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // env gives rules the statistics of resolved sites.
 type env struct {
-	store  *rows.Store
-	folded map[*conjugacy.Site]*rows.Folded
+	store  *fold.Store
+	folded map[*conjugacy.Site]*fold.Folded
 	// only, if it is not negative, is the one element of their axis that the unknowns are cut down to.
 	only int
 	// tail is the probability beyond each end of an interval.

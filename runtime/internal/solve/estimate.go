@@ -10,7 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 type estimateKey struct {
@@ -50,7 +50,7 @@ func (p *Problem) estimate(method string, v *expr.Variable) []float64 {
 }
 
 // takingPart returns the statements whose joint density an estimate maximises.
-func (p *Problem) takingPart(method string, v *expr.Variable) []*rows.Folded {
+func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 	var all []*conjugacy.Site
 	for _, folded := range p.Folded {
 		if method == "map" || folded.Site.Factor.Observed() {
@@ -79,7 +79,7 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*rows.Folded {
 	}
 	_, vars := connected([]*expr.Variable{v})
 	sites, _ := connected(vars)
-	return slices.DeleteFunc(slices.Clone(p.Folded), func(folded *rows.Folded) bool { return !slices.Contains(sites, folded.Site) })
+	return slices.DeleteFunc(slices.Clone(p.Folded), func(folded *fold.Folded) bool { return !slices.Contains(sites, folded.Site) })
 }
 
 // maximize stores the values at which the component's density is greatest.

@@ -6,12 +6,12 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/eval"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // LeaveOneOut returns Σ log p(row | the other rows), for a Solution whose observed sites keep their
@@ -38,7 +38,7 @@ func (s *Solution) leaveOut(c *Component, site *conjugacy.Site) float64 {
 	case f.Sample != nil:
 		fault.Raise(s.Store.Model.Source.Errorf(f.Span, "leave-one-out needs the rows, and %s is known only by its summary", f.Target).
 			WithHint("Give its values, or leave out --loo."))
-	case rows.ByCategory(f):
+	case fold.ByCategory(f):
 		cellsPerRow = s.Store.Whole(f.CategoryCount)
 	default:
 		scores, doubtful = s.scoresByFormula(c, site)
@@ -111,12 +111,12 @@ func (s *Solution) scoresByFormula(c *Component, site *conjugacy.Site) (scores [
 
 // evidenceWithout solves a component again, without a run of one site's cells.
 func (s *Solution) evidenceWithout(c *Component, site *conjugacy.Site, first, cells int) float64 {
-	e := &env{store: s.Store, folded: map[*conjugacy.Site]*rows.Folded{}, only: c.env.only}
+	e := &env{store: s.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only}
 	for _, other := range c.Sites {
 		e.folded[other] = c.env.folded[other]
 	}
 	all := c.env.Cells(site)
-	e.folded[site] = &rows.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}
+	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}
 	var reduced *Component
 	err := fault.Catch(func() {
 		reduced = s.bind(c.Component, e)

@@ -15,28 +15,28 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/runtime/internal/rows"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // Problem is a model whose rows have been folded.
 type Problem struct {
-	Store   *rows.Store
-	Folded  []*rows.Folded
+	Store   *fold.Store
+	Folded  []*fold.Folded
 	Planner *conjugacy.Planner
 
 	ctx       context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
 	env       *env
-	resolved  map[*rows.Folded]*conjugacy.Site
+	resolved  map[*fold.Folded]*conjugacy.Site
 	estimates map[estimateKey][]float64
 }
 
 // NewProblem returns a Problem, which from then on gives the store its point estimates. Quadrature
 // aims at intervals of the given level.
-func NewProblem(ctx context.Context, store *rows.Store, folded []*rows.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
+func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
 	p := &Problem{
 		Store: store, Folded: folded, ctx: ctx,
-		env:      &env{store: store, folded: map[*conjugacy.Site]*rows.Folded{}, only: -1, tail: (1 - level) / 2},
-		resolved: map[*rows.Folded]*conjugacy.Site{}, estimates: map[estimateKey][]float64{},
+		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2},
+		resolved: map[*fold.Folded]*conjugacy.Site{}, estimates: map[estimateKey][]float64{},
 	}
 	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Exact: exact, Scalars: func(v *expr.Variable) int {
 		return conjugacy.Size(p.env, v) - len(v.Fixed)
@@ -48,12 +48,12 @@ func NewProblem(ctx context.Context, store *rows.Store, folded []*rows.Folded, r
 }
 
 // With returns the Problem with other statistics. Point estimates keep their values.
-func (p *Problem) With(folded []*rows.Folded) *Problem {
+func (p *Problem) With(folded []*fold.Folded) *Problem {
 	return NewProblem(p.ctx, p.Store, folded, p.Planner.Rules, p.Planner.Exact, 1-2*p.env.tail)
 }
 
 // sites resolves the sites of some statements. A prior that covers no element is left out.
-func (p *Problem) sites(folded []*rows.Folded) []*conjugacy.Site {
+func (p *Problem) sites(folded []*fold.Folded) []*conjugacy.Site {
 	var formulas []*expr.Node
 	for _, f := range folded {
 		formulas = append(formulas, f.Site.Formulas()...)
@@ -62,7 +62,7 @@ func (p *Problem) sites(folded []*rows.Folded) []*conjugacy.Site {
 	var sites []*conjugacy.Site
 	for _, f := range folded {
 		v := f.Site.Factor.Var
-		if v != nil && f.Cells.Len == 0 && slices.ContainsFunc(folded, func(other *rows.Folded) bool { return other.Site.Factor.Var == v && other.Cells.Len > 0 }) {
+		if v != nil && f.Cells.Len == 0 && slices.ContainsFunc(folded, func(other *fold.Folded) bool { return other.Site.Factor.Var == v && other.Cells.Len > 0 }) {
 			continue
 		}
 		if p.resolved[f] == nil {

@@ -1,0 +1,71 @@
+package lsp
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.lsp.dev/protocol"
+
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/data"
+)
+
+// findings is what an analysis has found so far.
+type findings struct {
+	err          error
+	warnings     []string
+	expectations []runtime.Expectation
+	// provisional says that the findings may not hold once the model is given data.
+	provisional bool
+}
+
+const dataAdvice = `The editor sees only the data that the model names, as in: data "file.csv"`
+
+func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
+	add := func(span lang.Span, severity protocol.DiagnosticSeverity, message string, provisional bool) {
+		if provisional {
+			severity, message = protocol.DiagnosticSeverityInformation, message+"\n"+dataAdvice
+		}
+		list = append(list, protocol.Diagnostic{
+			Range: r.rangeOf(span), Severity: severity, Source: protocol.NewOptional(serverName), Message: protocol.String(message),
+		})
+	}
+	if found.err != nil {
+		span, message := r.locate(found.err)
+		add(span, protocol.DiagnosticSeverityError, message, found.provisional)
+	}
+	for _, warning := range found.warnings {
+		line := 1
+		_, unplaced := fmt.Sscanf(warning, "line %d: ", &line)
+		message := strings.TrimPrefix(warning, fmt.Sprintf("line %d: ", line))
+		add(r.lineSpan(line), protocol.DiagnosticSeverityWarning, message, found.provisional && unplaced != nil)
+	}
+	for _, e := range found.expectations {
+		if !e.Holds() {
+			got := digits.Trim(digits.Significant(e.Got, 10))
+			add(r.lineSpan(e.Line), protocol.DiagnosticSeverityWarning, fmt.Sprintf("%s is %s, not %s", e.Subject, got, e.Written), found.provisional)
+		}
+	}
+	return list
+}
+
+// locate puts a fault in data at the statement that names the file, and one with no place on the first line.
+func (r *revision) locate(err error) (at lang.Span, message string) {
+	at, message = r.lineSpan(1), err.Error()
+	if fault, ok := errors.AsType[*lang.Diagnostic](err); ok {
+		if message = strings.TrimSpace(fault.Message + "\n" + fault.Hint); fault.Source != nil {
+			at = fault.Span
+		}
+	}
+	if fault, ok := errors.AsType[*data.Error](err); ok {
+		for k, file := range r.dataFiles {
+			if k == 0 || file.path == fault.File {
+				at = file.statement
+			}
+		}
+	}
+	return at, message
+}

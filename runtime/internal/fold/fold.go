@@ -1,0 +1,201 @@
+package fold
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/conjugacy/stat"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+)
+
+// Folded is a site with the statistic of its rows. The site's formulas are not resolved.
+type Folded struct {
+	Site *conjugacy.Site
+	Tally
+	Cells *stat.Cells
+	// Design is XᵀX, for a GPrior.
+	Design []dd.Float
+	// Summarised says that the statistic came from summaries, so that its rows cannot be read again.
+	Summarised bool
+
+	total *stat.Total
+	job   *Job
+}
+
+// Tally counts the rows of a statement.
+type Tally struct {
+	Rows, LeftOut int
+	// Digest depends on the values observed, but not on their order. It is made only on request.
+	Digest uint64
+}
+
+// Reduce finds the statistic that a statement's rows are folded into.
+func (s *Store) Reduce(f *compiler.Factor, keepRows bool) *conjugacy.Site {
+	settle := expr.NewRewriter(func(n *expr.Node) *expr.Node {
+		if n == f.Event {
+			return s.Resolve(n)
+		}
+		return s.replaceUnrolled(n)
+	})
+	if f.Event != nil || slices.ContainsFunc(expr.Find(expr.Aggregate, f.Inputs()...), func(n *expr.Node) bool { return n.Has(expr.Unknowns) }) {
+		f = f.Rewritten(settle)
+	}
+	return conjugacy.Reduce(f, keepRows)
+}
+
+// Fold folds the rows of some sites, in one pass where it can. later holds the formulas that will be
+// resolved afterwards. With digest, each Tally gets its Digest.
+func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) []*Folded {
+	all := make([]*Folded, len(sites))
+	var jobs []*Job
+	for k, site := range sites {
+		all[k] = &Folded{Site: site, total: stat.NewTotal(&site.Spec)}
+		if site.Factor.Sample == nil {
+			jobs = append(jobs, s.foldJob(all[k], digest))
+		}
+		later = append(later, site.Formulas()...)
+	}
+	if s.Once {
+		s.Resolver(slices.DeleteFunc(slices.Clone(later), func(n *expr.Node) bool { return n != nil && n.Has(expr.Estimates) })...)
+	}
+	s.run(jobs, s.Once)
+	s.Once = false
+	for _, folded := range all {
+		s.finishFold(folded)
+	}
+	return all
+}
+
+func (s *Store) foldJob(folded *Folded, digest bool) *Job {
+	site, f := folded.Site, folded.Site.Factor
+	formulas := site.Spec.Formulas()
+	width := len(formulas)
+	if digest && f.Observed() {
+		formulas = append(formulas, observedValues(f)...)
+	}
+	sieve := s.NewSieve(f, formulas).forFolding(site)
+	folded.job = &Job{
+		Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: site.Spec.KeepRows,
+		TakesCodes: !digest && !slices.ContainsFunc(slices.Concat(site.Spec.Sums, site.Spec.Maxima, site.Spec.Features), isLookup),
+		NewConsumer: func() Consumer {
+			return &siteFolder{into: folded, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width, columns: len(formulas)}
+		},
+	}
+	return folded.job
+}
+
+func isLookup(n *expr.Node) bool { return n.Op == expr.Lookup }
+
+// observedValues returns the formulas for what a row observes. A censored value counts as another one.
+func observedValues(f *compiler.Factor) []*expr.Node {
+	switch {
+	case f.Event != nil:
+		return nil // see EventDigest
+	case f.Censored != nil:
+		return []*expr.Node{f.Subject.Plus(f.Censored.Scaled(math.Pi))}
+	}
+	return []*expr.Node{f.Subject}
+}
+
+type siteFolder struct {
+	into           *Folded
+	sifter         *Sifter
+	folder         *stat.Folder
+	width, columns int // of the statistic, and with the observed values after it
+	chunk          Tally
+}
+
+func (f *siteFolder) reserve(rows int) { f.into.total.Reserve(rows) }
+
+func (f *siteFolder) Add(block *Block) error {
+	sifted, err := f.sifter.Sift(block, f.columns)
+	if err != nil {
+		return err
+	}
+	f.chunk.Rows, f.chunk.LeftOut = f.chunk.Rows+sifted.Rows, f.chunk.LeftOut+sifted.LeftOut
+	for _, column := range sifted.Columns[f.width:] {
+		f.chunk.Digest += digestOf(column)
+	}
+	f.folder.Add(sifted.Rows, sifted.Columns[:f.width])
+	return nil
+}
+
+// digestOf adds up a hash of each value that is present, to 12 digits.
+func digestOf(values []float64) (digest uint64) {
+	for _, x := range values {
+		if !math.IsNaN(x) {
+			hash := ((math.Float64bits(x+0)+1<<11)>>12 + 1) * 0x9E3779B97F4A7C15
+			digest += (hash ^ hash>>32) * 0xD6E8FEB86659FD93
+		}
+	}
+	return digest
+}
+
+func (f *siteFolder) Finish() { f.folder.Finish() }
+
+func (f *siteFolder) Merge() error {
+	f.folder.MergeInto(f.into.total)
+	total := &f.into.Tally
+	total.Rows, total.LeftOut, total.Digest = total.Rows+f.chunk.Rows, total.LeftOut+f.chunk.LeftOut, total.Digest+f.chunk.Digest
+	f.chunk = Tally{}
+	return nil
+}
+
+// finishFold gives a site its Cells, with labels as their positions.
+func (s *Store) finishFold(folded *Folded) {
+	site, spec := folded.Site, &folded.Site.Spec
+	cells := folded.total.Cells()
+	if sample := site.Factor.Sample; sample != nil {
+		cells, folded.Rows = s.sampleCells(site), int(sample.N)
+		folded.Digest = digestOf([]float64{sample.N, sample.Mean, sample.SD})
+	} else if job := folded.job; job.Streamed && job.TakesCodes {
+		for k, key := range spec.Keys {
+			if isLookup(key) && isField(key, job.Domain[0].To.Table) {
+				s.labelSet(key.Dim).positions(cells.Columns[spec.FirstKey()+k])
+			}
+		}
+	}
+	folded.Cells, folded.total, folded.job = cells.Sorted(spec), nil, nil
+}
+
+// sampleCells returns the statistic of data that are known by their summary. Each feature is affine in them.
+func (s *Store) sampleCells(site *conjugacy.Site) *stat.Cells {
+	f, g := site.Factor, s.Model.Graph
+	at := func(feature *expr.Node, y float64) float64 {
+		return s.Resolve(expr.Replace(feature, expr.Find(expr.Read, f.Subject)[0], g.Const(y))).Value
+	}
+	var means, slopes, centred []float64
+	for i, feature := range site.Spec.Features {
+		means, slopes = append(means, at(feature, f.Sample.Mean)), append(slopes, at(feature, 1)-at(feature, 0))
+		for _, slope := range slopes {
+			centred = append(centred, slopes[i]*slope*(f.Sample.N-1)*f.Sample.SD*f.Sample.SD)
+		}
+	}
+	return &stat.Cells{Len: 1, Columns: [][]float64{{f.Sample.N}}, Grams: stat.GramFromMoments(f.Sample.N, means, centred)}
+}
+
+// Observations counts the rows of an observed site, or the elements of its one vector.
+func (s *Store) Observations(folded *Folded) int {
+	f := folded.Site.Factor
+	switch {
+	case ByCategory(f):
+		return folded.Rows / max(s.Whole(f.CategoryCount), 1)
+	case f.Event != nil && len(f.Domain) == 0:
+		values := s.EventValues(f)
+		return folded.Rows * len(slices.DeleteFunc(values, math.IsNaN))
+	}
+	return folded.Rows
+}
+
+// EventValues returns the elements of the vectors that a statement observes.
+func (s *Store) EventValues(f *compiler.Factor) []float64 {
+	g := s.Model.Graph
+	subject := expr.Substitute(f.Subject, map[int]*expr.Node{expr.EventRow: g.Index(len(f.Domain))})
+	return s.Columns(append(slices.Clone(f.Domain), expr.Axis{From: g.Const(1), To: f.Event}), subject)[0]
+}
+
+// EventDigest is the Digest of a statement that observes vectors.
+func (s *Store) EventDigest(f *compiler.Factor) uint64 { return digestOf(s.EventValues(f)) }

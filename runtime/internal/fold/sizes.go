@@ -1,0 +1,105 @@
+package fold
+
+import (
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
+)
+
+// Fixed returns the elements of an unknown that the model gives a value.
+func (s *Store) Fixed(v *expr.Variable) map[int]float64 {
+	if len(v.Fixed) == 0 || s.fixed[v] != nil {
+		return s.fixed[v]
+	}
+	fixed := map[int]float64{}
+	for _, element := range v.Fixed {
+		ref, value := s.Resolve(element.Ref), s.Resolve(element.Value)
+		for k, subscript := range ref.Args {
+			if subscript.Op != expr.Const || subscript.Value < 1 || subscript.Value > float64(s.Shape(v)[k]) {
+				fault.Raise(s.Model.Source.Errorf(element.Span, "%s has no element %s", v.Name, subscript))
+			}
+		}
+		at := int(conjugacy.Offset(ref, s.Shape(v)).Value)
+		if _, twice := fixed[at]; twice || value.Op != expr.Const || math.IsInf(value.Value, 0) {
+			fault.Raise(s.Model.Source.Errorf(element.Span, "%s must be fixed once, and to a finite number", s.ElementName(v, at)))
+		}
+		fixed[at] = value.Value
+	}
+	s.fixed[v] = fixed
+	return fixed
+}
+
+// CheckLengths refuses lengths that disagree.
+func (s *Store) CheckLengths() {
+	for _, check := range s.Model.LengthChecks {
+		if first, second := s.Whole(check.Lengths[0]), s.Whole(check.Lengths[1]); first != second {
+			fault.Raise(check.Failure(s.Model.Source, first, second))
+		}
+	}
+}
+
+// SizedByRows reports whether an unknown's size depends on rows of the data.
+func SizedByRows(v *expr.Variable) bool {
+	return slices.ContainsFunc(v.Shape, func(dim *expr.Dim) bool {
+		return dim.Root().Length == nil || dim.Root().Length.Op != expr.Const
+	})
+}
+
+// CheckSizes settles the shapes of some unknowns, and refuses too many.
+func (s *Store) CheckSizes(vars []*expr.Variable) {
+	total := 0.0
+	for _, v := range vars {
+		if total += float64(s.Box(s.domainOf(v)).Size); total > compiler.MaxUnknowns {
+			fault.Raise(s.tooManyUnknowns(v, total))
+		}
+		s.Fixed(v)
+		for _, dim := range v.Shape {
+			if dim.Root().Length == nil {
+				s.refuseMeasurements(v, dim.Root())
+			}
+		}
+	}
+}
+
+// refuseMeasurements catches a number with a fraction as a subscript, as in b[x] for b*x.
+func (s *Store) refuseMeasurements(v *expr.Variable, dim *expr.Dim) {
+	if slices.ContainsFunc(dim.LabelSources, func(d *expr.Data) bool { return d.IsText }) {
+		return
+	}
+	fraction := ""
+	for _, label := range s.Labels(dim) {
+		if x, err := strconv.ParseFloat(label, 64); err != nil {
+			return
+		} else if x != math.Trunc(x) && fraction == "" {
+			fraction = label
+		}
+	}
+	if source := lang.QuoteName(dim.LabelSources[0].Name); fraction != "" {
+		fault.Raise(s.Model.Source.Errorf(v.Span, "%s is a subscript of %s, so it must hold text or whole numbers, but it has %s", source, v.Name, fraction).
+			WithHint("For a slope, write %s*%s. For groups, give them names or whole numbers in the data.", v.Name, source))
+	}
+}
+
+// ForecastRange returns the range of an unknown whose one prior starts past its first element, or nil.
+// The elements before it do not exist.
+func (s *Store) ForecastRange(v *expr.Variable) expr.Domain {
+	if v == nil || len(v.Shape) != 1 || len(v.Fixed) > 0 {
+		return nil
+	}
+	if s.priors == nil {
+		s.priors = map[*expr.Variable][]*compiler.Factor{}
+		for _, f := range s.Model.Factors {
+			s.priors[f.Var] = append(s.priors[f.Var], f)
+		}
+	}
+	if priors := s.priors[v]; len(priors) == 1 && conjugacy.StartsLate(priors[0]) {
+		return priors[0].Domain
+	}
+	return nil
+}

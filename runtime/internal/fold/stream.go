@@ -1,0 +1,233 @@
+package fold
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/data"
+)
+
+// ErrNoRows is the cause of the error for a table that has only its header.
+var ErrNoRows = errors.New("it has a header, but no rows")
+
+const firstIndex expr.IndexSet = 1
+
+// isField reports whether a node is the current row's value in a column of a table.
+func isField(n *expr.Node, t *expr.Table) bool {
+	if n.Op == expr.Lookup {
+		n = n.Args[0]
+	}
+	return n.Op == expr.Read && n.Data.Table == t && n.Args[0].Op == expr.Index && n.Args[0].Slot == 0
+}
+
+// streamedTable returns the table whose rows a job can take one at a time, if there is one.
+func streamedTable(job *Job) *expr.Table {
+	if len(job.Domain) == 0 || !job.Domain[0].From.Is(1) || job.Domain[0].To.Op != expr.Rows || job.Ordered && len(job.Domain) > 1 {
+		return nil
+	}
+	t := job.Domain[0].To.Table
+	expr.Walk(func(n *expr.Node) bool {
+		if n.Op == expr.Index && n.Slot == 0 {
+			t = nil
+		}
+		return t != nil && n.Uses(firstIndex) && !isField(n, t)
+	}, job.Formulas...)
+	return t
+}
+
+// streamResolver resolves all but a table's fields. A label keeps its code where it is only compared.
+func (s *Store) streamResolver(t *expr.Table) *expr.Rewriter {
+	g := s.Model.Graph
+	coded := func(n *expr.Node) *expr.Node {
+		switch {
+		case n.Op == expr.Label:
+			return g.Const(s.labelSet(n.Dim).literalCode(n.Text))
+		case n.Op == expr.Lookup && isField(n, t):
+			return n
+		}
+		return nil
+	}
+	var r *expr.Rewriter
+	r = expr.NewRewriter(func(n *expr.Node) *expr.Node {
+		switch {
+		case !n.Uses(firstIndex):
+			return s.Resolve(n)
+		case n.Op == expr.Equal || n.Op == expr.NotEqual:
+			if a, b := n.Args[0], n.Args[1]; a.Dim != nil && b.Dim != nil && a.Dim.Root() == b.Dim.Root() && coded(a) != nil && coded(b) != nil {
+				return coded(a).Map(n.Op, coded(b))
+			}
+		case n.Op == expr.Lookup && isField(n, t):
+			set := s.labelSet(n.Dim)
+			set.sorted()
+			return g.Make(expr.Read, expr.Attr{Data: s.array(n.Args[0].Data.Name, set.byCode, len(set.byCode))}, n)
+		case isField(n, t):
+			return n
+		case n.Op == expr.Read || n.Op == expr.Lookup || n.Op == expr.Estimate:
+			// The array is resolved at placeholders, and then given its real subscripts.
+			array, subscripts := n, n.Args
+			if n.Op == expr.Lookup {
+				array, subscripts = n.Args[0], n.Args[0].Args
+			}
+			array = g.Make(array.Op, array.Attr, slices.Repeat([]*expr.Node{g.Index(0)}, len(subscripts))...)
+			if n.Op == expr.Lookup {
+				array = g.Make(n.Op, n.Attr, array)
+			}
+			return g.Make(expr.Read, s.Resolve(array).Attr, r.RewriteAll(subscripts)...)
+		}
+		return nil
+	})
+	return r
+}
+
+// streamJob is a Job made ready for a scan. Its program's columns are the inner indexes, then the fields.
+type streamJob struct {
+	*Job
+	program *eval.Program
+	inner   Box
+}
+
+func (s *Store) stream(t *table, jobs []*Job, last bool) {
+	resolver := s.streamResolver(&t.Table)
+	var fields []source
+	var ready []streamJob
+	for _, job := range jobs {
+		formulas := slices.Clone(job.Formulas)
+		for k, formula := range formulas {
+			if !job.TakesCodes || formula.Op != expr.Lookup || !isField(formula, &t.Table) {
+				formulas[k] = resolver.Rewrite(formula)
+			}
+		}
+		program := eval.Compile(formulas, func(n *expr.Node) (eval.Leaf, bool) {
+			switch {
+			case n.Op == expr.Index:
+				return eval.Leaf{Column: n.Slot - 1}, true
+			case !isField(n, &t.Table):
+				return s.Bind(n)
+			case !slices.Contains(fields, sourceOf(n)):
+				fields = append(fields, sourceOf(n))
+			}
+			return eval.Leaf{Column: expr.MaxAxes + slices.Index(fields, sourceOf(n))}, true
+		})
+		ready = append(ready, streamJob{job, program, s.Box(job.Domain[1:])})
+	}
+	s.scan(t, fields, last, func() data.Worker {
+		w := &streamWorker{store: s, jobs: ready, fields: fields, columns: make([][]float64, expr.MaxAxes+len(fields))}
+		for _, job := range ready {
+			w.runners, w.consumers = append(w.runners, job.program.NewRunner()), append(w.consumers, job.NewConsumer())
+		}
+		return w
+	})
+}
+
+type streamWorker struct {
+	store     *Store
+	jobs      []streamJob
+	fields    []source
+	runners   []*eval.Runner
+	consumers []Consumer
+	columns   [][]float64
+}
+
+func (w *streamWorker) Add(block *data.Block) error {
+	copy(w.columns[expr.MaxAxes:], block.Fields)
+	for k, job := range w.jobs {
+		for inner := range job.inner.Size {
+			job.inner.Indexes(inner, 1, w.columns)
+			results := w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns})
+			if err := w.consumers[k].Add(&Block{Rows: block.Rows, Columns: results}); err != nil {
+				return w.placed(err)
+			}
+		}
+	}
+	return nil
+}
+
+// placed turns a RowFault into an error that the scan gives a file, line and column.
+func (w *streamWorker) placed(err error) error {
+	bad := new(RowFault)
+	if !errors.As(err, &bad) {
+		return err
+	}
+	field := -1
+	if about := tableSources([]*expr.Node{bad.About}); len(about) > 0 {
+		field = slices.Index(w.fields, about[0])
+	}
+	diagnostic, model := bad.Word(""), w.store.Model.Source
+	line, _ := model.Position(diagnostic.Span.Start)
+	message := fmt.Sprintf("%s (%s, line %d)", diagnostic.Message, model.Name, line)
+	if diagnostic.Hint != "" {
+		message += "\n" + diagnostic.Hint
+	}
+	return &data.RowError{Row: bad.Row, Field: field, Err: errors.New(message)}
+}
+
+func (w *streamWorker) Finish() {
+	for _, consumer := range w.consumers {
+		consumer.Finish()
+	}
+}
+
+func (w *streamWorker) Merge() error {
+	for _, consumer := range w.consumers {
+		if err := consumer.Merge(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// scan reads a table's rows. It counts them, and gathers any of the model's labels that are still unread.
+func (s *Store) scan(t *table, sources []source, last bool, newWorker func() data.Worker) {
+	sources = slices.Clone(sources)
+	for _, dim := range s.labelledDims() {
+		for _, d := range dim.LabelSources {
+			if d.Table == &t.Table && !s.labelSet(dim).read[d] && !slices.Contains(sources, source{d, dim}) {
+				sources = append(sources, source{d, dim})
+			}
+		}
+	}
+	fields, sets := make([]data.Field, len(sources)), make([]*labelSet, len(sources))
+	for k, from := range sources {
+		if fields[k].Column = from.data.Column; from.dim != nil {
+			sets[k] = s.labelSet(from.dim)
+			fields[k].Labels, sets[k].read[from.data] = sets[k].dictionary, true
+		}
+	}
+	if _, scanned := s.rowCounts[&t.Table]; !scanned && !last {
+		for _, file := range t.files {
+			fault.Check(file.Spool())
+		}
+	}
+	rows := 0
+	fault.Check(t.rows.Scan(s.ctx, fields, func() data.Worker { return &counter{Worker: newWorker(), sets: sets, total: &rows} }))
+	if rows == 0 {
+		fault.Raise(&data.Error{File: t.Name, Message: ErrNoRows.Error(), Err: ErrNoRows})
+	}
+	s.rowCounts[&t.Table] = rows
+}
+
+type counter struct {
+	data.Worker
+	sets  []*labelSet // of each field, or nil
+	chunk int
+	total *int
+}
+
+func (c *counter) Add(block *data.Block) error {
+	c.chunk += block.Rows
+	for k, set := range c.sets {
+		if set != nil {
+			set.notice(block.Fields[k])
+		}
+	}
+	return c.Worker.Add(block)
+}
+
+func (c *counter) Merge() error {
+	*c.total, c.chunk = *c.total+c.chunk, 0
+	return c.Worker.Merge()
+}

@@ -1,0 +1,149 @@
+package query
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/fault"
+)
+
+// Link is one step of a forecast: a new observation from Observe, whose distribution may use those of
+// earlier links, and the function of it to report.
+type Link struct{ Observation, Value *expr.Node }
+
+// Step is the summary of a Link.
+type Step struct {
+	Summary
+	Method Method
+}
+
+// Chain summarises each link of a forecast. Where the draws overflow, the steps end.
+func (e *Engine) Chain(links []Link, level float64) (steps []Step) {
+	const mostSolved, mostMixed = 400, 100 // in closed form and by quadrature, where each link costs more than the last
+	for k, link := range links {
+		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || !e.isNormalLink(link) {
+			return append(steps, e.sampleChain(links, k, level)...)
+		}
+		var summary [1]Summary
+		result := e.Prepare(link.Value)(eval.Inputs{Rows: 1})
+		result.Summarize(level, 0, summary[:])
+		steps = append(steps, Step{summary[0], result.Method})
+	}
+	return steps
+}
+
+// isNormalLink reports whether a link, or its log, is Normal given the held scalars and a scale.
+func (e *Engine) isNormalLink(link Link) bool {
+	ref := expr.Find(expr.Ref, e.logs.Rewrite(link.Observation))[0]
+	return !e.spreadFollowsALink(link) && (e.gaussian(ref) != nil || e.noiseAlone(ref) != nil && e.atom(ref) != nil)
+}
+
+// sampleChain summarises the links from the first given on, from paths that run through them all.
+func (e *Engine) sampleChain(links []Link, first int, level float64) (steps []Step) {
+	if e.Exact {
+		fault.Raise(ErrNotExact)
+	}
+	lastUse, growths := map[*expr.Node]int{}, map[*expr.Node]growth{}
+	var unknowns []*expr.Node
+	for k, link := range links {
+		for _, ref := range expr.Find(expr.Ref, e.drawOf(link).formulas()...) {
+			if d := e.drawn[ref.Var]; (d == nil || !d.fresh) && !slices.Contains(unknowns, ref) {
+				unknowns, growths[ref] = append(unknowns, ref), e.growths(ref)(eval.Inputs{Rows: 1})(0)
+			}
+			lastUse[ref] = k
+		}
+	}
+	growthOnPaths := func(n *expr.Node) growth {
+		return growthOfFormula(n, func(n *expr.Node) bool { return n.Op == expr.Ref || !n.Has(expr.Unknowns) }, func(leaf *expr.Node) growth {
+			if leaf.Op == expr.Ref {
+				return growths[leaf]
+			}
+			return constant(e.compile(leaf).All(eval.Inputs{Rows: 1})[0][0])
+		})
+	}
+	sample := e.newPaths(unknowns)
+	scouts, compounding := sample.scouts(unknowns), false
+	for k, link := range links {
+		var arguments []growth
+		for _, formula := range e.drawOf(link).formulas() {
+			arguments = append(arguments, growthOnPaths(formula))
+		}
+		growths[link.Observation] = e.drawOf(link).growth(arguments, 1<<63)
+		values, moments := sample.advance(link), growthOnPaths(link.Value).moments()
+		if sample.invalid {
+			fault.Raise(ErrInvalidArguments)
+		}
+		// A few paths that overflow are merely the greatest, and leave the interval as it is.
+		if overflowed := markOverflows(values); float64(overflowed) > Draws*(1-level)/100 {
+			break
+		} else if overflowed > 0 {
+			moments = derived.Moments{}
+		}
+		s := summarize(derived.FromDraws(values, moments), level, Sampled)
+		compounding = compounding || e.spreadFollowsALink(link)
+		s.dropUnsettled(values, compounding)
+		for _, scout := range scouts {
+			scout.check(link, &s)
+		}
+		if k >= first {
+			steps = append(steps, Step{s, Sampled})
+		}
+		for ref := range sample.columns {
+			if lastUse[ref] <= k {
+				delete(sample.columns, ref)
+			}
+		}
+	}
+	return steps
+}
+
+func markOverflows(values []float64) (count int) {
+	for k, x := range values {
+		if math.IsNaN(x - x) {
+			values[k], count = math.Inf(1), count+1
+		}
+	}
+	return count
+}
+
+// spreadFollowsALink reports whether an earlier link enters more of a link's distribution than its location.
+func (e *Engine) spreadFollowsALink(link Link) bool {
+	draw := e.drawOf(link)
+	for k, argument := range draw.Args {
+		isLocation := slices.Contains([]string{"mean", "meanlog", "loc"}, draw.Family.Params[k].Name)
+		if !isLocation && slices.ContainsFunc(expr.Variables(argument), func(v *expr.Variable) bool { return e.drawn[v] != nil && e.drawn[v].fresh }) {
+			return true
+		}
+	}
+	return false
+}
+
+// dropUnsettled takes out the moments that rest on a sample's few greatest values, which it reorders. It judges by
+// Hill's estimate of the power of the tail. Noise that compounds, as in ARCH, hides yet heavier tails behind it.
+func (s *Summary) dropUnsettled(values []float64, compounding bool) {
+	const top = 100
+	for k, x := range values {
+		values[k] = math.Abs(x - s.Median)
+	}
+	threshold := derived.FromDraws(values, derived.Moments{}).UpperQuantile(float64(top) / Draws)
+	logs := 0.0
+	for _, gap := range values {
+		if gap > threshold && threshold > 0 {
+			logs += math.Log(gap / threshold)
+		}
+	}
+	forMean, forSD := 1.3, 2.6
+	if compounding {
+		forMean, forSD = 2, 4
+	}
+	if power := top / logs; power < forMean {
+		s.Mean, s.SD, s.Error = math.NaN(), math.NaN(), math.NaN()
+	} else if power < forSD {
+		s.SD = math.NaN()
+	}
+}
+
+func (e *Engine) drawOf(link Link) *Draw { return e.drawn[link.Observation.Var].at(link.Observation) }

@@ -1,0 +1,204 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
+)
+
+// gaussianPart is the share of one piece in an affine formula.
+type gaussianPart struct {
+	owner       *solve.Component
+	piece       int
+	refs, coefs []*expr.Node
+	noiseRef    *expr.Node
+	// program gives the noise, its element, and then each ref's element and coefficient.
+	program *eval.Program
+}
+
+// withoutPredictives writes a formula as an affine one in the components' unknowns, plus Normal noise.
+// The last result is false if it is none.
+func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *expr.Node, ok bool) {
+	variances := []*expr.Node{e.graph.Const(0)}
+	for {
+		form, obstacle := e.expander.Affine(n)
+		if obstacle != nil {
+			return form, nil, false
+		}
+		var last *drawn
+		for _, ref := range form.Refs {
+			if d := e.drawn[ref.Var]; d != nil && (last == nil || d.order > last.order) {
+				last = d
+			}
+		}
+		if last == nil {
+			return form, e.graph.Apply(expr.Add, variances...), true
+		}
+		means := map[*expr.Node]*expr.Node{}
+		for k, ref := range form.Refs {
+			if e.drawn[ref.Var] != last {
+				continue
+			}
+			at := last.at(ref)
+			if at == nil || at.Family.Kind != dist.KindNormal || !at.plain() || len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
+				return form, nil, false
+			}
+			means[ref], variances = e.logs.Rewrite(at.Args[0]), append(variances, form.Coefs[k].Raised(2).Times(at.Args[1]))
+		}
+		// Starting again from the flat form keeps a long chain of predictives from nesting ever deeper.
+		terms := []*expr.Node{form.Offset}
+		for k, ref := range form.Refs {
+			terms = append(terms, form.Coefs[k].Times(cmp.Or(means[ref], ref)))
+		}
+		n = e.graph.Apply(expr.Add, terms...)
+	}
+}
+
+// noiseAlone returns a Normal predictive as one draw about a known mean, as the end of a random walk is, or else nil.
+func (e *Engine) noiseAlone(ref *expr.Node) *Draw {
+	form, variance, ok := e.withoutPredictives(ref)
+	if !ok || len(form.Refs) > 0 {
+		return nil
+	}
+	if scaled, ok := e.expander.ScaledPower(variance); ok && scaled.Ref != nil { // so that v + v is seen as a multiple of v
+		variance = scaled.Scale.Times(scaled.Ref.Raised(scaled.Exponent))
+	}
+	flat := *e.drawn[ref.Var].at(ref)
+	flat.Args = []*expr.Node{form.Offset, variance}
+	return &flat
+}
+
+// surelyApart reports whether a Ref names another element than some others do, in every row.
+func surelyApart(ref *expr.Node, others map[*expr.Node]*expr.Node) bool {
+	for other := range others {
+		apart := false
+		for k, subscript := range ref.Args {
+			apart = apart || subscript.Op == expr.Const && other.Args[k].Op == expr.Const && subscript != other.Args[k]
+		}
+		if !apart {
+			return false
+		}
+	}
+	return true
+}
+
+// gaussian returns the term for an affine function of Gaussian unknowns and predictives, or else nil.
+func (e *Engine) gaussian(n *expr.Node) *term {
+	form, variance, ok := e.withoutPredictives(n)
+	if !ok || len(form.Refs) == 0 && variance.Is(0) {
+		return nil
+	}
+	laws := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })
+	if laws == nil {
+		return nil
+	}
+	return &term{roots: e.rootsOf(n), laws: laws}
+}
+
+// withNoise prepares an affine form plus Normal noise, or returns nil. At each node, extend can add columns
+// to the inputs, from the held scalars in some other formulas.
+func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr.Node, extend func(eval.Inputs) eval.Inputs) Formula {
+	m := e.mixerFor(slices.Concat(form.Refs, form.Coefs, others, []*expr.Node{form.Offset, variance})...)
+	if m == nil {
+		return nil
+	}
+	variance = m.local.Rewrite(variance)
+	parts := e.partsOf(m, form)
+	for _, ref := range expr.Find(expr.Ref, variance) {
+		if len(parts) == 0 && e.expander.Active(ref) && e.solution.Owner(ref.Var) != nil { // a scale with no mean
+			owner := m.planOf(ref.Var)
+			parts = []*gaussianPart{{owner: owner, piece: owner.PieceOf(ref.Var)}}
+		}
+	}
+	if len(parts) == 1 {
+		if !e.prepareGaussianPart(m, parts[0], variance) {
+			return nil
+		}
+		variance = e.graph.Const(0)
+	} else if e.expander.Active(variance) || slices.ContainsFunc(parts, func(part *gaussianPart) bool {
+		// Only Normals add up to a Normal, so no part can have an unknown scale.
+		return !e.prepareGaussianPart(m, part, e.graph.Const(1)) || !e.prepareGaussianPart(m, part, e.graph.Const(0))
+	}) {
+		return nil
+	}
+	rest := e.compile(m.local.Rewrite(form.Offset), variance)
+	return func(in eval.Inputs) Result {
+		return m.mix(in, func(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+			in = extend(in)
+			columns := rest.All(in)
+			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
+			for _, part := range parts {
+				laws := part.laws(in, node)
+				for row := range laws.Loc {
+					laws.Loc[row], laws.Var[row] = laws.Loc[row]+eval.At(sum.Loc, row), laws.Var[row]+eval.At(sum.Var, row)
+				}
+				sum = laws
+			}
+			return sum
+		})
+	}
+}
+
+func (e *Engine) partsOf(m *mixer, form expr.Affine) []*gaussianPart {
+	type key struct {
+		owner *solve.Component
+		piece int
+	}
+	var parts []*gaussianPart
+	byPiece := map[key]*gaussianPart{}
+	for k, ref := range form.Refs {
+		owner := m.planOf(ref.Var)
+		at := key{owner, owner.PieceOf(ref.Var)}
+		if byPiece[at] == nil {
+			byPiece[at] = &gaussianPart{owner: owner, piece: at.piece}
+			parts = append(parts, byPiece[at])
+		}
+		part := byPiece[at]
+		part.refs, part.coefs = append(part.refs, m.local.Rewrite(ref)), append(part.coefs, m.local.Rewrite(form.Coefs[k]))
+	}
+	return parts
+}
+
+func (e *Engine) prepareGaussianPart(m *mixer, part *gaussianPart, variance *expr.Node) bool {
+	piece := part.owner.Pieces[part.piece]
+	linear, ok := piece.Match.(conjugacy.Linear)
+	if !ok {
+		return false
+	}
+	noise, ok := linear.Linear(part.refs, variance)
+	if !ok || e.expander.Active(noise) {
+		return false
+	}
+	formulas := []*expr.Node{noise, e.graph.Const(0)}
+	for _, ref := range expr.Find(expr.Ref, variance) {
+		if piece.Part.Free(ref.Var) {
+			part.noiseRef, formulas[1] = ref, e.offset(ref)
+		}
+	}
+	for k, ref := range part.refs {
+		formulas = append(formulas, e.offset(ref), part.coefs[k])
+	}
+	part.program = e.compile(m.local.RewriteAll(formulas)...)
+	return true
+}
+
+func (part *gaussianPart) laws(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+	columns := part.program.All(in)
+	sum := conjugacy.Combination{Rows: in.Rows, Noise: columns[0]}
+	if part.noiseRef != nil {
+		sum.NoiseElements = conjugacy.WholeNumbers(columns[1])
+	}
+	for k, ref := range part.refs {
+		sum.Vars, sum.Elements = append(sum.Vars, ref.Var), append(sum.Elements, conjugacy.WholeNumbers(columns[2+2*k]))
+		sum.Coefs = append(sum.Coefs, columns[3+2*k])
+	}
+	if !part.owner.HasGrid() {
+		node = part.owner.Closed()
+	}
+	return node.Pieces[part.piece].(conjugacy.Combiner).Combine(sum)
+}
