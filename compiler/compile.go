@@ -3,7 +3,6 @@ package compiler
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -120,7 +119,7 @@ func (c *compiler) errorf(at interface{ Where() lang.Span }, format string, args
 func (c *compiler) warnf(at lang.Span, format string, args ...any) {
 	const mostWarnings = 20
 	if len(c.model.Warnings) < mostWarnings {
-		c.model.Warnings = append(c.model.Warnings, fmt.Sprintf("line %d: %s", c.line(at), fmt.Sprintf(format, args...)))
+		c.model.Warnings = append(c.model.Warnings, c.source.Warnf(lang.ModelWarning, at, format, args...))
 	}
 }
 

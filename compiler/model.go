@@ -26,7 +26,7 @@ type Model struct {
 	// Recursive lists the vectors whose elements depend on others of their own, as in a series.
 	Recursive      []*expr.Variable
 	ReferencePrior bool
-	Warnings       []string
+	Warnings       []lang.Warning
 	// Spans says where each aggregate and each end of a range was written.
 	Spans map[*expr.Node]lang.Span
 }

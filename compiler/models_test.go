@@ -89,8 +89,8 @@ func TestGoodModels(t *testing.T) {
 		}
 		var warnings []string
 		for _, warning := range posterior.Warnings {
-			if text, found := strings.CutPrefix(warning, fmt.Sprintf("line %d: ", model.line)); found {
-				warnings = append(warnings, "warning: "+text)
+			if warning.Line == model.line {
+				warnings = append(warnings, "warning: "+warning.Message)
 			}
 		}
 		if model.pattern != nil && !slices.ContainsFunc(warnings, model.pattern.MatchString) {

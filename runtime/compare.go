@@ -17,7 +17,7 @@ import (
 
 // Compare gives the evidence and the leave-one-out score of models that observe the same values, and
 // their posterior probabilities if all are equally likely beforehand. It also returns warnings.
-func Compare(ctx context.Context, models []*Model) (comparisons []Comparison, warnings []string, err error) {
+func Compare(ctx context.Context, models []*Model) (comparisons []Comparison, warnings []lang.Warning, err error) {
 	err = fault.Catch(func() {
 		var first observed
 		var evidence []float64
@@ -31,14 +31,16 @@ func Compare(ctx context.Context, models []*Model) (comparisons []Comparison, wa
 			}
 			if err := fault.Catch(func() { p.addLeaveOneOut(byRow) }); err != nil {
 				fault.Check(ctx.Err())
-				p.Warnings = append(p.Warnings, "there is no leave-one-out score: "+strings.SplitN(err.Error(), "\n", 2)[0])
+				cause, _, _ := strings.Cut(err.Error(), "\n")
+				p.warn(lang.OmissionWarning, "there is no leave-one-out score: %s", cause)
 			}
 			comparisons, evidence = append(comparisons, Comparison{Model: p.Model, LogEvidence: p.LogEvidence, ElpdLoo: p.ElpdLoo}), append(evidence, p.LogEvidence)
 			if math.IsNaN(p.LogEvidence) {
-				p.Warnings = append(p.Warnings, "its prior is improper, so it has no evidence, and the models have no probabilities")
+				p.warn(lang.OmissionWarning, "its prior is improper, so it has no evidence, and the models have no probabilities")
 			}
 			for _, warning := range p.Warnings {
-				warnings = append(warnings, p.Model+": "+warning)
+				warning.Model = p.Model
+				warnings = append(warnings, warning)
 			}
 		}
 		for k := range comparisons {

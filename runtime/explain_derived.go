@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/derivation"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -109,7 +110,7 @@ func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (law dist
 
 // formulaQuantity is quantity for a formula that no report holds, so that it adds no warning.
 func (p *Posterior) formulaQuantity(out *compiler.Output) *Quantity {
-	defer func(warnings []string) { p.Warnings = warnings }(slices.Clip(p.Warnings))
+	defer func(warnings []lang.Warning) { p.Warnings = warnings }(slices.Clip(p.Warnings))
 	return p.quantity(out)
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/condense"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -110,21 +111,24 @@ func (p *Posterior) count(problem *solve.Problem) {
 		observed, p.Statements[k].Observations = true, used
 		p.Observations, p.RowsLeftOut = p.Observations+used, p.RowsLeftOut+folded.LeftOut
 		if folded.LeftOut > 0 {
-			p.warnAt(f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target,
+			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target,
 				map[bool]string{false: "predictor", true: "element or predictor"}[f.Family.Kind == dist.KindMvNormal])
 		}
 		if used == 0 {
-			p.warnAt(f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)
+			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)
 		}
 	}
 	if !observed && len(problem.Folded) > 0 {
-		p.Warnings = append(p.Warnings, "no data: nothing is observed, so this is the prior")
+		p.warn(lang.DataWarning, "no data: nothing is observed, so this is the prior")
 	}
 }
 
-func (p *Posterior) warnAt(f *compiler.Factor, format string, args ...any) {
-	line, _ := p.model.compiled.Source.Position(f.Span.Start)
-	p.Warnings = append(p.Warnings, fmt.Sprintf("line %d: %s", line, fmt.Sprintf(format, args...)))
+func (p *Posterior) warn(kind lang.WarningKind, format string, args ...any) {
+	p.Warnings = append(p.Warnings, lang.Warnf(kind, format, args...))
+}
+
+func (p *Posterior) warnAt(kind lang.WarningKind, f *compiler.Factor, format string, args ...any) {
+	p.Warnings = append(p.Warnings, p.model.compiled.Source.Warnf(kind, f.Span, format, args...))
 }
 
 func plural(count int, noun string) string {
@@ -158,6 +162,6 @@ func (p *Posterior) addLeaveOneOut(byRow *solve.Problem) {
 	}
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
 	if p.ElpdLoo = byRow.Solve(plan).LeaveOneOut(); math.IsNaN(p.ElpdLoo) {
-		p.Warnings = append(p.Warnings, "there is no leave-one-out score: without some one row, the posterior is improper")
+		p.warn(lang.OmissionWarning, "there is no leave-one-out score: without some one row, the posterior is improper")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
@@ -44,7 +45,7 @@ func forecastOf(t *testing.T, model string) (map[string]map[int]predictedRow, []
 	if err != nil {
 		t.Fatal(err)
 	}
-	return sink.rows, warnings
+	return sink.rows, lang.WarningTexts(warnings)
 }
 
 func TestForecastsOfSeveralSteps(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
@@ -187,7 +188,7 @@ func TestWhatIsCountedAndWarnedOf(t *testing.T) {
 		{`g = ["b", "a"]; p ~ Dirichlet(1); g ~ Categorical(p); next ~ Categorical(p)`, 2, 0, "in this order: a and b"},
 	} {
 		p := solved(t, c.model)
-		if warnings := strings.Join(p.Warnings, "\n"); p.Observations != c.observations || p.RowsLeftOut != c.leftOut ||
+		if warnings := strings.Join(lang.WarningTexts(p.Warnings), "\n"); p.Observations != c.observations || p.RowsLeftOut != c.leftOut ||
 			!strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 			t.Errorf("%s\nhas %d observations, %d left out and the warnings %q", c.model, p.Observations, p.RowsLeftOut, warnings)
 		}

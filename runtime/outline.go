@@ -31,7 +31,7 @@ func (m *Model) Check() (outline Outline, err error) {
 }
 
 // planWithoutRows plans the model as if the rows made each vector long or, failing that, short.
-func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []string) {
+func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []lang.Warning) {
 	store := fold.NewStore(context.Background(), m.compiled, m.schema)
 	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	for _, f := range m.compiled.Factors {
@@ -57,7 +57,8 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 	if errIfShort != nil || slices.ContainsFunc(plan.Components, holdsOnePerRow) {
 		fault.Raise(err)
 	}
-	return planner, sites, plan, []string{"this plan needs the data to have very few labels: quadrature holds at most 4 numbers fixed"}
+	return planner, sites, plan, []lang.Warning{lang.Warnf(lang.DataWarning,
+		"this plan needs the data to have very few labels: quadrature holds at most 4 numbers fixed")}
 }
 
 func holdsOnePerRow(c *conjugacy.Component) bool {
@@ -121,11 +122,11 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	return outline
 }
 
-func repeatedFiles(names []string) (warnings []string) {
+func repeatedFiles(names []string) (warnings []lang.Warning) {
 	seen := map[string]bool{}
 	for _, name := range names {
 		if seen[filepath.Clean(name)] {
-			warnings = append(warnings, name+" is given twice, so its rows count twice")
+			warnings = append(warnings, lang.Warnf(lang.DataWarning, "%s is given twice, so its rows count twice", name))
 		}
 		seen[filepath.Clean(name)] = true
 	}

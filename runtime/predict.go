@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
@@ -20,7 +21,7 @@ import (
 
 // Predict gives the posterior predictive of each observed statement, for each row of a file or, if that
 // is nil, of the data. It returns warnings.
-func (m *Model) Predict(ctx context.Context, file *data.File, newSink func() PredictionSink) (warnings []string, err error) {
+func (m *Model) Predict(ctx context.Context, file *data.File, newSink func() PredictionSink) (warnings []lang.Warning, err error) {
 	err = fault.Catch(func() {
 		model, statements := m, m.observations()
 		if file != nil {
@@ -136,12 +137,12 @@ func (p *Posterior) predict(statements []*compiler.Factor, forecasts map[*compil
 	fault.Check(out.failure())
 	for _, each := range out.predictors {
 		if each.rough.Load() {
-			p.warnAt(each.factor, "some predictions of %s did not reach the accuracy of quadrature: their intervals may be off in the third digit or sooner", each.factor.Target)
+			p.warnAt(lang.AccuracyWarning, each.factor, "some predictions of %s did not reach the accuracy of quadrature: their intervals may be off in the third digit or sooner", each.factor.Target)
 		}
 		if leftOut := each.leftOut - len(each.forecast.rows); leftOut > 0 && each.forecast.stopped == "" {
-			p.warnAt(each.factor, "%s of %s not predicted, for a missing predictor", plural(leftOut, "row"), each.factor.Target)
+			p.warnAt(lang.DataWarning, each.factor, "%s of %s not predicted, for a missing predictor", plural(leftOut, "row"), each.factor.Target)
 		} else if leftOut > 0 {
-			p.warnAt(each.factor, "%s of %s not predicted: %s", plural(leftOut, "row"), each.factor.Target, each.forecast.stopped)
+			p.warnAt(lang.DataWarning, each.factor, "%s of %s not predicted: %s", plural(leftOut, "row"), each.factor.Target, each.forecast.stopped)
 		}
 	}
 }

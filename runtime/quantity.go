@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -53,7 +52,7 @@ func (p *Posterior) addQuantities() {
 // explainCategories gives the key to a Categorical whose values stand for labels.
 func (p *Posterior) explainCategories(f *compiler.Factor) {
 	if f.Family.Kind == dist.KindCategorical && f.Categories.Root().Length == nil {
-		p.warnAt(f, "the labels of %s are numbered from 1, in this order: %s", f.Target, compiler.JoinNames(p.solution.Store.Labels(f.Categories)))
+		p.warnAt(lang.DataWarning, f, "the labels of %s are numbered from 1, in this order: %s", f.Target, compiler.JoinNames(p.solution.Store.Labels(f.Categories)))
 	}
 }
 
@@ -154,7 +153,7 @@ func (p *Posterior) verify(q *Quantity, result query.Result, t *table) {
 			fault.Raise(derived.ErrUndefined)
 		}
 		if !query.Converged(result.At(row)) {
-			p.Warnings = append(p.Warnings, fmt.Sprintf("%s did not reach the accuracy of its method: its interval may be off in the third digit or sooner",
+			p.Warnings = append(p.Warnings, lang.Warnf(lang.AccuracyWarning, "%s did not reach the accuracy of its method: its interval may be off in the third digit or sooner",
 				q.ElementName(nil, int(t.places[row]))))
 			return
 		}

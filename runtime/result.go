@@ -3,6 +3,7 @@ package runtime
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
@@ -29,7 +30,7 @@ type Outline struct {
 	// ReferencePrior says that the model wrote no priors, and was given flat ones on its
 	// coefficients and 1/v on each variance v.
 	ReferencePrior bool
-	Warnings       []string
+	Warnings       []lang.Warning
 }
 
 // Role is the part that a ~ statement plays.

@@ -3,7 +3,6 @@ package runtime
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -22,7 +21,7 @@ type summaries struct {
 	files     []*summary.File
 	combined  *summary.File
 	constants []*data.File // the data, if they have no new rows
-	warnings  []string
+	warnings  []lang.Warning
 }
 
 // openSummaries gives the model its schema, from its summaries and its data.
@@ -35,7 +34,8 @@ func (m *Model) openSummaries() {
 	}
 	constants := m.options.Data
 	if len(constants) == 0 && slices.ContainsFunc(m.file.Statements, func(s lang.Statement) bool { _, ok := s.(*lang.Data); return ok }) {
-		s.warnings = append(s.warnings, "the summaries take the place of the model's data statements; to add new rows, give them with --data")
+		s.warnings = append(s.warnings, lang.Warnf(lang.DataWarning,
+			"the summaries take the place of the model's data statements; to add new rows, give them with --data"))
 	}
 	var overridden []string
 	for _, setting := range m.options.Set {
@@ -64,7 +64,8 @@ func (m *Model) summariseNewRows() *summary.File {
 
 func (s *summaries) add(fresh *summary.File) {
 	if at := slices.IndexFunc(s.files, fresh.Repeats); at >= 0 {
-		s.warnings = append(s.warnings, fmt.Sprintf("%s already has rows from %s with just these statistics; if they are the same rows, they now count twice", s.files[at].Name, fresh.Name))
+		s.warnings = append(s.warnings, lang.Warnf(lang.DataWarning,
+			"%s already has rows from %s with just these statistics; if they are the same rows, they now count twice", s.files[at].Name, fresh.Name))
 	}
 	s.files = append(s.files, fresh)
 }
@@ -104,7 +105,7 @@ func (m *Model) summarise(layout *condense.Layout) *summary.File {
 }
 
 // Summarize returns the sufficient statistics of the model's data and summaries together, and warnings.
-func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []string, err error) {
+func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []lang.Warning, err error) {
 	err = fault.Catch(func() {
 		if layout := m.layout(ctx); m.summaries == nil {
 			file = m.summarise(layout)
@@ -117,12 +118,14 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []s
 			const manyCells = 100
 			switch {
 			case s.Rows == 0:
-				warnings = append(warnings, "no row is usable in "+s.Text)
+				warnings = append(warnings, lang.Warnf(lang.DataWarning, "no row is usable in %s", s.Text))
 			case len(s.Cells) >= manyCells && 2*len(s.Cells) > s.Rows:
-				warnings = append(warnings, fmt.Sprintf("the summary is about as long as the data, since it lists each value of %s", strings.Join(s.Keys, ", ")))
+				warnings = append(warnings, lang.Warnf(lang.DataWarning,
+					"the summary is about as long as the data, since it lists each value of %s", strings.Join(s.Keys, ", ")))
 			}
 			if s.LeftOut > 0 {
-				warnings = append(warnings, fmt.Sprintf("%s left out of %s, for a missing value", plural(s.LeftOut, "row"), s.Text))
+				warnings = append(warnings, lang.Warnf(lang.DataWarning,
+					"%s left out of %s, for a missing value", plural(s.LeftOut, "row"), s.Text))
 			}
 		}
 	})

@@ -6,13 +6,15 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/bayesrun/bayesrun/lang"
 )
 
 // Document is the derivation of one model's posterior.
 type Document struct {
 	Title    string
 	Sections []*Section
-	Warnings []string
+	Warnings []lang.Warning
 }
 
 // Section adds a section. Each {} in its title stands for the next of the formulas.

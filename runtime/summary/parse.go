@@ -12,6 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/lang"
 )
 
 // parser builds a File a line at a time. A query's result has no checksum, so it trusts nothing.
@@ -131,7 +132,7 @@ func (p *parser) endStatement() {
 	p.require(p.centred.rows == 0 || p.centred.rows == s.Rows,
 		"the cells have %d rows and their statement %d, so the table may have changed while the query ran", p.centred.rows, s.Rows)
 	if loss := p.centred.loss(); loss > statedAccuracy {
-		p.file.Warnings = append(p.file.Warnings, fmt.Sprintf(
+		p.file.Warnings = append(p.file.Warnings, lang.Warnf(lang.AccuracyWarning,
 			"%s: the columns of %s are all but dependent, so unless the priors settle them, the database's rounding may move the results by %s; summarize, on the rows, keeps more digits",
 			p.file.Name, s.Text, describeLoss(loss)))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
@@ -217,7 +218,7 @@ func TestRowsGivenTwice(t *testing.T) {
 	requireError(t, err, "a.summary", "tuesday.csv", "also in both.summary")
 
 	again := given{paths: []string{monday}, summaries: []*summary.File{both}}.fit(t, model)
-	if !strings.Contains(strings.Join(again.Warnings, "\n"), "count twice") {
+	if !strings.Contains(strings.Join(lang.WarningTexts(again.Warnings), "\n"), "count twice") {
 		t.Errorf("a repeated update warns of %q", again.Warnings)
 	}
 }

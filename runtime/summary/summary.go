@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/lang"
 )
 
 // Version is that of the format which Write uses. Read takes it, and every earlier one.
@@ -22,7 +23,7 @@ type File struct {
 	Arrays     []Array
 	Statements []Statement
 	// Warnings are what Read has to say of its accuracy.
-	Warnings []string
+	Warnings []lang.Warning
 }
 
 // Batch is a run of rows that were summarised together. Its ID depends on their source and statistics.

@@ -10,13 +10,14 @@ import (
 	"github.com/sourcegraph/conc/stream"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
 // outcome is what a command made of one model.
 type outcome struct {
 	document report.Document
-	warnings []string
+	warnings []lang.Warning
 	failures []string // that fail the model although it has a document
 	untested bool
 }

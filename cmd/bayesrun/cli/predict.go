@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
@@ -42,10 +43,10 @@ func (s *session) predict(ctx context.Context, writer *report.Writer, j job, row
 		return err
 	}
 	defer model.Close()
-	var warnings []string
+	var warnings []lang.Warning
 	err = writer.Write(report.Predictions{
 		Model: j.path, Sweep: j.sweep, Level: s.options.Level,
-		Predict: func(newSink func() runtime.PredictionSink) (_ []string, err error) {
+		Predict: func(newSink func() runtime.PredictionSink) (_ []lang.Warning, err error) {
 			warnings, err = model.Predict(ctx, rows, newSink)
 			return warnings, err
 		},

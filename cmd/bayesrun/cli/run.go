@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/explain"
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -46,7 +47,7 @@ func (s *session) fit(ctx context.Context, model *runtime.Model, sweep report.Sw
 		return posterior, document, nil
 	}
 	if steps, err := posterior.Derivation(); err != nil {
-		posterior.Warnings = append(posterior.Warnings, "the report has no derivation: "+err.Error())
+		posterior.Warnings = append(posterior.Warnings, lang.Warnf(lang.OmissionWarning, "the report has no derivation: %v", err))
 	} else {
 		steps.Sections = steps.Sections[1:] // the report has shown the model already
 		document.Derivation = report.Markup(explain.HTML(steps))

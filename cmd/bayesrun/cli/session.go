@@ -185,9 +185,9 @@ func (s *session) say(text string) {
 	s.Runner.say(text)
 }
 
-func (s *session) warn(j job, warnings []string) {
+func (s *session) warn(j job, warnings []lang.Warning) {
 	for _, warning := range warnings {
-		s.say("warning: " + s.attribute(j, warning))
+		s.say("warning: " + s.attribute(j, warning.String()))
 	}
 }
 

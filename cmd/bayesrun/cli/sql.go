@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -38,7 +39,7 @@ The table has the columns of the sample that --data gives; the sample's rows are
 	// These fail only for a flag that does not exist.
 	_ = errors.Join(command.MarkFlagRequired("table"), command.MarkFlagRequired("dialect"),
 		command.RegisterFlagCompletionFunc("dialect", cobra.FixedCompletions(dialects, cobra.ShellCompDirectiveNoFileComp)))
-	r.statisticsCommand(command, "sql", func(ctx context.Context, s *session, model *runtime.Model) ([]string, error) {
+	r.statisticsCommand(command, "sql", func(ctx context.Context, s *session, model *runtime.Model) ([]lang.Warning, error) {
 		query, err := model.SQL(ctx, dialect, table...)
 		if err == nil {
 			_, err = io.WriteString(s.out, query)

@@ -24,7 +24,7 @@ replaced whole or not at all.`,
 		Example: `  bayesrun summarize line.bayes --data monday.csv -o all.summary
   bayesrun summarize line.bayes --summary all.summary --data tuesday.csv -o all.summary
   bayesrun run line.bayes --summary all.summary`,
-	}, summaryFormat, func(ctx context.Context, s *session, model *runtime.Model) ([]string, error) {
+	}, summaryFormat, func(ctx context.Context, s *session, model *runtime.Model) ([]lang.Warning, error) {
 		file, warnings, err := model.Summarize(ctx)
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ replaced whole or not at all.`,
 
 // statisticsCommand makes a command that solves nothing, and writes one format. work returns warnings.
 func (r Runner) statisticsCommand(
-	command *cobra.Command, format report.Format, work func(context.Context, *session, *runtime.Model) ([]string, error),
+	command *cobra.Command, format report.Format, work func(context.Context, *session, *runtime.Model) ([]lang.Warning, error),
 ) *cobra.Command {
 	command.Args = oneModel()
 	r.modelCommand(command, []report.Format{format}, func(ctx context.Context, s *session) error {

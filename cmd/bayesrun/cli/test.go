@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -35,7 +36,8 @@ func (s *session) test(ctx context.Context, model *runtime.Model, sweep report.S
 	if s.batch {
 		result.document = test.Brief()
 	} else if result.untested && s.format != report.Table {
-		result.warnings = append([]string{test.Model + " has no expect statements"}, result.warnings...)
+		untested := lang.Warnf(lang.ModelWarning, "%s has no expect statements", test.Model)
+		result.warnings = append([]lang.Warning{untested}, result.warnings...)
 	}
 	return result, nil
 }

@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -198,7 +198,7 @@ func (c *Component) node(k int) *Node {
 	return c.nodes[k].Load()
 }
 
-func (c *Component) warnings() []string {
+func (c *Component) warnings() []lang.Warning {
 	for _, element := range c.Elements {
 		if warnings := element.warnings(); warnings != nil {
 			return warnings
@@ -206,18 +206,20 @@ func (c *Component) warnings() []string {
 	}
 	rough, doubt := c.roughCovariance() // first in any case, so that a fault in that integral is raised by the fit
 	if c.shortfall > 0 {
-		return []string{fmt.Sprintf("quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
+		return []lang.Warning{lang.Warnf(lang.AccuracyWarning, "quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
 			compiler.JoinNames(c.HeldNames()), c.shortfall)}
 	}
-	var warnings []string
+	var warnings []lang.Warning
 	if rough != nil {
-		warnings = append(warnings, fmt.Sprintf("quadrature did not reach its accuracy off the diagonal of %s: intervals there may be off by %.1g of their spread",
+		warnings = append(warnings, lang.Warnf(lang.AccuracyWarning,
+			"quadrature did not reach its accuracy off the diagonal of %s: intervals there may be off by %.1g of their spread",
 			rough.Title(), doubt))
 	}
 	if c.closed != nil {
 		for _, piece := range c.closed.Pieces {
 			if rounded, ok := piece.(conjugacy.Rounded); ok && rounded.RelativeError() > 1e-7 {
-				warnings = append(warnings, fmt.Sprintf("the predictors of %s are so nearly collinear that only about %.0f digits of the results are sure",
+				warnings = append(warnings, lang.Warnf(lang.AccuracyWarning,
+					"the predictors of %s are so nearly collinear that only about %.0f digits of the results are sure",
 					compiler.JoinNames(compiler.Titles(c.Vars)), max(-math.Log10(rounded.RelativeError()), 0)))
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -106,7 +107,7 @@ type Solution struct {
 	Forward []*conjugacy.Site
 	// LogEvidence ignores whether the priors are proper.
 	LogEvidence float64
-	Warnings    []string
+	Warnings    []lang.Warning
 
 	owners map[*expr.Variable]*Component
 }

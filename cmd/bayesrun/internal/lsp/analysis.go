@@ -106,7 +106,7 @@ func (a *analysis) check() (*runtime.Model, findings) {
 }
 
 // fit keeps the warnings of the check, if it has none of its own to give.
-func (a *analysis) fit(ctx context.Context, model *runtime.Model, warnings []string) findings {
+func (a *analysis) fit(ctx context.Context, model *runtime.Model, warnings []lang.Warning) findings {
 	posterior, err := model.Fit(ctx)
 	if err != nil {
 		return findings{err: err, warnings: warnings}

@@ -16,7 +16,7 @@ import (
 // findings is what an analysis has found so far.
 type findings struct {
 	err          error
-	warnings     []string
+	warnings     []lang.Warning
 	expectations []runtime.Expectation
 	// provisional says that the findings may not hold once the model is given data.
 	provisional bool
@@ -38,10 +38,8 @@ func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
 		add(span, protocol.DiagnosticSeverityError, message, found.provisional)
 	}
 	for _, warning := range found.warnings {
-		line := 1
-		_, unplaced := fmt.Sscanf(warning, "line %d: ", &line)
-		message := strings.TrimPrefix(warning, fmt.Sprintf("line %d: ", line))
-		add(r.lineSpan(line), protocol.DiagnosticSeverityWarning, message, found.provisional && unplaced != nil)
+		at := r.lineSpan(max(warning.Line, 1))
+		add(at, protocol.DiagnosticSeverityWarning, warning.Message, found.provisional && warning.Line == 0)
 	}
 	for _, e := range found.expectations {
 		if !e.Holds() {

@@ -5,13 +5,14 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
 // Comparison sets several models of the same observations side by side.
 type Comparison struct {
 	Models   []runtime.Comparison
-	Warnings []string
+	Warnings []lang.Warning
 	Sweep    Sweep
 }
 
@@ -36,7 +37,7 @@ func (c Comparison) encode(s *stream) error {
 func (c Comparison) print(p page) error {
 	p.title(c.title())
 	for _, warning := range c.Warnings {
-		p.warning(warning)
+		p.warning(warning.String())
 	}
 	p.beginGrid([]column{{"model", code}, {"log evidence", figure}, {"probability", figure}, {"elpd_loo", figure}}, true)
 	for _, m := range c.Models {

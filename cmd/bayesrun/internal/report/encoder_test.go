@@ -16,6 +16,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -58,7 +59,10 @@ func everyDocument() map[string][]Document {
 	kinds := map[string][]Document{}
 	for i, sweep := range []Sweep{{"tau0", "1"}, {"tau0", "[1, 2]"}} {
 		result := resultOf(labelled("a", awkwardLabels()...), steps("s", 200*i), scalar("k", dist.Binomial{N: 5, P: 0.5}))
-		result.Sweep, result.LOO, result.Warnings = sweep, true, awkwardLabels()[:3*i]
+		result.Sweep, result.LOO, result.Warnings = sweep, true, nil
+		for _, text := range awkwardLabels()[:3*i] {
+			result.Warnings = append(result.Warnings, lang.Warning{Message: text})
+		}
 		predictions := predictionsOf(150*i, "y", "=z")
 		predictions.Sweep = sweep
 		for kind, document := range map[string]Document{
@@ -151,7 +155,7 @@ func TestAnEarlyFailureLeavesNoOutput(t *testing.T) {
 	badRow := errors.New("bad row")
 	predictions := predictionsOf(100, "y")
 	succeed := predictions.Predict
-	predictions.Predict = func(newSink func() runtime.PredictionSink) ([]string, error) {
+	predictions.Predict = func(newSink func() runtime.PredictionSink) ([]lang.Warning, error) {
 		_, _ = succeed(newSink)
 		return nil, badRow
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -79,7 +80,7 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 
 // predictionsOf gives row r the mean r, in chunks that alternate between two sinks.
 func predictionsOf(rows int, names ...string) Predictions {
-	return Predictions{Model: "line.bayes", Level: 0.95, Predict: func(newSink func() runtime.PredictionSink) ([]string, error) {
+	return Predictions{Model: "line.bayes", Level: 0.95, Predict: func(newSink func() runtime.PredictionSink) ([]lang.Warning, error) {
 		const chunk = 70
 		sinks := []runtime.PredictionSink{newSink(), newSink()}
 		for first := 1; first <= rows; first += chunk {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -32,7 +33,7 @@ func (o Plan) encode(s *stream) error {
 		o.Sweep.field(e)
 		e.text("method", string(o.Method))
 		e.boolean("reference_prior", o.ReferencePrior)
-		e.texts("warnings", o.Warnings)
+		e.texts("warnings", lang.WarningTexts(o.Warnings))
 	})
 	// A failure to write is remembered, and returned by the last list.
 	_ = s.shortList("statements", len(o.Statements), func(e *encoder, i int) {
@@ -69,7 +70,7 @@ func (o Plan) print(p page) error {
 func printModel(p page, title string, outline *runtime.Outline) {
 	p.title(title)
 	for _, warning := range outline.Warnings {
-		p.warning(warning)
+		p.warning(warning.String())
 	}
 	printList(p, "Model", []column{{"statement", code}, {"role", aside}}, outline.Statements,
 		func(statement runtime.Statement) []string {

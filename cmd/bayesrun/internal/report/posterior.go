@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -48,7 +49,7 @@ func (r Posterior) encode(s *stream) error {
 		e.integer("observations", r.Observations)
 		e.integer("rows_left_out", r.RowsLeftOut)
 		r.encodeScores(e)
-		e.texts("warnings", r.Warnings)
+		e.texts("warnings", lang.WarningTexts(r.Warnings))
 	})
 	runs := make([]run, len(r.Quantities))
 	for i, quantity := range r.Quantities {

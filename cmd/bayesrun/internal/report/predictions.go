@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"github.com/bayesrun/bayesrun/internal/grow"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -17,7 +18,7 @@ type Predictions struct {
 	Sweep Sweep
 	Level float64
 	// Predict feeds the predictions to sinks, as runtime.Model.Predict does.
-	Predict func(newSink func() runtime.PredictionSink) (warnings []string, err error)
+	Predict func(newSink func() runtime.PredictionSink) (warnings []lang.Warning, err error)
 }
 
 func (r Predictions) title() string { return r.Sweep.Label(r.Model) }
@@ -114,7 +115,7 @@ func (r Predictions) print(p page) error {
 		p.note("Method: " + grid.describeMethods() + ".")
 	}
 	for _, warning := range warnings {
-		p.warning(warning)
+		p.warning(warning.String())
 	}
 	return nil
 }

@@ -69,7 +69,8 @@ func (t *sweepTable) outline() runtime.Outline {
 	for _, result := range t.results {
 		values = append(values, result.Sweep.Value)
 		for _, warning := range result.Warnings {
-			outline.Warnings = append(outline.Warnings, warning+" ("+result.Sweep.Label("in the run")+")")
+			warning.Message += " (" + result.Sweep.Label("in the run") + ")"
+			outline.Warnings = append(outline.Warnings, warning)
 		}
 		if !slices.Equal(result.Statements, t.Statements) { // the values cover different rows
 			outline.Statements = slices.Clone(t.Statements)
