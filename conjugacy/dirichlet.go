@@ -108,7 +108,7 @@ func (p *dirichletPosterior) Mode(into expr.Values) (float64, error) {
 			return 0, &NoMaximumError{Names: []string{p.bound.env.ElementName(v, element)}}
 		}
 		into[v.ID][element] = count / total
-		logDensity += expr.WeightedProduct(count, math.Log(count/total))
+		logDensity += expr.WeightedProduct(count, special.Log(count/total))
 	}
 	return logDensity, nil
 }
@@ -117,7 +117,7 @@ func (p *dirichletPosterior) Mode(into expr.Values) (float64, error) {
 func (p *dirichletPosterior) Draw(rng *rand.Rand, into expr.Values) {
 	values := into[p.bound.variable.ID]
 	for element, alpha := range p.alpha {
-		values[element] = math.Log(dist.Gamma{Shape: alpha + 1, Rate: 1}.Rand(rng)) - rng.ExpFloat64()/alpha
+		values[element] = special.Log(dist.Gamma{Shape: alpha + 1, Rate: 1}.Rand(rng)) - rng.ExpFloat64()/alpha
 	}
 	for logs := range slices.Chunk(values, p.width) {
 		total := floats.LogSumExp(logs)

@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -63,7 +64,7 @@ func (p *gaussianPosterior) shapeAndRate(element int) (shape, rate float64) {
 
 // LogEvidence is the sites' constants + p/2·log(2π) - log|Q|/2, and then -squares/2 or the scale's own evidence.
 func (p *gaussianPosterior) LogEvidence() (float64, error) {
-	evidence := p.logConstant + (float64(p.size-len(p.fixed))*math.Log(2*math.Pi)-p.solution.LogDet())/2
+	evidence := p.logConstant + (float64(p.size-len(p.fixed))*special.Log(2*math.Pi)-p.solution.LogDet())/2
 	if p.scaled == nil {
 		return evidence - p.squares[0]/2, nil
 	}
@@ -169,7 +170,7 @@ func (p *gaussianPosterior) store(deviation []float64, into expr.Values) {
 				values[element] += deviation[unknown]
 			} else if deviation != nil {
 				scale := into[p.scaleVar.ID][element*len(p.spare)/len(values)]
-				values[element] += deviation[unknown] * math.Pow(scale, p.exponent/2)
+				values[element] += deviation[unknown] * special.Pow(scale, p.exponent/2)
 			}
 		}
 		for element, value := range p.env.Fixed(v) {

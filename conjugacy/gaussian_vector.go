@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -123,7 +124,7 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 			return values, err
 		}
 		values.Steady = held != nil && steady && (steadySpread || len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures)
-		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) - eval.Sum(b.rows, b.Cells)*math.Log(2*math.Pi)) / 2
+		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) - eval.Sum(b.rows, b.Cells)*special.Log(2*math.Pi)) / 2
 		size := linalg.Packed(d)
 		for cell := range len(rows.scatters) / size {
 			precision := values.Gram[min(cell, len(logDets)-1)*size:]
@@ -214,6 +215,6 @@ func (s *gaussianSystem) bindDesign(b *gaussianBlock) (precisionMatrices, error)
 		for k, entry := range gram {
 			precision[k] = entry.Div(dd.From(v))
 		}
-		return precision, []float64{factor.LogDet() - float64(d)*math.Log(v)}, nil
+		return precision, []float64{factor.LogDet() - float64(d)*special.Log(v)}, nil
 	}, nil
 }

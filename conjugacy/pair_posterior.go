@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -219,7 +220,7 @@ func (b *boundKernel) posterior(t *totals) *kernelPosterior {
 // logKernel is an element's share of the log density, where θ has the given value.
 func (p *kernelPosterior) logKernel(element int, theta float64) float64 {
 	total := 0.0
-	for j, term := range p.terms.All(eval.Inputs{Rows: 1, Columns: [][]float64{{math.Pow(theta, p.power)}}}) {
+	for j, term := range p.terms.All(eval.Inputs{Rows: 1, Columns: [][]float64{{special.Pow(theta, p.power)}}}) {
 		total += expr.WeightedProduct(p.multiples[j][element], term[0])
 	}
 	return total
@@ -227,7 +228,7 @@ func (p *kernelPosterior) logKernel(element int, theta float64) float64 {
 
 func (p *kernelPosterior) LogEvidence() (float64, error) {
 	shares := make([]float64, p.size)
-	logPower := math.Log(math.Abs(p.power))
+	logPower := special.Log(math.Abs(p.power))
 	for element := range shares {
 		if value, fixed := p.fixed[element]; fixed {
 			shares[element] = p.logKernel(element, value)
@@ -281,7 +282,7 @@ func (p *kernelPosterior) Mode(into expr.Values) (float64, error) {
 		theta, found := p.fixed[element]
 		if !found && p.valid(members, element) {
 			theta, found = dist.Mode(p.member(members, element))
-			theta = math.Pow(theta, 1/p.power)
+			theta = special.Pow(theta, 1/p.power)
 		}
 		if !found || math.IsInf(theta, 0) {
 			return 0, &NoMaximumError{Names: []string{p.env.ElementName(p.variable, element)}}

@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -58,7 +59,7 @@ func (p *wishartPosterior) update() error {
 			}
 		}
 		p.df += cell.count
-		p.logConstant += cell.count * float64(p.d) / 2 * math.Log(cell.weight/(2*math.Pi))
+		p.logConstant += cell.count * float64(p.d) / 2 * special.Log(cell.weight/(2*math.Pi))
 	}
 	p.df -= float64(len(p.kappas))
 	if slices.Contains(p.kappas, 0) || math.IsNaN(mat.Sum(p.scale)) || !p.factor.Factorize(p.scale) {
@@ -82,7 +83,7 @@ func (p *wishartPosterior) LogEvidence() (float64, error) {
 	}
 	evidence := p.logConstant - p.wishartParams.logConstant(p.factor.LogDet())
 	for _, kappa := range p.kappas {
-		evidence += float64(p.d) / 2 * math.Log(2*math.Pi/kappa)
+		evidence += float64(p.d) / 2 * special.Log(2*math.Pi/kappa)
 	}
 	return evidence, nil
 }
@@ -171,7 +172,7 @@ func (p *wishartPosterior) Mode(into expr.Values) (float64, error) {
 	if p.mean != nil {
 		copy(into[p.mean.ID], p.centres)
 	}
-	return p.logConstant - n/2*(p.factor.LogDet()+float64(p.d)*(1-math.Log(n))), nil
+	return p.logConstant - n/2*(p.factor.LogDet()+float64(p.d)*(1-special.Log(n))), nil
 }
 
 // Draw uses Bartlett's triangle A: with Ψ = L·Lᵀ, Σ = R·Rᵀ where R = L·A⁻ᵀ.
@@ -216,7 +217,7 @@ func (p *wishartPosterior) LeaveOut(site *Site) []float64 {
 		}
 		residual, others := p.residual(cell), wishartParams{p.df - 1, p.scale}
 		logDet := p.factor.LogDet() + math.Log1p(-cell.weight*mat.Inner(residual, &p.inverse, residual)/left)
-		score := float64(p.d)/2*math.Log(cell.weight*left/(2*math.Pi)) + others.logConstant(logDet) - p.wishartParams.logConstant(p.factor.LogDet())
+		score := float64(p.d)/2*special.Log(cell.weight*left/(2*math.Pi)) + others.logConstant(logDet) - p.wishartParams.logConstant(p.factor.LogDet())
 		if others.df <= float64(p.d-1) || math.IsInf(score, 0) {
 			score = math.NaN()
 		}

@@ -17,9 +17,9 @@ func (op Op) Unary() func(float64) float64 {
 	case Present:
 		return func(x float64) float64 { return truth(!math.IsNaN(x), 0, 0) }
 	case Log:
-		return math.Log
+		return special.Log
 	case LogAbs:
-		return func(x float64) float64 { return math.Log(math.Abs(x)) }
+		return func(x float64) float64 { return special.Log(math.Abs(x)) }
 	case Log1p:
 		return math.Log1p
 	case Log10:
@@ -35,7 +35,7 @@ func (op Op) Unary() func(float64) float64 {
 	case Cos:
 		return math.Cos
 	case Logit:
-		return func(p float64) float64 { return math.Log(p / (1 - p)) }
+		return func(p float64) float64 { return special.Log(p / (1 - p)) }
 	case InvLogit:
 		return func(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 	case Softplus:
@@ -74,7 +74,7 @@ func (op Op) Binary() func(a, b float64) float64 {
 	case Or:
 		return or
 	case AtMost:
-		return func(a, b float64) float64 { return math.Log(truth(a <= b, a, b)) }
+		return func(a, b float64) float64 { return special.Log(truth(a <= b, a, b)) }
 	case Only:
 		return only
 	case OrElse:
@@ -146,7 +146,7 @@ func modulo(a, b float64) float64 {
 
 // log10 is exact at powers of ten, which math.Log10 is not.
 func log10(x float64) float64 {
-	y := math.Log10(x)
+	y := special.Log(x) * math.Log10E
 	if whole := math.Round(y); math.Abs(y-whole) < 1e-12 && math.Pow10(int(whole)) == x {
 		return whole
 	}
@@ -171,5 +171,5 @@ func power(x, k float64) float64 {
 			return exact
 		}
 	}
-	return math.Pow(x, k)
+	return special.Pow(x, k)
 }

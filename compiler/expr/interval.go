@@ -3,6 +3,8 @@ package expr
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // Interval is a closed range of numbers, whose ends may be infinite.
@@ -82,7 +84,7 @@ func (v Interval) raised(k float64) Interval {
 	if v.Lo == 0 {
 		v.Lo = 0 // a negated zero would give -Inf
 	}
-	return spanning(math.Pow(v.Lo, k), math.Pow(v.Hi, k))
+	return spanning(special.Pow(v.Lo, k), special.Pow(v.Hi, k))
 }
 
 // Increasing reports whether an operation with one argument never falls as that rises.
@@ -143,7 +145,7 @@ func powerImage(base, exponent Interval) Interval {
 	case base.Lo < 0:
 		return Everything()
 	}
-	logarithm := exponent.times(spanning(math.Log(base.Lo), math.Log(base.Hi)))
+	logarithm := exponent.times(spanning(special.Log(base.Lo), special.Log(base.Hi)))
 	return Interval{math.Exp(logarithm.Lo), math.Exp(logarithm.Hi)}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -99,7 +100,7 @@ func (l *compound) LogProb(y float64) float64 {
 	if p*l.sketch.unit() < deepBelow {
 		p = density(true)
 	}
-	return math.Log(max(p, 0))
+	return special.Log(max(p, 0))
 }
 
 func (l *compound) summarize(m Moments) summary {

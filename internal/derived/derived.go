@@ -12,6 +12,7 @@ import (
 	"errors"
 	"math"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -63,7 +64,7 @@ func logSlope(d dist.Dist, x, spread float64) float64 {
 	} else if x != math.Floor(x) {
 		return math.Inf(-1)
 	}
-	return math.Log(massBetween(d, lo, hi) / width)
+	return special.Log(massBetween(d, lo, hi) / width)
 }
 
 // massBetween is P(lo < X <= hi), taken from the nearer tail.

@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -119,7 +120,7 @@ func (l *sampled) Survival(x float64) float64 {
 func (l *sampled) LogProb(x float64) float64 {
 	spread := cmp.Or(l.Quantile(0.75)-l.Quantile(0.25), l.Quantile(1)-l.Quantile(0), 1)
 	half := 2 * spread / math.Cbrt(float64(len(l.draws)))
-	return math.Log(massBetween(l, x-half, x+half) / (2 * half))
+	return special.Log(massBetween(l, x-half, x+half) / (2 * half))
 }
 
 func (l *sampled) Support() dist.Support {

@@ -3,6 +3,7 @@ package derived
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -53,11 +54,11 @@ func (p *interpolant) stretch(x float64) (u, slope float64) {
 	above, below := x-p.lower, p.upper-x
 	switch {
 	case finite(p.lower) && finite(p.upper):
-		return math.Log(above / below), above * below / (p.upper - p.lower)
+		return special.Log(above / below), above * below / (p.upper - p.lower)
 	case finite(p.lower):
-		return math.Log(above), above
+		return special.Log(above), above
 	case finite(p.upper):
-		return math.Log(below), below
+		return special.Log(below), below
 	}
 	return math.Asinh((x - p.center) / p.unit), math.Hypot(x-p.center, p.unit)
 }

@@ -3,6 +3,8 @@ package derived
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 const (
@@ -126,13 +128,13 @@ func (in *integral) moveEnd(side float64, walk []tailPoint) {
 // powerTail integrates v = c·q^-γ over the tail probability q beyond the last of three points. Its
 // error is the drift of γ, kept up for as long as the tail takes to fade.
 func powerTail(p []tailPoint) (rest estimate) {
-	early, late := math.Log(p[0].beyond/p[1].beyond), math.Log(p[1].beyond/p[2].beyond)
+	early, late := special.Log(p[0].beyond/p[1].beyond), special.Log(p[1].beyond/p[2].beyond)
 	for k, v := range p[2].value {
 		if v == 0 {
 			continue
 		}
-		fade := 1 - math.Log(v/p[1].value[k])/late // 1 - γ
-		drift := math.Abs(1 - math.Log(p[1].value[k]/p[0].value[k])/early - fade)
+		fade := 1 - special.Log(v/p[1].value[k])/late // 1 - γ
+		drift := math.Abs(1 - special.Log(p[1].value[k]/p[0].value[k])/early - fade)
 		if !(fade > 1e-9) || math.IsNaN(drift) { // it changes sign, or shows no sign of fading
 			rest.err[k] = tailMargin * p[2].beyond * max(math.Abs(v), math.Abs(p[1].value[k]), math.Abs(p[0].value[k]))
 			continue

@@ -3,6 +3,8 @@ package quadrature
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 const (
@@ -106,7 +108,7 @@ func (c *chart) u(x float64) float64 {
 		if change := s.sign() * (c.origin - x) / room; change > -0.5 {
 			u -= s.sign() * math.Log1p(change)
 		} else {
-			u -= s.sign() * math.Log(c.room(x, s)/room)
+			u -= s.sign() * special.Log(c.room(x, s)/room)
 		}
 	}
 	return u
@@ -117,7 +119,7 @@ func (c *chart) logJacobian(x float64) float64 {
 	if !c.logarithmic() {
 		return 0
 	}
-	return -math.Log(1/c.room(x, below) + 1/c.room(x, above))
+	return -special.Log(1/c.room(x, below) + 1/c.room(x, above))
 }
 
 // nearest is the value closest to x(u) that can be evaluated.

@@ -29,5 +29,5 @@ func LogI0Scaled(x float64) float64 {
 		term *= (2*k - 1) * (2*k - 1) / (8 * k * x)
 		sum += term
 	}
-	return math.Log1p(sum) - 0.5*math.Log(x) - LogSqrt2Pi
+	return math.Log1p(sum) - 0.5*Log(x) - LogSqrt2Pi
 }

@@ -21,6 +21,9 @@ func LogGamma(a float64) float64 {
 		wholeLogGammas[k].Store(^math.Float64bits(value))
 		return value
 	}
+	if math.Abs(a) < leastNormal {
+		return -Log(math.Abs(a))
+	}
 	value, _ := math.Lgamma(a)
 	return value
 }
@@ -35,7 +38,7 @@ const stirlingFrom = 10
 // stirlingError is log Γ(a) − ((a − ½) log a − a + log √(2π)).
 func stirlingError(a float64) float64 {
 	if a < stirlingFrom {
-		return LogGamma(a) - (a-0.5)*math.Log(a) + a - LogSqrt2Pi
+		return LogGamma(a) - (a-0.5)*Log(a) + a - LogSqrt2Pi
 	}
 	r := 1 / a
 	s := r * r
@@ -45,7 +48,7 @@ func stirlingError(a float64) float64 {
 // LogGammaExcess is log Γ(a + k) − log Γ(a) − k log a, which is about k(k − 1)/2a for large a.
 func LogGammaExcess(a, k float64) float64 {
 	if min(a, a+k) < stirlingFrom {
-		return LogGamma(a+k) - LogGamma(a) - k*math.Log(a)
+		return LogGamma(a+k) - LogGamma(a) - k*Log(a)
 	}
 	return deviance(a+k, a, -k) - 0.5*math.Log1p(k/a) + (stirlingError(a+k) - stirlingError(a))
 }
@@ -69,12 +72,12 @@ func LogBeta(a, b float64) float64 {
 	if b < stirlingFrom {
 		return LogGamma(a) + LogGamma(b) - LogGamma(a+b)
 	}
-	return LogGamma(a) - a*math.Log(b) - LogGammaExcess(b, a)
+	return LogGamma(a) - a*Log(b) - LogGammaExcess(b, a)
 }
 
 // LogMultiGamma is log Γ_d(a), the multivariate gamma function of dimension d.
 func LogMultiGamma(d int, a float64) float64 {
-	sum := float64(d*(d-1)) / 4 * math.Log(math.Pi)
+	sum := float64(d*(d-1)) / 4 * Log(math.Pi)
 	for j := range d {
 		sum += LogGamma(a - float64(j)/2)
 	}
@@ -87,7 +90,7 @@ func deviance(a, m, gap float64) float64 {
 		return -a * Log1pMinus(gap/a)
 	}
 	if ratio := m / a; ratio > 1e-300 && ratio < 1e300 {
-		return gap - a*math.Log(ratio)
+		return gap - a*Log(ratio)
 	}
-	return gap - a*(math.Log(m)-math.Log(a))
+	return gap - a*(Log(m)-Log(a))
 }

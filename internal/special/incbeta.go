@@ -13,7 +13,7 @@ type Beta struct {
 // NewBeta prepares the function for shapes a, b > 0.
 func NewBeta(a, b float64) Beta {
 	f := Beta{a: a, b: b, correction: stirlingError(a+b) - stirlingError(a) - stirlingError(b)}
-	f.logPeak = 0.5*math.Log(f.sharpness()) - LogSqrt2Pi + f.correction
+	f.logPeak = 0.5*Log(f.sharpness()) - LogSqrt2Pi + f.correction
 	return f
 }
 
@@ -50,9 +50,9 @@ func (f Beta) At(x, y float64) Reading {
 	case min(a, b) >= uniformFrom && dev < uniformWithin:
 		r.Split = uniformSide(dev, (b-a)/(a+b)/math.Sqrt(f.sharpness()), -1/(a+b), f.correction, slope < 0)
 	case slope > 0.9*(x-y):
-		r.Log = r.LogKernel - math.Log(lowerFraction(a, b*x, x, slope))
+		r.Log = r.LogKernel - Log(lowerFraction(a, b*x, x, slope))
 	default:
-		r.Split = Split{r.LogKernel - math.Log(lowerFraction(b, a*y, y, -slope)), true}
+		r.Split = Split{r.LogKernel - Log(lowerFraction(b, a*y, y, -slope)), true}
 	}
 	return r
 }
@@ -81,17 +81,17 @@ func (f Beta) LogOddsQuantile(level Level) float64 {
 	}
 	// The kernel is at most eᵃᵘ/B(a, b) and at most e⁻ᵇᵘ/B(a, b), which bounds each side.
 	logBeta := LogBeta(a, b)
-	lo := (level.LogSide(false) + math.Log(a) + logBeta) / a
-	hi := -(level.LogSide(true) + math.Log(b) + logBeta) / b
+	lo := (level.LogSide(false) + Log(a) + logBeta) / a
+	hi := -(level.LogSide(true) + Log(b) + logBeta) / b
 	start := hi
 	switch {
 	case a > 1: // Fisher's z by Cornish–Fisher, Abramowitz and Stegun 26.5.22
 		z, ra, rb := level.Z(), 1/(2*a-1), 1/(2*b-1)
 		h, lambda := 2/(ra+rb), (z*z-3)/6
-		start = math.Log(a/b) + 2*(z*math.Sqrt(h+lambda)/h+(rb-ra)*(lambda+5.0/6-2/(3*h)))
+		start = Log(a/b) + 2*(z*math.Sqrt(h+lambda)/h+(rb-ra)*(lambda+5.0/6-2/(3*h)))
 	case b > 1: // −(b + (a − 1)/2) log y is nearly Gamma(a)
 		_, logGamma := NewGamma(a).guess(level)
-		start = math.Log(math.Expm1(math.Exp(logGamma) / (b + (a-1)/2)))
+		start = Log(math.Expm1(math.Exp(logGamma) / (b + (a-1)/2)))
 	case lo < -hi:
 		start = lo
 	}
@@ -118,7 +118,7 @@ func (f Beta) Against(other Beta) Split {
 func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 	width := min(1, 1/math.Sqrt(weight.sharpness()))
 	search := Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: width}
-	peak := search.From(math.Log(weight.a/weight.b), func(u float64) Step {
+	peak := search.From(Log(weight.a/weight.b), func(u float64) Step {
 		x, y := Logistic(u)
 		_, sideSlope, bend := f.AtLogOdds(u).LogSideCurve(upper)
 		slope := weight.a*y - weight.b*x + sideSlope
@@ -138,5 +138,5 @@ func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 			sum += Integrate(integrand, min(u, u+stride), max(u, u+stride), sum)
 		}
 	}
-	return top + math.Log(sum)
+	return top + Log(sum)
 }

@@ -12,7 +12,7 @@ type Gamma struct {
 // NewGamma prepares the function for shape a > 0.
 func NewGamma(a float64) Gamma {
 	correction := -stirlingError(a)
-	return Gamma{a, correction, 0.5*math.Log(a) - LogSqrt2Pi + correction}
+	return Gamma{a, correction, 0.5*Log(a) - LogSqrt2Pi + correction}
 }
 
 // LogKernel is log(xᵃ e⁻ˣ / Γ(a)).
@@ -38,10 +38,10 @@ func (g Gamma) At(x float64) Reading {
 	case a >= uniformFrom && dev < uniformWithin:
 		r.Split = uniformSide(dev, 1/math.Sqrt(a), 0, g.correction, x > a)
 	case x < a+0.9:
-		r.Log = r.LogKernel - math.Log(lowerFraction(a, x, 0, r.Slope))
+		r.Log = r.LogKernel - Log(lowerFraction(a, x, 0, r.Slope))
 	default: // Legendre's continued fraction
 		ratio := fraction(x-a+1, func(m float64) (float64, float64) { return m * (a - m), x - a + 2*m + 1 })
-		r.Split = Split{r.LogKernel - math.Log(ratio), true}
+		r.Split = Split{r.LogKernel - Log(ratio), true}
 	}
 	return r
 }
@@ -61,18 +61,18 @@ func (g Gamma) LogQuantile(level Level) float64 {
 	}
 	lo, start := g.guess(level)
 	tail := -level.LogSide(true)
-	hi := math.Log(g.a + math.Sqrt(2*g.a*tail) + tail) // Chernoff's bound
+	hi := Log(g.a + math.Sqrt(2*g.a*tail) + tail) // Chernoff's bound
 	return invert(level, lo, start, hi, g.AtLog)
 }
 
 // guess returns a lower bound on LogQuantile and an estimate of it.
 func (g Gamma) guess(level Level) (lo, start float64) {
-	a, logA := g.a, math.Log(g.a)
+	a, logA := g.a, Log(g.a)
 	logGamma := a*logA - a - g.logPeak
 	lo = (level.LogSide(false) + logA + logGamma) / a // the lower side is at most xᵃ/Γ(a + 1)
 	if a < 1 {
 		if x := -level.LogSide(true) - logGamma; x > 1 { // the upper side is near xᵃ⁻¹ e⁻ˣ/Γ(a)
-			return lo, math.Log(x + (a-1)*math.Log(x+0.5))
+			return lo, Log(x + (a-1)*Log(x+0.5))
 		}
 		return lo, lo + math.Exp(lo)/(a+1)
 	}
@@ -80,5 +80,5 @@ func (g Gamma) guess(level Level) (lo, start float64) {
 	if root < 0.5 {
 		return lo, lo + math.Exp(lo)/(a+1)
 	}
-	return lo, logA + 3*math.Log(root)
+	return lo, logA + 3*Log(root)
 }

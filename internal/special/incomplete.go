@@ -39,7 +39,7 @@ func (r Reading) extend(u float64) Reading {
 // invert finds the u in [lo, hi] at which the function reaches the level.
 func invert(level Level, lo, start, hi float64, at func(u float64) Reading) float64 {
 	const closeEnough = 1e-5 // Halley's step cubes the error
-	target := math.Log(level.P)
+	target := Log(level.P)
 	search := Search{Lo: lo - 1e-9*(1+math.Abs(lo)), Hi: hi + 1e-9*(1+math.Abs(hi))}
 	return search.From(min(max(start, lo), hi), func(u float64) Step {
 		value, slope, bend := at(u).LogSideCurve(level.Upper)
@@ -119,5 +119,5 @@ func uniformSide(dev, alpha, beta, logCorrection float64, upper bool) Split {
 		power *= z
 		previous, moment = moment, power+float64(k)*previous
 	}
-	return Split{math.Log(sum) - dev - LogSqrt2Pi + logCorrection, upper}
+	return Split{Log(sum) - dev - LogSqrt2Pi + logCorrection, upper}
 }

@@ -2,6 +2,25 @@ package special
 
 import "math"
 
+// leastNormal is the least float64 with all its digits. Below it, math.Log is wrong on amd64.
+const leastNormal = 0x1p-1022
+
+// Log is math.Log, and right for subnormal numbers too.
+func Log(x float64) float64 {
+	if x < leastNormal {
+		return math.Log(x*0x1p54) - 54*math.Ln2
+	}
+	return math.Log(x)
+}
+
+// Pow is math.Pow, and right for a subnormal base too.
+func Pow(x, y float64) float64 {
+	if x > 0 && x < leastNormal && y != math.Trunc(y) {
+		return math.Exp(y * Log(x))
+	}
+	return math.Pow(x, y)
+}
+
 // Log1pMinus is log(1 + x) − x.
 func Log1pMinus(x float64) float64 {
 	if math.Abs(x) > 0.1 {
@@ -15,7 +34,7 @@ func Log1pMinus(x float64) float64 {
 // Log1mExp is log(1 − eˣ) for x <= 0.
 func Log1mExp(x float64) float64 {
 	if x > -math.Ln2 {
-		return math.Log(-math.Expm1(min(x, 0)))
+		return Log(-math.Expm1(min(x, 0)))
 	}
 	return math.Log1p(-math.Exp(x))
 }
@@ -34,7 +53,7 @@ func XLogY(x, y float64) float64 {
 	if x == 0 {
 		return 0
 	}
-	return x * math.Log(y)
+	return x * Log(y)
 }
 
 // Logistic returns x = 1/(1 + e⁻ᵘ) and y = 1 − x, each to full relative accuracy.

@@ -33,7 +33,7 @@ func Mills(z float64) float64 {
 
 // NormalSplit is how z divides the standard normal distribution.
 func NormalSplit(z float64) Split {
-	return Split{math.Log(Mills(math.Abs(z))) - z*z/2 - LogSqrt2Pi, z > 0}
+	return Split{Log(Mills(math.Abs(z))) - z*z/2 - LogSqrt2Pi, z > 0}
 }
 
 // NormalDensity is φ(z), or 0 where that is below 1e-305. It takes a fraction of the time of math.Exp,

@@ -67,7 +67,7 @@ func (l Level) Flip() Level { return Level{l.P, !l.Upper} }
 // LogSide is the log of the probability above the quantile if upper, else below it.
 func (l Level) LogSide(upper bool) float64 {
 	if l.Upper == upper {
-		return math.Log(l.P)
+		return Log(l.P)
 	}
 	return math.Log1p(-l.P)
 }

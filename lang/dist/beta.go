@@ -34,7 +34,7 @@ func (d Beta) logDensity(x, y float64) float64 {
 	if min(x, y) < tiny {
 		return special.XLogY(d.A-1, x) + special.XLogY(d.B-1, y) - special.LogBeta(d.A, d.B)
 	}
-	return d.function().LogKernel(x, y) - math.Log(x*y)
+	return d.function().LogKernel(x, y) - special.Log(x*y)
 }
 
 func (d Beta) CDF(x float64) float64           { return d.split(x).Below() }

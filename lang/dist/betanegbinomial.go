@@ -52,7 +52,7 @@ func (d BetaNegBinomial) split(x float64) special.Split {
 		// For a given probability p, the CDF at k is that of Beta{R, k + 1} at p.
 		split := special.NewBeta(d.R, min(k, powerLawFrom)+1).Against(special.NewBeta(d.A, d.B))
 		if k > powerLawFrom {
-			return special.Split{Log: split.LogSide(true) - d.A*math.Log(k/powerLawFrom), Upper: true}
+			return special.Split{Log: split.LogSide(true) - d.A*special.Log(k/powerLawFrom), Upper: true}
 		}
 		return split
 	})

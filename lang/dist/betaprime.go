@@ -19,7 +19,7 @@ func (d BetaPrime) LogProb(x float64) float64 {
 		return -inf()
 	}
 	total := x + d.Scale
-	return d.beta().logDensity(x/total, d.Scale/total) + math.Log(d.Scale/total) - math.Log(total)
+	return d.beta().logDensity(x/total, d.Scale/total) + special.Log(d.Scale/total) - special.Log(total)
 }
 
 func (d BetaPrime) CDF(x float64) float64           { return d.split(x).Below() }
@@ -43,7 +43,7 @@ func (d BetaPrime) ends() (lower, upper end) { return d.beta().ends() }
 
 func (d BetaPrime) logMoment(k float64) (logUnit, excess float64) {
 	excess = special.LogGammaExcess(d.A, k) + special.LogGammaExcess(d.B, -k)
-	return math.Log(d.Scale * d.A / d.B), existsIf(-d.A < k && k < d.B, excess)
+	return special.Log(d.Scale * d.A / d.B), existsIf(-d.A < k && k < d.B, excess)
 }
 
 func (d BetaPrime) tilt(k float64) Dist { return BetaPrime{d.A + k, d.B - k, d.Scale} }

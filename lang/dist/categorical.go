@@ -1,7 +1,6 @@
 package dist
 
 import (
-	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -27,7 +26,7 @@ func (d Categorical) LogProb(x float64) float64 {
 	if !d.Support().has(x) {
 		return -inf()
 	}
-	return math.Log(d.P[int(x)-1])
+	return special.Log(d.P[int(x)-1])
 }
 
 // upTo is the number of categories that are at most x.

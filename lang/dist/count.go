@@ -29,10 +29,10 @@ func sumCounts(d Dist, k float64, stepDown func(j float64) float64) (below speci
 	for j := k; j > 0; j-- {
 		term *= stepDown(j)
 		if sum += term; sum > rescaleAt {
-			logUnit, term, sum = logUnit+math.Log(sum), term/sum, 1
+			logUnit, term, sum = logUnit+special.Log(sum), term/sum, 1
 		}
 	}
-	below.Log = logUnit + math.Log(sum)
+	below.Log = logUnit + special.Log(sum)
 	return below, below.Log < -1e-3
 }
 

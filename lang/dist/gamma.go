@@ -41,9 +41,9 @@ func (d Gamma) LogProb(x float64) float64 {
 	case x < 0:
 		return -inf()
 	case d.Rate*x < tiny:
-		return d.Shape*math.Log(d.Rate) - special.LogGamma(d.Shape) + special.XLogY(d.Shape-1, x)
+		return d.Shape*special.Log(d.Rate) - special.LogGamma(d.Shape) + special.XLogY(d.Shape-1, x)
 	}
-	return special.NewGamma(d.Shape).LogKernel(d.Rate*x) - math.Log(x)
+	return special.NewGamma(d.Shape).LogKernel(d.Rate*x) - special.Log(x)
 }
 
 func (d Gamma) CDF(x float64) float64           { return d.split(x).Below() }
@@ -59,12 +59,12 @@ func logGammaRand(shape float64, rng *rand.Rand) float64 {
 	if shape < 1 {
 		return logGammaRand(shape+1, rng) - rng.ExpFloat64()/shape
 	}
-	return math.Log(distuv.Gamma{Alpha: shape, Beta: 1, Src: rng}.Rand())
+	return special.Log(distuv.Gamma{Alpha: shape, Beta: 1, Src: rng}.Rand())
 }
 
 func (d Gamma) read(x float64) special.Reading {
 	if x > 0 && d.Rate*x < tiny {
-		return special.NewGamma(d.Shape).AtLog(math.Log(d.Rate) + math.Log(x))
+		return special.NewGamma(d.Shape).AtLog(special.Log(d.Rate) + special.Log(x))
 	}
 	return special.NewGamma(d.Shape).At(d.Rate * x)
 }
@@ -72,7 +72,7 @@ func (d Gamma) read(x float64) special.Reading {
 func (d Gamma) split(x float64) special.Split { return d.read(x).Split }
 
 func (d Gamma) quantile(level special.Level) float64 {
-	return math.Exp(special.NewGamma(d.Shape).LogQuantile(level) - math.Log(d.Rate))
+	return math.Exp(special.NewGamma(d.Shape).LogQuantile(level) - special.Log(d.Rate))
 }
 
 func (d Gamma) probe(x float64, upper bool) probe {
@@ -87,7 +87,7 @@ func (d Gamma) affine(scale, offset float64) (Dist, bool) {
 }
 
 func (d Gamma) logMoment(k float64) (logUnit, excess float64) {
-	return math.Log(d.Shape / d.Rate), existsIf(d.Shape+k > 0, special.LogGammaExcess(d.Shape, k))
+	return special.Log(d.Shape / d.Rate), existsIf(d.Shape+k > 0, special.LogGammaExcess(d.Shape, k))
 }
 
 func (d Gamma) tilt(k float64) Dist { return Gamma{d.Shape + k, d.Rate} }

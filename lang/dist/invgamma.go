@@ -39,7 +39,7 @@ func (d InvGamma) LogProb(x float64) float64 {
 	if x <= 0 || math.IsInf(x, 1) {
 		return -inf()
 	}
-	return d.reciprocal().LogProb(1/x) - 2*math.Log(x)
+	return d.reciprocal().LogProb(1/x) - 2*special.Log(x)
 }
 
 func (d InvGamma) CDF(x float64) float64           { return d.split(x).Below() }

@@ -24,7 +24,7 @@ func (d Laplace) Describe() Description {
 }
 
 func (d Laplace) Support() Support                { return realLine() }
-func (d Laplace) LogProb(x float64) float64       { return d.split(x).Log - math.Log(d.Scale) }
+func (d Laplace) LogProb(x float64) float64       { return d.split(x).Log - special.Log(d.Scale) }
 func (d Laplace) CDF(x float64) float64           { return d.split(x).Below() }
 func (d Laplace) Survival(x float64) float64      { return d.split(x).Above() }
 func (d Laplace) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
@@ -41,7 +41,7 @@ func (d Laplace) split(x float64) special.Split {
 }
 
 func (d Laplace) quantile(level special.Level) float64 {
-	return d.Loc - level.Sign()*d.Scale*math.Log(2*level.P)
+	return d.Loc - level.Sign()*d.Scale*special.Log(2*level.P)
 }
 
 func (d Laplace) mode() (float64, bool)    { return d.Loc, true }

@@ -30,24 +30,24 @@ func (d LogNormal) LogProb(x float64) float64 {
 	if x <= 0 {
 		return -inf()
 	}
-	logX := math.Log(x)
+	logX := special.Log(x)
 	return d.log().LogProb(logX) - logX
 }
 
-func (d LogNormal) CDF(x float64) float64           { return d.log().CDF(math.Log(max(x, 0))) }
-func (d LogNormal) Survival(x float64) float64      { return d.log().Survival(math.Log(max(x, 0))) }
+func (d LogNormal) CDF(x float64) float64           { return d.log().CDF(special.Log(max(x, 0))) }
+func (d LogNormal) Survival(x float64) float64      { return d.log().Survival(special.Log(max(x, 0))) }
 func (d LogNormal) Quantile(p float64) float64      { return math.Exp(d.log().Quantile(p)) }
 func (d LogNormal) UpperQuantile(q float64) float64 { return math.Exp(d.log().UpperQuantile(q)) }
 func (d LogNormal) Mean() float64                   { return math.Exp(d.MeanLog + d.Var/2) }
 func (d LogNormal) Variance() float64               { return -math.Expm1(-d.Var) * math.Exp(2*(d.MeanLog+d.Var)) }
 func (d LogNormal) Rand(rng *rand.Rand) float64     { return math.Exp(d.log().Rand(rng)) }
 
-func (d LogNormal) split(x float64) special.Split { return d.log().split(math.Log(max(x, 0))) }
+func (d LogNormal) split(x float64) special.Split { return d.log().split(special.Log(max(x, 0))) }
 func (d LogNormal) mode() (float64, bool)         { return math.Exp(d.MeanLog - d.Var), true }
 func (d LogNormal) ends() (lower, upper end)      { return end{power: inf()}, end{power: inf()} }
 
 func (d LogNormal) affine(scale, offset float64) (Dist, bool) {
-	return LogNormal{d.MeanLog + math.Log(scale), d.Var}, scale > 0 && offset == 0
+	return LogNormal{d.MeanLog + special.Log(scale), d.Var}, scale > 0 && offset == 0
 }
 
 func (d LogNormal) logMoment(k float64) (logUnit, excess float64) {

@@ -16,9 +16,9 @@ func splitOf(d Dist, x float64) special.Split {
 		return s.split(x)
 	}
 	if below := d.CDF(x); below <= 0.5 {
-		return special.Split{Log: math.Log(below)}
+		return special.Split{Log: special.Log(below)}
 	}
-	return special.Split{Log: math.Log(d.Survival(x)), Upper: true}
+	return special.Split{Log: special.Log(d.Survival(x)), Upper: true}
 }
 
 // LogSurvival is log P(X > x), also where that probability underflows.
@@ -56,9 +56,9 @@ func logNarrowMass(d Dist, lower, upper, logUnit float64) (logMass float64, ok b
 	lower, upper = max(lower, s.floor()), min(upper, s.Upper)
 	switch {
 	case s.Discrete && upper-lower < 1e4:
-		return logUnit + math.Log(special.Sum(density, math.Floor(lower), math.Floor(upper), 0)), true
+		return logUnit + special.Log(special.Sum(density, math.Floor(lower), math.Floor(upper), 0)), true
 	case !hasAtoms(d) && lower < upper && math.Abs(d.LogProb(lower)-d.LogProb(upper)) < 5:
-		return logUnit + math.Log(special.Integrate(density, lower, upper, 0)), true
+		return logUnit + special.Log(special.Integrate(density, lower, upper, 0)), true
 	}
 	return 0, false
 }

@@ -110,7 +110,7 @@ func (m *Mixture) logSum(logTerm func(i int) float64) float64 {
 			sum += w * math.Exp(term-top)
 		}
 	}
-	return top + math.Log(sum)
+	return top + special.Log(sum)
 }
 
 func (m *Mixture) side(x float64, upper bool) float64 {
@@ -126,7 +126,7 @@ func (m *Mixture) split(x float64) special.Split {
 		side, upper = m.Survival(x), true
 	}
 	if side > tiny {
-		return special.Split{Log: math.Log(side), Upper: upper}
+		return special.Split{Log: special.Log(side), Upper: upper}
 	}
 	return special.Split{Log: m.logSum(func(i int) float64 { return splitOf(m.parts.at(i), x).LogSide(upper) }), Upper: upper}
 }
@@ -205,7 +205,7 @@ func (m *Mixture) truncate(window Support) (Dist, bool) {
 		if hasAtoms(part) {
 			lower = math.Nextafter(lower, -inf())
 		}
-		weights[i] = math.Log(w) + LogMass(part, lower, window.Upper)
+		weights[i] = special.Log(w) + LogMass(part, lower, window.Upper)
 		parts[i] = Truncate(part, window.Lower, window.Upper)
 	}
 	top := floats.Max(weights)
@@ -244,7 +244,7 @@ func (m *Mixture) mode() (float64, bool) {
 			if hasAtoms(part) && !m.atoms {
 				return 0, false
 			}
-			peaks, depths = append(peaks, x), append(depths, -math.Log(w)-part.LogProb(x))
+			peaks, depths = append(peaks, x), append(depths, -special.Log(w)-part.LogProb(x))
 		}
 	}
 	order := make([]int, len(peaks))

@@ -123,9 +123,9 @@ func (p *placedParts) logProb(i int, x float64) float64 {
 	at := p.place(i)
 	z := (x - at.loc) / at.scale
 	if p.normal() {
-		return p.logPeak - math.Log(at.scale) - z*z/2
+		return p.logPeak - special.Log(at.scale) - z*z/2
 	}
-	return p.logPeak - math.Log(at.scale) - StudentT{DF: p.df}.fall(z)
+	return p.logPeak - special.Log(at.scale) - StudentT{DF: p.df}.fall(z)
 }
 
 func (p *placedParts) moments() (means, sds []float64) {

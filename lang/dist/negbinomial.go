@@ -40,7 +40,7 @@ func (d NegBinomial) LogProb(x float64) float64 {
 	case !d.Support().has(x) || d.P == 0:
 		return -inf()
 	case x == 0:
-		return d.R * math.Log(d.P)
+		return d.R * special.Log(d.P)
 	}
 	return Beta{d.R, x + 1}.LogProb(d.P) + logRatio(d.P, d.R+x)
 }

@@ -44,7 +44,7 @@ func (d Normal) LogProb(x float64) float64 {
 		return Point{d.Mu}.LogProb(x)
 	}
 	z := d.standardize(x)
-	return -0.5*(z*z+math.Log(d.Var)) - special.LogSqrt2Pi
+	return -0.5*(z*z+special.Log(d.Var)) - special.LogSqrt2Pi
 }
 
 func (d Normal) CDF(x float64) float64           { return 0.5 * math.Erfc(-d.standardize(x)/math.Sqrt2) }

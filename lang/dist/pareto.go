@@ -36,7 +36,7 @@ func (d Pareto) LogProb(x float64) float64 {
 func (d Pareto) CDF(x float64) float64           { return d.split(x).Below() }
 func (d Pareto) Survival(x float64) float64      { return d.split(x).Above() }
 func (d Pareto) Quantile(p float64) float64      { return d.atHazard(-math.Log1p(-p)) }
-func (d Pareto) UpperQuantile(q float64) float64 { return d.atHazard(-math.Log(q)) }
+func (d Pareto) UpperQuantile(q float64) float64 { return d.atHazard(-special.Log(q)) }
 func (d Pareto) Mean() float64                   { return existsIf(d.Shape > 1, d.Min*d.Shape/(d.Shape-1)) }
 func (d Pareto) Rand(rng *rand.Rand) float64     { return d.atHazard(rng.ExpFloat64()) }
 
@@ -59,7 +59,7 @@ func (d Pareto) affine(scale, offset float64) (Dist, bool) {
 }
 
 func (d Pareto) logMoment(k float64) (logUnit, excess float64) {
-	return math.Log(d.Min) + 1/d.Shape, existsIf(k < d.Shape, -special.Log1pMinus(-k/d.Shape))
+	return special.Log(d.Min) + 1/d.Shape, existsIf(k < d.Shape, -special.Log1pMinus(-k/d.Shape))
 }
 
 func (d Pareto) tilt(k float64) Dist { return Pareto{d.Min, d.Shape - k} }

@@ -74,7 +74,7 @@ func searchQuantile(d Dist, level special.Level, start, spread float64) float64 
 	search := special.Search{Lo: below, Hi: s.Upper, Scale: spread, Whole: s.Discrete}
 	return s.clamp(search.From(start, func(x float64) special.Step {
 		p := probeOf(d, x, level.Upper)
-		miss := math.Log(p.side / level.P)
+		miss := special.Log(p.side / level.P)
 		slope := -level.Sign() * p.density / p.side
 		step := special.Step{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
 		if atoms || p.density == 0 {

@@ -47,7 +47,7 @@ func (d StudentT) Support() Support { return realLine() }
 const hugeT = 1e100
 
 func (d StudentT) LogProb(x float64) float64 {
-	return special.LogGammaExcess(d.DF/2, 0.5) - special.LogSqrt2Pi - math.Log(d.Scale) - d.fall((x-d.Loc)/d.Scale)
+	return special.LogGammaExcess(d.DF/2, 0.5) - special.LogSqrt2Pi - special.Log(d.Scale) - d.fall((x-d.Loc)/d.Scale)
 }
 
 // fall is how far the log density at the standardised value t lies below its peak.
@@ -74,7 +74,7 @@ func (d StudentT) beta() special.Beta { return special.NewBeta(d.DF/2, 0.5) }
 
 func (d StudentT) read(beta special.Beta, t float64) special.Reading {
 	if math.Abs(t) > hugeT {
-		return beta.AtLogOdds(math.Log(d.DF) - 2*math.Log(math.Abs(t)))
+		return beta.AtLogOdds(special.Log(d.DF) - 2*special.Log(math.Abs(t)))
 	}
 	return beta.At(d.DF/(d.DF+t*t), t*t/(d.DF+t*t))
 }

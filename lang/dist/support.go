@@ -1,6 +1,10 @@
 package dist
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/special"
+)
 
 // tiny is the size below which products and quotients risk underflow, so logs are used instead.
 const tiny = 1e-290
@@ -61,7 +65,7 @@ func logRatio(x, y float64) float64 {
 	case ratio > 0.5 && ratio < 2:
 		return math.Log1p((x - y) / y)
 	case ratio > tiny && ratio < 1/tiny:
-		return math.Log(ratio)
+		return special.Log(ratio)
 	}
-	return math.Log(x) - math.Log(y)
+	return special.Log(x) - special.Log(y)
 }

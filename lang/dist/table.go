@@ -31,7 +31,7 @@ func newTable(s Support, logDensity func(float64) float64) *table {
 		peaks = []peak{{x: s.clamp(0)}}
 	}
 	t.centre, t.width = peaks[0].x, t.widthAt(peaks[0])
-	t.logTotal = t.logProb(t.centre) + math.Log(t.width) // near enough to keep the sums in range
+	t.logTotal = t.logProb(t.centre) + special.Log(t.width) // near enough to keep the sums in range
 	t.lower = readEnd(t.logProb, s, false, t.centre, t.width)
 	t.upper = readEnd(t.logProb, s, true, t.centre, t.width)
 	for _, p := range peaks {
@@ -78,7 +78,7 @@ func (t *table) height(x float64) float64 {
 			return -inf()
 		}
 		if !math.IsInf(room, 1) {
-			height += math.Log(room)
+			height += special.Log(room)
 		}
 	}
 	return height
@@ -147,7 +147,7 @@ func (t *table) march(x, stride float64, upper bool) {
 		}
 		x = next
 		t.edges = append(t.edges, x)
-		if t.logProb(x)+math.Log(stride) < -negligible {
+		if t.logProb(x)+special.Log(stride) < -negligible {
 			return
 		}
 		stride *= 2
@@ -185,7 +185,7 @@ func (t *table) accumulate() {
 		t.below[i] /= total
 		t.above[i] /= total
 	}
-	t.logTotal += math.Log(total)
+	t.logTotal += special.Log(total)
 }
 
 // side is P(X > x) if upper, and otherwise P(X <= x), for x inside the support.
@@ -226,7 +226,7 @@ func (t *table) guess(level special.Level) (middle, width float64) {
 
 // moments is the mean and variance of Xᵏ.
 func (t *table) moments(k float64) (mean, variance float64) {
-	centre := math.Pow(t.centre, k)
+	centre := special.Pow(t.centre, k)
 	mean = centre + t.moment(k, centre, 1)
 	if math.IsNaN(mean) {
 		return mean, mean
@@ -241,7 +241,7 @@ func (t *table) moment(k, about, n float64) float64 {
 		if density == 0 {
 			return 0
 		}
-		gap := math.Pow(x, k) - about
+		gap := special.Pow(x, k) - about
 		if n == 2 {
 			density *= gap
 		}
@@ -270,7 +270,7 @@ func (t *table) outerMoment(upper bool, k, about, n float64) float64 {
 	infinite := math.IsInf(t.support.bound(upper), 0)
 	base, growth := 0.0, k
 	if k == 1 || !infinite && out.origin != 0 {
-		base, growth = math.Pow(out.origin, k), 1
+		base, growth = special.Pow(out.origin, k), 1
 	}
 	if !infinite {
 		growth = -growth
@@ -281,7 +281,7 @@ func (t *table) outerMoment(upper bool, k, about, n float64) float64 {
 	if mass == 0 {
 		return 0
 	}
-	offset, span := base-about, math.Pow(edge, k)-base
+	offset, span := base-about, special.Pow(edge, k)-base
 	first, second := span*out.power/(out.power-growth), span*span*out.power/(out.power-2*growth)
 	if n == 1 {
 		return mass * (offset + first)

@@ -1,6 +1,10 @@
 package dist
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/special"
+)
 
 // Tails says how fast a distribution thins out toward each end of its support, which decides the
 // moments that exist for functions of it.
@@ -87,7 +91,7 @@ func readEnd(logDensity func(float64) float64, s Support, upper bool, centre, wi
 	distance = math.Copysign(math.Ldexp(1, math.Ilogb(distance)), distance)
 	var distances, heights []float64 // heights are of the density of log distance
 	for ; len(heights) < mostRungs && math.Abs(distance) > max(tiny, 0x1p-42*math.Abs(result.origin)); distance *= ratio {
-		height := logDensity(result.origin+distance) + math.Log(math.Abs(distance))
+		height := logDensity(result.origin+distance) + special.Log(math.Abs(distance))
 		if math.IsInf(height, 0) || math.IsNaN(height) {
 			break
 		}
@@ -101,7 +105,7 @@ func readEnd(logDensity func(float64) float64, s Support, upper bool, centre, wi
 	for i := range drops {
 		drops[i] = heights[i] - heights[i+1]
 	}
-	if light, ok := readLightEnd(drops, math.Pow(math.Abs(distances[len(drops)-1]), math.Log2(ratio))); ok {
+	if light, ok := readLightEnd(drops, special.Pow(math.Abs(distances[len(drops)-1]), math.Log2(ratio))); ok {
 		result.end = light
 		return result
 	}
@@ -123,7 +127,7 @@ func readLightEnd(drops []float64, t float64) (end, bool) {
 		return end{power: inf()}, true
 	}
 	order = snap(order, 1e-9+2*math.Abs(order-earlier))
-	return lightEnd(last[2]/(math.Pow(t, order)*(math.Exp2(order)-1)), order), true
+	return lightEnd(last[2]/(special.Pow(t, order)*(math.Exp2(order)-1)), order), true
 }
 
 // readPower finds the rung at which the drops have settled, before rounding in the density spoils them.

@@ -35,7 +35,7 @@ func Power(d Dist, k float64) Dist {
 	case k == 1:
 		return d
 	case k == 0 || s.Lower == s.Upper:
-		return Point{math.Pow(s.Lower, k)}
+		return Point{special.Pow(s.Lower, k)}
 	}
 	if image, ok := powerInFamily(d, k); ok {
 		return image
@@ -57,19 +57,19 @@ func powerInFamily(d Dist, k float64) (Dist, bool) {
 	case LogNormal:
 		return LogNormal{k * d.MeanLog, k * k * d.Var}, true
 	case Pareto:
-		return Pareto{math.Pow(d.Min, k), d.Shape / k}, k > 0
+		return Pareto{special.Pow(d.Min, k), d.Shape / k}, k > 0
 	case Weibull:
-		return Weibull{d.Shape / k, math.Pow(d.Scale, k)}, k > 0
+		return Weibull{d.Shape / k, special.Pow(d.Scale, k)}, k > 0
 	case *Mixture:
 		return d.Map(func(part Dist) Dist { return Power(part, k) }), true
 	case namedTruncated:
 		if base, ok := powerInFamily(d.base, k); ok {
-			a, b := math.Pow(d.window.Lower, k), math.Pow(d.window.Upper, k)
+			a, b := special.Pow(d.window.Lower, k), special.Pow(d.window.Upper, k)
 			return Truncate(base, min(a, b), max(a, b)), true
 		}
 	case mapped:
 		if d.offset == 0 && d.scale > 0 {
-			return Affine(Power(d.base, d.power*k), math.Pow(d.scale, k), 0), true
+			return Affine(Power(d.base, d.power*k), special.Pow(d.scale, k), 0), true
 		}
 	}
 	return nil, false
@@ -104,7 +104,7 @@ func (d mapped) decreasing() bool { return (d.scale < 0) != (d.power < 0) }
 
 func (d mapped) forward(x float64) float64 {
 	if d.power != 1 {
-		x = math.Pow(max(x, 0), d.power)
+		x = special.Pow(max(x, 0), d.power)
 	}
 	return float64(d.scale*x) + d.offset // never fused, so that an atom has one image
 }
@@ -112,7 +112,7 @@ func (d mapped) forward(x float64) float64 {
 func (d mapped) inverse(y float64) float64 {
 	x := (y - d.offset) / d.scale
 	if d.power != 1 {
-		x = math.Pow(max(x, 0), 1/d.power)
+		x = special.Pow(max(x, 0), 1/d.power)
 	}
 	if !d.base.Support().Discrete {
 		return x
@@ -152,7 +152,7 @@ func (d mapped) LogProb(y float64) float64 {
 		}
 		x = min(max(x, math.SmallestNonzeroFloat64), math.MaxFloat64)
 	}
-	return d.base.LogProb(x) - math.Log(math.Abs(d.scale*d.power)) - special.XLogY(d.power-1, x)
+	return d.base.LogProb(x) - special.Log(math.Abs(d.scale*d.power)) - special.XLogY(d.power-1, x)
 }
 
 func (d mapped) CDF(y float64) float64           { return d.split(y).Below() }
@@ -235,12 +235,12 @@ func (d mapped) mapEnd(e end, x float64) end {
 		e.power /= math.Abs(d.power)
 		e.order /= math.Abs(d.power)
 	} else {
-		stretch *= math.Abs(d.power * math.Pow(x, d.power-1))
+		stretch *= math.Abs(d.power * special.Pow(x, d.power-1))
 	}
 	if math.IsInf(d.forward(x), 0) {
 		stretch = 1 / stretch
 	}
-	e.rate *= math.Pow(stretch, e.order)
+	e.rate *= special.Pow(stretch, e.order)
 	return e
 }
 

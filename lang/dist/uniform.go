@@ -1,8 +1,9 @@
 package dist
 
 import (
-	"math"
 	"math/rand/v2"
+
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // Uniform has the same density everywhere from Lower to Upper.
@@ -28,7 +29,7 @@ func (d Uniform) LogProb(x float64) float64 {
 	if !d.Support().has(x) {
 		return -inf()
 	}
-	return -math.Log(d.width())
+	return -special.Log(d.width())
 }
 
 func (d Uniform) CDF(x float64) float64      { return (d.Support().clamp(x) - d.Lower) / d.width() }

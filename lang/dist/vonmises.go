@@ -78,7 +78,7 @@ func (d VonMises) split(x float64) special.Split {
 		return special.Split{Log: -inf(), Upper: x > d.Mu}
 	}
 	beyond := special.Integrate(func(step float64) float64 { return math.Exp(-d.fall(t, step)) }, 0, d.horizon(t), 0)
-	return special.Split{Log: d.LogProb(x) + math.Log(beyond), Upper: x > d.Mu}
+	return special.Split{Log: d.LogProb(x) + special.Log(beyond), Upper: x > d.Mu}
 }
 
 func (d VonMises) quantile(level special.Level) float64 {

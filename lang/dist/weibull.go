@@ -31,7 +31,7 @@ func (d Weibull) LogProb(x float64) float64 {
 	case x < 0 || math.IsInf(x, 1):
 		return -inf()
 	case x == 0:
-		return special.XLogY(d.Shape-1, 0) - math.Log(d.Scale)
+		return special.XLogY(d.Shape-1, 0) - special.Log(d.Scale)
 	}
 	logHazard := d.Shape * logRatio(x, d.Scale)
 	return logRatio(d.Shape, x) + logHazard - math.Exp(logHazard)
@@ -40,7 +40,7 @@ func (d Weibull) LogProb(x float64) float64 {
 func (d Weibull) CDF(x float64) float64           { return d.split(x).Below() }
 func (d Weibull) Survival(x float64) float64      { return d.split(x).Above() }
 func (d Weibull) Quantile(p float64) float64      { return d.atHazard(-math.Log1p(-p)) }
-func (d Weibull) UpperQuantile(q float64) float64 { return d.atHazard(-math.Log(q)) }
+func (d Weibull) UpperQuantile(q float64) float64 { return d.atHazard(-special.Log(q)) }
 func (d Weibull) Rand(rng *rand.Rand) float64     { return d.atHazard(rng.ExpFloat64()) }
 func (d Weibull) Mean() float64                   { return d.Scale * math.Gamma(1+1/d.Shape) }
 
@@ -50,7 +50,7 @@ func (d Weibull) Variance() float64 {
 }
 
 // atHazard is the x at which −log P(X > x) is h.
-func (d Weibull) atHazard(h float64) float64 { return d.Scale * math.Exp(math.Log(h)/d.Shape) }
+func (d Weibull) atHazard(h float64) float64 { return d.Scale * math.Exp(special.Log(h)/d.Shape) }
 
 func (d Weibull) split(x float64) special.Split {
 	logHazard := d.Shape * logRatio(max(x, 0), d.Scale)
@@ -63,7 +63,7 @@ func (d Weibull) split(x float64) special.Split {
 func (d Weibull) mode() (float64, bool) { return d.atHazard(1 - 1/d.Shape), d.Shape >= 1 }
 
 func (d Weibull) ends() (lower, upper end) {
-	return end{power: d.Shape}, lightEnd(math.Pow(d.Scale, -d.Shape), d.Shape)
+	return end{power: d.Shape}, lightEnd(special.Pow(d.Scale, -d.Shape), d.Shape)
 }
 
 func (d Weibull) affine(scale, offset float64) (Dist, bool) {
@@ -71,5 +71,5 @@ func (d Weibull) affine(scale, offset float64) (Dist, bool) {
 }
 
 func (d Weibull) logMoment(k float64) (logUnit, excess float64) {
-	return math.Log(d.Scale) - special.EulerGamma/d.Shape, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
+	return special.Log(d.Scale) - special.EulerGamma/d.Shape, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
 }
