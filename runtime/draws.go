@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
 // Draws makes independent joint draws, which depend on Options.Seed alone. Each holds a value for every
@@ -42,13 +43,13 @@ func scrambled(seed uint64) uint64 { return rand.NewPCG(seed, seed).Uint64() }
 // newDraw returns what fills a slice with draws, and the number of values in one.
 func (p *Posterior) newDraw() (draw func(*rand.Rand, []float64), width int) {
 	store := p.solution.Store
-	var tables []*table
+	var tables []*fold.Keyed
 	var programs []*eval.Program
 	var bodies []*expr.Node
 	for _, out := range p.model.reported() {
-		t := newTable(store, out)
-		tables, bodies, width = append(tables, t), append(bodies, t.body), width+t.all
-		programs = append(programs, eval.Compile([]*expr.Node{p.engine.InRange(t.body)}, store.Bind))
+		t := fold.NewKeyed(store, out)
+		tables, bodies, width = append(tables, t), append(bodies, t.Body), width+t.All
+		programs = append(programs, eval.Compile([]*expr.Node{p.engine.InRange(t.Body)}, store.Bind))
 	}
 	drawer := p.solution.Drawer(expr.Variables(bodies...), false)
 	return func(rng *rand.Rand, into []float64) {
@@ -66,8 +67,8 @@ func (p *Posterior) newDraw() (draw func(*rand.Rand, []float64), width int) {
 						into[row] = eval.At(column, row)
 					}
 				}
-				spread(into[:t.all], t.places, math.NaN())
-				into = into[t.all:]
+				fold.Spread(into[:t.All], t.Places, math.NaN())
+				into = into[t.All:]
 			}
 		}
 	}, width

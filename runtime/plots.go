@@ -16,6 +16,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/predict"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
@@ -177,19 +178,19 @@ func (fit plottedFit) addBands(c *Curve, along *expr.Node, exact bool) {
 	store := fit.solution.Store
 	domain, grid := store.Array(c.X)
 	moved := fit.mapped(func(n *expr.Node) *expr.Node { return expr.Replace(n, along, grid) })
-	k := newKeyed(store)
-	keyed := moved.mapped(k.rewrite)
-	keyed.summarizeBands(c, keysOver(store, &compiler.Factor{Span: fit.factor.Span, Domain: domain, Args: moved.formulas()}, k.keys), exact)
+	k := fold.NewKeyer(store)
+	keyed := moved.mapped(k.Rewrite)
+	keyed.summarizeBands(c, store.KeysOver(&compiler.Factor{Span: fit.factor.Span, Domain: domain, Args: moved.formulas()}, k.Keys), exact)
 }
 
 func (fit plottedFit) againstItself() Curve {
-	k := newKeyed(fit.solution.Store)
-	keyed := fit.mapped(k.rewrite)
-	keys := fit.thinned(mostBandPoints, k.keys)
+	k := fold.NewKeyer(fit.solution.Store)
+	keyed := fit.mapped(k.Rewrite)
+	keys := fit.thinned(mostBandPoints, k.Keys)
 	var unsorted Curve
 	keyed.summarizeBands(&unsorted, keys, true)
 
-	c := Curve{XName: fittedMean, YName: fit.name, DataY: keys.Columns[len(k.keys)], DataRows: fit.observations}
+	c := Curve{XName: fittedMean, YName: fit.name, DataY: keys.Columns[len(k.Keys)], DataRows: fit.observations}
 	for _, mean := range unsorted.Mean {
 		c.DataX = append(c.DataX, mean.Median)
 	}
@@ -212,28 +213,30 @@ func (fit plottedFit) mapped(replace func(*expr.Node) *expr.Node) plottedFit {
 }
 
 // summarizeBands needs the formulas in terms of the keys.
-func (fit plottedFit) summarizeBands(c *Curve, keys keyRows, exact bool) {
+func (fit plottedFit) summarizeBands(c *Curve, keys fold.KeyRows, exact bool) {
 	engine := *fit.engine
 	engine.Exact = engine.Exact || exact
-	c.Mean = make([]Summary, keys.all)
-	fit.summarize(engine.Prepare(fit.mean), keys, c.Mean)
+	bands := predict.Fit{Engine: fit.engine, Level: fit.Level}
+	c.Mean = make([]Summary, keys.All)
+	bands.Summarize(engine.Prepare(fit.mean), keys, c.Mean)
 	if fit.draw != nil {
-		c.Predictive = make([]Summary, keys.all)
-		fit.summarize(engine.Prepare(engine.Observe(fit.name, fit.draw)), keys, c.Predictive)
+		c.Predictive = make([]Summary, keys.All)
+		bands.Summarize(engine.Prepare(engine.Observe(fit.name, fit.draw)), keys, c.Predictive)
 	}
 }
 
 // thinned computes some formulas, and then the subject, in about the given number of the observed rows.
-func (fit plottedFit) thinned(most int, formulas []*expr.Node) keyRows {
+func (fit plottedFit) thinned(most int, formulas []*expr.Node) fold.KeyRows {
 	store := fit.solution.Store
 	formulas = append(slices.Clip(formulas), fit.subject)
-	statement := withoutObservation(fit.factor)
+	statement := predict.WithoutObservation(fit.factor)
 	statement.Where = fit.factor.Where
 	sieve := store.NewSieve(statement, formulas).ForPredictors()
-	kept := keyRows{Inputs: eval.Inputs{Columns: make([][]float64, len(formulas))}}
+	kept := fold.KeyRows{Inputs: eval.Inputs{Columns: make([][]float64, len(formulas))}}
 	// Steps of the golden ratio spread evenly, and unlike a stride never keep time with a pattern in the rows.
 	share, phase := float64(most)/float64(fit.observations), 0.0
-	keep := func(chunk keyRows) {
+	keep := func(chunks []fold.KeyRows) error {
+		chunk := chunks[0]
 		for row := range chunk.Rows {
 			if phase += math.Phi - 1; phase >= 1 {
 				phase--
@@ -244,12 +247,11 @@ func (fit plottedFit) thinned(most int, formulas []*expr.Node) keyRows {
 			for k, column := range chunk.Columns {
 				kept.Columns[k] = append(kept.Columns[k], column[row])
 			}
-			kept.places, kept.Rows, kept.all = append(kept.places, int32(kept.Rows)), kept.Rows+1, kept.all+1
+			kept.Places, kept.Rows, kept.All = append(kept.Places, int32(kept.Rows)), kept.Rows+1, kept.All+1
 		}
+		return nil
 	}
-	store.Run(&fold.Job{Domain: fit.factor.Domain, Formulas: sieve.Formulas(), Ordered: true, NewConsumer: func() fold.Consumer {
-		return &keyGatherer{sifter: sieve.NewSifter(), keys: len(formulas), flush: keep}
-	}})
+	store.EachChunk(fit.factor.Domain, []*fold.Sieve{sieve}, keep)
 	if kept.Rows == 0 {
 		fault.Raise(errors.New("no row has a value to plot"))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -58,7 +59,7 @@ func (p *Posterior) explainCategories(f *compiler.Factor) {
 
 func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 	store := p.solution.Store
-	domain := domainOf(store, out)
+	domain := store.OutputDomain(out)
 	box := store.Box(domain)
 	if box.Size > compiler.MaxUnknowns {
 		fault.Raise(store.Model.Source.Errorf(out.Span, "%s has %d elements, and the limit for a report is %d", out.Name, box.Size, compiler.MaxUnknowns))
@@ -69,23 +70,9 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 		return q
 	}
 	if err := fault.Catch(func() { p.fillFormula(q, out) }); err != nil {
-		fault.Raise(p.placed(err, out.Span, out.Name))
+		fault.Raise(query.Placed(store.Model.Source, err, out.Span, out.Name))
 	}
 	return q
-}
-
-// placed gives a place in the model to the errors that have none.
-func (p *Posterior) placed(err error, at lang.Span, name string) error {
-	source := p.model.compiled.Source
-	switch {
-	case errors.Is(err, query.ErrNotExact):
-		return source.Errorf(at, "%s has no closed form", name).
-			WithHint("Without --exact, it is found by quadrature or from draws. --show can leave it out.")
-	case errors.Is(err, derived.ErrUndefined) || errors.Is(err, query.ErrInvalidArguments):
-		return source.Errorf(at, "%s has no posterior: %v", name, err).
-			WithHint("A log or a square root needs a positive number, and a divisor must not be zero. Bound the priors, as with lower=0.")
-	}
-	return err
 }
 
 func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
@@ -116,31 +103,31 @@ func (p *Posterior) fillMarginals(q *Quantity, owner *solve.Component, v *expr.V
 }
 
 func (p *Posterior) fillFormula(q *Quantity, out *compiler.Output) {
-	t := newTable(p.solution.Store, out)
+	t := fold.NewKeyed(p.solution.Store, out)
 	var result query.Result
 	if t.Rows > 0 {
-		result = p.engine.Of(p.engine.InRange(t.body), t.Inputs)
+		result = p.engine.Of(p.engine.InRange(t.Body), t.Inputs)
 	}
 	if q.Method = methodOf(result.Method); p.model.options.Exact && q.Method != ClosedForm {
 		fault.Raise(query.ErrNotExact)
 	}
 	q.Marginal = func(element int) dist.Dist {
-		if row, present := slices.BinarySearch(t.places, int32(element)); present {
+		if row, present := slices.BinarySearch(t.Places, int32(element)); present {
 			return result.At(row)
 		}
 		return dist.Point{Value: math.NaN()}
 	}
 	q.Summarize = func(first int, out []Summary) {
-		from, _ := slices.BinarySearch(t.places, int32(first))
-		part := t.window(first, len(out))
+		from, _ := slices.BinarySearch(t.Places, int32(first))
+		part := t.Window(first, len(out))
 		result.Summarize(p.Level, from, out[:part.Rows])
-		spread(out, part.places, noSummary())
+		fold.Spread(out, part.Places, query.NoSummary())
 	}
 	p.verify(q, result, t)
 }
 
 // verify refuses values that are undefined, and warns where some elements fall short of their accuracy.
-func (p *Posterior) verify(q *Quantity, result query.Result, t *table) {
+func (p *Posterior) verify(q *Quantity, result query.Result, t *fold.Keyed) {
 	if result.Each == nil {
 		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), func(x float64) bool { return math.IsNaN(x - x) }) {
 			fault.Raise(derived.ErrUndefined)
@@ -149,12 +136,12 @@ func (p *Posterior) verify(q *Quantity, result query.Result, t *table) {
 	}
 	const tried = 8
 	for row := 0; row < t.Rows; row += (t.Rows + tried - 1) / tried {
-		if math.IsInf(q.Summary(int(t.places[row])).Mean, 0) && result.At(row).Variance() == 0 {
+		if math.IsInf(q.Summary(int(t.Places[row])).Mean, 0) && result.At(row).Variance() == 0 {
 			fault.Raise(derived.ErrUndefined)
 		}
 		if !query.Converged(result.At(row)) {
 			p.Warnings = append(p.Warnings, lang.Warnf(lang.AccuracyWarning, "%s did not reach the accuracy of its method: its interval may be off in the third digit or sooner",
-				q.ElementName(nil, int(t.places[row]))))
+				q.ElementName(nil, int(t.Places[row]))))
 			return
 		}
 	}

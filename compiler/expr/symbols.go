@@ -42,6 +42,8 @@ type Data struct {
 	Origin string // where the value came from, for reports and messages
 	Shape  []*Dim
 	IsText bool
+	// New marks a column of rows that are only predicted, and took no part in the fit.
+	New bool
 
 	Table  *Table // nil for values in memory
 	Column int

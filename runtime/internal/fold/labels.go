@@ -26,6 +26,7 @@ type labelSet struct {
 
 	labels []string
 	byCode []float64 // the position of each code, at code-1
+	fitted []string  // the labels before any source that is New, or nil if there is none
 }
 
 // literal is a label that the model names, which got its code before any row was seen to have it.
@@ -102,6 +103,9 @@ func (set *labelSet) sorted() []string {
 		return set.labels
 	}
 	for _, d := range set.dim.LabelSources {
+		if d.New && set.fitted == nil {
+			set.fitted = set.seen()
+		}
 		switch {
 		case set.read[d]:
 		case set.store.StandIn(d) != nil:
@@ -112,18 +116,40 @@ func (set *labelSet) sorted() []string {
 			set.store.scan(set.store.schema.tables[d.Table.ID], []source{{d, set.dim}}, false, func() data.Worker { return &loader{} })
 		}
 	}
-	coded := set.dictionary.Labels()
-	set.labels, set.byCode = make([]string, 0, len(coded)), make([]float64, len(coded))
-	for k, label := range coded {
-		if !slices.ContainsFunc(set.literals, func(l *literal) bool { return l.code == float64(k+1) && !l.seen.Load() }) {
-			set.labels = append(set.labels, label)
-		}
-	}
+	set.labels, set.byCode = set.seen(), make([]float64, set.dictionary.Len())
 	data.SortLabels(set.labels)
 	for k, label := range set.labels {
 		set.byCode[int(set.dictionary.Code(label))-1] = float64(k + 1)
 	}
 	return set.labels
+}
+
+// seen returns the labels that the rows read so far have.
+func (set *labelSet) seen() []string {
+	labels := make([]string, 0, set.dictionary.Len())
+	for k, label := range set.dictionary.Labels() {
+		unseen := func(l *literal) bool { return l.code == float64(k+1) && !l.seen.Load() }
+		if !slices.ContainsFunc(set.literals, unseen) {
+			labels = append(labels, label)
+		}
+	}
+	return labels
+}
+
+// NewLabels returns the labels that only the New sources of an axis have, and those of the other sources.
+func (s *Store) NewLabels(dim *expr.Dim) (added, fitted []string) {
+	set := s.labelSet(dim)
+	all := set.sorted()
+	isFitted := make([]bool, len(all))
+	for _, label := range set.fitted {
+		isFitted[int(set.positionOf(label))-1] = true
+	}
+	for k, label := range all {
+		if !isFitted[k] {
+			added = append(added, label)
+		}
+	}
+	return added, set.fitted
 }
 
 // positions turns codes into positions, in place.

@@ -60,6 +60,7 @@ type Sieve struct {
 	store    *Store
 	factor   *compiler.Factor
 	formulas []*expr.Node
+	given    int // how many of the formulas the caller asked for
 	places   map[*expr.Node]int
 	tests    []test
 }
@@ -67,6 +68,7 @@ type Sieve struct {
 // NewSieve returns a Sieve with no tests, whose first formulas are the given ones.
 func (s *Store) NewSieve(f *compiler.Factor, formulas []*expr.Node) *Sieve {
 	sieve := &Sieve{store: s, factor: f, formulas: slices.Clone(formulas), places: map[*expr.Node]int{}}
+	sieve.given = len(formulas)
 	for k, formula := range formulas {
 		sieve.places[formula] = k
 	}

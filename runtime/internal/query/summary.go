@@ -52,3 +52,9 @@ func summarize(d dist.Dist, level float64, method Method) Summary {
 	}
 	return s
 }
+
+// NoSummary stands for a row that has no posterior.
+func NoSummary() Summary {
+	nan := math.NaN()
+	return Summary{Mean: nan, SD: nan, Median: nan, Lower: nan, Upper: nan, Error: nan}
+}

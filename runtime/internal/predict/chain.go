@@ -1,4 +1,4 @@
-package runtime
+package predict
 
 import (
 	"math"
@@ -12,7 +12,7 @@ import (
 
 // chain draws each step of some series, past their data, from the steps before it.
 type chain struct {
-	*Posterior
+	*Fit
 	recurrences map[*compiler.Factor]*recurrence
 	series      map[*expr.Data]*series
 
@@ -43,14 +43,14 @@ const (
 	undecided             // an earlier link decides a subscript or a `where`
 )
 
-func newChain(p *Posterior, statements []*compiler.Factor) *chain {
-	c := &chain{Posterior: p, recurrences: map[*compiler.Factor]*recurrence{}, series: map[*expr.Data]*series{}}
+func newChain(p *Fit, statements []*compiler.Factor) *chain {
+	c := &chain{Fit: p, recurrences: map[*compiler.Factor]*recurrence{}, series: map[*expr.Data]*series{}}
 	for _, f := range statements {
 		r := recurrenceOf(f)
 		if r == nil {
 			continue
 		}
-		r.from, r.to = p.solution.Store.Whole(f.Domain[0].From), p.solution.Store.Whole(f.Domain[0].To)
+		r.from, r.to = p.Store.Whole(f.Domain[0].From), p.Store.Whole(f.Domain[0].To)
 		if c.recurrences[f] = r; c.series[r.newest.Data] == nil {
 			c.series[r.newest.Data] = &series{last: -1, links: map[int]int{}}
 		}
@@ -84,7 +84,8 @@ func shiftOf(read *expr.Node) (shift int, ok bool) {
 }
 
 func recurrenceOf(f *compiler.Factor) (r *recurrence) {
-	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.Kind == dist.KindCategorical || f.Family.New == nil {
+	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.Kind == dist.KindCategorical ||
+		f.Family.New == nil {
 		return nil
 	}
 	for _, read := range readsByRow(f.Subject) {
@@ -106,7 +107,7 @@ func (c *chain) lags(formulas ...*expr.Node) []*expr.Node {
 
 func (c *chain) last(s *series) int {
 	if s.last < 0 {
-		store := c.solution.Store
+		store := c.Store
 		column, _ := store.Bind(store.Resolve(s.recurrences[0].newest))
 		for s.last = len(column.Values); s.last > 0 && math.IsNaN(column.Values[s.last-1]); {
 			s.last--
@@ -117,7 +118,7 @@ func (c *chain) last(s *series) int {
 
 // future returns the place that a lag reads in row t, if that is past its series' last value.
 func (c *chain) future(lag *expr.Node, t int) (place int, ok bool) {
-	subscript := c.solution.Store.Resolve(inRow(lag.Args[0], t))
+	subscript := c.Store.Resolve(inRow(lag.Args[0], t))
 	return int(subscript.Value), subscript.Op == expr.Const && subscript.Value > float64(c.last(c.series[lag.Data]))
 }
 
@@ -148,7 +149,7 @@ func (c *chain) link(s *series, place int) int {
 				row.failure = undecided
 			}
 		}
-		draw := query.DrawOf(r.Factor, c.solution.Store.Whole).Mapped(row.resolve)
+		draw := query.DrawOf(r.Factor, c.Store.Whole).Mapped(row.resolve)
 		if s.links[place] = row.failure; row.failure == 0 {
 			s.links[place] = c.add(r, t, draw)
 		}
@@ -158,7 +159,7 @@ func (c *chain) link(s *series, place int) int {
 }
 
 func (c *chain) add(r *recurrence, t int, draw *query.Draw) (link int) {
-	observation := c.engine.Observe(r.Target, draw)
+	observation := c.Engine.Observe(r.Target, draw)
 	_, reported := c.undone(r.Target, r.Subject, observation, r.Family)
 	value := solveFor(r.newest, r.Subject, observation)
 	if row := c.newRow(t); value != nil {
@@ -166,7 +167,8 @@ func (c *chain) add(r *recurrence, t int, draw *query.Draw) (link int) {
 			value = nil
 		}
 	}
-	c.links, c.made, c.values = append(c.links, query.Link{Observation: observation, Value: reported}), append(c.made, r), append(c.values, value)
+	c.links, c.made, c.values = append(c.links, query.Link{Observation: observation, Value: reported}),
+		append(c.made, r), append(c.values, value)
 	return len(c.links) - 1
 }
 
@@ -185,7 +187,7 @@ func (c *chain) newRow(t int) *chainRow {
 }
 
 func (row *chainRow) resolve(n *expr.Node) *expr.Node {
-	n = row.solution.Store.Resolve(inRow(row.linked.Rewrite(n), row.t))
+	n = row.Store.Resolve(inRow(row.linked.Rewrite(n), row.t))
 	expr.Walk(func(part *expr.Node) bool {
 		switch {
 		case (part.Op == expr.Ref || part.Op == expr.Read) && len(expr.Variables(part.Args...)) > 0:

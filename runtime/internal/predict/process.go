@@ -1,10 +1,11 @@
-package runtime
+package predict
 
 import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
@@ -18,7 +19,8 @@ func byElement(f *compiler.Factor) *compiler.Factor {
 	// apart gives the covariance of two elements that are, or are not, the same one.
 	apart := func(distance float64) *expr.Node {
 		return expr.NewRewriter(func(n *expr.Node) *expr.Node {
-			if (n.Op == expr.Equal || n.Op == expr.NotEqual) && n.Args[0].Op == expr.Index && n.Args[1].Op == expr.Index && n.Args[0] != n.Args[1] {
+			if (n.Op == expr.Equal || n.Op == expr.NotEqual) && n.Args[0].Op == expr.Index &&
+				n.Args[1].Op == expr.Index && n.Args[0] != n.Args[1] {
 				return g.Const(n.Op.Binary()(0, distance))
 			}
 			return nil
@@ -30,8 +32,9 @@ func byElement(f *compiler.Factor) *compiler.Factor {
 	}
 	inRow := map[int]*expr.Node{expr.EventRow: g.Index(0)}
 	return &compiler.Factor{
-		Span: f.Span, Text: f.Text, Target: f.Target, Family: dist.Lookup("Normal"), Whole: f, Written: make([]compiler.Argument, 3),
-		Domain: expr.Domain{{From: g.Const(1), To: f.Event}}, Subject: expr.Substitute(f.Subject, inRow),
+		Span: f.Span, Text: f.Text, Target: f.Target, Family: dist.Lookup("Normal"), Whole: f,
+		Written: make([]compiler.Argument, 3),
+		Domain:  expr.Domain{{From: g.Const(1), To: f.Event}}, Subject: expr.Substitute(f.Subject, inRow),
 		Args: []*expr.Node{
 			expr.Substitute(f.Args[0], inRow),
 			expr.Substitute(apart(0), map[int]*expr.Node{expr.EventRow: g.Index(0), expr.EventColumn: g.Index(0)}),
@@ -41,14 +44,15 @@ func byElement(f *compiler.Factor) *compiler.Factor {
 }
 
 // elementTarget prepares a statement that byElement made.
-func (p *Posterior) elementTarget(f *compiler.Factor, k *keyed) target {
-	store, whole := p.solution.Store, f.Whole
+func (p *Fit) elementTarget(f *compiler.Factor, k *fold.Keyer) target {
+	store, whole := p.Store, f.Whole
 	process := query.Process{
-		Size: store.Whole(whole.Event), Residual: store.Resolve(whole.Subject.Minus(whole.Args[0])), Covariance: store.Resolve(whole.Args[1]),
-		Mean: k.rewrite(f.Args[0]), Variance: k.rewrite(f.Args[1]), Cross: k.rewrite(f.Args[2]),
+		Size: store.Whole(whole.Event), Residual: store.Resolve(whole.Subject.Minus(whole.Args[0])),
+		Covariance: store.Resolve(whole.Args[1]),
+		Mean:       k.Rewrite(f.Args[0]), Variance: k.Rewrite(f.Args[1]), Cross: k.Rewrite(f.Args[2]),
 	}
-	process.Cells = len(k.keys)
-	value := p.engine.Extend(f.Target, process)
+	process.Cells = len(k.Keys)
+	value := p.Engine.Extend(f.Target, process)
 	if value == nil {
 		fault.Raise(drawnWhole(store.Model, whole))
 	}

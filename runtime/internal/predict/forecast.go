@@ -1,4 +1,4 @@
-package runtime
+package predict
 
 import (
 	"fmt"
@@ -23,7 +23,7 @@ type forecast struct {
 // fill puts the forecast in place of some predictions, if it has their rows.
 func (f forecast) fill(p *Predictions) {
 	if first, has := f.rows[p.FirstRow]; has {
-		p.Method = methodOf(first.Method)
+		p.Method = first.Method
 		for k := range p.Summaries {
 			p.Summaries[k] = f.rows[p.FirstRow+k].Summary
 		}
@@ -41,9 +41,17 @@ func (f forecast) alike(first, most int) int {
 	return most
 }
 
-// forecasts returns one for each of the statements that needs it.
-func (p *Posterior) forecasts(statements []*compiler.Factor) map[*compiler.Factor]forecast {
-	c, all := newChain(p, statements), map[*compiler.Factor]forecast{}
+// forecasts returns one for each of the statements that needs it. The series that they use are run on too.
+func (p *Fit) forecasts(statements []*compiler.Factor) map[*compiler.Factor]forecast {
+	statements = slices.DeleteFunc(slices.Clone(statements), func(f *compiler.Factor) bool { return f.Family == nil })
+	series := observations(p.Store.Model)
+	for k, f := range series {
+		same := func(other *compiler.Factor) bool { return other.Span == f.Span && other.Subject == f.Subject }
+		if at := slices.IndexFunc(statements, same); at >= 0 {
+			series[k] = statements[at]
+		}
+	}
+	c, all := newChain(p, series), map[*compiler.Factor]forecast{}
 	wanted := map[*compiler.Factor]map[int]int{}
 	for _, f := range statements {
 		if len(f.Domain) > 1 && lagsItself(f) {
@@ -87,18 +95,22 @@ func (p *Posterior) forecasts(statements []*compiler.Factor) map[*compiler.Facto
 // lagsItself reports whether a statement's arguments read the data that it observes.
 func lagsItself(f *compiler.Factor) bool {
 	observed := readsByRow(f.Subject)
-	return slices.ContainsFunc(readsByRow(f.Args...), func(read *expr.Node) bool { return len(observed) > 0 && read.Data == observed[0].Data })
+	return slices.ContainsFunc(readsByRow(f.Args...), func(read *expr.Node) bool {
+		return len(observed) > 0 && read.Data == observed[0].Data
+	})
 }
 
 // follow summarises a chain's links, and blames a statement for any fault.
-func (p *Posterior) follow(links []query.Link, blamed *compiler.Factor) (steps []query.Step) {
+func (p *Fit) follow(links []query.Link, blamed *compiler.Factor) (steps []query.Step) {
 	if err := fault.Catch(func() {
-		steps = p.engine.Chain(links, p.Level)
-		if p.model.options.Exact && slices.ContainsFunc(steps, func(s query.Step) bool { return s.Method != query.ClosedForm }) {
+		steps = p.Engine.Chain(links, p.Level)
+		if p.Engine.Exact && slices.ContainsFunc(steps, func(s query.Step) bool {
+			return s.Method != query.ClosedForm
+		}) {
 			fault.Raise(query.ErrNotExact)
 		}
 	}); err != nil {
-		fault.Raise(p.placed(err, blamed.Span, "the forecast of "+blamed.Target))
+		fault.Raise(query.Placed(p.Store.Model.Source, err, blamed.Span, "the forecast of "+blamed.Target))
 	}
 	return steps
 }

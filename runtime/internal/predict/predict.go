@@ -1,0 +1,118 @@
+// Package predict gives a posterior for each row of a table.
+//
+// Whatever is predicted takes one route. It is a statement over some rows (statements.go), which may be moved to the
+// rows of another file (relocate.go). The statement becomes a formula in the keys of a row (target.go), which package
+// query summarises as the rows stream by (pipeline.go). Only the formula differs: it is a definition, a new
+// observation, or a new element of a Gaussian process (process.go). A lag that lies past the data stands for the
+// prediction of an earlier row (chain.go, forecast.go). Its functions raise their errors; see package fault.
+package predict
+
+import (
+	"sync/atomic"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/query"
+)
+
+// Fit is the posterior that predictions are made from.
+type Fit struct {
+	Store  *fold.Store
+	Engine *query.Engine
+	Level  float64 // of the intervals
+}
+
+// Predictions is the posterior of one number, for a run of rows.
+type Predictions struct {
+	Name      string
+	Method    query.Method
+	FirstRow  int
+	Summaries []query.Summary
+}
+
+// Sink takes the predictions of one chunk of rows at a time. Calls to Flush never overlap, and come in the rows' order.
+type Sink interface {
+	Add(predictions []Predictions)
+	Flush() error
+}
+
+// Predict predicts some statements, and returns warnings. Those over the same rows are predicted side by side.
+// ownRows says that the rows are those of the fit, so that a series can run on past its end.
+func (p *Fit) Predict(statements []*compiler.Factor, ownRows bool, newSink func() Sink) (warnings []lang.Warning) {
+	var forecasts map[*compiler.Factor]forecast
+	if ownRows {
+		forecasts = p.forecasts(statements)
+	}
+	for len(statements) > 0 {
+		var together []*predictor
+		var rest []*compiler.Factor
+		for _, f := range statements {
+			if sameRows(f, statements[0]) {
+				together = append(together, p.newPredictor(*f, forecasts[f]))
+			} else {
+				rest = append(rest, f)
+			}
+		}
+		p.stream(together, newSink)
+		for _, each := range together {
+			warnings = append(warnings, each.warnings(p.Store.Model.Source)...)
+		}
+		statements = rest
+	}
+	return warnings
+}
+
+// predictor predicts one statement.
+type predictor struct {
+	factor   *compiler.Factor
+	sieve    *fold.Sieve
+	targets  []target
+	forecast forecast
+	leftOut  int
+	rough    atomic.Bool // some prediction missed its accuracy
+}
+
+func (p *Fit) newPredictor(f compiler.Factor, ahead forecast) *predictor {
+	if f.Sample != nil { // its rows are all alike, and are not there to be read
+		f.Domain = nil
+	}
+	k := fold.NewKeyer(p.Store)
+	targets := p.targetsOf(&f, k)
+	return &predictor{factor: &f, targets: targets, forecast: ahead,
+		sieve: p.Store.NewSieve(&f, k.Keys).ForPredictors()}
+}
+
+func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {
+	f := p.factor
+	if p.rough.Load() {
+		warnings = append(warnings, source.Warnf(lang.AccuracyWarning, f.Span,
+			"some predictions of %s did not reach the accuracy of quadrature: "+
+				"their intervals may be off in the third digit or sooner", f.Target))
+	}
+	if leftOut := p.leftOut - len(p.forecast.rows); leftOut > 0 {
+		why := ", for a missing predictor"
+		if p.forecast.stopped != "" {
+			why = ": " + p.forecast.stopped
+		}
+		warnings = append(warnings, source.Warnf(lang.DataWarning, f.Span,
+			"%s of %s not predicted%s", lang.Count(leftOut, "row"), f.Target, why))
+	}
+	return warnings
+}
+
+// Summarize fills in the summary of a formula for each of some rows.
+func (p *Fit) Summarize(
+	formula query.Formula, keys fold.KeyRows, into []query.Summary,
+) (_ query.Method, accurate bool) {
+	var result query.Result
+	if keys.Rows > 0 {
+		if result = formula(keys.Inputs); p.Engine.Exact && result.Method != query.ClosedForm {
+			fault.Raise(query.ErrNotExact)
+		}
+		result.Summarize(p.Level, 0, into[:keys.Rows])
+	}
+	fold.Spread(into, keys.Places, query.NoSummary())
+	return result.Method, result.Method != query.Quadrature || query.Converged(result.At(0))
+}

@@ -1,0 +1,22 @@
+package query
+
+import (
+	"errors"
+
+	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/lang"
+)
+
+// Placed gives a place in the model to the errors that have none.
+func Placed(source *lang.Source, err error, at lang.Span, name string) error {
+	switch {
+	case errors.Is(err, ErrNotExact):
+		return source.Errorf(at, "%s has no closed form", name).
+			WithHint("Without --exact, it is found by quadrature or from draws. --show can leave it out.")
+	case errors.Is(err, derived.ErrUndefined) || errors.Is(err, ErrInvalidArguments):
+		return source.Errorf(at, "%s has no posterior: %v", name, err).
+			WithHint("A log or a square root needs a positive number, and a divisor must not be zero. " +
+				"Bound the priors, as with lower=0.")
+	}
+	return err
+}
