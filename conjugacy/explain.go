@@ -240,7 +240,7 @@ func (l *Lesson) weigh(prior, data source, total *formula, mean float64) {
 
 // WhyHeld returns, for each unknown that a component holds, the obstacle that comes back if it alone is
 // set free. An entry is nil if there is none.
-func (p *Planner) WhyHeld(c *Component) []*Mismatch {
+func (p *Planner) WhyHeld(c *Integral) []*Mismatch {
 	obstacles := make([]*Mismatch, len(c.Held))
 	for k := range c.Held {
 		_, obstacles[k] = p.cover(c.Sites, slices.Delete(slices.Clone(c.Held), k, k+1))

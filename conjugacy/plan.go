@@ -22,37 +22,25 @@ type Planner struct {
 
 // Plan is how to solve a model.
 type Plan struct {
-	Components []*Component
-	// Forward holds the priors of the predictives that are in no component, parents first. Their
+	// Root has a part for each connected set of statements.
+	Root *Product
+	// Forward holds the priors of the predictives that are not under Root, parents first. Their
 	// distributions follow from those of their arguments.
 	Forward []*Site
 }
 
-// Component is a connected set of sites. Its posterior is that of its Pieces, integrated over Held.
-type Component struct {
-	Sites  []*Site
-	Vars   []*expr.Variable
-	Held   []*expr.Variable
-	Pieces []Piece
-	// ByElement says that the unknowns are vectors on one axis, and that each element of it is
-	// unconnected to the others. It is then solved apart, and Held counts one scalar each.
-	ByElement bool
-}
-
-// Piece is a part with the rule that fits it.
-type Piece struct {
-	Part  *Part
-	Match Match
-}
-
 // Plan plans the posterior of a model's sites. Its error is the refusal of a model that no rule covers.
 func (p *Planner) Plan(sites []*Site) (*Plan, error) {
-	plan := &Plan{}
+	plan := &Plan{Root: &Product{}}
 	for _, group := range Connected(sites, func(*expr.Variable) bool { return true }) {
 		if err := p.planGroup(plan, group); err != nil {
 			return nil, err
 		}
 	}
+	for _, part := range plan.Root.Parts {
+		plan.Root.Sites = append(plan.Root.Sites, part.Covers().Sites...)
+	}
+	plan.Root.Vars = varsOf(plan.Root.Sites)
 	return plan, nil
 }
 
@@ -68,14 +56,14 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 		}
 	}
 	forward := slices.DeleteFunc(slices.Clone(predictives), func(site *Site) bool { return !slices.Contains(notNormal, site.Factor.Var) })
-	components, err := p.Components(without(sites, forward))
-	if len(forward) < len(predictives) && (err != nil || p.countHeld(components) > 0 && slices.ContainsFunc(sites, isObserved)) {
-		apart, errApart := p.Components(without(sites, predictives))
-		if err != nil || errApart == nil && p.countHeld(apart) < p.countHeld(components) {
-			components, forward, err = apart, predictives, errApart
+	parts, err := p.Parts(without(sites, forward))
+	if len(forward) < len(predictives) && (err != nil || p.countHeld(parts) > 0 && slices.ContainsFunc(sites, isObserved)) {
+		apart, errApart := p.Parts(without(sites, predictives))
+		if err != nil || errApart == nil && p.countHeld(apart) < p.countHeld(parts) {
+			parts, forward, err = apart, predictives, errApart
 		}
 	}
-	plan.Components, plan.Forward = append(plan.Components, components...), append(plan.Forward, forward...)
+	plan.Root.Parts, plan.Forward = append(plan.Root.Parts, parts...), append(plan.Forward, forward...)
 	return err
 }
 
@@ -95,11 +83,12 @@ func StartsLate(f *compiler.Factor) bool {
 		f.Subject.Op == expr.Ref && len(f.Subject.Args) == 1 && f.Subject.Args[0].Op == expr.Index
 }
 
-func (p *Planner) countHeld(components []*Component) int {
+func (p *Planner) countHeld(parts []Node) int {
 	count := 0
-	for _, component := range components {
-		for _, v := range component.Held {
-			count += p.cost(v, component.ByElement)
+	for _, part := range parts {
+		_, byElement := part.(*PerElement)
+		for _, v := range HeldBy(part) {
+			count += p.cost(v, byElement)
 		}
 	}
 	return count
@@ -172,17 +161,17 @@ func Connected(sites []*Site, links func(*expr.Variable) bool) [][]*Site {
 	return groups
 }
 
-// Components plans each connected set of the sites.
-func (p *Planner) Components(sites []*Site) ([]*Component, error) {
-	var components []*Component
+// Parts plans each connected set of the sites.
+func (p *Planner) Parts(sites []*Site) ([]Node, error) {
+	var parts []Node
 	for _, group := range Connected(sites, func(*expr.Variable) bool { return true }) {
-		component, err := p.search(group)
+		part, err := p.search(group)
 		if err != nil {
 			return nil, err
 		}
-		components = append(components, component)
+		parts = append(parts, part)
 	}
-	return components, nil
+	return parts, nil
 }
 
 func varsOf(sites []*Site) []*expr.Variable {

@@ -15,8 +15,7 @@ const MaxHeld = 4
 
 // search finds the fewest scalars to hold for the rules to cover a connected set of sites. Each failure
 // suggests the unknowns to hold next.
-func (p *Planner) search(sites []*Site) (*Component, error) {
-	component := &Component{Sites: sites, Vars: varsOf(sites)}
+func (p *Planner) search(sites []*Site) (Node, error) {
 	byElement := ElementAxis(sites) != nil
 	var queues [MaxHeld + 1][][]*expr.Variable // by their number of scalars
 	queues[0] = append(queues[0], nil)
@@ -25,13 +24,12 @@ func (p *Planner) search(sites []*Site) (*Component, error) {
 	for scalars := range queues {
 		for at := 0; at < len(queues[scalars]); at++ {
 			held := queues[scalars][at]
-			pieces, mismatch := p.cover(sites, held)
+			given, mismatch := p.cover(sites, held)
 			if mismatch == nil {
-				component.Held, component.Pieces, component.ByElement = held, pieces, byElement && len(held) > 0
 				if p.Exact && len(held) > 0 {
 					return nil, p.refusal(first, "Without --exact, it is solved by quadrature over "+compiler.JoinNames(compiler.Titles(held))+".")
 				}
-				return component, nil
+				return nodeFor(Integral{Scope{sites, varsOf(sites)}, held, given}, byElement), nil
 			}
 			if first == nil {
 				first = mismatch
@@ -46,6 +44,16 @@ func (p *Planner) search(sites []*Site) (*Component, error) {
 		}
 	}
 	return nil, p.refusal(first, fmt.Sprintf("Quadrature cannot help: that needs the rest to be conjugate once at most %d numbers are held fixed.", MaxHeld))
+}
+
+func nodeFor(integral Integral, byElement bool) Node {
+	switch {
+	case len(integral.Held) == 0:
+		return integral.Given.Parts[0] // the sites are connected, so it is the only one
+	case byElement:
+		return &PerElement{integral}
+	}
+	return &Grid{integral}
 }
 
 // cost is the number of scalars that holding an unknown takes.
@@ -70,8 +78,8 @@ func (p *Planner) refusal(m *Mismatch, advice string) error {
 }
 
 // cover finds a rule for each part that is left once some unknowns are held.
-func (p *Planner) cover(sites []*Site, held []*expr.Variable) ([]Piece, *Mismatch) {
-	var pieces []Piece
+func (p *Planner) cover(sites []*Site, held []*expr.Variable) (*Product, *Mismatch) {
+	given := &Product{Scope: Scope{Sites: sites}}
 	for _, group := range Connected(sites, func(v *expr.Variable) bool { return !slices.Contains(held, v) }) {
 		part := p.newPart(group, held)
 		match, mismatch := p.match(part)
@@ -79,9 +87,10 @@ func (p *Planner) cover(sites []*Site, held []*expr.Variable) ([]Piece, *Mismatc
 			mismatch.Blame = p.candidates(part, mismatch.Blame)
 			return nil, mismatch
 		}
-		pieces = append(pieces, Piece{part, match})
+		given.Parts, given.Vars = append(given.Parts, &Piece{part, match}), append(given.Vars, part.Vars...)
 	}
-	return pieces, nil
+	given.Vars = expr.SortVariables(given.Vars)
+	return given, nil
 }
 
 func (p *Planner) match(part *Part) (Match, *Mismatch) {

@@ -76,7 +76,7 @@ func (m *Model) symbolicDerivation() (document *derivation.Document, err error) 
 		})
 		outline := m.outline(plan, e.predictives)
 		e.Warnings = append(outline.Warnings, warnings...)
-		e.write(&outline, plan.Components)
+		e.write(&outline, plan.Root.Parts)
 		document = e.Document
 	})
 	return document, err
@@ -87,14 +87,11 @@ func (m *Model) symbolicDerivation() (document *derivation.Document, err error) 
 func (p *Posterior) Derivation() (document *derivation.Document, err error) {
 	err = fault.Catch(func() {
 		e := p.model.newExplanation(p.solution.Planner, p.predictives, func(n *expr.Node) float64 {
+			p.solution.Estimate(n)
 			return expr.Evaluate(p.solution.Store.Resolve(n), func(*expr.Node) float64 { return math.NaN() })
 		})
 		e.posterior, e.Warnings = p, p.Warnings
-		var components []*conjugacy.Component
-		for _, c := range p.solution.Components {
-			components = append(components, c.Component)
-		}
-		e.write(&p.Outline, components)
+		e.write(&p.Outline, p.solution.Plan.Root.Parts)
 		document = e.Document
 	})
 	return document, err
@@ -120,15 +117,15 @@ func (m *Model) newExplanation(planner *conjugacy.Planner, predictives map[*expr
 	}
 }
 
-func (e *explanation) write(outline *Outline, components []*conjugacy.Component) {
+func (e *explanation) write(outline *Outline, parts []conjugacy.Node) {
 	e.writeModel(outline)
 	explained := 0
-	for k, c := range components {
-		if len(e.withoutPredictives(c.Vars)) == 0 {
+	for k, c := range parts {
+		if len(e.withoutPredictives(c.Covers().Vars)) == 0 {
 			continue
 		}
 		if explained++; explained <= mostExplained {
-			e.writeComponent(k, c)
+			e.writePart(k, c)
 		}
 	}
 	e.countRest(explained, "unconnected part")

@@ -19,26 +19,37 @@ func (e *explanation) withoutPredictives(vars []*expr.Variable) []*expr.Variable
 	return slices.DeleteFunc(slices.Clone(vars), func(v *expr.Variable) bool { return e.predictives[v] })
 }
 
-func (e *explanation) writeComponent(at int, c *conjugacy.Component) {
-	var solved *solve.Component
-	var node *solve.Node
+func (e *explanation) writePart(at int, plan conjugacy.Node) {
+	var solved solve.Posterior
+	var node *solve.Conditional
 	if e.posterior != nil {
-		solved = e.posterior.solution.Components[at]
+		solved = e.posterior.solution.Parts[at]
 		node = solved.Typical()
 	}
-	if len(c.Held) > 0 {
-		e.writeHeld(c, node)
+	holds := len(conjugacy.HeldBy(plan)) > 0
+	if holds {
+		e.writeHeld(plan, node)
 	}
-	e.writePieces(c, node, conjugacy.Lesson{Predictives: e.predictives})
-	if len(c.Held) > 0 && solved != nil {
+	e.writePieces(plan, node, conjugacy.Lesson{Predictives: e.predictives})
+	if holds && solved != nil {
 		e.writeIntegral(solved)
 	}
 }
 
+// piecesOf returns the rules at or below a node.
+func piecesOf(plan conjugacy.Node) (pieces []*conjugacy.Piece) {
+	conjugacy.Walk(plan, func(node conjugacy.Node) {
+		if piece, ok := node.(*conjugacy.Piece); ok {
+			pieces = append(pieces, piece)
+		}
+	})
+	return pieces
+}
+
 // writePieces has each rule write its lesson. The node is nil where there are no numbers.
-func (e *explanation) writePieces(c *conjugacy.Component, node *solve.Node, common conjugacy.Lesson) {
+func (e *explanation) writePieces(plan conjugacy.Node, node *solve.Conditional, common conjugacy.Lesson) {
 	explained := 0
-	for k, piece := range c.Pieces {
+	for k, piece := range piecesOf(plan) {
 		unknowns := slices.DeleteFunc(slices.Clone(piece.Part.Vars), func(v *expr.Variable) bool { return common.Predictives[v] })
 		if len(unknowns) == 0 {
 			continue
@@ -48,7 +59,7 @@ func (e *explanation) writePieces(c *conjugacy.Component, node *solve.Node, comm
 		}
 		lesson, title := common, e.names(unknowns)
 		lesson.Notation, lesson.Part = e.notation, piece.Part
-		for _, v := range c.Held {
+		for _, v := range conjugacy.HeldBy(plan) {
 			if slices.ContainsFunc(piece.Part.Sites, func(site *conjugacy.Site) bool { return slices.Contains(site.Vars, v) }) {
 				lesson.Held = append(lesson.Held, v)
 			}
@@ -63,7 +74,7 @@ func (e *explanation) writePieces(c *conjugacy.Component, node *solve.Node, comm
 			lesson.Section = e.Section("{}: "+piece.Match.Pattern(), title)
 		}
 		if node != nil {
-			lesson.Env, lesson.Posterior, e.notation.Held = e.posterior.solution.Env(), node.Pieces[k], node.Held
+			lesson.Env, lesson.Posterior, e.notation.Held = e.posterior.solution.Env(), node.Parts[k], node.Held
 		}
 		lesson.Explain(piece.Match)
 		e.notation.Held = nil
@@ -72,8 +83,9 @@ func (e *explanation) writePieces(c *conjugacy.Component, node *solve.Node, comm
 }
 
 // writeHeld says what quadrature holds fixed, why, and what it integrates.
-func (e *explanation) writeHeld(c *conjugacy.Component, node *solve.Node) {
-	held, free := e.names(c.Held), e.names(e.withoutPredictives(freeIn(c)))
+func (e *explanation) writeHeld(plan conjugacy.Node, node *solve.Conditional) {
+	c := conjugacy.IntegralOf(plan)
+	held, free := e.names(c.Held), e.names(e.withoutPredictives(c.Given.Vars))
 	s := e.Section("{}: quadrature", held)
 	s.Step("Why")
 	s.Say("No conjugate rule covers this as it stands.")
@@ -104,7 +116,7 @@ func (e *explanation) writeHeld(c *conjugacy.Component, node *solve.Node) {
 	if logDensity := conjugacy.LogDensity(e.notation, c.Sites, c.Vars); free == nil && logDensity != nil {
 		s.Show(derivation.Words("log posterior"), logDensity)
 	}
-	if c.ByElement {
+	if _, byElement := plan.(*conjugacy.PerElement); byElement {
 		s.Say("The elements have nothing in common, so each has a grid of its own.")
 	}
 	if free == nil {
@@ -115,10 +127,6 @@ func (e *explanation) writeHeld(c *conjugacy.Component, node *solve.Node) {
 	if node != nil {
 		s.Say("One such closed form is worked out next, at the posterior median: {}.", e.heldValues(c.Held, node.Held))
 	}
-}
-
-func freeIn(c *conjugacy.Component) []*expr.Variable {
-	return slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
 }
 
 func density(event *derivation.Formula) *derivation.Formula { return derivation.Call("p", event) }
@@ -140,19 +148,20 @@ func (e *explanation) heldValues(vars []*expr.Variable, values expr.Values) *der
 }
 
 // writeIntegral gives the marginals that quadrature found.
-func (e *explanation) writeIntegral(c *solve.Component) {
+func (e *explanation) writeIntegral(solved solve.Posterior) {
+	c := conjugacy.IntegralOf(solved.Plan())
 	s := e.Sections[len(e.Sections)-1]
-	if len(e.withoutPredictives(freeIn(c.Component))) > 0 {
+	if len(e.withoutPredictives(c.Given.Vars)) > 0 {
 		s = e.Section("Averaging over {}", e.names(c.Held))
 	} else {
 		s.Step("Result")
 	}
-	s.Say("A weighted sum over " + plural(c.GridSize(), "point") + " of the grid gives the posterior. No random draws are involved.")
+	s.Say("A weighted sum over " + plural(solved.Points(), "point") + " of the grid gives the posterior. No random draws are involved.")
 	env := e.posterior.solution.Env()
-	count, at := conjugacy.Enumerate(env, slices.Concat(c.Held, e.withoutPredictives(freeIn(c.Component))))
+	count, at := conjugacy.Enumerate(env, slices.Concat(c.Held, e.withoutPredictives(c.Given.Vars)))
 	s.Tabulate(derivation.Headings("unknown", "mean", "sd", "median"), count, func(k int) []*derivation.Formula {
 		v, element := at(k)
-		marginal := c.Marginals(v, solve.Count(element, 1)).At(0)
+		marginal := solved.Marginals(v, solve.Count(element, 1)).At(0)
 		return derivation.Cells(env.ElementName(v, element), marginal.Mean(), math.Sqrt(marginal.Variance()), marginal.Quantile(0.5))
 	})
 }
@@ -191,17 +200,18 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) []*expr.Var
 		s.Say(meaning, derivation.Call(method, e.notation.Unknown(v)))
 		return []*expr.Variable{v}
 	}
-	c, values, node := e.posterior.solution.Estimated(method, v)
+	estimate := e.posterior.solution.EstimateOf(method, v)
+	plan, c, held := estimate.Plan, estimate.Plan.Covers(), conjugacy.HeldBy(estimate.Plan)
 	s.Say(meaning+" It is one point, with no uncertainty attached.", derivation.Call(method, e.names(c.Vars)))
-	lesson := conjugacy.Lesson{Section: s, Env: e.posterior.solution.Env(), Estimate: method, Mode: values, Again: e.solvedAbove(c)}
-	if len(c.Held) == 0 {
-		e.writePieces(c, node, lesson)
+	lesson := conjugacy.Lesson{Section: s, Env: e.posterior.solution.Env(), Estimate: method, Mode: estimate.Values, Again: e.solvedAbove(c)}
+	if len(held) == 0 {
+		e.writePieces(plan, estimate.Closed, lesson)
 	} else {
 		if logDensity := conjugacy.LogDensity(e.notation, c.Sites, c.Vars); logDensity != nil {
 			s.Show(derivation.Words(map[string]string{"mle": "log-likelihood", "map": "log posterior"}[method]), logDensity)
 		}
-		s.Say("No formula gives the best {}, so a numerical search does, which looks for several peaks and keeps the highest.", e.names(c.Held))
-		if free := e.names(freeIn(c)); free != nil {
+		s.Say("No formula gives the best {}, so a numerical search does, which looks for several peaks and keeps the highest.", e.names(held))
+		if free := e.names(conjugacy.IntegralOf(plan).Given.Vars); free != nil {
 			s.Say("For each value that it tries, a conjugate rule gives the best {} exactly.", free)
 		}
 	}
@@ -211,10 +221,10 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) []*expr.Var
 }
 
 // solvedAbove reports whether the posterior of an estimate's unknowns has a closed form, from the same observations.
-func (e *explanation) solvedAbove(c *conjugacy.Component) bool {
+func (e *explanation) solvedAbove(c conjugacy.Scope) bool {
 	owner := e.posterior.solution.Owner(c.Vars[0])
-	return owner != nil && !owner.HasGrid() && slices.Equal(e.withoutPredictives(owner.Vars), c.Vars) &&
-		!slices.ContainsFunc(owner.Sites, func(site *conjugacy.Site) bool {
+	return owner != nil && owner.Plan().Method() == conjugacy.ClosedForm && slices.Equal(e.withoutPredictives(owner.Plan().Covers().Vars), c.Vars) &&
+		!slices.ContainsFunc(owner.Plan().Covers().Sites, func(site *conjugacy.Site) bool {
 			return site.Factor.Observed() && !slices.Contains(c.Sites, site)
 		})
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -86,6 +88,12 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 	p := &Posterior{model: m, predictives: predictivesOf(problem.Planner, sites)}
 	p.Outline, p.Level, p.ElpdLoo = m.outline(plan, p.predictives), m.options.Level, math.NaN()
 	p.count(problem)
+	for _, out := range m.reported() {
+		problem.Estimate(out.Body)
+	}
+	for _, f := range m.compiled.Factors {
+		problem.Estimate(f.Inputs()...)
+	}
 	p.solution = problem.Solve(plan)
 	p.engine = query.NewEngine(ctx, p.solution, m.options.Seed)
 	p.engine.Exact = m.options.Exact
@@ -161,7 +169,12 @@ func (p *Posterior) addLeaveOneOut(byRow *solve.Problem) {
 		fault.Raise(fmt.Errorf("%s: a summary does not hold the rows that leave-one-out needs\nGive the rows with --data in its place, or drop --loo", s.files[0].Name))
 	}
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
-	if p.ElpdLoo = byRow.Solve(plan).LeaveOneOut(); math.IsNaN(p.ElpdLoo) {
+	scores := byRow.Solve(plan).LeaveOneOut()
+	p.ElpdLoo = 0
+	for _, f := range p.model.compiled.Factors {
+		p.ElpdLoo += floats.SumCompensated(scores[f])
+	}
+	if math.IsNaN(p.ElpdLoo) {
 		p.warn(lang.OmissionWarning, "there is no leave-one-out score: without some one row, the posterior is improper")
 	}
 }

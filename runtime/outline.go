@@ -54,15 +54,16 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 	}
 	assumed = 2
 	plan, errIfShort := planner.Plan(sites)
-	if errIfShort != nil || slices.ContainsFunc(plan.Components, holdsOnePerRow) {
+	if errIfShort != nil || slices.ContainsFunc(plan.Root.Parts, holdsOnePerRow) {
 		fault.Raise(err)
 	}
 	return planner, sites, plan, []lang.Warning{lang.Warnf(lang.DataWarning,
 		"this plan needs the data to have very few labels: quadrature holds at most 4 numbers fixed")}
 }
 
-func holdsOnePerRow(c *conjugacy.Component) bool {
-	return !c.ByElement && slices.ContainsFunc(c.Held, func(v *expr.Variable) bool {
+func holdsOnePerRow(part conjugacy.Node) bool {
+	_, byElement := part.(*conjugacy.PerElement)
+	return !byElement && slices.ContainsFunc(conjugacy.HeldBy(part), func(v *expr.Variable) bool {
 		return slices.ContainsFunc(v.Shape, func(dim *expr.Dim) bool { return dim.Root().Length != nil && dim.Root().Length.Op == expr.Rows })
 	})
 }
@@ -79,7 +80,7 @@ func predictivesOf(planner *conjugacy.Planner, sites []*conjugacy.Site) map[*exp
 
 func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]bool) Outline {
 	model := m.compiled
-	outline := Outline{Model: model.Source.Name, Method: ClosedForm, ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings)}
+	outline := Outline{Model: model.Source.Name, Method: methodOf(plan.Root.Method()), ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings)}
 	outline.Warnings = append(outline.Warnings, repeatedFiles(m.schema.Files())...)
 	derived := map[string]bool{}
 	for _, out := range model.Outputs {
@@ -105,17 +106,14 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	for _, value := range model.Values {
 		outline.Values = append(outline.Values, ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin})
 	}
-	for _, c := range plan.Components {
-		step := Step{Method: ClosedForm, Held: compiler.Titles(c.Held)}
-		if len(c.Held) > 0 {
-			step.Method, outline.Method = Quadrature, Quadrature
-		}
-		for _, piece := range c.Pieces {
+	for _, c := range plan.Root.Parts {
+		step := Step{Method: methodOf(c.Method()), Held: compiler.Titles(conjugacy.HeldBy(c))}
+		for _, piece := range piecesOf(c) {
 			if pattern := piece.Match.Pattern(); pattern != "" && len(piece.Part.Vars) > 0 {
 				step.Rules = append(step.Rules, RuleUse{Pattern: pattern, Unknowns: compiler.Titles(piece.Part.Vars)})
 			}
 		}
-		if len(c.Vars) > 0 {
+		if len(c.Covers().Vars) > 0 {
 			outline.Steps = append(outline.Steps, step)
 		}
 	}

@@ -90,8 +90,8 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 }
 
 // fillMarginals serves an unknown straight from its component, a window at a time.
-func (p *Posterior) fillMarginals(q *Quantity, owner *solve.Component, v *expr.Variable) {
-	method := query.MethodOf(owner)
+func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Variable) {
+	method := owner.Plan().Method()
 	q.Method = methodOf(method)
 	q.Marginal = func(element int) dist.Dist { return owner.Marginals(v, solve.Count(element, 1)).At(0) }
 	q.Families = func(first, count int) func(int) (dist.Description, bool) {
@@ -168,6 +168,7 @@ func (p *Posterior) expected(expect *compiler.Expect) float64 {
 	if expect.Of == nil {
 		return p.LogEvidence
 	}
+	p.solution.Estimate(expect.Of.Body)
 	marginal := p.quantity(expect.Of).Marginal(0)
 	switch expect.Function {
 	case "mean":

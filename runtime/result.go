@@ -18,7 +18,7 @@ const (
 	Sampled    Method = "sampled"
 )
 
-func methodOf(method query.Method) Method { return []Method{ClosedForm, Quadrature, Sampled}[method] }
+func methodOf(method query.Method) Method { return Method(method.String()) }
 
 // Outline is a model as it was understood, and the plan for solving it.
 type Outline struct {

@@ -19,8 +19,6 @@ import (
 // after CheckSizes, several can call Shape, Fixed, ElementName and Bind.
 type Store struct {
 	Model *compiler.Model
-	// Estimate gives the elements of a point estimate.
-	Estimate func(method string, v *expr.Variable) []float64
 	// Once promises that after the first Fold, nothing is resolved that it was not told of. Standard
 	// input then needs no copy on disk.
 	Once bool
@@ -103,13 +101,23 @@ func (s *Store) replace(n *expr.Node) *expr.Node {
 		return g.Make(expr.Read, expr.Attr{Data: s.inMemory(sourceOf(n))}, s.resolver.RewriteAll(n.Args)...)
 	case expr.Estimate:
 		if s.estimates[n.Attr] == nil {
-			s.estimates[n.Attr] = s.array(n.Text+"("+n.Var.Title()+")", s.Estimate(n.Text, n.Var), s.Shape(n.Var)...)
+			fault.Raise(s.Model.Source.Errorf(n.Var.Span, "%s(%s) is needed before it can be estimated", n.Text, n.Var.Title()))
 		}
 		return g.Make(expr.Read, expr.Attr{Data: s.estimates[n.Attr]}, s.resolver.RewriteAll(n.Args)...)
 	case expr.Ref:
 		s.Shape(n.Var)
 	}
 	return nil
+}
+
+// SetEstimate gives the elements of mle(v) or map(v), which formulas can use from then on.
+func (s *Store) SetEstimate(method string, v *expr.Variable, elements []float64) {
+	s.estimates[expr.Attr{Text: method, Var: v}] = s.array(method+"("+v.Title()+")", elements, s.Shape(v)...)
+}
+
+// HasEstimate reports whether SetEstimate has given mle(v) or map(v).
+func (s *Store) HasEstimate(method string, v *expr.Variable) bool {
+	return s.estimates[expr.Attr{Text: method, Var: v}] != nil
 }
 
 // array makes data of numbers in memory.

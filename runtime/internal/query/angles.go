@@ -23,16 +23,16 @@ func (e *Engine) InRange(body *expr.Node) *expr.Node {
 
 func (e *Engine) crossesRange(v *expr.Variable) bool {
 	owner := e.solution.Owner(v)
-	if owner == nil || e.isHeld(v) {
+	if owner == nil || e.solution.IsHeld(v) {
 		return false
 	}
-	if periodic, ok := owner.Pieces[owner.PieceOf(v)].Match.(conjugacy.Periodic); !ok || periodic.Period() == 0 {
+	if periodic, ok := owner.Piece(v).Match.(conjugacy.Periodic); !ok || periodic.Period() == 0 {
 		return false
 	}
 	size := conjugacy.Size(e.solution.Env(), v)
 	marginals := owner.Marginals(v, solve.Count(0, size))
 	for element := range size {
-		if d := marginals.At(element); d.CDF(v.Support.Lo)+d.Survival(v.Support.Hi) > negligible {
+		if d := marginals.At(element); d.CDF(v.Support.Lo)+d.Survival(v.Support.Hi) > solve.Negligible {
 			return true
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // Link is one step of a forecast: a new observation from Observe, whose distribution may use those of
@@ -74,7 +75,7 @@ func (e *Engine) sampleChain(links []Link, first int, level float64) (steps []St
 		growths[link.Observation] = e.drawOf(link).growth(arguments, 1<<63)
 		values, moments := sample.advance(link), growthOnPaths(link.Value).moments()
 		if sample.invalid {
-			fault.Raise(ErrInvalidArguments)
+			fault.Raise(solve.ErrInvalidArguments)
 		}
 		// A few paths that overflow are merely the greatest, and leave the interval as it is.
 		if overflowed := markOverflows(values); float64(overflowed) > Draws*(1-level)/100 {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
-
-// ErrInvalidArguments says that a distribution is undefined for values that its unknowns can take.
-var ErrInvalidArguments = errors.New("the arguments of its distribution are not valid")
 
 // Draw is a distribution of one number, whose arguments are formulas. Those of a Categorical are its
 // probabilities, one by one.
@@ -185,7 +181,7 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 	}
 	var laws Formula
 	var nesting int
-	switch m := e.mixerFor(formulas...); {
+	switch m := e.solution.Averager(formulas...); {
 	case m != nil && !slices.ContainsFunc(formulas, e.expander.Active):
 		laws = e.mixedMembers(m, d)
 	case d.Family.Kind == dist.KindCategorical:
@@ -200,16 +196,16 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 }
 
 // mixedMembers covers a draw whose arguments depend on held scalars alone.
-func (e *Engine) mixedMembers(m *mixer, d *Draw) Formula {
-	m.doubtful = d.doubtful
-	arguments := e.compile(m.local.RewriteAll(d.formulas())...)
+func (e *Engine) mixedMembers(m *solve.Averager, d *Draw) Formula {
+	m.Doubtful = d.doubtful
+	arguments := e.compile(m.Local.RewriteAll(d.formulas())...)
 	return func(in eval.Inputs) Result {
-		return m.mix(in, func(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
 			columns := arguments.All(in)
 			return conjugacy.Laws{Each: func(row int) dist.Dist {
 				member := d.member(rowOf(columns, row))
 				if member == nil && node == nil {
-					fault.Raise(ErrInvalidArguments)
+					fault.Raise(solve.ErrInvalidArguments)
 				}
 				return member
 			}}
@@ -306,9 +302,9 @@ func (d *Draw) along(values []float64, random int, x dist.Dist) (typical dist.Di
 		values[random] = value
 		return d.member(values)
 	}
-	ends := []float64{x.Quantile(negligible), x.UpperQuantile(negligible)}
+	ends := []float64{x.Quantile(solve.Negligible), x.UpperQuantile(solve.Negligible)}
 	if typical = at(x.Quantile(0.5)); typical == nil || (d.doubtful || x.Support().Discrete) && (at(ends[0]) == nil || at(ends[1]) == nil) {
-		fault.Raise(ErrInvalidArguments)
+		fault.Raise(solve.ErrInvalidArguments)
 	}
 	return typical, func(value float64) dist.Dist {
 		// Far out, a positive value can round to zero or overflow.

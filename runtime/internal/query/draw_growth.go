@@ -6,6 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // growth returns that of a draw, given those of its formulas. Toward each end of each, it measures the
@@ -17,7 +18,7 @@ func (d *Draw) growth(formulas []growth, own uint64) growth {
 	}
 	typical := d.member(values)
 	if typical == nil {
-		fault.Raise(ErrInvalidArguments)
+		fault.Raise(solve.ErrInvalidArguments)
 	}
 	g := growthOf(typical, own)
 	for k, formula := range formulas {

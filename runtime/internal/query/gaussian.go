@@ -13,8 +13,8 @@ import (
 
 // gaussianPart is the share of one piece in an affine formula.
 type gaussianPart struct {
-	owner       *solve.Component
-	piece       int
+	piece       *conjugacy.Piece
+	posterior   func(*solve.Conditional) conjugacy.Posterior
 	refs, coefs []*expr.Node
 	noiseRef    *expr.Node
 	// program gives the noise, its element, and then each ref's element and coefficient.
@@ -103,16 +103,15 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 // withNoise prepares an affine form plus Normal noise, or returns nil. At each node, extend can add columns
 // to the inputs, from the held scalars in some other formulas.
 func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr.Node, extend func(eval.Inputs) eval.Inputs) Formula {
-	m := e.mixerFor(slices.Concat(form.Refs, form.Coefs, others, []*expr.Node{form.Offset, variance})...)
+	m := e.solution.Averager(slices.Concat(form.Refs, form.Coefs, others, []*expr.Node{form.Offset, variance})...)
 	if m == nil {
 		return nil
 	}
-	variance = m.local.Rewrite(variance)
+	variance = m.Local.Rewrite(variance)
 	parts := e.partsOf(m, form)
 	for _, ref := range expr.Find(expr.Ref, variance) {
 		if len(parts) == 0 && e.expander.Active(ref) && e.solution.Owner(ref.Var) != nil { // a scale with no mean
-			owner := m.planOf(ref.Var)
-			parts = []*gaussianPart{{owner: owner, piece: owner.PieceOf(ref.Var)}}
+			parts = []*gaussianPart{e.newGaussianPart(m, ref.Var)}
 		}
 	}
 	if len(parts) == 1 {
@@ -126,9 +125,9 @@ func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr
 	}) {
 		return nil
 	}
-	rest := e.compile(m.local.Rewrite(form.Offset), variance)
+	rest := e.compile(m.Local.Rewrite(form.Offset), variance)
 	return func(in eval.Inputs) Result {
-		return m.mix(in, func(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
 			in = extend(in)
 			columns := rest.All(in)
 			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
@@ -144,28 +143,32 @@ func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr
 	}
 }
 
-func (e *Engine) partsOf(m *mixer, form expr.Affine) []*gaussianPart {
-	type key struct {
-		owner *solve.Component
-		piece int
-	}
+// average returns the posterior of rows whose distributions are known given the held unknowns.
+func average(m *solve.Averager, in eval.Inputs, given func(eval.Inputs, *solve.Conditional) conjugacy.Laws) Result {
+	return Result{m.Average(in, given), m.Method()}
+}
+
+func (e *Engine) newGaussianPart(m *solve.Averager, v *expr.Variable) *gaussianPart {
+	return &gaussianPart{piece: e.solution.Owner(v).Piece(v), posterior: m.PosteriorOf(v)}
+}
+
+func (e *Engine) partsOf(m *solve.Averager, form expr.Affine) []*gaussianPart {
 	var parts []*gaussianPart
-	byPiece := map[key]*gaussianPart{}
+	byPiece := map[*conjugacy.Piece]*gaussianPart{}
 	for k, ref := range form.Refs {
-		owner := m.planOf(ref.Var)
-		at := key{owner, owner.PieceOf(ref.Var)}
-		if byPiece[at] == nil {
-			byPiece[at] = &gaussianPart{owner: owner, piece: at.piece}
-			parts = append(parts, byPiece[at])
+		piece := e.solution.Owner(ref.Var).Piece(ref.Var)
+		if byPiece[piece] == nil {
+			byPiece[piece] = e.newGaussianPart(m, ref.Var)
+			parts = append(parts, byPiece[piece])
 		}
-		part := byPiece[at]
-		part.refs, part.coefs = append(part.refs, m.local.Rewrite(ref)), append(part.coefs, m.local.Rewrite(form.Coefs[k]))
+		part := byPiece[piece]
+		part.refs, part.coefs = append(part.refs, m.Local.Rewrite(ref)), append(part.coefs, m.Local.Rewrite(form.Coefs[k]))
 	}
 	return parts
 }
 
-func (e *Engine) prepareGaussianPart(m *mixer, part *gaussianPart, variance *expr.Node) bool {
-	piece := part.owner.Pieces[part.piece]
+func (e *Engine) prepareGaussianPart(m *solve.Averager, part *gaussianPart, variance *expr.Node) bool {
+	piece := part.piece
 	linear, ok := piece.Match.(conjugacy.Linear)
 	if !ok {
 		return false
@@ -183,11 +186,11 @@ func (e *Engine) prepareGaussianPart(m *mixer, part *gaussianPart, variance *exp
 	for k, ref := range part.refs {
 		formulas = append(formulas, e.offset(ref), part.coefs[k])
 	}
-	part.program = e.compile(m.local.RewriteAll(formulas)...)
+	part.program = e.compile(m.Local.RewriteAll(formulas)...)
 	return true
 }
 
-func (part *gaussianPart) laws(in eval.Inputs, node *solve.Node) conjugacy.Laws {
+func (part *gaussianPart) laws(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
 	columns := part.program.All(in)
 	sum := conjugacy.Combination{Rows: in.Rows, Noise: columns[0]}
 	if part.noiseRef != nil {
@@ -197,8 +200,5 @@ func (part *gaussianPart) laws(in eval.Inputs, node *solve.Node) conjugacy.Laws 
 		sum.Vars, sum.Elements = append(sum.Vars, ref.Var), append(sum.Elements, conjugacy.WholeNumbers(columns[2+2*k]))
 		sum.Coefs = append(sum.Coefs, columns[3+2*k])
 	}
-	if !part.owner.HasGrid() {
-		node = part.owner.Closed()
-	}
-	return node.Pieces[part.piece].(conjugacy.Combiner).Combine(sum)
+	return part.posterior(node).(conjugacy.Combiner).Combine(sum)
 }

@@ -19,13 +19,13 @@ import (
 )
 
 // Method says how a result was obtained.
-type Method int
+type Method = conjugacy.Method
 
 // The methods, from the most exact to the least.
 const (
-	ClosedForm Method = iota
-	Quadrature
-	Sampled
+	ClosedForm = conjugacy.ClosedForm
+	Quadrature = conjugacy.Quadrature
+	Sampled    = conjugacy.Sampled
 )
 
 // Result is a posterior for each row.
@@ -61,17 +61,12 @@ func NewEngine(ctx context.Context, solution *solve.Solution, seed uint64) *Engi
 		solution: solution, graph: solution.Store.Model.Graph, ctx: ctx, seed: seed,
 		atoms: map[*expr.Node]*term{}, drawn: map[*expr.Variable]*drawn{}, parents: map[*expr.Node][]root{},
 	}
-	e.expander = expr.ExpanderOver(e.graph, func(v *expr.Variable) bool { return !e.isHeld(v) })
+	e.expander = expr.ExpanderOver(e.graph, func(v *expr.Variable) bool { return !e.solution.IsHeld(v) })
 	e.logs = expr.NewRewriter(e.asExponential)
-	for _, site := range solution.Forward {
+	for _, site := range solution.Plan.Forward {
 		e.addForward(site.Factor)
 	}
 	return e
-}
-
-func (e *Engine) isHeld(v *expr.Variable) bool {
-	owner := e.solution.Owner(v)
-	return owner != nil && slices.Contains(owner.Held, v)
 }
 
 // term is a formula whose posterior needs no sampling.
@@ -82,13 +77,12 @@ type term struct {
 	nesting int
 }
 
-// root is something random that a term rests on: a predictive's own noise, or a component. Within one,
-// different pieces are independent, and so are different values of block.
+// root is something random that a term rests on: a predictive's own noise, or a part of the solution.
+// Within one, different values of block are independent.
 type root struct {
-	noise     *expr.Variable
-	component *solve.Component
-	piece     int
-	block     *expr.Node
+	noise *expr.Variable
+	part  solve.Posterior
+	block *expr.Node
 }
 
 // Prepare prepares a resolved formula in Cells and unknowns.
@@ -189,16 +183,8 @@ func (e *Engine) marginal(ref *expr.Node) *term {
 	owner, offsets := e.solution.Owner(ref.Var), e.compile(e.offset(ref))
 	return &term{roots: e.rootsOf(ref), laws: func(in eval.Inputs) Result {
 		elements := conjugacy.WholeNumbers(offsets.All(in)[0])
-		return Result{Laws: owner.Marginals(ref.Var, elements), Method: MethodOf(owner)}
+		return Result{Laws: owner.Marginals(ref.Var, elements), Method: owner.Plan().Method()}
 	}}
-}
-
-// MethodOf returns the method of a component's unknowns.
-func MethodOf(c *solve.Component) Method {
-	if c != nil && c.HasGrid() {
-		return Quadrature
-	}
-	return ClosedForm
 }
 
 func (e *Engine) offset(ref *expr.Node) *expr.Node {
@@ -218,16 +204,8 @@ func (e *Engine) rootsOf(formulas ...*expr.Node) []root {
 				r.block = e.offset(e.graph.Make(expr.Ref, expr.Attr{Var: d.variable}, ref.Args...))
 			}
 			roots = slices.Concat(roots, []root{r}, e.parentRoots(d, ref))
-		case owner.ByElement:
-			roots = append(roots, root{component: owner, block: ref.Args[0]})
-		case owner.HasGrid():
-			roots = append(roots, root{component: owner, block: whole})
 		default:
-			r := root{component: owner, piece: owner.PieceOf(ref.Var), block: whole}
-			if separable, ok := owner.Pieces[r.piece].Match.(conjugacy.Separable); ok {
-				r.block = separable.Block(ref)
-			}
-			roots = append(roots, r)
+			roots = append(roots, root{part: owner, block: owner.Block(ref)})
 		}
 	}
 	return roots
@@ -263,7 +241,7 @@ func (e *Engine) overlap(a, b *term) *expr.Node {
 	for _, r := range a.roots {
 		for _, s := range b.roots {
 			switch {
-			case r.noise != s.noise || r.component != s.component || r.piece != s.piece:
+			case r.noise != s.noise || r.part != s.part:
 			case r.block == nil || s.block == nil:
 				return e.graph.Const(1)
 			default:

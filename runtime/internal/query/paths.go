@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // paths are joint draws of some unknowns, and of the links so far.
@@ -47,7 +48,7 @@ func (p *paths) compute(formulas ...*expr.Node) func(first, count int) [][]float
 		in.Columns = append(in.Columns, p.columns[n])
 		return eval.Leaf{Column: len(in.Columns) - 1}, true
 	})
-	return func(first, count int) [][]float64 { return program.All(window(in, first, count)) }
+	return func(first, count int) [][]float64 { return program.All(solve.Window(in, first, count)) }
 }
 
 // advance draws a link on each path, and returns its values. They are NaN after an overflow.

@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // Process is a Normal vector that was observed whole, as a Gaussian process is, with one more element in each row.
@@ -114,7 +115,7 @@ func (c conditioner) extend(in eval.Inputs) eval.Inputs {
 	}
 	factor, ok := linalg.Factor(n, packed)
 	if !ok { // the fit has factored it at every node
-		fault.Raise(ErrInvalidArguments)
+		fault.Raise(solve.ErrInvalidArguments)
 	}
 	whiten := func(column []float64) []float64 { return factor.Whiten(slices.Repeat(column, n/max(len(column), 1))) }
 	sides := c.sides.All(at(make([][]float64, c.cells), present, nil))
@@ -123,7 +124,7 @@ func (c conditioner) extend(in eval.Inputs) eval.Inputs {
 		sides[k], added = whiten(side), append(added, make([]float64, in.Rows))
 	}
 	for row := range in.Rows {
-		own := c.row.All(at(window(in, row, 1).Columns[:c.cells], nil, present))
+		own := c.row.All(at(solve.Window(in, row, 1).Columns[:c.cells], nil, present))
 		cross := whiten(own[0])
 		added[0][row] = max(own[1][0]-floats.Dot(cross, cross), 0)
 		for k, side := range sides {

@@ -72,7 +72,7 @@ func (s *sampling) laws(in eval.Inputs) Result {
 	}
 	laws := make([]dist.Dist, in.Rows)
 	for first := 0; first < in.Rows; first += windowRows {
-		part := window(in, first, min(windowRows, in.Rows-first))
+		part := solve.Window(in, first, min(windowRows, in.Rows-first))
 		var growths func(row int) growth
 		if s.growths != nil {
 			growths = s.growths(part)
@@ -117,7 +117,7 @@ func (s *sampling) observe(rng *rand.Rand, in eval.Inputs, into []float64) {
 	for row := range into {
 		member := s.fresh.member(rowOf(columns, row))
 		if member == nil {
-			fault.Raise(ErrInvalidArguments)
+			fault.Raise(solve.ErrInvalidArguments)
 		}
 		into[row] = member.Rand(rng)
 	}

@@ -85,9 +85,6 @@ func (e *Engine) sourcesOf(ref *expr.Node, row int, blocks map[*expr.Node]Result
 	if _, placed := blocks[ref]; !placed { // a predictive may depend on any
 		return math.MaxUint64
 	}
-	hash := uint64(slices.Index(e.solution.Components, owner)) * 17
-	if !owner.HasGrid() {
-		hash += uint64(owner.PieceOf(ref.Var)) * 29
-	}
+	hash := uint64(slices.Index(e.solution.Parts, owner)) * 17
 	return 1 << ((hash + uint64(blocks[ref].At(row).Mean())) % 63)
 }

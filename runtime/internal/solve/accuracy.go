@@ -62,7 +62,7 @@ func (s *shortcoming) add(ctx context.Context, m *Mixed, rows int) {
 }
 
 // better returns the component on a grid that mends a shortcoming, or nil if none is needed or can be had.
-func (c *Component) better(s shortcoming, round int) *Component {
+func (c *gridPosterior) better(s shortcoming, round int) *gridPosterior {
 	const halvingsPerAxis, widenings = 3, 4
 	switch {
 	case round >= widenings+halvingsPerAxis*len(c.held):

@@ -17,7 +17,7 @@ import (
 
 // covarianceMarginal is the posterior of Σ₁₂ in a held 2×2 covariance, which is no axis of the grid.
 // Its moments come from the nodes, and its quantiles from a second integral in which it is one.
-func (c *Component) covarianceMarginal(ctx context.Context, v *expr.Variable) dist.Dist {
+func (c *gridPosterior) covarianceMarginal(ctx context.Context, v *expr.Variable) dist.Dist {
 	values := c.env.newValues(c.Held)
 	at := func(x []float64) float64 {
 		c.store(x, values)
@@ -42,7 +42,7 @@ func (c *Component) covarianceMarginal(ctx context.Context, v *expr.Variable) di
 
 // roughCovariance returns a covariance or precision whose entries off the diagonal missed their accuracy, if
 // there is one, and by how much.
-func (c *Component) roughCovariance() (*expr.Variable, float64) {
+func (c *gridPosterior) roughCovariance() (*expr.Variable, float64) {
 	for _, v := range c.Vars {
 		if c.grid != nil && v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
 			if entry, ok := c.Marginals(v, []int32{1}).At(0).(Numerical); ok && !entry.Converged() {
@@ -55,8 +55,8 @@ func (c *Component) roughCovariance() (*expr.Variable, float64) {
 
 // overCovariance is the held scalars' density with other axes for a covariance: Σ₁₁, the variance
 // s = Σ₂₂ − Σ₁₂²/Σ₁₁ that is left given the first element, and Σ₁₂. None of those bounds another.
-func (c *Component) overCovariance(v *expr.Variable) quadrature.Problem {
-	p, first := (&density{Component: c, score: conjugacy.Posterior.LogEvidence}).problem(), c.axisOf(v, 0)
+func (c *gridPosterior) overCovariance(v *expr.Variable) quadrature.Problem {
+	p, first := (&density{integrand: c.integrand, score: conjugacy.Posterior.LogEvidence}).problem(), c.axisOf(v, 0)
 	mode := c.grid.Nodes[floats.MaxIdx(c.grid.Weights)]
 	for axis := range p.Axes {
 		p.Axes[axis].Hints = append(slices.Clip(p.Axes[axis].Hints), mode[axis])

@@ -3,29 +3,23 @@ package solve
 import (
 	"math/rand/v2"
 	"slices"
-	"sync"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
-	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// sampler holds what draws from a grid need, which is made when it is first used.
-type sampler struct {
-	draw       func() func(*rand.Rand) []float64
-	cumulative func() []float64
+// drawing says what some joint draws must hold.
+type drawing struct {
+	wanted  []*expr.Variable // those that were asked for
+	needed  []*expr.Variable // those, and all that they rest on
+	atNodes bool
 }
 
-func newSampler(grid *quadrature.Grid) sampler {
-	return sampler{
-		draw:       sync.OnceValue(grid.Sampler),
-		cumulative: sync.OnceValue(func() []float64 { return floats.CumSum(make([]float64, len(grid.Weights)), grid.Weights) }),
-	}
+func anyAmong(vars, among []*expr.Variable) bool {
+	return slices.ContainsFunc(vars, func(v *expr.Variable) bool { return slices.Contains(among, v) })
 }
 
 // Drawer makes independent joint draws of some unknowns. It is safe for concurrent use.
@@ -40,26 +34,15 @@ type Drawer struct {
 func (s *Solution) Drawer(wanted []*expr.Variable, atNodes bool) *Drawer {
 	d, needed := &Drawer{env: s.env}, slices.Clone(wanted)
 	var forward []func(*rand.Rand, expr.Values)
-	for _, site := range slices.Backward(s.Forward) {
+	for _, site := range slices.Backward(s.Plan.Forward) {
 		if slices.Contains(needed, site.Factor.Var) {
 			needed, d.vars, forward = append(needed, site.Vars...), append(d.vars, site.Factor.Var), append(forward, s.forwardStep(site))
 		}
 	}
-	for _, c := range s.Components {
-		among := func(vars []*expr.Variable) func(*expr.Variable) bool {
-			return func(v *expr.Variable) bool { return slices.Contains(vars, v) }
+	for _, part := range s.Parts {
+		if vars := part.Plan().Covers().Vars; anyAmong(vars, needed) {
+			d.vars, d.steps = append(d.vars, vars...), append(d.steps, part.drawer(drawing{wanted, needed, atNodes}))
 		}
-		if !slices.ContainsFunc(c.Vars, among(needed)) {
-			continue
-		}
-		var pieces []int
-		for k, piece := range c.Pieces {
-			if slices.ContainsFunc(piece.Part.Vars, among(needed)) {
-				pieces = append(pieces, k)
-			}
-		}
-		fromNodes := atNodes && !slices.ContainsFunc(c.Held, among(wanted))
-		d.vars, d.steps = append(d.vars, c.Vars...), append(d.steps, func(rng *rand.Rand, into expr.Values) { c.draw(rng, into, pieces, fromNodes) })
 	}
 	slices.Reverse(forward)
 	d.steps = append(d.steps, forward...)
@@ -73,35 +56,6 @@ func (d *Drawer) NewValues() expr.Values { return d.env.newValues(d.vars) }
 func (d *Drawer) Draw(rng *rand.Rand, into expr.Values) {
 	for _, step := range d.steps {
 		step(rng, into)
-	}
-}
-
-func (c *Component) draw(rng *rand.Rand, into expr.Values, pieces []int, fromNodes bool) {
-	for k, element := range c.Elements {
-		element.draw(rng, c.narrowed(into, k), nil, fromNodes)
-	}
-	if c.ByElement {
-		return
-	}
-	node := c.closed
-	for tries := 0; node == nil; tries++ {
-		const mostTries = 100
-		var x []float64
-		if fromNodes || tries > mostTries {
-			cumulative := c.sampler.cumulative()
-			k, _ := slices.BinarySearch(cumulative, rng.Float64()*cumulative[len(cumulative)-1])
-			x, node = c.grid.Nodes[k], c.node(k)
-		} else if x = c.sampler.draw()(rng); len(pieces) > 0 || c.env.only >= 0 {
-			node = c.nodeAt(x)
-		} else {
-			node = &Node{}
-		}
-		c.store(x, into)
-	}
-	for k, piece := range node.Pieces {
-		if c.env.only >= 0 || slices.Contains(pieces, k) {
-			piece.Draw(rng, into)
-		}
 	}
 }
 

@@ -2,18 +2,35 @@ package solve
 
 import (
 	"context"
+	"math/rand/v2"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
-// bindElements cuts a component into the unconnected ones of each element of its axis. They share
-// one plan, made for vectors of one element, and each has its own cells.
-func (p *Problem) bindElements(planned *conjugacy.Component) []*Component {
+// perElement is the posterior of vectors whose elements are unconnected: a product with a part for each element.
+type perElement struct {
+	plan     *conjugacy.PerElement
+	env      *env
+	elements []Posterior
+}
+
+func (p *Problem) solvePerElement(plan *conjugacy.PerElement) *perElement {
+	single, envs := p.splitElements(plan)
+	whole := &perElement{plan: plan, env: p.env, elements: make([]Posterior, len(envs))}
+	parallel.Each(p.ctx, len(envs), func(k int) { whole.elements[k] = p.solveNode(single, envs[k]) })
+	return whole
+}
+
+// splitElements returns the plan for vectors of one element, and each element's own cells.
+func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, []*env) {
 	one, length := p.Store.Model.Graph.Const(1), conjugacy.Size(p.env, planned.Vars[0])
 	sites, cellsOf := make([]*conjugacy.Site, len(planned.Sites)), make([][][]int32, len(planned.Sites))
 	for k, subscript := range conjugacy.ElementAxis(planned.Sites) {
@@ -31,29 +48,99 @@ func (p *Problem) bindElements(planned *conjugacy.Component) []*Component {
 		}
 	}
 	planner := &conjugacy.Planner{Model: p.Store.Model, Rules: p.Planner.Rules, Scalars: func(*expr.Variable) int { return 1 }}
-	single := fault.Must(planner.Components(sites))[0]
-	elements := make([]*Component, length)
+	single := fault.Must(planner.Parts(sites))[0]
+	elements := make([]*env, length)
 	for element := range elements {
 		e := &env{store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail}
 		for k, site := range sites {
 			e.folded[site] = &fold.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
 		}
-		elements[element] = p.bind(single, e)
+		elements[element] = e
 	}
-	return elements
+	return single, elements
 }
 
-func (c *Component) integrateElements(ctx context.Context) {
-	parallel.Each(ctx, len(c.Elements), func(k int) { c.Elements[k].integrate(ctx) })
-	for _, element := range c.Elements {
-		c.logEvidence += element.logEvidence
+func (w *perElement) Plan() conjugacy.Node                    { return w.plan }
+func (w *perElement) Block(ref *expr.Node) *expr.Node         { return ref.Args[0] }
+func (w *perElement) Piece(v *expr.Variable) *conjugacy.Piece { return w.elements[0].Piece(v) }
+func (w *perElement) Typical() *Conditional                   { return nil }
+
+func (w *perElement) local(ref *expr.Node) *expr.Node {
+	return ref.Graph().Make(expr.Ref, ref.Attr, ref.Graph().Const(1))
+}
+
+func (w *perElement) Evidence() (logEvidence, absError float64) {
+	for _, element := range w.elements {
+		share, itsError := element.Evidence()
+		logEvidence, absError = logEvidence+share, absError+itsError
+	}
+	return logEvidence, absError
+}
+
+func (w *perElement) Points() (points int) {
+	for _, element := range w.elements {
+		points += element.Points()
+	}
+	return points
+}
+
+func (w *perElement) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
+	return conjugacy.Laws{Each: func(row int) dist.Dist {
+		return w.elements[eval.At(elements, row)].Marginals(v, []int32{0}).At(0)
+	}}
+}
+
+func (w *perElement) average(ctx context.Context, a averaged) conjugacy.Laws {
+	blocks := a.blocks()
+	return conjugacy.Laws{Each: func(row int) dist.Dist {
+		one := a
+		one.Inputs = Window(a.Inputs, row, 1)
+		return w.elements[int(eval.At(blocks, row))-1].average(ctx, one).At(0)
+	}}
+}
+
+func (w *perElement) drawer(d drawing) func(*rand.Rand, expr.Values) {
+	draws := make([]func(*rand.Rand, expr.Values), len(w.elements))
+	for k, element := range w.elements {
+		draws[k] = element.drawer(d)
+	}
+	return func(rng *rand.Rand, into expr.Values) {
+		for k, draw := range draws {
+			draw(rng, narrowed(into, w.plan.Vars, k))
+		}
 	}
 }
 
-// narrowed returns the part of some values that one element's component fills.
-func (c *Component) narrowed(values expr.Values, element int) expr.Values {
+// leaveOut puts the elements' scores back in the order of the site's rows.
+func (w *perElement) leaveOut(ctx context.Context, site *conjugacy.Site) []float64 {
+	place := slices.Index(w.plan.Sites, site)
+	byElement := make([][]float64, len(w.elements))
+	for k, element := range w.elements {
+		byElement[k] = element.leaveOut(ctx, element.Plan().Covers().Sites[place])
+	}
+	cells := w.env.Cells(site)
+	subscripts := cells.Columns[conjugacy.ElementAxis(w.plan.Sites)[place].Slot]
+	scores := make([]float64, 0, cells.Len)
+	for cell := 0; cell < cells.Len; cell += w.env.cellsPerRow(site) {
+		rest := &byElement[int(eval.At(subscripts, cell))-1]
+		scores, *rest = append(scores, (*rest)[0]), (*rest)[1:]
+	}
+	return scores
+}
+
+func (w *perElement) warnings() []lang.Warning {
+	for _, element := range w.elements {
+		if warnings := element.warnings(); warnings != nil {
+			return warnings
+		}
+	}
+	return nil
+}
+
+// narrowed returns the part of some values that one element's posterior fills.
+func narrowed(values expr.Values, vars []*expr.Variable, element int) expr.Values {
 	part := make(expr.Values, len(values))
-	for _, v := range c.Vars {
+	for _, v := range vars {
 		part[v.ID] = values[v.ID][element : element+1]
 	}
 	return part

@@ -13,20 +13,35 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
-type estimateKey struct {
-	method   string
-	variable *expr.Variable
+// Estimate is one stage of a plan: mle or map of a connected set of unknowns.
+type Estimate struct {
+	Method string // "mle" or "map"
+	Plan   conjugacy.Node
+	Values expr.Values
+	// Closed is the posterior whose mode this is, if one rule covers it. Otherwise it is nil.
+	Closed *Conditional
 }
 
-// estimate returns mle(v) or map(v), which it finds together with those of the unknowns connected to v.
-func (p *Problem) estimate(method string, v *expr.Variable) []float64 {
-	source := p.Store.Model.Source
-	if values, begun := p.estimates[estimateKey{method, v}]; values != nil {
-		return values
-	} else if begun {
-		fault.Raise(source.Errorf(v.Span, "%s(%s) depends on itself, through other point estimates", method, v.Title()))
+// Estimate makes the point estimates that some formulas use, and gives them to the store. That must come before
+// the formulas are resolved.
+func (p *Problem) Estimate(formulas ...*expr.Node) {
+	formulas = slices.DeleteFunc(slices.Clone(formulas), func(n *expr.Node) bool { return n == nil || !n.Has(expr.Estimates) })
+	for _, n := range expr.Find(expr.Estimate, formulas...) {
+		switch {
+		case p.Store.HasEstimate(n.Text, n.Var):
+		case slices.Contains(p.estimating, n.Attr):
+			fault.Raise(p.Store.Model.Source.Errorf(n.Var.Span, "%s(%s) depends on itself, through other point estimates", n.Text, n.Var.Title()))
+		default:
+			p.estimate(n.Attr)
+		}
 	}
-	p.estimates[estimateKey{method, v}] = nil
+}
+
+// estimate finds mle(v) or map(v), together with those of the unknowns connected to v.
+func (p *Problem) estimate(wanted expr.Attr) {
+	source, method, v := p.Store.Model.Source, wanted.Text, wanted.Var
+	p.estimating = append(p.estimating, wanted)
+	defer func() { p.estimating = p.estimating[:len(p.estimating)-1] }()
 	sites := p.sites(p.takingPart(method, v))
 	if len(sites) == 0 {
 		fault.Raise(source.Errorf(v.Span, "%s(%s) has no value: no observed statement involves %s directly", method, v.Title(), v.Title()).
@@ -34,19 +49,29 @@ func (p *Problem) estimate(method string, v *expr.Variable) []float64 {
 	}
 	planner := *p.Planner
 	planner.Exact = false
-	c := p.bind(fault.Must(planner.Components(sites))[0], p.env)
-	values := p.env.newValues(c.Vars)
-	err := fault.Catch(func() { c.maximize(p.ctx, values) })
+	e := &Estimate{Method: method, Plan: fault.Must(planner.Parts(sites))[0]}
+	e.Values = p.env.newValues(e.Plan.Covers().Vars)
+	err := fault.Catch(func() { e.Closed = p.maximize(e.Plan, p.env, e.Values) })
 	if none := new(conjugacy.NoMaximumError); errors.As(err, &none) {
 		err = source.Errorf(v.Span, "%s(%s) does not exist: the %s has no single maximum in %s", method, v.Title(),
 			map[string]string{"mle": "likelihood", "map": "posterior density"}[method], compiler.JoinNames(none.Names)).
 			WithHint("It is level there, or rises without limit. Use the posterior itself, more data, or a prior that has a peak.")
 	}
 	fault.Check(err)
-	for _, u := range c.Vars {
-		p.estimates[estimateKey{method, u}] = values[u.ID]
+	for _, u := range e.Plan.Covers().Vars {
+		p.Store.SetEstimate(method, u, e.Values[u.ID])
 	}
-	return values[v.ID]
+	p.Estimates = append(p.Estimates, e)
+}
+
+// EstimateOf returns the stage that gave mle(v) or map(v), or nil.
+func (p *Problem) EstimateOf(method string, v *expr.Variable) *Estimate {
+	for _, e := range p.Estimates {
+		if e.Method == method && slices.Contains(e.Plan.Covers().Vars, v) {
+			return e
+		}
+	}
+	return nil
 }
 
 // takingPart returns the statements whose joint density an estimate maximises.
@@ -82,17 +107,19 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 	return slices.DeleteFunc(slices.Clone(p.Folded), func(folded *fold.Folded) bool { return !slices.Contains(sites, folded.Site) })
 }
 
-// maximize stores the values at which the component's density is greatest.
-func (c *Component) maximize(ctx context.Context, into expr.Values) {
-	for k, element := range c.Elements {
-		element.maximize(ctx, c.narrowed(into, k))
+// maximize stores the values at which a node's density is greatest. If nothing is held, it returns the posterior.
+func (p *Problem) maximize(plan conjugacy.Node, e *env, into expr.Values) *Conditional {
+	if whole, ok := plan.(*conjugacy.PerElement); ok {
+		single, envs := p.splitElements(whole)
+		for k, e := range envs {
+			p.maximize(single, e, narrowed(into, whole.Vars, k))
+		}
+		return nil
 	}
-	if c.ByElement {
-		return
-	}
+	c := p.bind(plan, e)
 	var x []float64
 	if len(c.held) > 0 {
-		x = c.maximizeHeld(ctx)
+		x = c.maximizeHeld(p.ctx)
 	}
 	node, _, err := c.solveAt(x, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
 	if node == nil && len(x) > 0 { // the search ran into a pole
@@ -100,11 +127,14 @@ func (c *Component) maximize(ctx context.Context, into expr.Values) {
 	} else if node == nil {
 		fault.Raise(c.explain(err))
 	}
-	c.store(x, into)
+	if c.store(x, into); len(c.Held) > 0 {
+		return nil
+	}
+	return node
 }
 
-func (c *Component) maximizeHeld(ctx context.Context) []float64 {
-	d := &density{Component: c, score: func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(c.env.newValues(c.Vars)) }}
+func (c *integrand) maximizeHeld(ctx context.Context) []float64 {
+	d := &density{integrand: c, score: func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(c.env.newValues(c.Vars)) }}
 	problem := d.problem()
 	logDensity := problem.LogDensity
 	problem.LogDensity = func(x []float64) float64 { return logDensity(x) - c.store(x, c.env.newValues(c.Held)) }

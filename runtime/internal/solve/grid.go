@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 	"errors"
-	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -17,55 +16,48 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// density is a component's log density in its held scalars. It remembers why it could not be computed.
-type density struct {
-	*Component
-	score func(conjugacy.Posterior) (float64, error)
+// gridPosterior is a mixture, over the nodes of a grid of held scalars, of the rules' posteriors.
+type gridPosterior struct {
+	*integrand
 
-	mutex            sync.Mutex
-	invalid, failure error
+	logEvidence   float64
+	grid          *quadrature.Grid
+	nodes         []atomic.Pointer[Conditional] // nil where they would take too much memory
+	probes        [][2]*Conditional
+	rays          func() [][]rung
+	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
+	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
+	marginals     map[*expr.Variable]*Mixed
+	heldMarginals map[heldElement]func() dist.Dist
+	sampler       sampler
+	shortfall     float64 // the error of a grid that is not accurate enough
 }
 
-func (d *density) problem() quadrature.Problem {
-	for _, h := range d.held {
-		if !(h.Lower <= h.Upper) {
-			fault.Raise(d.explain(nil))
-		}
-	}
-	return quadrature.Problem{Axes: d.axes(), Tail: d.env.tail, LogDensity: func(x []float64) float64 {
-		node, logDensity, err := d.solveAt(x, d.score)
-		if node.release(); err != nil {
-			d.note(err)
-		}
-		return logDensity
-	}}
+type heldElement struct {
+	variable *expr.Variable
+	element  int
 }
 
-// note keeps the most telling error, and among equals the same one in whatever order they come.
-func (d *density) note(err error) {
-	d.mutex.Lock()
-	defer d.mutex.Unlock()
-	kept := &d.failure
-	if errors.As(err, &invalidArgument{}) {
-		kept = &d.invalid
-	}
-	if *kept == nil || errors.Is(*kept, conjugacy.ErrOutOfReach) || !errors.Is(err, conjugacy.ErrOutOfReach) && err.Error() < (*kept).Error() {
-		*kept = err
-	}
+func (p *Problem) solveGrid(node *conjugacy.Grid, e *env) *gridPosterior {
+	c := &gridPosterior{integrand: p.bind(node, e)}
+	c.integrateHeld(p.ctx)
+	return c
 }
 
-// check raises what went wrong in a search over the density, other than the errors left to the caller.
-func (d *density) check(err error) {
-	if d.invalid != nil {
-		fault.Raise(d.explain(d.invalid))
+func (c *gridPosterior) Evidence() (float64, float64) { return c.logEvidence, c.grid.Error }
+func (c *gridPosterior) Points() int                  { return len(c.grid.Nodes) }
+
+// Typical is at the held scalars' medians.
+func (c *gridPosterior) Typical() *Conditional {
+	medians := make([]float64, len(c.held))
+	for axis := range medians {
+		medians[axis] = c.grid.Marginal(axis).Quantile(0.5)
 	}
-	if errors.Is(err, quadrature.ErrNoMass) {
-		fault.Raise(d.explain(d.failure))
-	}
+	return c.nodeAt(medians)
 }
 
-func (c *Component) integrateHeld(ctx context.Context) {
-	d := &density{Component: c, score: conjugacy.Posterior.LogEvidence}
+func (c *gridPosterior) integrateHeld(ctx context.Context) {
+	d := &density{integrand: c.integrand, score: conjugacy.Posterior.LogEvidence}
 	grid, err := quadrature.Integrate(ctx, d.problem())
 	d.check(err)
 	if improper := new(quadrature.ImproperError); errors.As(err, &improper) {
@@ -90,32 +82,13 @@ func (c *Component) integrateHeld(ctx context.Context) {
 	}
 }
 
-func (c *Component) improper(e *quadrature.ImproperError) error {
-	h, name := c.held[e.Axis], c.axisName(e.Axis)
-	end := map[bool]float64{false: h.Lower, true: h.Upper}[e.AtUpper]
-	where := "nears " + expr.FormatNumber(end)
-	if math.IsInf(end, 0) {
-		where = map[bool]string{false: "falls without limit", true: "grows without limit"}[e.AtUpper]
-	}
-	if !slices.ContainsFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper }) {
-		return c.env.store.Model.Source.Errorf(h.variable.Span, "the posterior is improper, or cannot be computed: its density does not fall off as %s %s", name, where).
-			WithHint("The priors are proper, so either the model fits the data exactly there, or a formula overflows. Bound %s with lower= or upper=.", name)
-	}
-	advice := "Normal(0, 100)"
-	if h.Lower == 0 {
-		advice = "HalfCauchy(1) or HalfNormal(sd=10) on a standard deviation"
-	}
-	return c.env.store.Model.Source.Errorf(h.variable.Span, "the posterior is improper: it has infinite mass as %s %s", name, where).
-		WithHint("The data cannot rule such values out, so the prior must. Give %s a proper one, such as %s.", name, advice)
-}
-
 // adopt moves the component to a grid.
-func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
+func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	const mostKept = 4 << 20 // elements, over all the nodes
 	const nodeOverhead = 64  // what a node takes anyway, counted in elements
 	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
-	moved := func(grid *quadrature.Grid, ok bool) *Component {
+	moved := func(grid *quadrature.Grid, ok bool) *gridPosterior {
 		if !ok {
 			return nil
 		}
@@ -124,9 +97,9 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 		return &other
 	}
 	for axes := range quadrature.Axes(1 << len(c.held)) {
-		c.finer[axes] = sync.OnceValue(func() *Component { return moved(grid.Refine(ctx, axes)) })
+		c.finer[axes] = sync.OnceValue(func() *gridPosterior { return moved(grid.Refine(ctx, axes)) })
 	}
-	c.wider = sync.OnceValue(func() *Component { return moved(grid.Widen(ctx)) })
+	c.wider = sync.OnceValue(func() *gridPosterior { return moved(grid.Widen(ctx)) })
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {
@@ -141,20 +114,20 @@ func (c *Component) adopt(ctx context.Context, grid *quadrature.Grid) {
 		size += conjugacy.Size(c.env, v)
 	}
 	for _, tail := range grid.Tails {
-		c.probes = append(c.probes, [2]*Node{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
+		c.probes = append(c.probes, [2]*Conditional{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
 	}
 	if c.nodes = nil; size*len(grid.Nodes) <= mostKept {
-		c.nodes = make([]atomic.Pointer[Node], len(grid.Nodes))
+		c.nodes = make([]atomic.Pointer[Conditional], len(grid.Nodes))
 	}
 }
 
 // addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
-func (c *Component) addMarginals(ctx context.Context) (worst shortcoming) {
+func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
-	var marginals []func(*Node) conjugacy.Laws
+	var marginals []func(*Conditional) conjugacy.Laws
 	for _, v := range free {
-		piece, elements := c.PieceOf(v), Count(0, conjugacy.Size(c.env, v))
-		marginals = append(marginals, func(node *Node) conjugacy.Laws { return node.Pieces[piece].Marginals(v, elements) })
+		piece, elements := c.Given.PartOf(v), Count(0, conjugacy.Size(c.env, v))
+		marginals = append(marginals, func(node *Conditional) conjugacy.Laws { return node.Parts[piece].Marginals(v, elements) })
 	}
 	c.marginals = map[*expr.Variable]*Mixed{}
 	for k, mixed := range c.mixEach(ctx, false, marginals) {
@@ -173,14 +146,8 @@ func Count(first, length int) []int32 {
 	return numbers
 }
 
-// nodeAt returns the posterior at a point, or nil if it has none.
-func (c *Component) nodeAt(x []float64) *Node {
-	node, _, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
-	return node
-}
-
 // solveNode returns the posterior at a node of the grid, or nil if the node has no weight.
-func (c *Component) solveNode(k int) *Node {
+func (c *gridPosterior) solveNode(k int) *Conditional {
 	if c.grid.Weights[k] == 0 {
 		return nil
 	}
@@ -188,7 +155,7 @@ func (c *Component) solveNode(k int) *Node {
 }
 
 // node is like solveNode, but keeps the result for the next query if there is room.
-func (c *Component) node(k int) *Node {
+func (c *gridPosterior) node(k int) *Conditional {
 	if c.nodes == nil {
 		return c.solveNode(k)
 	}
@@ -198,12 +165,7 @@ func (c *Component) node(k int) *Node {
 	return c.nodes[k].Load()
 }
 
-func (c *Component) warnings() []lang.Warning {
-	for _, element := range c.Elements {
-		if warnings := element.warnings(); warnings != nil {
-			return warnings
-		}
-	}
+func (c *gridPosterior) warnings() []lang.Warning {
 	rough, doubt := c.roughCovariance() // first in any case, so that a fault in that integral is raised by the fit
 	if c.shortfall > 0 {
 		return []lang.Warning{lang.Warnf(lang.AccuracyWarning, "quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
@@ -214,15 +176,6 @@ func (c *Component) warnings() []lang.Warning {
 		warnings = append(warnings, lang.Warnf(lang.AccuracyWarning,
 			"quadrature did not reach its accuracy off the diagonal of %s: intervals there may be off by %.1g of their spread",
 			rough.Title(), doubt))
-	}
-	if c.closed != nil {
-		for _, piece := range c.closed.Pieces {
-			if rounded, ok := piece.(conjugacy.Rounded); ok && rounded.RelativeError() > 1e-7 {
-				warnings = append(warnings, lang.Warnf(lang.AccuracyWarning,
-					"the predictors of %s are so nearly collinear that only about %.0f digits of the results are sure",
-					compiler.JoinNames(compiler.Titles(c.Vars)), max(-math.Log10(rounded.RelativeError()), 0)))
-			}
-		}
 	}
 	return warnings
 }

@@ -19,7 +19,7 @@ type heldScalar struct {
 	correlation bool
 }
 
-func (c *Component) layOutHeld() {
+func (c *integrand) layOutHeld() {
 	for _, v := range c.Held {
 		size := conjugacy.Size(c.env, v)
 		if positive := (quadrature.Axis{Upper: math.Inf(1)}); v.PositiveDefinite {
@@ -46,12 +46,12 @@ func (c *Component) layOutHeld() {
 }
 
 // axisOf returns the axis of an element of a held unknown, or -1 if the element has none of its own.
-func (c *Component) axisOf(v *expr.Variable, element int) int {
+func (c *integrand) axisOf(v *expr.Variable, element int) int {
 	return slices.IndexFunc(c.held, func(h heldScalar) bool { return h.variable == v && h.element == element && !h.correlation })
 }
 
 // addLimits narrows the axes to the known bounds in a site's density, such as the largest of Uniform data.
-func (c *Component) addLimits(site *conjugacy.Site) {
+func (c *integrand) addLimits(site *conjugacy.Site) {
 	if site.LogDensity == nil || len(expr.Find(expr.AtMost, site.LogDensity)) == 0 {
 		return
 	}
@@ -73,7 +73,7 @@ func (c *Component) addLimits(site *conjugacy.Site) {
 }
 
 // addHints gives the axes the quantiles, and the support, of their priors where those are known.
-func (c *Component) addHints(site *conjugacy.Site) {
+func (c *integrand) addHints(site *conjugacy.Site) {
 	f := site.Factor
 	if !slices.Contains(c.Held, f.Var) || len(site.Vars) > 1 || len(expr.Variables(f.Inputs()...)) > 0 || f.Family.New == nil && f.Family.Kind != dist.KindCategorical {
 		return
@@ -90,7 +90,7 @@ func (c *Component) addHints(site *conjugacy.Site) {
 
 // store puts a point of the grid into the held unknowns, and returns the log Jacobian of that.
 // For a covariance, Σ₁₂ = ρ·√(Σ₁₁Σ₂₂).
-func (c *Component) store(x []float64, into expr.Values) (logJacobian float64) {
+func (c *integrand) store(x []float64, into expr.Values) (logJacobian float64) {
 	for axis, h := range c.held {
 		values := into[h.variable.ID]
 		if values[h.element] = x[axis]; h.correlation {
@@ -101,7 +101,7 @@ func (c *Component) store(x []float64, into expr.Values) (logJacobian float64) {
 	return logJacobian
 }
 
-func (c *Component) axes() []quadrature.Axis {
+func (c *integrand) axes() []quadrature.Axis {
 	axes := make([]quadrature.Axis, len(c.held))
 	for k, h := range c.held {
 		axes[k] = h.Axis
@@ -109,12 +109,12 @@ func (c *Component) axes() []quadrature.Axis {
 	return axes
 }
 
-func (c *Component) axisName(axis int) string {
+func (c *integrand) axisName(axis int) string {
 	return c.env.ElementName(c.held[axis].variable, c.held[axis].element)
 }
 
 // HeldNames names the held scalars.
-func (c *Component) HeldNames() []string {
+func (c *integrand) HeldNames() []string {
 	names := make([]string, len(c.held))
 	for axis := range names {
 		names[axis] = c.axisName(axis)

@@ -1,12 +1,13 @@
 package solve
 
 import (
+	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
@@ -14,62 +15,64 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
-// LeaveOneOut returns Σ log p(row | the other rows), for a Solution whose observed sites keep their
-// rows. It is NaN if leaving some row out leaves the posterior improper.
-func (s *Solution) LeaveOneOut() float64 {
-	total := 0.0
-	for _, whole := range s.Components {
-		for _, c := range slices.Concat([]*Component{whole}, whole.Elements) {
-			for _, site := range c.Sites {
-				if !c.ByElement && site.Factor.Observed() && c.env.Cells(site).Len > 0 {
-					total += s.leaveOut(c, site)
-				}
+// LeaveOneOut returns log p(row | the other rows) for the rows of each observed statement, in a Solution whose
+// observed sites keep their rows. A score is NaN if leaving its row out leaves the posterior improper.
+func (s *Solution) LeaveOneOut() map[*compiler.Factor][]float64 {
+	scores := map[*compiler.Factor][]float64{}
+	for _, part := range s.Parts {
+		for _, site := range part.Plan().Covers().Sites {
+			if site.Factor.Observed() {
+				scores[site.Factor] = part.leaveOut(s.ctx, site)
 			}
 		}
 	}
-	return total
+	return scores
 }
 
-func (s *Solution) leaveOut(c *Component, site *conjugacy.Site) float64 {
-	f, cellsPerRow := site.Factor, 1
+func (e *env) cellsPerRow(site *conjugacy.Site) int {
+	if fold.ByCategory(site.Factor) {
+		return e.store.Whole(site.Factor.CategoryCount)
+	}
+	return 1
+}
+
+// scoreRows takes each row's score from a formula where that is sure, and else from the evidence without the row.
+func (c *integrand) scoreRows(
+	ctx context.Context, site *conjugacy.Site, logEvidence float64, byFormula func() (scores []float64, doubtful []bool),
+) []float64 {
+	f, cells, cellsPerRow := site.Factor, c.env.Cells(site).Len, c.env.cellsPerRow(site)
 	var scores []float64
 	var doubtful []bool
 	switch {
+	case cells == 0:
+		return nil
 	case f.Sample != nil:
-		fault.Raise(s.Store.Model.Source.Errorf(f.Span, "leave-one-out needs the rows, and %s is known only by its summary", f.Target).
+		fault.Raise(c.env.store.Model.Source.Errorf(f.Span, "leave-one-out needs the rows, and %s is known only by its summary", f.Target).
 			WithHint("Give its values, or leave out --loo."))
-	case fold.ByCategory(f):
-		cellsPerRow = s.Store.Whole(f.CategoryCount)
-	default:
-		scores, doubtful = s.scoresByFormula(c, site)
+	case !fold.ByCategory(f):
+		scores, doubtful = byFormula()
 	}
 	if scores == nil {
-		scores = make([]float64, c.env.Cells(site).Len/cellsPerRow)
+		scores = make([]float64, cells/cellsPerRow)
 		doubtful = slices.Repeat([]bool{true}, len(scores))
 	}
 	for row, refit := range doubtful {
-		if refit && len(scores)*cellsPerRow == c.env.Cells(site).Len {
-			scores[row] = c.logEvidence - s.evidenceWithout(c, site, row*cellsPerRow, cellsPerRow)
+		if refit && len(scores)*cellsPerRow == cells {
+			scores[row] = logEvidence - c.evidenceWithout(ctx, site, row*cellsPerRow, cellsPerRow)
 		}
 	}
-	return eval.Sum(scores, len(scores))
+	return scores
+}
+
+func (c *gridPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []float64 {
+	return c.scoreRows(ctx, site, c.logEvidence, func() ([]float64, []bool) { return c.scoresByFormula(ctx, site) })
 }
 
 // scoresByFormula uses 1/p(row | others) = E[1/p(row | others, held)], over the whole posterior of the
 // held scalars. A row is doubtful where the grid is too narrow or too coarse for that average.
-func (s *Solution) scoresByFormula(c *Component, site *conjugacy.Site) (scores []float64, doubtful []bool) {
-	piece := slices.IndexFunc(c.Pieces, func(piece conjugacy.Piece) bool { return slices.Contains(piece.Part.Sites, site) })
-	at := func(node *Node) []float64 {
-		if validator, ok := node.Pieces[piece].(conjugacy.CrossValidator); ok {
-			return validator.LeaveOut(site)
-		}
-		return nil
-	}
-	if c.closed != nil {
-		return at(c.closed), nil
-	}
+func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Site) (scores []float64, doubtful []bool) {
 	weights := c.grid.Weights
-	base := at(c.node(floats.MaxIdx(weights)))
+	base := c.node(floats.MaxIdx(weights)).leaveOut(site)
 	if base == nil {
 		return nil, nil
 	}
@@ -79,9 +82,9 @@ func (s *Solution) scoresByFormula(c *Component, site *conjugacy.Site) (scores [
 	fine, coarse, outer := make([]float64, len(base)), make([]float64, len(base)), make([]float64, len(base))
 	for first := 0; first < len(weights); first += batch {
 		byNode := make([][]float64, min(batch, len(weights)-first))
-		parallel.Each(s.ctx, len(byNode), func(k int) {
+		parallel.Each(ctx, len(byNode), func(k int) {
 			if node := c.node(first + k); node != nil {
-				byNode[k] = at(node)
+				byNode[k] = node.leaveOut(site)
 			}
 		})
 		for k, given := range byNode {
@@ -109,21 +112,18 @@ func (s *Solution) scoresByFormula(c *Component, site *conjugacy.Site) (scores [
 	return scores, doubtful
 }
 
-// evidenceWithout solves a component again, without a run of one site's cells.
-func (s *Solution) evidenceWithout(c *Component, site *conjugacy.Site, first, cells int) float64 {
-	e := &env{store: s.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only}
+// evidenceWithout solves the node again, without a run of one site's cells.
+func (c *integrand) evidenceWithout(ctx context.Context, site *conjugacy.Site, first, cells int) float64 {
+	e := &env{store: c.env.store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only}
 	for _, other := range c.Sites {
 		e.folded[other] = c.env.folded[other]
 	}
 	all := c.env.Cells(site)
 	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}
-	var reduced *Component
-	err := fault.Catch(func() {
-		reduced = s.bind(c.Component, e)
-		reduced.integrate(s.ctx)
-	})
-	if fault.Check(s.ctx.Err()); err != nil {
+	var logEvidence float64
+	err := fault.Catch(func() { logEvidence, _ = c.owner.solveNode(c.plan, e).Evidence() })
+	if fault.Check(ctx.Err()); err != nil {
 		return math.NaN()
 	}
-	return reduced.logEvidence
+	return logEvidence
 }

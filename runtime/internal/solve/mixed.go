@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -33,8 +34,8 @@ type Mixed struct {
 	scratch   sync.Pool     // of *[]float64, twice as long as nodes
 }
 
-// Undefined returns the weight of the nodes at which something has no distribution in one of its rows.
-func (c *Component) Undefined(rows int, given func(*Node) conjugacy.Laws) (weight float64) {
+// undefined returns the weight of the nodes at which something has no distribution in one of its rows.
+func (c *gridPosterior) undefined(rows int, given func(*Conditional) conjugacy.Laws) (weight float64) {
 	for k, w := range c.grid.Weights {
 		if node := c.node(k); node != nil {
 			for row, laws := 0, given(node); row < rows; row++ {
@@ -48,14 +49,14 @@ func (c *Component) Undefined(rows int, given func(*Node) conjugacy.Laws) (weigh
 	return weight
 }
 
-// Mix returns the posterior of something whose distributions are known at any node.
-// It moves to finer grids if some of its rows need them.
-func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjugacy.Laws) conjugacy.Laws {
-	if c.closed != nil {
-		return given(c.closed)
+// average moves to finer grids if some of the rows need them.
+func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+	rows, given := a.Rows, a.at
+	if a.doubtful && c.undefined(rows, given) > Negligible {
+		fault.Raise(ErrInvalidArguments)
 	}
 	for round := 0; ; round++ {
-		mixed := c.mixEach(ctx, true, []func(*Node) conjugacy.Laws{given})[0]
+		mixed := c.mixEach(ctx, true, []func(*Conditional) conjugacy.Laws{given})[0]
 		var worst shortcoming
 		worst.add(ctx, mixed, rows)
 		if c = c.better(worst, round); c == nil {
@@ -66,7 +67,7 @@ func (c *Component) Mix(ctx context.Context, rows int, given func(*Node) conjuga
 }
 
 // mixEach mixes several things at once. With keep, the nodes are kept for the next query.
-func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node) conjugacy.Laws) []*Mixed {
+func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens []func(*Conditional) conjugacy.Laws) []*Mixed {
 	all, fine, coarse := make([]*Mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
 	wider := c.wider
 	for k, given := range givens {
@@ -93,7 +94,7 @@ func (c *Component) mixEach(ctx context.Context, keep bool, givens []func(*Node)
 	}
 	if len(givens) > 0 {
 		parallel.Each(ctx, len(fine), func(at int) {
-			var node *Node
+			var node *Conditional
 			if keep && c.nodes != nil {
 				node = c.node(at)
 			} else {
@@ -237,22 +238,17 @@ func powerAlong(tail quadrature.Tail, near, far float64) float64 {
 }
 
 // Marginals returns the posteriors of some elements of one of the component's unknowns.
-func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
+func (c *gridPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
 	each := func(marginal func(element int) dist.Dist) conjugacy.Laws {
 		return conjugacy.Laws{Each: func(row int) dist.Dist { return marginal(int(eval.At(elements, row))) }}
 	}
-	switch {
-	case c.ByElement:
-		return each(func(element int) dist.Dist { return c.Elements[element].Marginals(v, []int32{0}).At(0) })
-	case slices.Contains(c.Held, v):
+	if slices.Contains(c.Held, v) {
 		return each(func(element int) dist.Dist {
 			if value, fixed := c.env.Fixed(v)[element]; fixed {
 				return dist.Point{Value: value}
 			}
 			return c.heldMarginals[heldElement{v, element}]()
 		})
-	case c.closed != nil:
-		return c.closed.Pieces[c.PieceOf(v)].Marginals(v, elements)
 	}
 	return each(func(element int) dist.Dist {
 		if v.PositiveDefinite { // an entry is its mirror image, and costly
@@ -263,7 +259,7 @@ func (c *Component) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
 	})
 }
 
-func (c *Component) heldMarginal(ctx context.Context, v *expr.Variable, element int) dist.Dist {
+func (c *gridPosterior) heldMarginal(ctx context.Context, v *expr.Variable, element int) dist.Dist {
 	axis := c.axisOf(v, element)
 	if axis < 0 {
 		return c.covarianceMarginal(ctx, v)

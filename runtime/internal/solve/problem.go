@@ -1,9 +1,9 @@
 // Package solve turns the folded rows of a model into its joint posterior.
 //
-// A Problem plans the model and solves each connected Component: in closed form, or by integrating
-// the rules' evidence over a few held scalars (held.go, grid.go), one element of an axis at a time where
-// they are unconnected (elements.go). It also gives point estimates (estimate.go), joint draws (draw.go)
-// and leave-one-out scores (loo.go). Its functions raise their errors; see package fault.
+// A plan is a tree (see conjugacy.Node), and each kind of node has its own Posterior: a rule's closed form
+// (rule.go), quadrature over a few held scalars (grid.go), or an integral for each element of an axis (elements.go).
+// All but the first average the Conditionals that an integrand gives (integrand.go). Point estimates come before
+// the posterior (estimate.go). Its functions raise their errors; see package fault.
 package solve
 
 import (
@@ -15,7 +15,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -24,27 +23,25 @@ type Problem struct {
 	Store   *fold.Store
 	Folded  []*fold.Folded
 	Planner *conjugacy.Planner
+	// Estimates are the point estimates made so far, each after those that it uses.
+	Estimates []*Estimate
 
-	ctx       context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
-	env       *env
-	resolved  map[*fold.Folded]*conjugacy.Site
-	estimates map[estimateKey][]float64
+	ctx        context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
+	env        *env
+	resolved   map[*fold.Folded]*conjugacy.Site
+	estimating []expr.Attr // the estimates under way, each waiting for the next
 }
 
-// NewProblem returns a Problem, which from then on gives the store its point estimates. Quadrature
-// aims at intervals of the given level.
+// NewProblem returns a Problem. Quadrature aims at intervals of the given level.
 func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
 	p := &Problem{
 		Store: store, Folded: folded, ctx: ctx,
 		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2},
-		resolved: map[*fold.Folded]*conjugacy.Site{}, estimates: map[estimateKey][]float64{},
+		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
 	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Exact: exact, Scalars: func(v *expr.Variable) int {
 		return conjugacy.Size(p.env, v) - len(v.Fixed)
 	}}
-	if store.Estimate == nil {
-		store.Estimate = p.estimate
-	}
 	return p
 }
 
@@ -59,6 +56,7 @@ func (p *Problem) sites(folded []*fold.Folded) []*conjugacy.Site {
 	for _, f := range folded {
 		formulas = append(formulas, f.Site.Formulas()...)
 	}
+	p.Estimate(formulas...)
 	resolver := p.Store.Resolver(formulas...)
 	var sites []*conjugacy.Site
 	for _, f := range folded {
@@ -89,7 +87,10 @@ func (p *Problem) Sites() []*conjugacy.Site {
 func (p *Problem) checkVectors(site *conjugacy.Site) {
 	for k, arg := range site.Args {
 		for _, read := range expr.Find(expr.Read, arg) {
-			rank := map[bool]int{false: 1, true: 2}[read.Uses(1<<expr.EventColumn)]
+			rank := 1
+			if read.Uses(1 << expr.EventColumn) {
+				rank = 2
+			}
 			if site.Event != nil && read.Uses(expr.EventIndexes) && !read.Has(expr.Unknowns) && floats.HasNaN(p.env.Events(site, read, rank)(nil)) {
 				written := site.Factor.Written[k]
 				fault.Raise(p.Store.Model.Source.Errorf(written.Expr.Where(), "the %s of %s has a missing value", written.Name, site.Factor.Family.Name).
@@ -98,37 +99,6 @@ func (p *Problem) checkVectors(site *conjugacy.Site) {
 		}
 	}
 }
-
-// Solution is the joint posterior of a model.
-type Solution struct {
-	*Problem
-	Components []*Component
-	// Forward holds the priors of the predictives that are in no component, parents first.
-	Forward []*conjugacy.Site
-	// LogEvidence ignores whether the priors are proper.
-	LogEvidence float64
-	Warnings    []lang.Warning
-
-	owners map[*expr.Variable]*Component
-}
-
-// Solve carries out a plan.
-func (p *Problem) Solve(plan *conjugacy.Plan) *Solution {
-	s := &Solution{Problem: p, Forward: plan.Forward, owners: map[*expr.Variable]*Component{}}
-	for _, planned := range plan.Components {
-		c := p.bind(planned, p.env)
-		c.integrate(p.ctx)
-		s.Components, s.LogEvidence = append(s.Components, c), s.LogEvidence+c.logEvidence
-		s.Warnings = append(s.Warnings, c.warnings()...)
-		for _, v := range c.Vars {
-			s.owners[v] = c
-		}
-	}
-	return s
-}
-
-// Owner returns an unknown's component, or nil if it is one of the Forward.
-func (s *Solution) Owner(v *expr.Variable) *Component { return s.owners[v] }
 
 // Env returns the statistics of the model's sites.
 func (p *Problem) Env() conjugacy.Env { return p.env }

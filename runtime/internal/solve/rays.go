@@ -18,7 +18,7 @@ import (
 
 // rung is a point on a ray. fall is how far the log of the mass per step lies below that at the mode.
 type rung struct {
-	node    *Node
+	node    *Conditional
 	x       []float64
 	fall    float64
 	outside bool // the grid
@@ -51,7 +51,7 @@ func (h heldScalar) unstretched(u float64) (x, logSlope float64) {
 }
 
 // findRays returns a ray toward each end of each continuous axis. Each starts at the mode.
-func (c *Component) findRays() [][]rung {
+func (c *gridPosterior) findRays() [][]rung {
 	nodes := c.grid.Nodes
 	mode := nodes[floats.MaxIdx(c.grid.Weights)]
 	var rays [][]rung
@@ -66,7 +66,7 @@ func (c *Component) findRays() [][]rung {
 	return rays
 }
 
-func (c *Component) ray(mode, through []float64) []rung {
+func (c *gridPosterior) ray(mode, through []float64) []rung {
 	const stride, farthest, mostRungs = 1.6, 100, 24
 	var ray []rung
 	top := 0.0
@@ -101,7 +101,7 @@ type outpost struct {
 	rung
 }
 
-func outposts(rays [][]rung, given func(*Node) conjugacy.Laws) [][]outpost {
+func outposts(rays [][]rung, given func(*Conditional) conjugacy.Laws) [][]outpost {
 	all := make([][]outpost, len(rays))
 	for k, ray := range rays {
 		for _, r := range ray {
@@ -155,10 +155,10 @@ func (m *Mixed) rate(row int, sign float64) float64 {
 
 // heldTails takes the powers of a held scalar's tails from the grid, and their rates from the rays. A rate
 // is also kept well below the density's slope at the grid's edge, beyond which no moment can be computed.
-func (c *Component) heldTails(axis int, marginal dist.Dist) dist.Tails {
+func (c *gridPosterior) heldTails(axis int, marginal dist.Dist) dist.Tails {
 	const edge, share = 1e-12, 0.7
 	lower, upper := marginal.(interface{ TailPowers() (lower, upper float64) }).TailPowers()
-	rays := outposts(c.rays(), func(*Node) conjugacy.Laws { return conjugacy.Laws{} })
+	rays := outposts(c.rays(), func(*Conditional) conjugacy.Laws { return conjugacy.Laws{} })
 	tail := func(power, bound, sign float64, quantile func(float64) float64) dist.Tail {
 		switch {
 		case !math.IsInf(bound, 0) && c.held[axis].Discrete:

@@ -1,64 +1,57 @@
 package solve
 
 import (
-	"context"
 	"errors"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/internal/quadrature"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// Component is the posterior of a connected set of unknowns: a mixture, over the nodes of a grid of
-// held scalars, of the rules' posteriors. A closed form is the case of one node and nothing held.
-type Component struct {
-	*conjugacy.Component
-	// Elements, where the plan is ByElement, holds a Component for each element, and all else is unset.
-	Elements []*Component
+// integrand is a node of a plan with its statistics: for any values of the held scalars, it gives the posterior of
+// the rest and the joint density of those values and the data. Every Posterior is built on one.
+type integrand struct {
+	conjugacy.Integral
+	plan conjugacy.Node
 
+	owner   *Problem
 	env     *env
-	solvers []conjugacy.Solver
+	solvers []conjugacy.Solver // of the parts of Given
 	guards  []guard
 	held    []heldScalar
-
-	logEvidence   float64
-	closed        *Node
-	grid          *quadrature.Grid
-	nodes         []atomic.Pointer[Node] // nil where they would take too much memory
-	probes        [][2]*Node
-	rays          func() [][]rung
-	finer         [quadrature.AllAxes + 1]func() *Component // with half the step along each set of axes, or nil
-	wider         func() *Component                         // on a grid that reaches further, or nil
-	marginals     map[*expr.Variable]*Mixed
-	heldMarginals map[heldElement]func() dist.Dist
-	sampler       sampler
-	shortfall     float64 // the error of a grid that is not accurate enough
 }
 
-type heldElement struct {
-	variable *expr.Variable
-	element  int
+// Conditional is a posterior at some values of the held scalars.
+type Conditional struct {
+	Held expr.Values
+	// Parts has the posterior of each part of Plan.
+	Parts []conjugacy.Posterior
+	Plan  *conjugacy.Product
 }
 
-// Node is the posterior of a component's pieces, at some values of the held scalars.
-type Node struct {
-	Held   expr.Values
-	Pieces []conjugacy.Posterior
+// Of returns the posterior that has an unknown which is not held.
+func (n *Conditional) Of(v *expr.Variable) conjugacy.Posterior { return n.Parts[n.Plan.PartOf(v)] }
+
+// leaveOut returns log p(row | the other rows, the held values) for a site's rows, or nil if no formula gives it.
+func (n *Conditional) leaveOut(site *conjugacy.Site) []float64 {
+	for k, part := range n.Plan.Parts {
+		if validator, ok := n.Parts[k].(conjugacy.CrossValidator); ok && slices.Contains(part.Covers().Sites, site) {
+			return validator.LeaveOut(site)
+		}
+	}
+	return nil
 }
 
 // release ends the use of a node, which may be nil.
-func (n *Node) release() {
+func (n *Conditional) release() {
 	if n == nil {
 		return
 	}
-	for _, piece := range n.Pieces {
+	for _, piece := range n.Parts {
 		if releaser, ok := piece.(conjugacy.Releaser); ok {
 			releaser.Release()
 		}
@@ -71,14 +64,14 @@ type guard struct {
 	columns func(expr.Values) [][]float64 // the values, and those to show
 }
 
-func (p *Problem) bind(planned *conjugacy.Component, e *env) *Component {
-	c := &Component{Component: planned, env: e}
-	if planned.ByElement {
-		c.Elements = p.bindElements(planned)
-		return c
+func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
+	planned := conjugacy.IntegralOf(node)
+	if scope := node.Covers(); planned == nil {
+		planned = &conjugacy.Integral{Scope: scope, Given: &conjugacy.Product{Scope: scope, Parts: []conjugacy.Node{node}}}
 	}
-	for _, piece := range planned.Pieces {
-		c.solvers = append(c.solvers, fault.Must(piece.Match.Bind(e)))
+	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
+	for _, part := range planned.Given.Parts {
+		c.solvers = append(c.solvers, fault.Must(part.(*conjugacy.Piece).Match.Bind(e)))
 	}
 	for _, site := range planned.Sites {
 		for _, check := range site.Guards {
@@ -92,7 +85,7 @@ func (p *Problem) bind(planned *conjugacy.Component, e *env) *Component {
 }
 
 // atInterior gives the unknowns that are not held some ordinary value.
-func (c *Component) atInterior(n *expr.Node) *expr.Node {
+func (c *integrand) atInterior(n *expr.Node) *expr.Node {
 	return expr.NewRewriter(func(part *expr.Node) *expr.Node {
 		if part.Op == expr.Ref && !slices.Contains(c.Held, part.Var) {
 			return n.Graph().Const(expr.Bounds{}.Of(part).Interior())
@@ -101,15 +94,24 @@ func (c *Component) atInterior(n *expr.Node) *expr.Node {
 	}).Rewrite(n)
 }
 
-// PieceOf returns the place among the Pieces of an unknown that is not held, or else -1.
-func (c *Component) PieceOf(v *expr.Variable) int {
-	return slices.IndexFunc(c.Pieces, func(piece conjugacy.Piece) bool { return piece.Part.Free(v) })
+func (c *integrand) Plan() conjugacy.Node { return c.plan }
+
+// Block puts every element in one, since they all rest on the same held scalars.
+func (c *integrand) Block(ref *expr.Node) *expr.Node { return ref.Graph().Const(0) }
+
+func (c *integrand) local(ref *expr.Node) *expr.Node { return ref }
+
+func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
+	if part := c.Given.PartOf(v); part >= 0 {
+		return c.Given.Parts[part].(*conjugacy.Piece)
+	}
+	return nil
 }
 
 // invalidArgument says that the priors allow held values at which a distribution is undefined.
 type invalidArgument struct{ error }
 
-func (c *Component) violation(held expr.Values) error {
+func (c *integrand) violation(held expr.Values) error {
 	const slack = 1e-12
 	for _, g := range c.guards {
 		columns := g.columns(held)
@@ -129,17 +131,17 @@ func (c *Component) violation(held expr.Values) error {
 
 // solveAt returns the pieces' posteriors at a point, and the sum of a score of each, with any Jacobian.
 // The node is nil where the density is zero.
-func (c *Component) solveAt(x []float64, score func(conjugacy.Posterior) (float64, error)) (*Node, float64, error) {
-	node := &Node{Held: c.env.newValues(c.Held), Pieces: make([]conjugacy.Posterior, len(c.solvers))}
+func (c *integrand) solveAt(x []float64, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
+	node := &Conditional{Held: c.env.newValues(c.Held), Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
 	total := c.store(x, node.Held)
 	var failure error
 	for k, solver := range c.solvers {
 		var share float64
 		var err error
-		if node.Pieces[k], err = solver(node.Held); err == nil {
-			share, err = score(node.Pieces[k])
+		if node.Parts[k], err = solver(node.Held); err == nil {
+			share, err = score(node.Parts[k])
 		}
-		if total += share; err == nil && math.IsInf(share, -1) && (len(c.guards) == 0 || !c.Pieces[k].Part.Sites[0].Factor.Observed()) {
+		if total += share; err == nil && math.IsInf(share, -1) && (len(c.guards) == 0 || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
 			return nil, share, nil
 		}
 		if failure == nil {
@@ -160,22 +162,8 @@ func (c *Component) solveAt(x []float64, score func(conjugacy.Posterior) (float6
 	return node, total, nil
 }
 
-func (c *Component) integrate(ctx context.Context) {
-	switch {
-	case c.ByElement:
-		c.integrateElements(ctx)
-	case len(c.held) > 0:
-		c.integrateHeld(ctx)
-	default:
-		var err error
-		if c.closed, c.logEvidence, err = c.solveAt(nil, conjugacy.Posterior.LogEvidence); c.closed == nil || math.IsInf(c.logEvidence, 1) {
-			fault.Raise(c.explain(err))
-		}
-	}
-}
-
-// explain words the failure to solve the component. A nil error means that its density is zero.
-func (c *Component) explain(err error) error {
+// explain words the failure to solve the integrand. A nil error means that its density is zero.
+func (c *integrand) explain(err error) error {
 	at := c.Sites[max(slices.IndexFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() }), 0)].Factor
 	source := c.env.store.Model.Source
 	switch invalid := (invalidArgument{}); {
@@ -190,8 +178,8 @@ func (c *Component) explain(err error) error {
 	return err
 }
 
-// HasGrid reports whether the component was solved by quadrature.
-func (c *Component) HasGrid() bool { return len(c.held) > 0 || c.ByElement }
-
-// Closed returns the one node of a closed form.
-func (c *Component) Closed() *Node { return c.closed }
+// nodeAt returns the posterior at a point, or nil if it has none.
+func (c *integrand) nodeAt(x []float64) *Conditional {
+	node, _, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
+	return node
+}

@@ -1,0 +1,107 @@
+package solve
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/lang"
+)
+
+// Posterior is the joint posterior of the unknowns under one node of a plan. Each kind of node has its own, and
+// no caller needs to know which it has.
+type Posterior interface {
+	Plan() conjugacy.Node
+	// Evidence is the log of the integral of the node's density, with an estimate of its absolute error.
+	Evidence() (logEvidence, absError float64)
+	// Marginals returns the posteriors of some elements of an unknown. Each carries its own error.
+	Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
+	// Block returns a formula that differs between two elements only if they are independent.
+	Block(ref *expr.Node) *expr.Node
+	// Piece returns the rule that gives an unknown's posterior in each Conditional, or nil if the unknown has a
+	// value there.
+	Piece(v *expr.Variable) *conjugacy.Piece
+	// Typical returns a Conditional near the middle of the posterior, or nil if there is none.
+	Typical() *Conditional
+	// Points is the number of Conditionals that the posterior is an average of.
+	Points() int
+
+	// local rewrites a Ref into one that the Conditionals of its block understand.
+	local(ref *expr.Node) *expr.Node
+	// average returns the posterior of something whose distributions are known in each Conditional.
+	average(ctx context.Context, a averaged) conjugacy.Laws
+	// drawer prepares joint draws of at least the wanted unknowns.
+	drawer(d drawing) func(*rand.Rand, expr.Values)
+	// leaveOut returns log p(row | the other rows), for each row of an observed site that keeps its rows.
+	leaveOut(ctx context.Context, site *conjugacy.Site) []float64
+	warnings() []lang.Warning
+}
+
+// averaged is something to average over a Posterior, in each of some rows.
+type averaged struct {
+	eval.Inputs
+	blocks func() []float64 // a column: the Block that each row rests on
+	given  func(in eval.Inputs, c *Conditional) conjugacy.Laws
+	// doubtful says that given may have no distribution in some Conditionals.
+	doubtful bool
+}
+
+// at returns the rows' distributions in a Conditional.
+func (a averaged) at(c *Conditional) conjugacy.Laws {
+	in := a.Inputs
+	in.Unknowns = c.Held
+	return a.given(in, c)
+}
+
+// solveNode carries out one node of a plan.
+func (p *Problem) solveNode(node conjugacy.Node, e *env) Posterior {
+	switch node := node.(type) {
+	case *conjugacy.Piece:
+		return p.solveRule(node, e)
+	case *conjugacy.Grid:
+		return p.solveGrid(node, e)
+	case *conjugacy.PerElement:
+		return p.solvePerElement(node)
+	}
+	panic(fmt.Sprintf("solve: no posterior for a %T", node))
+}
+
+// Solution is the joint posterior of a model: the product of its Parts, and then the Forward predictives.
+type Solution struct {
+	*Problem
+	Plan *conjugacy.Plan
+	// Parts has the posterior of each part of the plan's Root.
+	Parts []Posterior
+	// LogEvidence ignores whether the priors are proper. EvidenceError estimates its absolute error.
+	LogEvidence, EvidenceError float64
+	Warnings                   []lang.Warning
+
+	owners map[*expr.Variable]Posterior
+}
+
+// Solve carries out a plan.
+func (p *Problem) Solve(plan *conjugacy.Plan) *Solution {
+	s := &Solution{Problem: p, Plan: plan, owners: map[*expr.Variable]Posterior{}}
+	for _, node := range plan.Root.Parts {
+		part := p.solveNode(node, p.env)
+		logEvidence, absError := part.Evidence()
+		s.Parts, s.Warnings = append(s.Parts, part), append(s.Warnings, part.warnings()...)
+		s.LogEvidence, s.EvidenceError = s.LogEvidence+logEvidence, s.EvidenceError+absError
+		for _, v := range node.Covers().Vars {
+			s.owners[v] = part
+		}
+	}
+	return s
+}
+
+// Owner returns the part that has an unknown's posterior, or nil if it is one of the plan's Forward.
+func (s *Solution) Owner(v *expr.Variable) Posterior { return s.owners[v] }
+
+// IsHeld reports whether an unknown has a value in each Conditional of its part.
+func (s *Solution) IsHeld(v *expr.Variable) bool {
+	owner := s.owners[v]
+	return owner != nil && owner.Piece(v) == nil
+}
