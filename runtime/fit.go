@@ -14,10 +14,10 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/condense"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
+	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 )
 
 // Posterior is a fitted model.
@@ -49,7 +49,7 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 	store := fold.NewStore(ctx, m.compiled, m.schema)
 	var restored map[*compiler.Factor]*fold.Folded
 	if m.summaries != nil {
-		restored = condense.NewLayout(store, m.file, m.reported()).Restore(m.summaries.files)
+		restored = summarize.NewLayout(store, m.file, m.reported()).Restore(m.summaries.files)
 	}
 	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	store.CheckLengths()

@@ -10,8 +10,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/condense"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -73,7 +73,7 @@ func (s *summaries) add(fresh *summary.File) {
 // checkCompiled adds what the summaries have to say to the outcome of compiling a model against them.
 func (s *summaries) checkCompiled(model *compiler.Model, err error) (*compiler.Model, error) {
 	if diagnostic, ok := errors.AsType[*lang.Diagnostic](err); ok {
-		return nil, diagnostic.WithHint("%s", strings.TrimSpace(diagnostic.Hint+"\n"+condense.Describe(s.files[0])))
+		return nil, diagnostic.WithHint("%s", strings.TrimSpace(diagnostic.Hint+"\n"+summarize.Describe(s.files[0])))
 	} else if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (s *summaries) checkCompiled(model *compiler.Model, err error) (*compiler.M
 		if !slices.ContainsFunc(model.Values, func(value compiler.Value) bool { return strings.Contains(value.Origin, file.Name) }) {
 			return nil, &lang.Diagnostic{
 				Message: file.Name + ": it has none of the names that the model uses, so it adds nothing to the summaries",
-				Hint:    condense.Describe(s.files[0]),
+				Hint:    summarize.Describe(s.files[0]),
 			}
 		}
 	}
@@ -89,12 +89,12 @@ func (s *summaries) checkCompiled(model *compiler.Model, err error) (*compiler.M
 	return model, nil
 }
 
-func (m *Model) layout(ctx context.Context) *condense.Layout {
-	return condense.NewLayout(fold.NewStore(ctx, m.compiled, m.schema), m.file, m.reported())
+func (m *Model) layout(ctx context.Context) *summarize.Layout {
+	return summarize.NewLayout(fold.NewStore(ctx, m.compiled, m.schema), m.file, m.reported())
 }
 
 // summarise folds the model's data.
-func (m *Model) summarise(layout *condense.Layout) *summary.File {
+func (m *Model) summarise(layout *summarize.Layout) *summary.File {
 	var sources []string
 	for _, d := range layout.Rows {
 		sources = append(sources, d.Origin)

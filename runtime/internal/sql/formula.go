@@ -10,7 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/condense"
+	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 )
 
 // term is a formula in SQL: a double, or the text of a label. NULL stands for a missing or undefined
@@ -26,7 +26,7 @@ type term struct {
 // that adds columns to the one before it. The first step reads the table.
 type translator struct {
 	Dialect
-	layout  *condense.Layout
+	layout  *summarize.Layout
 	factor  *compiler.Factor // for messages
 	settle  *expr.Rewriter
 	done    map[*expr.Node]term
@@ -41,8 +41,8 @@ type input struct {
 	term
 }
 
-func newTranslator(d Dialect, layout *condense.Layout) *translator {
-	return &translator{Dialect: d, layout: layout, settle: condense.Settler(layout), done: map[*expr.Node]term{}, columns: map[string]term{}}
+func newTranslator(d Dialect, layout *summarize.Layout) *translator {
+	return &translator{Dialect: d, layout: layout, settle: summarize.Settler(layout), done: map[*expr.Node]term{}, columns: map[string]term{}}
 }
 
 func (t *translator) refuse(format string, args ...any) {

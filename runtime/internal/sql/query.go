@@ -11,7 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/internal/condense"
+	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -29,7 +29,7 @@ type query struct {
 const lastStep = "formulas"
 
 // Query returns the query whose result is the summary of a table, which is named by its parts.
-func Query(d Dialect, layout *condense.Layout, table []string) string {
+func Query(d Dialect, layout *summarize.Layout, table []string) string {
 	arrays := layout.Arrays()
 	q := &query{translator: newTranslator(d, layout)}
 	q.checkTable()
@@ -126,7 +126,7 @@ const (
 )
 
 // fate returns the column that sifts a statement's rows, and what each check asks for.
-func (q *query) fate(s *condense.Statement) (fate term, demands []string) {
+func (q *query) fate(s *summarize.Statement) (fate term, demands []string) {
 	var cases []string
 	when := func(outcome string, condition term) {
 		cases, fate.step = append(cases, "\n      WHEN "+condition.sql+" THEN "+outcome), max(fate.step, condition.step)

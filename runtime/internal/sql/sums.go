@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/runtime/internal/condense"
+	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -29,7 +29,7 @@ type sums struct {
 // feature is a column of the rows, or else a number that is the same in them all.
 type feature struct{ column, constant string }
 
-func (q *query) addStatement(statement *condense.Statement, suffix string) {
+func (q *query) addStatement(statement *summarize.Statement, suffix string) {
 	fate, demands := q.fate(statement)
 	s := &sums{query: q, suffix: suffix, fate: fate, columns: []string{fate.sql + " AS fate"}, weight: q.number(1)}
 	s.addFirstPass(statement)
@@ -67,7 +67,7 @@ func (s *sums) aggregate(name, formula string) string {
 	return name
 }
 
-func (s *sums) addFirstPass(statement *condense.Statement) {
+func (s *sums) addFirstPass(statement *summarize.Statement) {
 	spec := &statement.Spec
 	for _, key := range spec.Keys {
 		s.keys = append(s.keys, s.column("k", key))

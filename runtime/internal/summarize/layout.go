@@ -1,10 +1,10 @@
-// Package condense carries a model's statistics into summaries, and back.
+// Package summarize carries a model's statistics into summaries, and back.
 //
 // A Layout finds the observed statements that a summary stands for, and refuses a model that needs its
 // rows for anything else (needs.go). It spells their statistics in a way that depends on nothing but
 // their meaning (spelling.go), which is how those of a model and of a file are matched (match.go).
 // Its functions raise their errors; see package fault.
-package condense
+package summarize
 
 import (
 	"cmp"
