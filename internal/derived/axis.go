@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Normal scores at which panels end.
@@ -24,11 +24,10 @@ const (
 // axis is an input together with a coordinate t along it: the normal score of a continuous input,
 // and the value itself of a discrete one.
 type axis struct {
-	d      dist.Dist
+	d      numeric.Dist // nil for a fixedAxis
 	whole  bool
 	at     func(t float64) float64
 	fitted *interpolant // nil if at is exact
-	tables *chebyshev
 	edges  map[float64]float64
 	sums   map[span]*rule
 }
@@ -52,13 +51,12 @@ type node struct {
 }
 
 // exactAxis calls d's quantile function for every node.
-func exactAxis(d dist.Dist, tables *chebyshev) *axis {
+func exactAxis(d numeric.Dist) *axis {
 	support := d.Support()
-	a := &axis{d: d, tables: tables, whole: support.Discrete}
+	a := &axis{d: d, whole: support.Discrete}
 	switch {
 	case support.Lower == support.Upper:
-		a.d, a.whole = dist.Point{}, true
-		a.at = func(float64) float64 { return support.Lower }
+		return fixedAxis(support.Lower)
 	case a.whole:
 		a.at = func(t float64) float64 { return t }
 	default:
@@ -70,11 +68,21 @@ func exactAxis(d dist.Dist, tables *chebyshev) *axis {
 	return a
 }
 
+// fixedAxis is an input with only one value, at the coordinate 0.
+func fixedAxis(value float64) *axis {
+	return &axis{whole: true, at: func(float64) float64 { return value }, sums: map[span]*rule{}}
+}
+
+func (a *axis) single() bool { return a.d == nil }
+
 // fastAxis interpolates d's quantile function.
-func fastAxis(d dist.Dist, tables *chebyshev) *axis {
-	a := exactAxis(d, tables)
+func fastAxis(d numeric.Dist) *axis {
+	if d == nil {
+		return fixedAxis(0)
+	}
+	a := exactAxis(d)
 	if !a.whole {
-		a.fitted = newInterpolant(d, tables)
+		a.fitted = newInterpolant(d)
 		a.at = a.fitted.at
 	}
 	return a
@@ -90,7 +98,10 @@ func (a *axis) doubt() float64 {
 
 // edge is the coordinate whose normal score is z.
 func (a *axis) edge(z float64) float64 {
-	if !a.whole {
+	switch {
+	case a.single():
+		return 0
+	case !a.whole:
 		return z
 	}
 	t, known := a.edges[z]
@@ -122,6 +133,10 @@ func (a *axis) mass(lo, hi float64) float64 {
 	switch {
 	case !a.whole:
 		return normalMass(lo, hi)
+	case a.single() && lo < 0 && hi >= 0:
+		return 1
+	case a.single():
+		return 0
 	case math.IsInf(lo, -1) && math.IsInf(hi, 1):
 		return 1
 	case math.IsInf(lo, -1):
@@ -147,12 +162,12 @@ func (a *axis) rule(s span) *rule {
 		return a.sums[s]
 	}
 	r := &rule{span: s, nodes: make([]node, degree+1), offset: -1}
-	c := a.tables
+	c := chebyshev()
 	for j := range r.nodes {
-		z := c.node(s.lo, s.hi, j)
-		scale := normalDensity(z) * (s.hi - s.lo) / 2
-		r.nodes[j] = node{z, a.at(z), scale * c.weight[j],
-			[2]float64{scale * c.coefficient[degree-1][j], 2 * scale * c.coefficient[degree][j]}}
+		z := c.Node(s.lo, s.hi, j)
+		scale := normalDensity(z) * (s.hi - s.lo)
+		r.nodes[j] = node{z, a.at(z), scale * c.Weights[j],
+			[2]float64{scale * c.Coefficients[degree-1][j] / 2, scale * c.Coefficients[degree][j]}}
 	}
 	return r
 }
@@ -162,6 +177,10 @@ func (a *axis) rule(s span) *rule {
 func (a *axis) sumRule(s span) *rule {
 	n := s.hi - s.lo + 1
 	r := &rule{span: s, offset: -1, exact: n <= mostExactTerms}
+	if a.single() {
+		r.nodes = []node{{x: a.at(0), weight: 1}}
+		return r
+	}
 	if r.exact {
 		for k := s.lo; k <= s.hi; k++ {
 			r.nodes = append(r.nodes, node{t: k, x: a.at(k), weight: math.Exp(a.d.LogProb(k))})
@@ -171,7 +190,7 @@ func (a *axis) sumRule(s span) *rule {
 	r.nodes = make([]node, degree+1)
 	basis := mat.NewDense(degree+1, degree+1, nil)
 	for j := range r.nodes {
-		r.nodes[j].t = math.Round(a.tables.node(s.lo, s.hi, j))
+		r.nodes[j].t = math.Round(chebyshev().Node(s.lo, s.hi, j))
 		x := (2*(r.nodes[j].t-s.lo) - (n - 1)) / n
 		p, before := 1.0, 0.0
 		for i := range degree + 1 {

@@ -7,15 +7,15 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 const compoundTolerance = 1e-8 // cautious, as outerTolerance is
 
 // Compound is the law of a draw from given(x), with x itself drawn first: a predictive.
-func Compound(x dist.Dist, given func(x float64) dist.Dist, m Moments) Law {
-	l := &compound{x: x, given: given, axis: fastAxis(x, newChebyshev())}
+func Compound(x numeric.Dist, given func(x float64) numeric.Dist, m Moments) Law {
+	l := &compound{x: x, given: given, axis: fastAxis(x)}
 	l.inverted = inverted{tail: l.tail, accuracy: 1e-10, whole: l.at(x.Quantile(0.5)).Support().Discrete}
 	var outcomes []outcome
 	for i := range sketchSize {
@@ -32,14 +32,14 @@ func Compound(x dist.Dist, given func(x float64) dist.Dist, m Moments) Law {
 type compound struct {
 	inverted
 	summarized
-	x             dist.Dist
-	given         func(float64) dist.Dist
+	x             numeric.Dist
+	given         func(float64) numeric.Dist
 	axis          *axis
 	shallow, deep *curve // where given(x) lies
 }
 
 // at keeps x off the bounds of its support, to which only rounding takes it.
-func (l *compound) at(x float64) dist.Dist {
+func (l *compound) at(x float64) numeric.Dist {
 	if s := l.x.Support(); !l.axis.whole {
 		x = max(math.Nextafter(s.Lower, s.Upper), s.Lower+1e-300, min(x, math.Nextafter(s.Upper, s.Lower), s.Upper-1e-300))
 	}
@@ -64,9 +64,9 @@ func (l *compound) location(deep bool) *curve {
 }
 
 // average integrates a probability or density of given(x) over x.
-func (l *compound) average(of func(dist.Dist) float64, c *curve, breaks []span, floor float64) (mean, absError float64) {
+func (l *compound) average(of func(numeric.Dist) float64, c *curve, breaks []span, floor float64) (mean, absError float64) {
 	e, _ := c.begin(func(_, x float64, _ int) estimate {
-		if v := of(l.at(x)); finite(v) {
+		if v := of(l.at(x)); numeric.Finite(v) {
 			return estimate{value: pair{v}}
 		}
 		return estimate{lost: 1}
@@ -76,7 +76,7 @@ func (l *compound) average(of func(dist.Dist) float64, c *curve, breaks []span, 
 
 func (l *compound) tail(level float64, of side, floor float64, deep bool) (p, absError float64) {
 	c := l.location(deep)
-	return l.average(func(d dist.Dist) float64 {
+	return l.average(func(d numeric.Dist) float64 {
 		if of == above {
 			return d.Survival(level)
 		}
@@ -89,11 +89,11 @@ func (l *compound) LogProb(y float64) float64 {
 	density := func(deep bool) float64 {
 		c := l.location(deep)
 		breaks := slices.Clone(c.breaks)
-		c.crossings(y, scoreTolerance, func(gap span, _ side) {
+		c.crossings(y, func(gap span, _ side) {
 			breaks = append(breaks, span{gap.lo, gap.lo + c.step()})
 		})
 		slices.SortFunc(breaks, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
-		p, _ := l.average(func(d dist.Dist) float64 { return math.Exp(d.LogProb(y)) }, c, breaks, 0)
+		p, _ := l.average(func(d numeric.Dist) float64 { return math.Exp(d.LogProb(y)) }, c, breaks, 0)
 		return p
 	}
 	p := density(false)
@@ -109,7 +109,7 @@ func (l *compound) summarize(m Moments) summary {
 	}
 	about, spread := centered{m, l.sketch.at(0)}, l.sketch.spread()
 	want := about.goal(10*exactTolerance, spread)
-	e, size := exactAxis(l.x, l.axis.tables).grid(1, false).begin(func(_, x float64, _ int) estimate {
+	e, size := exactAxis(l.x).grid(1, false).begin(func(_, x float64, _ int) estimate {
 		d := l.at(x)
 		return about.term(d.Mean(), d.Variance())
 	}, l.location(false).breaks, want).followTails().finish()
@@ -122,7 +122,7 @@ func (l *compound) Converged() bool {
 }
 
 // Support keeps each bound of given(x) that is the same for all x.
-func (l *compound) Support() dist.Support {
+func (l *compound) Support() numeric.Support {
 	s := l.at(l.axis.at(l.axis.edge(0))).Support()
 	for _, z := range [...]float64{-reach, -1, 1, reach} {
 		other := l.at(l.axis.at(l.axis.edge(z))).Support()

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // scoreTolerance is how closely a crossing or a turn is located, in normal scores.
@@ -37,7 +39,7 @@ func (g *grid) scan(f func(float64) float64, seams []func(float64) float64) *cur
 		s := g.scan(seam, nil)
 		c.rough = c.rough || s.rough
 		for _, level := range [...]float64{0, justBelow(0)} {
-			s.crossings(level, scoreTolerance, func(gap span, _ side) { c.addBreak(gap) })
+			s.crossings(level, func(gap span, _ side) { c.addBreak(gap) })
 			if !g.whole {
 				break
 			}
@@ -53,8 +55,17 @@ func (g *grid) scan(f func(float64) float64, seams []func(float64) float64) *cur
 
 func (c *curve) valueAt(t float64) float64 { return c.f(c.at(t)) }
 
-func (a *axis) search(tolerance float64) search {
-	return search{whole: a.whole, tolerance: max(tolerance, a.step())}
+// point is a function's value v at the coordinate t.
+type point struct{ t, v float64 }
+
+func (a *axis) search(lo, hi, tolerance float64) numeric.Search {
+	return numeric.Search{Lo: lo, Hi: hi, Whole: a.whole, Tolerance: max(tolerance, a.step())}
+}
+
+// crossing locates where f passes between f <= 0 and f > 0, given a point on each side.
+func (a *axis) crossing(f func(float64) float64, p, q point) (gap span) {
+	gap.lo, gap.hi = a.search(p.t, q.t, scoreTolerance).Crossing(f, p.v, q.v, nil)
+	return gap
 }
 
 // addBreak widens the gap a little, so that rounding cannot put its ends on the wrong sides.
@@ -105,7 +116,7 @@ func (c *curve) findGaps() {
 	points := c.allPoints()
 	for i, q := range points[1:] {
 		if p := points[i]; math.IsNaN(p.v) != math.IsNaN(q.v) {
-			c.addBreak(c.search(scoreTolerance).narrow(func(t float64) float64 { return signed(c.valueAt(t)) },
+			c.addBreak(c.crossing(func(t float64) float64 { return signed(c.valueAt(t)) },
 				point{p.t, signed(p.v)}, point{q.t, signed(q.v)}))
 		}
 	}
@@ -137,10 +148,10 @@ func (c *curve) findTurns() {
 	}
 	for _, i := range turns {
 		sign := math.Copysign(1, points[i].v-points[i-1].v)
-		top := c.search(scoreTolerance).summit(func(t float64) float64 { return sign * c.valueAt(t) },
-			points[i-1].t, point{points[i].t, sign * points[i].v}, points[i+1].t)
-		c.addPoint(point{top.t, sign * top.v})
-		c.addBreak(span{top.t, top.t + c.step()})
+		top := c.search(points[i-1].t, points[i+1].t, scoreTolerance).Peak(
+			func(t float64) float64 { return sign * c.valueAt(t) }, numeric.Point{X: points[i].t, Y: sign * points[i].v}, 0)
+		c.addPoint(point{top.X, sign * top.Y})
+		c.addBreak(span{top.X, top.X + c.step()})
 	}
 }
 
@@ -164,11 +175,11 @@ func sideOf(v, level float64) side {
 }
 
 // crossings visits, in order, each gap in which the curve changes side, and returns the last side.
-func (c *curve) crossings(level, tolerance float64, visit func(gap span, from side)) side {
+func (c *curve) crossings(level float64, visit func(gap span, from side)) side {
 	locate := func(p, q point) {
 		gap, from, to := span{p.t, q.t}, sideOf(p.v, level), sideOf(q.v, level)
 		if from != undefined && to != undefined {
-			gap = c.search(tolerance).narrow(func(t float64) float64 { return c.valueAt(t) - level },
+			gap = c.crossing(func(t float64) float64 { return c.valueAt(t) - level },
 				point{p.t, p.v - level}, point{q.t, q.v - level})
 		}
 		visit(gap, from)
@@ -199,15 +210,15 @@ func (c *curve) crossings(level, tolerance float64, visit func(gap span, from si
 }
 
 // tally is the probability on each side of a level. The ends of the grid speak for what lies beyond.
-func (c *curve) tally(level, tolerance float64) estimate {
+func (c *curve) tally(level float64) estimate {
 	var mass [undefined + 1]float64
 	start, blur := math.Inf(-1), 0.0
-	last := c.crossings(level, tolerance, func(gap span, from side) {
+	last := c.crossings(level, func(gap span, from side) {
 		end := c.snap((gap.lo + gap.hi) / 2)
 		mass[from] += c.mass(start, end)
 		start = end
 		if !c.whole {
-			blur += normalDensity(end) * tolerance
+			blur += normalDensity(end) * scoreTolerance
 		}
 	})
 	mass[last] += c.mass(start, math.Inf(1))

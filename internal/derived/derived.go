@@ -11,9 +11,10 @@ package derived
 import (
 	"errors"
 	"math"
+	"sync"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // Moments says which moments of a result exist, which no finite set of nodes can tell. Those that
@@ -22,7 +23,7 @@ type Moments struct{ Mean, Variance bool }
 
 // Law is a distribution that was worked out numerically.
 type Law interface {
-	dist.Dist
+	numeric.Dist
 	// MeanError estimates the absolute error of Mean, and is NaN if that is.
 	MeanError() float64
 	// Converged reports whether the moments, and the quantiles asked for so far, are good to 1e-6
@@ -39,7 +40,10 @@ const (
 	epsilon    = 0x1p-52
 )
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+// degree is that of every polynomial here, for interpolation and for integration alike.
+const degree = 16
+
+var chebyshev = sync.OnceValue(func() *numeric.Chebyshev { return numeric.NewChebyshev(degree) })
 
 func justBelow(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
 
@@ -48,7 +52,7 @@ func normalCDF(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
 func normalDensity(z float64) float64 { return math.Exp(-z*z/2) / (math.Sqrt2 * math.SqrtPi) }
 
 // quantileAt is the quantile whose normal score is z, taken from the nearer tail.
-func quantileAt(d dist.Dist, z float64) float64 {
+func quantileAt(d numeric.Dist, z float64) float64 {
 	if z > 0 {
 		return d.UpperQuantile(normalCDF(-z))
 	}
@@ -56,7 +60,7 @@ func quantileAt(d dist.Dist, z float64) float64 {
 }
 
 // logSlope is the log of a central difference of d's CDF at x, or of its jump if d is discrete.
-func logSlope(d dist.Dist, x, spread float64) float64 {
+func logSlope(d numeric.Dist, x, spread float64) float64 {
 	lo, hi, width := x-1, x, 1.0
 	if !d.Support().Discrete {
 		step := max(1e-4*spread, 16*epsilon*math.Abs(x), 1e-300)
@@ -68,7 +72,7 @@ func logSlope(d dist.Dist, x, spread float64) float64 {
 }
 
 // massBetween is P(lo < X <= hi), taken from the nearer tail.
-func massBetween(d dist.Dist, lo, hi float64) float64 {
+func massBetween(d numeric.Dist, lo, hi float64) float64 {
 	if below := d.CDF(lo); below < 0.5 {
 		return max(d.CDF(hi)-below, 0)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // FromDraws is the law of one or more independent draws, none NaN, which it keeps and reorders.
@@ -36,7 +36,7 @@ func summarizeDraws(draws []float64, m Moments) summary {
 	if len(draws) == 1 {
 		variance = 0
 	}
-	if !finite(mean) || !finite(variance) {
+	if !numeric.Finite(mean) || !numeric.Finite(variance) {
 		return noSummary(false)
 	}
 	s := summary{mean, variance, math.Sqrt(variance / float64(len(draws))), true}
@@ -123,8 +123,8 @@ func (l *sampled) LogProb(x float64) float64 {
 	return special.Log(massBetween(l, x-half, x+half) / (2 * half))
 }
 
-func (l *sampled) Support() dist.Support {
-	return dist.Support{Lower: l.Quantile(0), Upper: l.Quantile(1)}
+func (l *sampled) Support() numeric.Support {
+	return numeric.Support{Lower: l.Quantile(0), Upper: l.Quantile(1)}
 }
 
 func (l *sampled) Rand(rng *rand.Rand) float64 { return l.draws[rng.IntN(len(l.draws))] }

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // OfTwo is the law of f(a, b) for independent a and b, and a piecewise smooth f.
@@ -14,34 +14,37 @@ import (
 // A seam is a function that changes sign where f may jump, kink or have a pole: l - r for each
 // comparison, min or max of l and r, the argument of abs, a divisor. Breaks are found without them,
 // but only seams can reveal a step up and down again that falls between two nodes.
-func OfTwo(a, b dist.Dist, f func(a, b float64) float64, m Moments, seams ...func(a, b float64) float64) (Law, error) {
-	tables := newChebyshev()
-	s := newSurface(fastAxis(a, tables), fastAxis(b, tables), f, seams, false)
+func OfTwo(a, b numeric.Dist, f func(a, b float64) float64, m Moments, seams ...func(a, b float64) float64) (Law, error) {
+	s := newSurface(fastAxis(a), fastAxis(b), f, seams, false)
 	if err := s.defined(); err != nil {
 		return nil, err
 	}
 	l := &function{surface: s, inverted: inverted{tail: s.tail, sketch: s.sketch, accuracy: 1e-8}}
-	l.draw = func(rng *rand.Rand) float64 { return f(a.Rand(rng), b.Rand(rng)) }
+	l.draw = func(rng *rand.Rand) float64 {
+		if a == nil {
+			return f(0, b.Rand(rng))
+		}
+		return f(a.Rand(rng), b.Rand(rng))
+	}
 	l.summary = sync.OnceValue(func() summary { return l.summarize(m) })
 	return l, nil
 }
 
 // OfOne is the law of f(x) for a piecewise smooth f. Seams are as for OfTwo.
-func OfOne(x dist.Dist, f func(float64) float64, m Moments, seams ...func(float64) float64) (Law, error) {
+func OfOne(x numeric.Dist, f func(float64) float64, m Moments, seams ...func(float64) float64) (Law, error) {
 	var lifted []binary
 	for _, seam := range seams {
 		lifted = append(lifted, ofSecond(seam))
 	}
-	return OfTwo(dist.Point{}, x, ofSecond(f), m, lifted...)
+	return OfTwo(nil, x, ofSecond(f), m, lifted...)
 }
 
 func ofSecond(f func(float64) float64) binary { return func(_, x float64) float64 { return f(x) } }
 
 // Exceeds is P(f(a, b) > 0), or P(f(a, b) >= 0), for independent a and b and an f that is
 // continuous but for poles. A small probability keeps its relative accuracy.
-func Exceeds(a, b dist.Dist, f func(a, b float64) float64, orEqual bool) (p, absError float64, err error) {
-	tables := newChebyshev()
-	s := newSurface(fastAxis(a, tables), fastAxis(b, tables), f, nil, true)
+func Exceeds(a, b numeric.Dist, f func(a, b float64) float64, orEqual bool) (p, absError float64, err error) {
+	s := newSurface(fastAxis(a), fastAxis(b), f, nil, true)
 	if err := s.defined(); err != nil {
 		return 0, 0, err
 	}
@@ -54,8 +57,8 @@ func Exceeds(a, b dist.Dist, f func(a, b float64) float64, orEqual bool) (p, abs
 }
 
 // ExceedsOne is Exceeds for one input.
-func ExceedsOne(x dist.Dist, f func(float64) float64, orEqual bool) (p, absError float64, err error) {
-	return Exceeds(dist.Point{}, x, ofSecond(f), orEqual)
+func ExceedsOne(x numeric.Dist, f func(float64) float64, orEqual bool) (p, absError float64, err error) {
+	return Exceeds(nil, x, ofSecond(f), orEqual)
 }
 
 // function is the law of a surface.
@@ -100,8 +103,8 @@ func (l *function) Converged() bool {
 	return l.summarized.Converged() && !l.missed && l.surface.doubt() <= promised
 }
 
-func (l *function) Support() dist.Support {
-	return dist.Support{Lower: math.Inf(-1), Upper: math.Inf(1)}
+func (l *function) Support() numeric.Support {
+	return numeric.Support{Lower: math.Inf(-1), Upper: math.Inf(1)}
 }
 
 func (l *function) LogProb(x float64) float64 { return logSlope(l, x, l.sketch.unit()) }

@@ -3,8 +3,7 @@ package derived
 import (
 	"math"
 
-	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 const (
@@ -17,13 +16,12 @@ const (
 // on first use, on a scale that stretches the support over the whole line, so that the distance to
 // a bound and the size of a heavy tail both keep their relative accuracy.
 type interpolant struct {
-	d            dist.Dist
-	tables       *chebyshev
-	lower, upper float64
-	center, unit float64
-	roots        []piece
-	pieces       int
-	doubt        float64 // the probability of the pieces that would not fit
+	d      numeric.Dist
+	line   numeric.Line
+	unit   float64 // of an input with no bound
+	roots  []piece
+	pieces int
+	doubt  float64 // the probability of the pieces that would not fit
 }
 
 // piece covers the scores lo to hi, whose quantiles are xLo and xHi. Once built it has halves, or a
@@ -32,14 +30,14 @@ type piece struct {
 	lo, hi, xLo, xHi float64
 	built            bool
 	halves           *[2]piece
-	series           *series
+	series           numeric.Series
 }
 
-func newInterpolant(d dist.Dist, tables *chebyshev) *interpolant {
+func newInterpolant(d numeric.Dist) *interpolant {
 	support := d.Support()
-	p := &interpolant{d: d, tables: tables, lower: support.Lower, upper: support.Upper}
-	if !finite(p.lower) && !finite(p.upper) {
-		p.center = d.Quantile(0.5)
+	p := &interpolant{d: d, line: numeric.NewLine(support.Lower, support.Upper)}
+	if !p.line.Logarithmic() {
+		p.line.Origin = d.Quantile(0.5)
 		p.unit = max(quantileAt(d, 1.5)-quantileAt(d, -1.5), 1e-150)
 	}
 	edges := [...]float64{-deepReach, -16, -reach, -3, 0, 3, reach, 16, deepReach}
@@ -49,34 +47,20 @@ func newInterpolant(d dist.Dist, tables *chebyshev) *interpolant {
 	return p
 }
 
-// stretch gives x on the stretched scale u, and dx/du.
+// stretch gives x on the stretched scale u, and dx/du. Where there is no bound, asinh takes in a heavy tail.
 func (p *interpolant) stretch(x float64) (u, slope float64) {
-	above, below := x-p.lower, p.upper-x
-	switch {
-	case finite(p.lower) && finite(p.upper):
-		return special.Log(above / below), above * below / (p.upper - p.lower)
-	case finite(p.lower):
-		return special.Log(above), above
-	case finite(p.upper):
-		return special.Log(below), below
+	if u = p.line.U(x); p.line.Logarithmic() {
+		return u, p.line.Slope(x)
 	}
-	return math.Asinh((x - p.center) / p.unit), math.Hypot(x-p.center, p.unit)
+	return math.Asinh(u / p.unit), math.Hypot(u, p.unit)
 }
 
 func (p *interpolant) unstretch(u float64) float64 {
-	e := math.Exp(u)
-	switch {
-	case finite(p.lower) && finite(p.upper):
-		if u > 0 {
-			return p.upper - (p.upper-p.lower)/(1+e)
-		}
-		return p.lower + (p.upper-p.lower)*e/(1+e)
-	case finite(p.lower):
-		return p.lower + e
-	case finite(p.upper):
-		return p.upper - e
+	if !p.line.Logarithmic() {
+		e := math.Exp(u)
+		u = p.unit * (e - 1/e) / 2
 	}
-	return p.center + p.unit*(e-1/e)/2
+	return p.line.X(u)
 }
 
 func (p *interpolant) at(z float64) float64 {
@@ -108,8 +92,8 @@ func (p *interpolant) at(z float64) float64 {
 	case share >= 1:
 		return c.xHi
 	case c.series != nil:
-		return p.unstretch(c.series.at(2*share - 1))
-	case !finite(c.xLo):
+		return p.unstretch(c.series.At(share))
+	case !numeric.Finite(c.xLo):
 		return c.xLo
 	}
 	return c.xLo + share*(c.xHi-c.xLo)
@@ -134,23 +118,23 @@ func (p *interpolant) build(c *piece) {
 }
 
 // fit returns nil if no polynomial is good enough.
-func (p *interpolant) fit(c *piece) *series {
+func (p *interpolant) fit(c *piece) numeric.Series {
 	var u [degree + 1]float64
 	var slopeLo, slopeHi float64
 	u[0], slopeLo = p.stretch(c.xLo)
 	u[degree], slopeHi = p.stretch(c.xHi)
-	if !finite(u[0]) || !finite(u[degree]) {
+	if !numeric.Finite(u[0]) || !numeric.Finite(u[degree]) {
 		return nil
 	}
 	for j := 1; j < degree; j++ {
-		u[j], _ = p.stretch(quantileAt(p.d, p.tables.node(c.lo, c.hi, j)))
+		u[j], _ = p.stretch(quantileAt(p.d, chebyshev().Node(c.lo, c.hi, j)))
 	}
-	s := p.tables.fit(&u)
+	s := chebyshev().Fit(u[:])
 	rounding := 16 * epsilon * (1 + math.Abs(s[0]) + min(math.Abs(c.xLo)/slopeLo, math.Abs(c.xHi)/slopeHi))
 	// The tolerance is in scores, but no piece is so thin that a jump in it passes for a slope.
 	allowed := fitTolerance * math.Abs(u[degree]-u[0]) / max(c.hi-c.lo, 1e-6)
 	if math.Abs(s[degree])+math.Abs(s[degree-1]) <= allowed+rounding {
-		return &s
+		return s
 	}
 	return nil
 }

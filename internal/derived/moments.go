@@ -1,6 +1,10 @@
 package derived
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // summary is the mean and variance of a law, with their accuracy.
 type summary struct {
@@ -34,7 +38,7 @@ func (c centered) term(mean, variance float64) estimate {
 	if c.Variance {
 		second = first*first + variance
 	}
-	if !finite(first) || !finite(second) {
+	if !numeric.Finite(first) || !numeric.Finite(second) {
 		return estimate{lost: 1}
 	}
 	return estimate{value: pair{first, second}}

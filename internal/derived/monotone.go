@@ -7,14 +7,14 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // exactTolerance is the accuracy sought for moments that count as closed forms.
 const exactTolerance = 1e-12
 
 // Monotone is the law of f(x), for an f that never falls (if increasing) or never rises on x's support.
-func Monotone(x dist.Dist, f func(float64) float64, increasing bool, m Moments) Law {
+func Monotone(x numeric.Dist, f func(float64) float64, increasing bool, m Moments) Law {
 	l := &monotone{x: x, f: f, increasing: increasing}
 	l.median = sync.OnceValue(func() float64 { return x.Quantile(0.5) })
 	l.spread = sync.OnceValue(func() float64 { return math.Abs(f(quantileAt(x, 1))-f(quantileAt(x, -1))) / 2 })
@@ -24,7 +24,7 @@ func Monotone(x dist.Dist, f func(float64) float64, increasing bool, m Moments) 
 
 type monotone struct {
 	summarized
-	x              dist.Dist
+	x              numeric.Dist
 	f              func(float64) float64
 	increasing     bool
 	median, spread func() float64 // of x, and of f(x)
@@ -40,7 +40,7 @@ func (l *monotone) summarize(m Moments) summary {
 			return about.summarize(e, size)
 		}
 	}
-	g := exactAxis(l.x, newChebyshev()).grid(1, false)
+	g := exactAxis(l.x).grid(1, false)
 	term := func(_, x float64, _ int) estimate { return about.term(l.f(x), 0) }
 	return about.summarize(g.begin(term, nil, about.goal(exactTolerance, l.spread())).followTails().finish())
 }
@@ -75,9 +75,9 @@ func (l *monotone) hermiteMoments(about centered) (e estimate, size pair, agreed
 	return e, size, false
 }
 
-func (l *monotone) Support() dist.Support {
+func (l *monotone) Support() numeric.Support {
 	x := l.x.Support()
-	s := dist.Support{Lower: l.f(x.Lower), Upper: l.f(x.Upper)}
+	s := numeric.Support{Lower: l.f(x.Lower), Upper: l.f(x.Upper)}
 	if !l.increasing {
 		s.Lower, s.Upper = s.Upper, s.Lower
 	}
@@ -95,9 +95,9 @@ func (l *monotone) preimage(y float64) float64 {
 	past := func(x float64) float64 {
 		v := l.f(x)
 		if (math.IsNaN(v) && x > l.median()) || (!math.IsNaN(v) && (v > y) == l.increasing) {
-			return 1
+			return math.Inf(1)
 		}
-		return -1
+		return math.Inf(-1)
 	}
 	support := l.x.Support()
 	lo, hi := max(support.Lower, -math.MaxFloat64), min(support.Upper, math.MaxFloat64)
@@ -110,10 +110,12 @@ func (l *monotone) preimage(y float64) float64 {
 	case past(hi) < 0:
 		return math.Inf(1)
 	}
+	search := numeric.Search{Lo: lo, Hi: hi, Whole: support.Discrete}
 	if support.Discrete {
-		return search{whole: true, tolerance: 1}.narrow(past, point{max(lo, -largestWhole), math.Inf(-1)}, point{min(hi, largestWhole), math.Inf(1)}).lo
+		search.Lo, search.Hi = max(lo, -largestWhole), min(hi, largestWhole)
 	}
-	return search{}.narrow(func(x float64) float64 { return math.Inf(int(past(x))) }, point{lo, math.Inf(-1)}, point{hi, math.Inf(1)}).lo
+	x, _ := search.Crossing(past, math.Inf(-1), math.Inf(1), nil)
+	return x
 }
 
 func (l *monotone) CDF(y float64) float64 {

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // deepBelow is the probability under which a tail is followed beyond reach.
@@ -84,19 +86,21 @@ func (v *inverted) quantile(p float64, of side) float64 {
 
 	lo, hi, atom := v.bracket(overshoot, target)
 	switch {
-	case !finite(lo.t):
+	case !numeric.Finite(lo.t):
 		return lo.t
-	case !finite(hi.t):
+	case !numeric.Finite(hi.t):
 		return hi.t
 	case v.whole:
-		return search{whole: true, tolerance: 1}.narrow(overshoot, lo, hi).hi
+		_, x := numeric.Search{Lo: lo.t, Hi: hi.t, Whole: true}.Crossing(overshoot, lo.v, hi.v, nil)
+		return x
 	case atom:
 		if hi = (point{justBelow(hi.t), overshoot(justBelow(hi.t))}); hi.v <= 0 {
 			return math.Nextafter(hi.t, math.Inf(1))
 		}
 	}
 	enough := func(miss float64) bool { return math.Abs(miss) <= max(v.accuracy, min(uncertainty/100, 1e-3)) }
-	return search{enough: enough}.narrow(overshoot, lo, hi).hi
+	_, x := numeric.Search{Lo: lo.t, Hi: hi.t}.Crossing(overshoot, lo.v, hi.v, enough)
+	return x
 }
 
 // bracket finds points on both sides of the quantile, and says whether the upper may be an atom.
@@ -115,7 +119,7 @@ func (v *inverted) bracket(overshoot func(float64) float64, target float64) (lo,
 		}
 		return p.v
 	}
-	for i, aim := v.sketch.index(target), target; i >= 0 && i < len(outcomes) && !finite(hi.t-lo.t); {
+	for i, aim := v.sketch.index(target), target; i >= 0 && i < len(outcomes) && !numeric.Finite(hi.t-lo.t); {
 		miss := try(outcomes[i].value)
 		aim -= 1.2*max(-1, min(miss, 1)) + math.Copysign(0.05, miss)
 		if miss > 0 {
@@ -125,7 +129,7 @@ func (v *inverted) bracket(overshoot func(float64) float64, target float64) (lo,
 			i = max(i+1, v.sketch.index(aim))
 		}
 	}
-	if atom && !finite(lo.t) && !v.whole { // most often the least value, as 0 is of max(x, 0)
+	if atom && !numeric.Finite(lo.t) && !v.whole { // most often the least value, as 0 is of max(x, 0)
 		if try(justBelow(hi.t)) <= 0 {
 			return lo, hi, false
 		}
@@ -134,12 +138,12 @@ func (v *inverted) bracket(overshoot func(float64) float64, target float64) (lo,
 	if v.whole {
 		step = max(step, 1)
 	}
-	for growth := 2.0; !finite(lo.t) || !finite(hi.t); step, growth = step*growth, growth*2 {
+	for growth := 2.0; !numeric.Finite(lo.t) || !numeric.Finite(hi.t); step, growth = step*growth, growth*2 {
 		t := lo.t + step
-		if !finite(lo.t) {
+		if !numeric.Finite(lo.t) {
 			t, atom = hi.t-step, false
 		}
-		if !finite(t) {
+		if !numeric.Finite(t) {
 			break
 		}
 		try(t)

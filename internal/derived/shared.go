@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Shared makes a Law safe for concurrent use.
@@ -25,7 +25,7 @@ func (s *shared) at(method func(float64) float64, x float64) float64 {
 	return locked(s, func() float64 { return method(x) })
 }
 
-func (s *shared) Support() dist.Support           { return locked(s, s.law.Support) }
+func (s *shared) Support() numeric.Support        { return locked(s, s.law.Support) }
 func (s *shared) LogProb(x float64) float64       { return s.at(s.law.LogProb, x) }
 func (s *shared) CDF(x float64) float64           { return s.at(s.law.CDF, x) }
 func (s *shared) Survival(x float64) float64      { return s.at(s.law.Survival, x) }

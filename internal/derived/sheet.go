@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // mostKeptNodes bounds the curves that a sheet remembers beyond those of its grid.
@@ -78,8 +80,8 @@ func (h *sheet) breakAtSummit(sign float64) {
 	// A ridge, as of abs(a - b), or a line of poles has no summit.
 	unit, drop := h.sketch.unit(), heights[i]-min(heights[i-1], heights[i+1])
 	if drop > 1e-8*unit && math.Abs(heights[i]-sign*h.sketch.at(0)) < 1e8*unit {
-		top := h.outer.search(1e-7).summit(height, ts[i-1], point{ts[i], heights[i]}, ts[i+1])
-		h.breaks = append(h.breaks, span{top.t, top.t + h.outer.step()})
+		top := h.outer.search(ts[i-1], ts[i+1], 1e-7).Peak(height, numeric.Point{X: ts[i], Y: heights[i]}, 0)
+		h.breaks = append(h.breaks, span{top.X, top.X + h.outer.step()})
 	}
 }
 

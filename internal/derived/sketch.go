@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // A sketch looks at each input at this many normal scores, evenly spaced about 0.
@@ -33,7 +35,7 @@ type outcome struct {
 
 // newSketch takes ownership of the outcomes, and drops those that are not finite.
 func newSketch(outcomes []outcome) sketch {
-	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return !finite(o.value) })
+	outcomes = slices.DeleteFunc(outcomes, func(o outcome) bool { return !numeric.Finite(o.value) })
 	slices.SortFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.value, b.value) })
 	s, total := sketch{outcomes: outcomes[:0]}, 0.0
 	for _, o := range outcomes {

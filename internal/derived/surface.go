@@ -3,7 +3,7 @@ package derived
 import (
 	"math"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 const (
@@ -57,8 +57,6 @@ func newSurface(a, b *axis, f binary, seams []binary, continuous bool) *surface 
 	}
 	return s
 }
-
-func (a *axis) single() bool { return a.whole && a.d == dist.Dist(dist.Point{}) }
 
 // table is a function at the scores of a sketch, with a row for each outer value.
 type table [sketchSize][sketchSize]float64
@@ -135,7 +133,7 @@ func (s *surface) tally(level float64, of side, floor float64, deep bool) estima
 	want := goal{outerTolerance, pair{math.Inf(1), math.Inf(1)}, s.budget()}
 	want.floor[of] = floor
 	e, _ := h.across.begin(func(t, a float64, _ int) estimate {
-		return h.curve(t, a).tally(level, scoreTolerance)
+		return h.curve(t, a).tally(level)
 	}, h.breaks, want).finish()
 	e.err[of] += h.across.outside() + h.along.outside() + e.lost
 	return e
@@ -168,10 +166,10 @@ func (a *axis) onBounds() float64 {
 		return 0
 	}
 	support, p := a.d.Support(), 0.0
-	if finite(support.Lower) {
+	if numeric.Finite(support.Lower) {
 		p += a.d.CDF(math.Nextafter(support.Lower, math.Inf(1))) - a.d.CDF(support.Lower)
 	}
-	if finite(support.Upper) {
+	if numeric.Finite(support.Upper) {
 		p += a.d.Survival(justBelow(support.Upper))
 	}
 	return p

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -37,7 +38,9 @@ func (in *integral) tailPoint(side, z float64) tailPoint {
 	return p
 }
 
-func (p *tailPoint) usable() bool { return p.lost < 0.5 && finite(p.value[0]) && finite(p.value[1]) }
+func (p *tailPoint) usable() bool {
+	return p.lost < 0.5 && numeric.Finite(p.value[0]) && numeric.Finite(p.value[1])
+}
 
 func (p *tailPoint) ends(allowed pair) bool {
 	for k, v := range p.value {

@@ -1,6 +1,10 @@
 package special
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // Beta is the regularised incomplete beta function of one pair of shapes, with u = log(x/y). Its
 // methods take both x and y = 1 − x, since the caller may know the smaller more accurately.
@@ -117,14 +121,14 @@ func (f Beta) Against(other Beta) Split {
 // log-concave in u, so it is summed outward from its one peak.
 func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 	width := min(1, 1/math.Sqrt(weight.sharpness()))
-	search := Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: width}
-	peak := search.From(Log(weight.a/weight.b), func(u float64) Step {
+	search := numeric.Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: width}
+	peak := search.From(Log(weight.a/weight.b), func(u float64) numeric.Step {
 		x, y := Logistic(u)
 		_, sideSlope, bend := f.AtLogOdds(u).LogSideCurve(upper)
 		slope := weight.a*y - weight.b*x + sideSlope
 		curvature := (weight.a+weight.b)*x*y + max(0, -sideSlope*bend)
 		width = min(1, 1/math.Sqrt(curvature))
-		return Step{slope <= 0, slope / curvature, math.Abs(slope/curvature) < 0.1*width}
+		return numeric.Step{Holds: slope <= 0, Delta: slope / curvature, Last: math.Abs(slope/curvature) < 0.1*width}
 	})
 	logIntegrand := func(u float64) float64 {
 		near := min(max(u, linearBelow), -linearBelow)
@@ -135,7 +139,7 @@ func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 	integrand := func(u float64) float64 { return math.Exp(logIntegrand(u) - top) }
 	for _, stride := range [2]float64{-2 * width, 2 * width} {
 		for u := peak; integrand(u) > 1e-16 && !math.IsInf(stride, 0); u, stride = u+stride, 1.5*stride {
-			sum += Integrate(integrand, min(u, u+stride), max(u, u+stride), sum)
+			sum += numeric.Integrate(integrand, min(u, u+stride), max(u, u+stride), sum)
 		}
 	}
 	return top + Log(sum)

@@ -1,6 +1,10 @@
 package special
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // This file has what the incomplete gamma and beta functions share. Each is seen in the coordinate u
 // (log x, or the log odds) in which its density is log-concave at every shape, and gamma is treated as
@@ -40,12 +44,13 @@ func (r Reading) extend(u float64) Reading {
 func invert(level Level, lo, start, hi float64, at func(u float64) Reading) float64 {
 	const closeEnough = 1e-5 // Halley's step cubes the error
 	target := Log(level.P)
-	search := Search{Lo: lo - 1e-9*(1+math.Abs(lo)), Hi: hi + 1e-9*(1+math.Abs(hi))}
-	return search.From(min(max(start, lo), hi), func(u float64) Step {
+	search := numeric.Search{Lo: lo - 1e-9*(1+math.Abs(lo)), Hi: hi + 1e-9*(1+math.Abs(hi))}
+	return search.From(min(max(start, lo), hi), func(u float64) numeric.Step {
 		value, slope, bend := at(u).LogSideCurve(level.Upper)
 		miss := value - target
-		delta := Halley(miss/slope, bend)
-		return Step{(miss >= 0) != level.Upper, delta, math.Abs(miss) < closeEnough && math.Abs(delta) < closeEnough}
+		delta := numeric.Halley(miss/slope, bend)
+		last := math.Abs(miss) < closeEnough && math.Abs(delta) < closeEnough
+		return numeric.Step{Holds: (miss >= 0) != level.Upper, Delta: delta, Last: last}
 	})
 }
 

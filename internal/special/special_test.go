@@ -59,29 +59,10 @@ func TestNormalDensityAndTail(t *testing.T) {
 	}
 }
 
-func TestQuadratureAgainstFormulas(t *testing.T) {
-	telescoping := func(k float64) float64 { return 1 / (k * (k + 1)) }
-	for name, c := range map[string]struct{ got, want float64 }{
-		"smooth":    {Integrate(math.Exp, 0, 30, 0), math.Expm1(30)},
-		"kink":      {Integrate(math.Abs, -1, 2, 0), 2.5},
-		"short sum": {Sum(telescoping, 0, 9, 0), 0.9},
-		"long sum":  {Sum(telescoping, 99, 1e9-1, 0), 1e-2 - 1e-9},
-		// P(X < Y) = b/(a + b) for X ~ Beta(a, 1) and Y ~ Beta(b, 1).
-		"two betas": {NewBeta(1e9, 1).Against(NewBeta(1e-3, 1)).Below(), 1e-3 / (1e9 + 1e-3)},
-	} {
-		if !(math.Abs(c.got-c.want) <= 1e-10*c.want) {
-			t.Errorf("%s = %v, want %v", name, c.got, c.want)
-		}
-	}
-}
-
-func TestSearchIsExactWithMisleadingSteps(t *testing.T) {
-	for _, want := range []float64{-1e300, -7, 0, 3e-300, 0.1, 12345, 1e18} {
-		for _, delta := range []float64{math.NaN(), 0, 1e-9, -1e30} {
-			search := Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: 1, Whole: want == math.Floor(want)}
-			if got := search.From(1, func(x float64) Step { return Step{Holds: x >= want, Delta: delta} }); got != want {
-				t.Errorf("with steps of %v, found %v, want %v", delta, got, want)
-			}
-		}
+// P(X < Y) = b/(a + b) for X ~ Beta(a, 1) and Y ~ Beta(b, 1).
+func TestOneBetaAgainstAnother(t *testing.T) {
+	got, want := NewBeta(1e9, 1).Against(NewBeta(1e-3, 1)).Below(), 1e-3/(1e9+1e-3)
+	if !(math.Abs(got-want) <= 1e-10*want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

@@ -14,7 +14,7 @@ func (d BetaBinomial) beta() Beta       { return Beta{d.A, d.B} }
 func (d BetaBinomial) Support() Support { return counts(d.N) }
 
 func (d BetaBinomial) LogProb(x float64) float64 {
-	if !d.Support().has(x) {
+	if !d.Support().Contains(x) {
 		return -inf()
 	}
 	return logMeanOfTrials(d.beta(), x, d.N-x) - math.Log1p(d.N)

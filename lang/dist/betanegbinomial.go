@@ -13,7 +13,7 @@ type BetaNegBinomial struct{ R, A, B float64 }
 func (d BetaNegBinomial) Support() Support { return counts(inf()) }
 
 func (d BetaNegBinomial) LogProb(x float64) float64 {
-	if !d.Support().has(x) {
+	if !d.Support().Contains(x) {
 		return -inf()
 	}
 	return logMeanOfTrials(Beta{d.A, d.B}, d.R, x) + logRatio(d.R, d.R+x) - math.Log1p(d.R+x)

@@ -26,7 +26,7 @@ func (d Binomial) Support() Support { return counts(d.N) }
 
 func (d Binomial) LogProb(x float64) float64 {
 	switch {
-	case !d.Support().has(x):
+	case !d.Support().Contains(x):
 		return -inf()
 	case x == d.N:
 		return special.XLogY(x, d.P)

@@ -20,10 +20,12 @@ func categoricalFamily() *Family {
 	}
 }
 
-func (d Categorical) Support() Support { return Support{1, float64(len(d.P)), true} }
+func (d Categorical) Support() Support {
+	return Support{Lower: 1, Upper: float64(len(d.P)), Discrete: true}
+}
 
 func (d Categorical) LogProb(x float64) float64 {
-	if !d.Support().has(x) {
+	if !d.Support().Contains(x) {
 		return -inf()
 	}
 	return special.Log(d.P[int(x)-1])
@@ -32,7 +34,7 @@ func (d Categorical) LogProb(x float64) float64 {
 // upTo is the number of categories that are at most x.
 func (d Categorical) upTo(x float64) int {
 	if x >= 1 {
-		return int(d.Support().clamp(x))
+		return int(d.Support().Clamp(x))
 	}
 	return 0
 }

@@ -42,11 +42,11 @@ func countQuantile(d Dist, level special.Level) float64 {
 	if sd == 0 {
 		return mean
 	}
-	return searchQuantile(d, level, d.Support().clamp(mean+sd*level.Z()-0.5), 1+sd)
+	return searchQuantile(d, level, d.Support().Clamp(mean+sd*level.Z()-0.5), 1+sd)
 }
 
 // countMode is the mode on 0 to most of a mass that rises from k − 1 to k exactly when k < turn.
 func countMode(turn, most float64) (float64, bool) {
 	tied := isWhole(turn) && turn >= 1 && turn <= most
-	return counts(most).clamp(math.Floor(turn)), !tied
+	return counts(most).Clamp(math.Floor(turn)), !tied
 }

@@ -56,7 +56,7 @@ func (d *custom) side(x float64, upper bool) float64 {
 	if s.Discrete {
 		x = math.Floor(x)
 	}
-	if x <= s.floor() || x >= s.Upper {
+	if x <= floorOf(s) || x >= s.Upper {
 		return sideOf(Point{s.Upper}, x, upper)
 	}
 	if d.definition.Cumulative != nil {

@@ -2,30 +2,24 @@
 // name; a Dist is one member of it, with numbers for its parameters.
 package dist
 
-import "math/rand/v2"
+import "github.com/bayesrun/bayesrun/internal/numeric"
 
-// Dist is the distribution of one number.
-type Dist interface {
-	Support() Support
-	// LogProb is the log density or log mass, and -Inf outside the support.
-	LogProb(x float64) float64
-	// CDF is P(X <= x) and Survival is P(X > x). Each keeps its relative accuracy in its own tail.
-	CDF(x float64) float64
-	Survival(x float64) float64
-	// Quantile is the least x with CDF(x) >= p, and UpperQuantile the least x with Survival(x) <= q.
-	Quantile(p float64) float64
-	UpperQuantile(q float64) float64
-	// Mean and Variance are NaN where they are infinite or undefined.
-	Mean() float64
-	Variance() float64
-	Rand(rng *rand.Rand) float64
-}
+// Dist is the distribution of one number. It is an interface with these methods:
+//
+//	Support() Support
+//	LogProb(x float64) float64       // the log density or log mass, and -Inf outside the support
+//	CDF(x float64) float64           // P(X <= x), accurate in the lower tail
+//	Survival(x float64) float64      // P(X > x), accurate in the upper tail
+//	Quantile(p float64) float64      // the least x with CDF(x) >= p
+//	UpperQuantile(q float64) float64 // the least x with Survival(x) <= q
+//	Mean() float64                   // NaN where it is infinite or undefined
+//	Variance() float64               // likewise
+//	Rand(rng *rand.Rand) float64
+type Dist = numeric.Dist
 
-// Support is the closed range outside which a Dist has no probability.
-type Support struct {
-	Lower, Upper float64
-	Discrete     bool // whole numbers only
-}
+// Support is the closed range outside which a Dist has no probability. Its fields are Lower and Upper, and
+// Discrete for one of whole numbers only.
+type Support = numeric.Support
 
 // Named is a Dist that a model could write as a prior.
 type Named interface {

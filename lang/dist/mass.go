@@ -3,6 +3,7 @@ package dist
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -53,12 +54,12 @@ func LogMass(d Dist, lower, upper float64) float64 {
 func logNarrowMass(d Dist, lower, upper, logUnit float64) (logMass float64, ok bool) {
 	density := func(x float64) float64 { return math.Exp(d.LogProb(x) - logUnit) }
 	s := d.Support()
-	lower, upper = max(lower, s.floor()), min(upper, s.Upper)
+	lower, upper = max(lower, floorOf(s)), min(upper, s.Upper)
 	switch {
 	case s.Discrete && upper-lower < 1e4:
-		return logUnit + special.Log(special.Sum(density, math.Floor(lower), math.Floor(upper), 0)), true
+		return logUnit + special.Log(numeric.Sum(density, math.Floor(lower), math.Floor(upper), 0)), true
 	case !hasAtoms(d) && lower < upper && math.Abs(d.LogProb(lower)-d.LogProb(upper)) < 5:
-		return logUnit + special.Log(special.Integrate(density, lower, upper, 0)), true
+		return logUnit + special.Log(numeric.Integrate(density, lower, upper, 0)), true
 	}
 	return 0, false
 }

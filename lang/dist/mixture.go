@@ -29,12 +29,13 @@ func NewMixture(weights []float64, parts []Dist) *Mixture {
 		return newMixture(weights, placed, realLine(), false)
 	}
 	boxed := make(boxedParts, 0, len(parts))
-	support, atoms := Support{inf(), -inf(), true}, true
+	support, atoms := Support{Lower: inf(), Upper: -inf(), Discrete: true}, true
 	for i, part := range parts {
 		if weights[i] > 0 {
 			boxed = append(boxed, part)
 			s := part.Support()
-			support = Support{min(support.Lower, s.Lower), max(support.Upper, s.Upper), support.Discrete && s.Discrete}
+			support.Lower, support.Upper = min(support.Lower, s.Lower), max(support.Upper, s.Upper)
+			support.Discrete = support.Discrete && s.Discrete
 			atoms = atoms && hasAtoms(part)
 		}
 	}

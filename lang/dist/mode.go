@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Mode is where the density or mass of d is greatest. It fails if there is no unique finite maximum.
@@ -81,35 +83,11 @@ func findPeaks(height func(float64) float64, grid []float64, whole bool) []peak 
 	slices.SortStableFunc(maxima, func(i, j int) int { return cmp.Compare(points[j].height, points[i].height) })
 	var peaks []peak
 	for _, i := range maxima[:min(mostPeaks, len(maxima))] {
-		peaks = append(peaks, climb(height, points[max(i-1, 0)].x, points[i], points[min(i+1, len(points)-1)].x, whole))
+		const rounding = 1e-15 // of a log density near 1
+		search := numeric.Search{Lo: points[max(i-1, 0)].x, Hi: points[min(i+1, len(points)-1)].x, Whole: whole}
+		top := search.Peak(height, numeric.Point{X: points[i].x, Y: points[i].height}, rounding)
+		peaks = append(peaks, peak{top.X, top.Y})
 	}
 	slices.SortStableFunc(peaks, func(a, b peak) int { return cmp.Compare(b.height, a.height) })
 	return peaks
-}
-
-// climb is a golden-section search between lo and hi, neither of which is higher than best.
-func climb(height func(float64) float64, lo float64, best peak, hi float64, whole bool) peak {
-	const section = 2 - math.Phi
-	for range 150 {
-		step := section * (hi - best.x)
-		if best.x-lo > hi-best.x {
-			step = section * (lo - best.x)
-		}
-		if whole {
-			step = math.Round(step)
-		}
-		trial := peak{best.x + step, height(best.x + step)}
-		if trial.x == best.x {
-			break
-		}
-		if trial.height > best.height+1e-15 { // rounding must not move a maximum off a bound
-			best, trial = trial, best
-		}
-		if trial.x < best.x {
-			lo = trial.x
-		} else {
-			hi = trial.x
-		}
-	}
-	return best
 }

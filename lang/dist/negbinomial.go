@@ -37,7 +37,7 @@ func (d NegBinomial) Support() Support { return counts(inf()) }
 
 func (d NegBinomial) LogProb(x float64) float64 {
 	switch {
-	case !d.Support().has(x) || d.P == 0:
+	case !d.Support().Contains(x) || d.P == 0:
 		return -inf()
 	case x == 0:
 		return d.R * special.Log(d.P)

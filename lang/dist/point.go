@@ -5,7 +5,9 @@ import "math/rand/v2"
 // Point is a value known for certain. It counts as discrete if the value is whole.
 type Point struct{ Value float64 }
 
-func (d Point) Support() Support { return Support{d.Value, d.Value, isWhole(d.Value)} }
+func (d Point) Support() Support {
+	return Support{Lower: d.Value, Upper: d.Value, Discrete: isWhole(d.Value)}
+}
 
 func (d Point) LogProb(x float64) float64 {
 	if x == d.Value {

@@ -4,8 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"gonum.org/v1/gonum/stat/distuv"
-
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -26,7 +25,7 @@ func (d Poisson) Support() Support      { return counts(inf()) }
 
 func (d Poisson) LogProb(x float64) float64 {
 	switch {
-	case !d.Support().has(x):
+	case !d.Support().Contains(x):
 		return -inf()
 	case x == 0:
 		return -d.Rate
@@ -42,12 +41,34 @@ func (d Poisson) Mean() float64                   { return d.Rate }
 func (d Poisson) Variance() float64               { return d.Rate }
 
 func (d Poisson) Rand(rng *rand.Rand) float64 {
-	if d.Rate < 1e9 {
-		return distuv.Poisson{Lambda: d.Rate, Src: rng}.Rand()
+	const leastForRejection = 10 // the rate from which the constants of that method hold
+	switch {
+	case !numeric.Finite(d.Rate):
+		return d.Rate
+	case d.Rate >= leastForRejection:
+		return d.rejectionRand(rng)
 	}
-	// gonum's test for rejection cancels here, while the Cornish–Fisher quantile is off by under 1e-9 sds.
-	z, sd := rng.NormFloat64(), math.Sqrt(d.Rate)
-	return math.Round(sd*(sd+z) + (z*z-1)/6)
+	events := 0.0 // that come before the time Rate, with Exponential waits between them
+	for time := rng.ExpFloat64(); time < d.Rate; time += rng.ExpFloat64() {
+		events++
+	}
+	return events
+}
+
+// rejectionRand is Hörmann's transformed rejection with squeeze (PTRS). A uniform u is mapped to nearly the right
+// count, and a uniform v accepts that in proportion to its mass over the map's density.
+func (d Poisson) rejectionRand(rng *rand.Rand) float64 {
+	b := 0.931 + 2.53*math.Sqrt(d.Rate)
+	a := -0.059 + 0.02483*b
+	envelope, squeeze := 1.1239+1.1328/(b-3.4), 0.9277-3.6224/(b-2)
+	for {
+		u, v := rng.Float64()-0.5, rng.Float64()
+		toEnd := 0.5 - math.Abs(u)
+		k := math.Floor((2*a/toEnd+b)*u + d.Rate + 0.43)
+		if toEnd >= 0.07 && v <= squeeze || math.Log(v*envelope/(a/(toEnd*toEnd)+b)) < d.LogProb(k) {
+			return k
+		}
+	}
 }
 
 func (d Poisson) split(x float64) special.Split {

@@ -49,7 +49,7 @@ func tame() []Dist {
 		Truncate(NewMixture([]float64{0.5, 0.5}, []Dist{standard, Normal{4, 1}}), 1, inf()),
 
 		Custom{Range: realLine(), Log: func(x float64) float64 { return -x - math.Exp(-x) }}.Dist(),
-		Custom{Range: Support{1, inf(), true}, Log: func(x float64) float64 { return -3.5 * math.Log(x) }}.Dist(),
+		Custom{Range: Support{Lower: 1, Upper: inf(), Discrete: true}, Log: func(x float64) float64 { return -3.5 * math.Log(x) }}.Dist(),
 	}
 }
 
@@ -176,7 +176,7 @@ func TestDrawsFollowTheCDF(t *testing.T) {
 		counts := make([]float64, len(cuts))
 		for range draws {
 			x := d.Rand(rng)
-			if !d.Support().has(x) {
+			if !d.Support().Contains(x) {
 				t.Fatalf("drew %v", x)
 			}
 			for i, cut := range cuts {

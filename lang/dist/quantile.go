@@ -3,6 +3,7 @@ package dist
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -67,23 +68,23 @@ func reaches(side float64, level special.Level) bool {
 func searchQuantile(d Dist, level special.Level, start, spread float64) float64 {
 	s := d.Support()
 	if level.P == 0 {
-		return s.bound(level.Upper)
+		return s.Bound(level.Upper)
 	}
 	atoms := hasAtoms(d)
-	below := min(s.floor(), math.Nextafter(s.Lower, -inf())) // there may be an atom at the lower end
-	search := special.Search{Lo: below, Hi: s.Upper, Scale: spread, Whole: s.Discrete}
-	return s.clamp(search.From(start, func(x float64) special.Step {
+	below := min(floorOf(s), math.Nextafter(s.Lower, -inf())) // there may be an atom at the lower end
+	search := numeric.Search{Lo: below, Hi: s.Upper, Scale: spread, Whole: s.Discrete}
+	return s.Clamp(search.From(start, func(x float64) numeric.Step {
 		p := probeOf(d, x, level.Upper)
 		miss := special.Log(p.side / level.P)
 		slope := -level.Sign() * p.density / p.side
-		step := special.Step{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
+		step := numeric.Step{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
 		if atoms || p.density == 0 {
 			step.Holds = reaches(p.side, level)
 			step.Delta = existsIf(s.Discrete, step.Delta)
 			return step
 		}
 		if p.reach > 0 {
-			step.Delta = special.Halley(miss/slope, p.slope-slope)
+			step.Delta = numeric.Halley(miss/slope, p.slope-slope)
 		}
 		const halleyClose, newtonClose = 2e-3, 1e-9 // the error after the step is the cube, or the square
 		switch size, move := math.Abs(miss), math.Abs(step.Delta); {

@@ -15,22 +15,8 @@ func realLine() Support           { return Support{Lower: -inf(), Upper: inf()} 
 func halfLine() Support           { return Support{Lower: 0, Upper: inf()} }
 func counts(most float64) Support { return Support{Lower: 0, Upper: most, Discrete: true} }
 
-func (s Support) has(x float64) bool {
-	return x >= s.Lower && x <= s.Upper && (!s.Discrete || isWhole(x))
-}
-
-func (s Support) clamp(x float64) float64 { return min(max(x, s.Lower), s.Upper) }
-
-// bound is the upper or the lower end.
-func (s Support) bound(upper bool) float64 {
-	if upper {
-		return s.Upper
-	}
-	return s.Lower
-}
-
-// floor is the greatest value with no probability at or below it.
-func (s Support) floor() float64 {
+// floorOf is the greatest value with no probability at or below it.
+func floorOf(s Support) float64 {
 	if s.Discrete {
 		return s.Lower - 1
 	}

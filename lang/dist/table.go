@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -28,7 +29,7 @@ func newTable(s Support, logDensity func(float64) float64) *table {
 	t := &table{support: s, log: logDensity, width: 1}
 	peaks := findPeaks(t.height, t.scanGrid(), s.Discrete)
 	if len(peaks) == 0 {
-		peaks = []peak{{x: s.clamp(0)}}
+		peaks = []peak{{x: s.Clamp(0)}}
 	}
 	t.centre, t.width = peaks[0].x, t.widthAt(peaks[0])
 	t.logTotal = t.logProb(t.centre) + special.Log(t.width) // near enough to keep the sums in range
@@ -49,7 +50,7 @@ func newTable(s Support, logDensity func(float64) float64) *table {
 }
 
 func (t *table) logProb(x float64) float64 {
-	if t.support.has(x) && !math.IsInf(x, 0) {
+	if t.support.Contains(x) && !math.IsInf(x, 0) {
 		if value := t.log(x); !math.IsNaN(value) {
 			return value - t.logTotal
 		}
@@ -105,7 +106,7 @@ func (t *table) scanGrid() []float64 {
 			grid[i] = math.Round(x)
 		}
 	}
-	return slices.DeleteFunc(grid, func(x float64) bool { return !s.has(x) })
+	return slices.DeleteFunc(grid, func(x float64) bool { return !s.Contains(x) })
 }
 
 // widthAt is a distance over which the height falls from a peak by about 1, on the gentler side.
@@ -157,9 +158,9 @@ func (t *table) march(x, stride float64, upper bool) {
 // integrate is the integral or sum of f over (a, b].
 func (t *table) integrate(f func(float64) float64, a, b, floor float64) float64 {
 	if t.support.Discrete {
-		return special.Sum(f, a, b, floor)
+		return numeric.Sum(f, a, b, floor)
 	}
-	return special.Integrate(f, a, b, floor)
+	return numeric.Integrate(f, a, b, floor)
 }
 
 // accumulate fills below and above, and normalises the density.
@@ -267,7 +268,7 @@ func (t *table) moment(k, about, n float64) float64 {
 // where R, the distance from the origin as a share of the edge's, follows a power law.
 func (t *table) outerMoment(upper bool, k, about, n float64) float64 {
 	out, edge, mass := t.outskirt(upper)
-	infinite := math.IsInf(t.support.bound(upper), 0)
+	infinite := math.IsInf(t.support.Bound(upper), 0)
 	base, growth := 0.0, k
 	if k == 1 || !infinite && out.origin != 0 {
 		base, growth = special.Pow(out.origin, k), 1

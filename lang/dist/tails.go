@@ -69,7 +69,7 @@ type outskirt struct {
 // starting from a point in the bulk and a width of the bulk.
 func readEnd(logDensity func(float64) float64, s Support, upper bool, centre, width float64) outskirt {
 	const mostRungs = 200
-	bound := s.bound(upper)
+	bound := s.Bound(upper)
 	result := outskirt{origin: bound, cut: bound}
 	distance, ratio := centre-bound, 0.5
 	switch atBound := logDensity(bound); {

@@ -131,14 +131,15 @@ func (d mapped) inverse(y float64) float64 {
 func (d mapped) Support() Support {
 	s := d.base.Support()
 	a, b := d.forward(s.Lower), d.forward(s.Upper)
-	return Support{min(a, b), max(a, b), s.Discrete && d.power == 1 && math.Abs(d.scale) == 1 && isWhole(d.offset)}
+	whole := s.Discrete && d.power == 1 && math.Abs(d.scale) == 1 && isWhole(d.offset)
+	return Support{Lower: min(a, b), Upper: max(a, b), Discrete: whole}
 }
 
 func (d mapped) LogProb(y float64) float64 {
-	if !d.Support().has(y) || math.IsInf(y, 0) {
+	if !d.Support().Contains(y) || math.IsInf(y, 0) {
 		return -inf()
 	}
-	x := d.base.Support().clamp(d.inverse(y))
+	x := d.base.Support().Clamp(d.inverse(y))
 	if hasAtoms(d.base) {
 		return d.base.LogProb(x)
 	}

@@ -19,16 +19,16 @@ func Truncate(d Dist, lower, upper float64) Dist {
 	if lower <= s.Lower && upper >= s.Upper {
 		return d
 	}
-	window := Support{max(lower, s.Lower), min(upper, s.Upper), s.Discrete}
+	window := Support{Lower: max(lower, s.Lower), Upper: min(upper, s.Upper), Discrete: s.Discrete}
 	if window.Lower >= window.Upper {
 		return Point{min(window.Lower, upper)}
 	}
 	if simpler, ok := truncateInFamily(d, window); ok {
 		return simpler
 	}
-	t := &truncated{base: d, window: window, logMass: LogMass(d, window.floor(), window.Upper)}
+	t := &truncated{base: d, window: window, logMass: LogMass(d, floorOf(window), window.Upper)}
 	if math.IsInf(t.logMass, -1) {
-		return Point{window.clamp(d.Quantile(0.5))}
+		return Point{window.Clamp(d.Quantile(0.5))}
 	}
 	t.moments = sync.OnceValues(t.findMoments)
 	if named, ok := d.(Named); ok && !s.Discrete {
@@ -84,7 +84,7 @@ func (d *truncated) untruncated() Dist { return d.base }
 func (d *truncated) Support() Support  { return d.window }
 
 func (d *truncated) LogProb(x float64) float64 {
-	if !d.window.has(x) {
+	if !d.window.Contains(x) {
 		return -inf()
 	}
 	return d.base.LogProb(x) - d.logMass
@@ -108,7 +108,7 @@ func (d *truncated) Variance() float64 {
 func (d *truncated) Rand(rng *rand.Rand) float64 {
 	const rejectAbove = -2 // the log mass at which rejection becomes cheaper than inversion
 	for d.logMass > rejectAbove {
-		if x := d.base.Rand(rng); d.window.has(x) {
+		if x := d.base.Rand(rng); d.window.Contains(x) {
 			return x
 		}
 	}
@@ -121,7 +121,7 @@ func invertRand(d Dist, rng *rand.Rand) float64 {
 }
 
 func (d *truncated) logSide(x float64, upper bool) float64 {
-	lo, hi := d.window.floor(), d.window.Upper
+	lo, hi := floorOf(d.window), d.window.Upper
 	if upper {
 		lo = max(lo, x)
 	} else {
@@ -142,11 +142,11 @@ func (d *truncated) quantile(level special.Level) float64 {
 	logBaseSide := func(bound float64, upper bool) float64 {
 		return special.LogAddExp(splitOf(d.base, bound).LogSide(upper), level.LogSide(upper)+d.logMass)
 	}
-	below, above := logBaseSide(d.window.floor(), false), logBaseSide(d.window.Upper, true)
+	below, above := logBaseSide(floorOf(d.window), false), logBaseSide(d.window.Upper, true)
 	baseLevel := special.Level{P: math.Exp(min(below, above)), Upper: above < below}
-	start := d.window.bound(!baseLevel.Upper) // in a tail that underflows, the mass is at the near bound
+	start := d.window.Bound(!baseLevel.Upper) // in a tail that underflows, the mass is at the near bound
 	if baseLevel.P > tiny {
-		start = d.window.clamp(quantileOf(d.base, baseLevel))
+		start = d.window.Clamp(quantileOf(d.base, baseLevel))
 	}
 	spread := math.Exp(-d.LogProb(start))
 	if baseLevel.P <= tiny { // and is nearly exponential
@@ -195,7 +195,7 @@ func (d *truncated) tiltedMoments(base tilter) (mean, variance float64, ok bool)
 func (d *truncated) mode() (float64, bool) {
 	if _, unimodal := d.base.(Named); unimodal {
 		if x, ok := Mode(d.base); ok {
-			return d.window.clamp(x), true
+			return d.window.Clamp(x), true
 		}
 	}
 	return searchMode(d)

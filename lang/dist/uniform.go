@@ -26,17 +26,17 @@ func (d Uniform) width() float64   { return d.Upper - d.Lower }
 func (d Uniform) Support() Support { return Support{Lower: d.Lower, Upper: d.Upper} }
 
 func (d Uniform) LogProb(x float64) float64 {
-	if !d.Support().has(x) {
+	if !d.Support().Contains(x) {
 		return -inf()
 	}
 	return -special.Log(d.width())
 }
 
-func (d Uniform) CDF(x float64) float64      { return (d.Support().clamp(x) - d.Lower) / d.width() }
-func (d Uniform) Survival(x float64) float64 { return (d.Upper - d.Support().clamp(x)) / d.width() }
-func (d Uniform) Quantile(p float64) float64 { return d.Support().clamp((1-p)*d.Lower + p*d.Upper) }
+func (d Uniform) CDF(x float64) float64      { return (d.Support().Clamp(x) - d.Lower) / d.width() }
+func (d Uniform) Survival(x float64) float64 { return (d.Upper - d.Support().Clamp(x)) / d.width() }
+func (d Uniform) Quantile(p float64) float64 { return d.Support().Clamp((1-p)*d.Lower + p*d.Upper) }
 func (d Uniform) UpperQuantile(q float64) float64 {
-	return d.Support().clamp(q*d.Lower + (1-q)*d.Upper)
+	return d.Support().Clamp(q*d.Lower + (1-q)*d.Upper)
 }
 func (d Uniform) Mean() float64               { return d.Lower/2 + d.Upper/2 }
 func (d Uniform) Variance() float64           { return d.width() * d.width() / 12 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -27,7 +28,7 @@ func (d VonMises) Describe() Description {
 func (d VonMises) Support() Support { return Support{Lower: d.Mu - math.Pi, Upper: d.Mu + math.Pi} }
 
 func (d VonMises) LogProb(x float64) float64 {
-	if !d.Support().has(x) {
+	if !d.Support().Contains(x) {
 		return -inf()
 	}
 	return d.logPeak() - d.fall(0, x-d.Mu)
@@ -41,7 +42,7 @@ func (d VonMises) Mean() float64                   { return d.Mu }
 
 func (d VonMises) Variance() float64 {
 	square := func(t float64) float64 { return t * t * math.Exp(-d.fall(0, t)) }
-	return 2 * math.Exp(d.logPeak()) * special.Integrate(square, 0, d.horizon(0), 0)
+	return 2 * math.Exp(d.logPeak()) * numeric.Integrate(square, 0, d.horizon(0), 0)
 }
 
 // Rand rejects from a uniform envelope, or from the Normal one that 1 − cos t >= 2t²/π² gives.
@@ -77,7 +78,7 @@ func (d VonMises) split(x float64) special.Split {
 	if s := d.Support(); x <= s.Lower || x >= s.Upper || t >= math.Pi {
 		return special.Split{Log: -inf(), Upper: x > d.Mu}
 	}
-	beyond := special.Integrate(func(step float64) float64 { return math.Exp(-d.fall(t, step)) }, 0, d.horizon(t), 0)
+	beyond := numeric.Integrate(func(step float64) float64 { return math.Exp(-d.fall(t, step)) }, 0, d.horizon(t), 0)
 	return special.Split{Log: d.LogProb(x) + special.Log(beyond), Upper: x > d.Mu}
 }
 
