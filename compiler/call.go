@@ -57,8 +57,8 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 	spelling := map[string]string{
 		"c": "a list in square brackets, as in [1, 2, 3]", "ln": "log", "pow": "x^k", "len": "length", "std": "sd",
 		"expit": "inv_logit", "sigmoid": "inv_logit", "logistic": "inv_logit", "plogis": "inv_logit", "ilogit": "inv_logit",
-		"square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)", "log1p": "log(1 + x)", "tan": "sin(x)/cos(x)",
-		"ifelse": "a*(x > 0) + b*(x <= 0)", "floor": "x - mod(x, 1)", "size": "length", "nrow": "length", "I": "the formula alone",
+		"square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)", "tan": "sin(x)/cos(x)",
+		"ifelse": "a*(x > 0) + b*(x <= 0)", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length", "nrow": "length", "I": "the formula alone",
 		"P": probability, "Pr": probability, "prob": probability, "step": "x >= 0", "factor": "a subscript, as in alpha[group]",
 		"diag": "K[i, j] = v*(i == j)", "rep": "x[i] = 0 for i in 1:n", "scale": "(x - mean(x))/sd(x)", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
 	}[name]

@@ -31,11 +31,7 @@ func (c *compiler) supportEnds(f *Factor) (lower, upper *expr.Node) {
 
 // FormulaNames returns what the names in the family's formulas stand for in this statement.
 func (f *Factor) FormulaNames() map[string]*expr.Node {
-	names := map[string]*expr.Node{"x": f.Subject}
-	for k, param := range f.Family.Params {
-		names[param.Name] = f.Args[k]
-	}
-	return names
+	return expr.FormulaNames(f.Family, f.Subject, f.Args)
 }
 
 // addDensity gives a statement its log density and support, and widens that of its unknown.

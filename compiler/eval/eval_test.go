@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
 
 func same(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
@@ -22,7 +23,7 @@ func drawFormulas(t *rapid.T, g *expr.Graph) []*expr.Node {
 	ops := []expr.Op{expr.Add, expr.Max, expr.Select, expr.Mul, expr.Div, expr.Pow, expr.Less, expr.Or, expr.OrElse, expr.Neg, expr.Log, expr.Sin}
 	for range rapid.IntRange(1, 30).Draw(t, "size") {
 		switch op := rapid.SampledFrom(ops).Draw(t, "op"); {
-		case op >= expr.Neg:
+		case op.Unary() != nil:
 			parts = append(parts, g.Apply(op, pick(1, 1)...))
 		case op >= expr.Mul:
 			parts = append(parts, g.Apply(op, pick(2, 2)...))
@@ -100,5 +101,17 @@ func TestSumKeepsItsDigits(t *testing.T) {
 		if got, want := Sum(column, rows), 0.1*rows; math.Abs(got-want) > 1e-14*want {
 			t.Errorf("got %v, want %v", got, want)
 		}
+	}
+}
+
+func TestDerivativesOfAQuadraticForm(t *testing.T) {
+	// With G = [[2, 3], [3, 7]] and v = (x², x), vᵀGv is 2x⁴ + 6x³ + 7x².
+	g := expr.NewGraph()
+	x := g.Cell(0)
+	first := expr.Derivative(g.Apply(expr.Quadratic, x.Raised(2), x), x)
+	in := Inputs{Rows: 1, Columns: [][]float64{{2}}, Grams: []dd.Float{dd.From(2), dd.From(3), dd.From(7)}}
+	got := Compile([]*expr.Node{first, expr.Derivative(first, x)}, BindCells).All(in)
+	if got[0][0] != 164 || got[1][0] != 182 {
+		t.Errorf("at 2 its derivatives are %v, want 164 and 182", got)
 	}
 }

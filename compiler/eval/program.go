@@ -21,7 +21,7 @@ type Leaf struct {
 }
 
 // Binder returns the Leaf of a node, if it is one. It must do so for all but constants, pure
-// operations and Quadratic.
+// operations, Quadratic and Bilinear.
 type Binder func(n *expr.Node) (Leaf, bool)
 
 // Inputs is what a Program runs on.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
 
 // Runner holds the working memory of a Program, for one goroutine.
@@ -38,7 +39,7 @@ func (r *Runner) Run(in Inputs) [][]float64 {
 		for _, arg := range s.args {
 			rows = max(rows, len(r.columns[arg]))
 		}
-		if s.node.Op == expr.Quadratic {
+		if s.node.Op == expr.Quadratic || s.node.Op == expr.Bilinear {
 			rows = in.Rows
 		}
 		if cap(r.buffers[s.buffer]) < rows {
@@ -69,14 +70,9 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 		r.gather(s, in.Unknowns[s.node.Var.ID], out)
 	case s.isLeaf:
 		r.gather(s, s.leaf.Values, out)
-	case op >= expr.Neg:
-		function := op.Unary()
-		for row, x := range r.columns[s.args[0]] {
-			out[row] = function(x)
-		}
-	case op >= expr.Mul:
-		binary(op, r.columns[s.args[0]], r.columns[s.args[1]], out)
-	case op == expr.Add:
+	case op.Unary() != nil:
+		unary(op, r.columns[s.args[0]], out)
+	case op.Binary() != nil:
 		binary(op, r.columns[s.args[0]], r.columns[s.args[1]], out)
 		for _, arg := range s.args[2:] {
 			binary(op, out, r.columns[arg], out)
@@ -85,6 +81,20 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 		r.choose(s, out)
 	default:
 		r.byRow(s, in, out)
+	}
+}
+
+// unary and binary write out the loops of plain arithmetic, where a call would cost more than the operation.
+func unary(op expr.Op, a, out []float64) {
+	if op == expr.Neg {
+		for row, x := range a {
+			out[row] = -x
+		}
+		return
+	}
+	function := op.Unary()
+	for row, x := range a {
+		out[row] = function(x)
 	}
 }
 
@@ -98,6 +108,10 @@ func binary(op expr.Op, a, b, out []float64) {
 	case expr.Mul:
 		for row := range out {
 			out[row] = a[row&maskA] * b[row&maskB]
+		}
+	case expr.Weighted:
+		for row := range out {
+			out[row] = expr.WeightedProduct(a[row&maskA], b[row&maskB])
 		}
 	case expr.Div:
 		for row := range out {
@@ -117,13 +131,34 @@ func (r *Runner) byRow(s *step, in Inputs, out []float64) {
 		for _, arg := range s.args {
 			args = append(args, At(r.columns[arg], row))
 		}
-		if r.scratch = args; s.node.Op == expr.Quadratic {
+		r.scratch = args
+		switch s.node.Op {
+		case expr.Quadratic:
 			size := linalg.Packed(len(args))
 			out[row] = linalg.Quadratic(in.Grams[row*size:(row+1)*size], args)
-		} else {
+		case expr.Bilinear:
+			side := len(args) / 2
+			out[row] = bilinear(in.Grams[row*linalg.Packed(side):], args[:side], args[side:])
+		default:
 			out[row] = expr.Compute(s.node.Op, s.node.Family, args)
 		}
 	}
+}
+
+// bilinear is uᵀGv, for a symmetric G that is stored as its lower triangle by rows.
+func bilinear(gram []dd.Float, u, v []float64) float64 {
+	var total dd.Float
+	for j, factor := range v {
+		if factor == 0 { // a derivative has few other elements
+			continue
+		}
+		var column dd.Float
+		for i, x := range u {
+			column = column.Add(gram[linalg.Packed(max(i, j))+min(i, j)].MulFloat(x))
+		}
+		total = total.Add(column.MulFloat(factor))
+	}
+	return total.Float64()
 }
 
 // within reports whether a subscript is a whole number from 1 to length.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // Function is a function of numbers that a model or a formula can call.
@@ -19,13 +20,25 @@ type Function struct {
 
 // Functions lists the functions of a fixed number of numbers.
 func Functions() []Function {
-	return []Function{
-		{"log", Log, 1, true}, {"log10", Log10, 1, true}, {"exp", Exp, 1, true}, {"sqrt", Sqrt, 1, true},
-		{"abs", Abs, 1, true}, {"sin", Sin, 1, true}, {"cos", Cos, 1, true}, {"mod", Mod, 2, true},
-		{"logit", Logit, 1, true}, {"inv_logit", InvLogit, 1, true},
-		{"log1p", Log1p, 1, false}, {"lgamma", LogGamma, 1, false}, {"lbeta", LogBeta, 2, false},
-		{"logI0", LogI0, 1, false}, {"atan2", Atan2, 2, false}, {"min", Min, 2, false}, {"max", Max, 2, false},
+	var functions []Function
+	for op := range opCount {
+		switch row := &operators[op]; {
+		case row.name != "" && row.unary != nil:
+			functions = append(functions, Function{row.name, op, 1, row.inModels})
+		case row.name != "" && row.binary != nil:
+			functions = append(functions, Function{row.name, op, 2, row.inModels})
+		}
 	}
+	return functions
+}
+
+// FormulaNames returns what the names in a family's formulas stand for, given its value and its parameters.
+func FormulaNames(family *dist.Family, x *Node, params []*Node) map[string]*Node {
+	names := map[string]*Node{"x": x}
+	for k, param := range family.Params {
+		names[param.Name] = params[k]
+	}
+	return names
 }
 
 // Chain applies operators of one precedence from left to right; ops[k] follows operands[k].
@@ -43,20 +56,20 @@ func Chain(ops []string, operands []*Node) *Node {
 		return result.graph.Apply(Add, terms...)
 	}
 	for k, op := range ops {
-		result = operator(op, result, operands[k+1])
+		result = infix(op, result, operands[k+1])
 	}
 	return result
 }
 
-func operator(symbol string, a, b *Node) *Node {
+func infix(symbol string, a, b *Node) *Node {
 	switch symbol {
 	case ">":
 		return b.Map(Less, a)
 	case ">=":
 		return b.Map(LessEqual, a)
 	}
-	op := Mul
-	for op < Or && op.symbol() != symbol {
+	op := Add
+	for operators[op].symbol != symbol {
 		op++
 	}
 	return a.Map(op, b)

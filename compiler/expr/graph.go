@@ -13,13 +13,17 @@ type Graph struct {
 	consts map[uint64]*Node
 	count  int
 
+	accurate map[*Node]*Node // what Accurate has returned, since each of many groups asks again
+
 	allowance int
 	exhausted func()
 }
 
 // NewGraph returns an empty graph.
 func NewGraph() *Graph {
-	return &Graph{seed: maphash.MakeSeed(), nodes: map[uint64]*Node{}, consts: map[uint64]*Node{}}
+	return &Graph{
+		seed: maphash.MakeSeed(), nodes: map[uint64]*Node{}, consts: map[uint64]*Node{}, accurate: map[*Node]*Node{},
+	}
 }
 
 // Limit calls exhausted, which must not return, once Make has been given that many operands in all.

@@ -87,58 +87,69 @@ func (v Interval) raised(k float64) Interval {
 	return spanning(special.Pow(v.Lo, k), special.Pow(v.Hi, k))
 }
 
-// Increasing reports whether an operation with one argument never falls as that rises.
-func (op Op) Increasing() bool {
-	switch op {
-	case Log, Log1p, Log10, Exp, Sqrt, Logit, InvLogit, Softplus:
-		return true
-	}
-	return false
-}
-
 // Image returns an interval that holds a pure node's value, given intervals for its arguments.
 func Image(n *Node, args []Interval) Interval {
-	switch op := n.Op; {
-	case op.Boolean(), n.IsShare(args):
+	switch row := &operators[n.Op]; {
+	case row.boolean, n.IsShare(args):
 		return Interval{0, 1}
-	case op.Increasing():
-		x := args[0].Meet(op.ArgumentRange())
-		return spanning(op.Unary()(x.Lo), op.Unary()(x.Hi))
-	case op == Add || op == Min || op == Max:
-		los, his := make([]float64, len(args)), make([]float64, len(args))
-		for k, arg := range args {
-			los[k], his[k] = arg.Lo, arg.Hi
-		}
-		return spanning(Compute(op, nil, los), Compute(op, nil, his))
+	case row.image != nil:
+		return row.image(args)
+	case !row.increasing:
+		return Everything()
 	}
-	switch n.Op {
-	case Neg:
-		return Interval{-args[0].Hi, -args[0].Lo}
-	case Abs:
-		return args[0].magnitude()
-	case Sin, Cos:
-		return Interval{-1, 1}
-	case Mul, Weighted:
-		return args[0].times(args[1])
-	case Div:
-		return args[0].times(args[1].raised(-1))
-	case Pow:
-		return powerImage(args[0], args[1])
-	case Mod:
-		return args[1].Hull(Interval{})
-	case OrElse:
-		return args[0].Hull(args[1])
-	case Select, Only:
-		hull := args[1]
-		for _, arg := range args[2:] {
-			hull = hull.Hull(arg)
-		}
-		return hull
+	los, his := make([]float64, len(args)), make([]float64, len(args))
+	for k, arg := range args {
+		arg = arg.Meet(n.Op.ArgumentRange())
+		los[k], his[k] = arg.Lo, arg.Hi
 	}
-	return Everything()
+	return spanning(Compute(n.Op, nil, los), Compute(n.Op, nil, his))
 }
 
-func powerImage(base, exponent Interval) Interval {
+func productImage(args []Interval) Interval { return args[0].times(args[1]) }
+
+// hullOfOptions is the image of an operation whose first argument picks among the others.
+func hullOfOptions(args []Interval) Interval {
+	hull := args[1]
+	for _, arg := range args[2:] {
+		hull = hull.Hull(arg)
+	}
+	return hull
+}
+
+// sineImage returns the image of sin(x + phase). It is spanned by the ends, and by a crest or a trough between them.
+func sineImage(phase float64) func(args []Interval) Interval {
+	return func(args []Interval) Interval {
+		const farthest = 1e6 // beyond it, rounding could hide a crest
+		x := args[0]
+		if !x.Within(Interval{-farthest, farthest}) {
+			return Interval{-1, 1}
+		}
+		image := spanning(math.Sin(x.Lo), math.Sin(x.Hi))
+		if phase != 0 {
+			image = spanning(math.Cos(x.Lo), math.Cos(x.Hi))
+		}
+		for _, extreme := range []float64{-1, 1} {
+			first := extreme*math.Pi/2 - phase
+			if math.Ceil((x.Lo-first)/(2*math.Pi)) <= (x.Hi-first)/(2*math.Pi) {
+				image = image.Hull(Interval{extreme, extreme})
+			}
+		}
+		return image
+	}
+}
+
+// logGammaImage uses that lgamma is convex on the positive numbers.
+func logGammaImage(args []Interval) Interval {
+	const lowestAt = 1.4616321449683623
+	x := args[0]
+	if x.Lo < 0 {
+		return Everything()
+	}
+	return spanning(special.LogGamma(x.Lo), special.LogGamma(x.Hi), special.LogGamma(min(max(lowestAt, x.Lo), x.Hi)))
+}
+
+func powerImage(args []Interval) Interval {
+	base, exponent := args[0], args[1]
 	switch {
 	case exponent.Lo == exponent.Hi:
 		return base.raised(exponent.Lo)
@@ -169,19 +180,6 @@ func (n *Node) IsShare(args []Interval) bool {
 	}
 	bounds := Bounds{}
 	return !slices.ContainsFunc(rest, func(part *Node) bool { return bounds.Of(part).Lo < 0 })
-}
-
-// ArgumentRange returns where an operation with one argument is defined.
-func (op Op) ArgumentRange() Interval {
-	switch op {
-	case Log, Log10, Sqrt:
-		return Interval{0, math.Inf(1)}
-	case Log1p:
-		return Interval{-1, math.Inf(1)}
-	case Logit:
-		return Interval{0, 1}
-	}
-	return Everything()
 }
 
 // Bounds finds intervals that hold formulas' values, whatever the data are.

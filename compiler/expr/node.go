@@ -98,7 +98,7 @@ func (n *Node) summarise() {
 		n.direct = 0
 	case Read:
 		n.has |= DataValues
-	case Cell, Quadratic:
+	case Cell, Quadratic, Bilinear:
 		n.has |= Cells
 	case Size, Rows, Label, Lookup:
 		n.has |= Pending

@@ -1,12 +1,13 @@
 package expr
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// Op is the operation of a Node.
+// Op is the operation of a Node. What is known of each is in the table of operators.
 type Op uint8
 
 // The operations that the runtime supplies values for.
@@ -17,6 +18,7 @@ const (
 	Ref                 // an element of Var; Args are the subscripts
 	Cell                // column Slot of a statistic, in the current cell
 	Quadratic           // vᵀGv, where Args are v and G is the current cell's Gram matrix
+	Bilinear            // uᵀGv, where Args are u and then v
 	Size                // the length of Dim
 	Rows                // the number of rows of Table
 	Label               // the position of the label Text on Dim
@@ -73,48 +75,136 @@ const (
 	Softplus // log(1 + exp(x))
 	LogGamma
 	LogI0
+	Floor
+	NormalCDF
+
+	// The operations below are what Accurate and Derivative write with.
+
+	Expm1
+	Log1mExp // log(1 − exp(x))
+	InvExpm1 // 1/(exp(x) − 1)
+	LogNormalCDF
+	InverseMills
+	NormalShortfall
+	Digamma
+	Trigamma
+	LogRising // lgamma(a + b) − lgamma(a)
+	DigammaRise
+	TrigammaRise
+	LogI0Slope
+	LogI0Curvature
+
+	opCount
 )
 
 // Pure reports whether the operation is a function of its arguments alone.
 func (op Op) Pure() bool { return op >= Add }
 
 // Boolean reports whether the operation gives only 0 or 1.
-func (op Op) Boolean() bool { return op >= Less && op <= Or || op == Not || op == Present }
+func (op Op) Boolean() bool { return operators[op].boolean }
+
+// Increasing reports whether an operation with one argument never falls as that rises.
+func (op Op) Increasing() bool { return operators[op].increasing && operators[op].unary != nil }
+
+// ArgumentRange returns where an operation with one argument is defined.
+func (op Op) ArgumentRange() Interval {
+	if domain := operators[op].domain; domain != nil {
+		return *domain
+	}
+	return Everything()
+}
+
+// Unary returns the function of an operation with one argument, or nil.
+func (op Op) Unary() func(float64) float64 { return operators[op].unary }
+
+// Binary returns the function of an operation with two arguments, or nil. Add, Min and Max apply it from
+// left to right.
+func (op Op) Binary() func(a, b float64) float64 { return operators[op].binary }
+
+// StoredName is the operation's name in summary files. Where it commutes, they sort its arguments.
+func (op Op) StoredName() (name string, commutes bool) {
+	return cmp.Or(operators[op].stored, operators[op].name), operators[op].commutes
+}
+
+// SQL is a template for the operation, with {a} and {b} for its arguments and numbers in braces, or empty.
+func (op Op) SQL() string { return operators[op].sql }
+
+// points is how many of the arguments of a family's probability come before the parameters.
+func (op Op) points() int {
+	if op == LogMass {
+		return 2
+	}
+	return 1
+}
+
+// Expansion returns the node written in simpler operations, or nil if it has no such form.
+func (n *Node) Expansion() *Node { return n.instance(operators[n.Op].expansion) }
+
+// Inverse returns the argument at which a function of one argument has the given value, or nil if the
+// table has no formula for that.
+func (op Op) Inverse(value *Node) *Node {
+	return value.graph.fromTable(operators[op].inverse, map[string]*Node{"y": value})
+}
+
+// Seams returns formulas that change sign wherever the node's own operation may jump, kink or have a pole.
+func (n *Node) Seams() []*Node {
+	var seams []*Node
+	switch {
+	case n.Op == Less || n.Op == LessEqual || n.Op == Min || n.Op == Max:
+		for k, left := range n.Args {
+			for _, right := range n.Args[:k] {
+				seams = append(seams, left.Minus(right))
+			}
+		}
+	case n.Op == Pow && n.Args[1].Value < 0:
+		seams = append(seams, n.Args[0])
+	case operators[n.Op].seam != "":
+		seams = append(seams, n.instance(operators[n.Op].seam))
+	}
+	return seams
+}
+
+// instance returns one of the table's formulas for this node, or nil if it is empty.
+func (n *Node) instance(text string) *Node {
+	if text == "" {
+		return nil
+	}
+	return n.graph.fromTable(text, map[string]*Node{"a": n.Args[0], "b": n.Args[len(n.Args)-1], "y": n})
+}
+
+func (g *Graph) fromTable(text string, names map[string]*Node) *Node {
+	if text == "" {
+		return nil
+	}
+	n, err := g.Formula(text, names)
+	if err != nil {
+		panic(err) // the tests compile every formula of the table
+	}
+	return n
+}
 
 // Compute applies a pure operation to numbers.
 func Compute(op Op, family *dist.Family, args []float64) float64 {
-	switch {
-	case op >= Neg:
-		return op.Unary()(args[0])
-	case op >= Mul:
-		return op.Binary()(args[0], args[1])
-	case op >= LogProb:
+	switch row := &operators[op]; {
+	case row.unary != nil:
+		return row.unary(args[0])
+	case row.binary != nil:
+		result := args[0]
+		for _, x := range args[1:] {
+			result = row.binary(result, x)
+		}
+		return result
+	case op != Select:
 		return computeProbability(op, family, args)
-	case op == Select:
-		if k := args[0]; k >= 1 && k < float64(len(args)) && k == math.Trunc(k) {
-			return args[int(k)]
-		}
-		return math.NaN()
 	}
-	result := args[0]
-	for _, x := range args[1:] {
-		switch op {
-		case Add:
-			result += x
-		case Min:
-			result = min(result, x)
-		default:
-			result = max(result, x)
-		}
+	if k := args[0]; k >= 1 && k < float64(len(args)) && k == math.Trunc(k) {
+		return args[int(k)]
 	}
-	return result
+	return math.NaN()
 }
 
 func computeProbability(op Op, family *dist.Family, args []float64) float64 {
-	points := 1
-	if op == LogMass {
-		points = 2
-	}
+	points := op.points()
 	member := Member(family, args[points:])
 	switch {
 	case member == nil || math.IsNaN(args[0]) || math.IsNaN(args[points-1]):

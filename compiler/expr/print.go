@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -31,9 +32,11 @@ type printer struct {
 	domain Domain
 }
 
+type precedence int
+
 // The precedences, from the loosest.
 const (
-	precedenceLogic = iota + 1
+	precedenceLogic precedence = iota + 1
 	precedenceComparison
 	precedenceSum
 	precedenceProduct
@@ -42,50 +45,14 @@ const (
 	precedenceAtom
 )
 
-func (op Op) symbol() string {
-	switch op {
-	case Mul, Weighted:
-		return "*"
-	case Div:
-		return "/"
-	case Pow:
-		return "^"
-	case Less:
-		return "<"
-	case LessEqual:
-		return "<="
-	case Equal:
-		return "=="
-	case NotEqual:
-		return "!="
-	case And:
-		return "and"
-	case Or:
-		return "or"
-	}
-	return ""
-}
-
-func (n *Node) precedence() int {
-	switch n.Op {
-	case And, Or:
-		return precedenceLogic
-	case Less, LessEqual, Equal, NotEqual:
-		return precedenceComparison
-	case Add:
-		return precedenceSum
-	case Mul, Weighted, Div:
-		return precedenceProduct
-	case Pow:
-		return precedencePower
-	}
-	if n.Op == Neg || n.Op == Const && n.Value < 0 {
+func (n *Node) precedence() precedence {
+	if n.Op == Const && n.Value < 0 {
 		return precedenceSign
 	}
-	return precedenceAtom
+	return cmp.Or(operators[n.Op].binding, precedenceAtom)
 }
 
-func (p *printer) print(n *Node, least int) {
+func (p *printer) print(n *Node, least precedence) {
 	if p.Len() > p.limit {
 		return
 	}
@@ -94,7 +61,7 @@ func (p *printer) print(n *Node, least int) {
 		p.WriteByte('(')
 		defer p.WriteByte(')')
 	}
-	switch symbol := n.Op.symbol(); {
+	switch symbol := operators[n.Op].symbol; {
 	case n.Op == Add:
 		p.sum(n.Args)
 	case n.Op == Only && n.Args[0].Is(0):
@@ -120,7 +87,7 @@ func (p *printer) print(n *Node, least int) {
 		p.print(n.Args[0], max(precedence, precedenceComparison))
 		p.WriteString(symbol)
 		p.print(n.Args[1], precedence+1)
-	case n.Op.Pure() || n.Op == Quadratic:
+	case operators[n.Op].name != "":
 		p.list(n.functionName()+"(", n.Args, ")")
 	default:
 		p.leaf(n)
@@ -211,20 +178,10 @@ func (p *printer) leaf(n *Node) {
 }
 
 func (n *Node) functionName() string {
-	for _, function := range Functions() {
-		if function.Op == n.Op {
-			return function.Name
-		}
-	}
-	name := map[Op]string{
-		LogProb: "log_density_", LogSurvival: "log_survival_", LogMass: "log_mass_",
-		AtMost: "at_most", Not: "not", Present: "present",
-		LogAbs: "log_abs", Softplus: "softplus", Quadratic: "sum_of_squares",
-	}[n.Op]
 	if n.Family != nil {
-		name += n.Family.Name
+		return operators[n.Op].name + "_" + n.Family.Name
 	}
-	return name
+	return operators[n.Op].name
 }
 
 // FormatNumber writes a number in the fewest digits that give it back.

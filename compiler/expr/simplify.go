@@ -54,9 +54,9 @@ func (g *Graph) simplify(op Op, attr Attr, args []*Node) *Node {
 		return nil
 	}
 	switch {
-	case op >= Neg:
+	case op.Unary() != nil:
 		return simplifyUnary(op, args[0])
-	case op >= Mul:
+	case op.Binary() != nil && !operators[op].chains:
 		return simplifyBinary(op, args[0], args[1])
 	case op == Select:
 		return chosen(args[0], args[1:])

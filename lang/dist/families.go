@@ -44,6 +44,7 @@ func familiesWithoutDist() []*Family {
 }
 
 func positive(name string) Param { return Param{Name: name, Domain: Positive} }
+func location() Param            { return Param{Name: "loc", Location: true} }
 func probabilityParam() Param    { return Param{Name: "p", Domain: Probability} }
 
 func rateParam() Param {

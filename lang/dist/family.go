@@ -23,6 +23,10 @@ type Family struct {
 	// LogSurvival is log P(X > x), for families where it has a formula.
 	LogSurvival string
 
+	// NormalIn is a rising formula in x that is Normal, with the first two Params as its mean and variance:
+	// "x" for a Normal and "log(x)" for a LogNormal. It is empty for other families.
+	NormalIn string
+
 	// New builds a member from valid values of Params. It is nil unless the family is a proper
 	// distribution of one number with scalar parameters.
 	New func(args []float64) Dist
@@ -50,6 +54,8 @@ type Param struct {
 	Name   string
 	Domain Domain
 	Rank   int // 0 for a number, 1 for a vector, 2 for a matrix
+	// Location says that the parameter only shifts the distribution.
+	Location bool
 	// MustBeNamed forbids giving the parameter by position.
 	MustBeNamed  bool
 	Alternatives []Alternative

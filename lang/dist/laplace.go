@@ -13,7 +13,7 @@ type Laplace struct{ Loc, Scale float64 }
 func laplaceFamily() *Family {
 	return &Family{
 		Name: "Laplace", Doc: "A peak at loc with an exponential tail on each side.",
-		Params:     []Param{{Name: "loc"}, positive("scale")},
+		Params:     []Param{location(), positive("scale")},
 		LogDensity: "-log(2) - log(scale) - abs(x - loc)/scale",
 		New:        func(args []float64) Dist { return Laplace{args[0], args[1]} },
 	}

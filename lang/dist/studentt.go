@@ -13,7 +13,7 @@ type StudentT struct{ DF, Loc, Scale float64 }
 func studentTFamily() *Family {
 	return &Family{
 		Name: "StudentT", Doc: "A bell curve whose tails are heavier the smaller df is.",
-		Params:     []Param{positive("df"), {Name: "loc"}, positive("scale")},
+		Params:     []Param{positive("df"), location(), positive("scale")},
 		LogDensity: "-lbeta(df/2, 1/2) - log(df)/2 - log(scale) - (df + 1)/2*log1p(((x - loc)/scale)^2/df)",
 		New:        func(args []float64) Dist { return StudentT{args[0], args[1], args[2]} },
 	}
@@ -22,7 +22,7 @@ func studentTFamily() *Family {
 func cauchyFamily() *Family {
 	return &Family{
 		Name: "Cauchy", Doc: "A StudentT with one degree of freedom, which has no mean.",
-		Params:     []Param{{Name: "loc"}, positive("scale")},
+		Params:     []Param{location(), positive("scale")},
 		LogDensity: "-log(pi) - log(scale) - log1p(((x - loc)/scale)^2)",
 		New:        func(args []float64) Dist { return StudentT{1, args[0], args[1]} },
 	}

@@ -55,7 +55,7 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 	for k, formula := range formulas {
 		switch {
 		case formula.Has(expr.Unknowns):
-			varying, places = append(varying, formula), append(places, k)
+			varying, places = append(varying, expr.Accurate(formula)), append(places, k)
 		case formula.Op == expr.Const:
 			fixed[k] = []float64{formula.Value}
 		default:
