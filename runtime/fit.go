@@ -14,6 +14,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/conflict"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
@@ -98,6 +99,9 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 	p.engine = query.NewEngine(ctx, p.solution, m.options.Seed)
 	p.engine.Exact = m.options.Exact
 	p.Warnings = append(p.Warnings, p.solution.Warnings...)
+	if p.Observations > 0 {
+		p.Warnings = append(p.Warnings, conflict.Warnings(p.solution, sites)...)
+	}
 	switch p.LogEvidence = p.solution.LogEvidence; {
 	case slices.ContainsFunc(m.compiled.Factors, func(f *compiler.Factor) bool { return f.Improper }):
 		p.LogEvidence = math.NaN()

@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -81,7 +82,7 @@ func predictivesOf(planner *conjugacy.Planner, sites []*conjugacy.Site) map[*exp
 func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]bool) Outline {
 	model := m.compiled
 	outline := Outline{Model: model.Source.Name, Method: methodOf(plan.Root.Method()), ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings)}
-	outline.Warnings = append(outline.Warnings, repeatedFiles(m.schema.Files())...)
+	outline.Warnings = append(outline.Warnings, repeatedFiles(slices.Concat(m.options.Data, m.opened))...)
 	derived := map[string]bool{}
 	for _, out := range model.Outputs {
 		derived[out.Name] = !out.Body.Known()
@@ -120,9 +121,10 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	return outline
 }
 
-func repeatedFiles(names []string) (warnings []lang.Warning) {
+func repeatedFiles(files []*data.File) (warnings []lang.Warning) {
 	seen := map[string]bool{}
-	for _, name := range names {
+	for _, file := range files {
+		name := file.Name
 		if seen[filepath.Clean(name)] {
 			warnings = append(warnings, lang.Warnf(lang.DataWarning, "%s is given twice, so its rows count twice", name))
 		}

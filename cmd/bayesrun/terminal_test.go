@@ -63,7 +63,19 @@ func TestColourIsForATerminalThatWantsIt(t *testing.T) {
 
 func TestALongReadShowsProgressOnATerminal(t *testing.T) {
 	t.Parallel()
-	command := inFolder(t, "run", "mean.bayes", "--data", "-")
+	wantProgress(t, "reading standard input", "run", "mean.bayes", "--data", "-")
+}
+
+func TestOtherLongWorkShowsProgressOnATerminal(t *testing.T) {
+	t.Parallel()
+	wantProgress(t, "working on mean.bayes", "draws", "mean.bayes", "--data", "y.csv", "-n", "2000000000", "-o", "out.csv")
+}
+
+// wantProgress runs a command that does not end, until its terminal shows a line.
+func wantProgress(t *testing.T, want string, args ...string) {
+	t.Helper()
+	command := inFolder(t, args...)
+	must(t, os.WriteFile(filepath.Join(command.Dir, "y.csv"), []byte("y\n1\n"), 0o600))
 	terminal, screen, err := pty.Open()
 	must(t, err)
 	defer terminal.Close()
@@ -72,7 +84,7 @@ func TestALongReadShowsProgressOnATerminal(t *testing.T) {
 	must(t, command.Start())
 	must(t, screen.Close())
 	shown, err := bufio.NewReader(terminal).ReadString('\n')
-	if err != nil || !strings.Contains(shown, "reading standard input") {
+	if err != nil || !strings.Contains(shown, want) {
 		t.Errorf("the terminal shows %q, %v", shown, err)
 	}
 	must(t, command.Process.Signal(syscall.SIGTERM))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -22,13 +23,13 @@ type output struct {
 	existing    os.FileInfo // of the file that is there, if it would be overwritten
 	stream      io.Writer   // nil for a file that is replaced
 	replacement *replacement
-	beforeWrite func()
+	progress    *progress
 }
 
 // writeTo runs work with the output at path. A file takes what work wrote only if work ends well, or
 // with failures that it has reported and left out.
 func (r Runner) writeTo(path string, work func(*output) error) error {
-	out := &output{runner: r, path: path, beforeWrite: func() {}}
+	out := &output{runner: r, path: path}
 	info, statErr := os.Stat(path)
 	if statErr == nil && info.Mode().IsRegular() {
 		out.existing = info
@@ -71,8 +72,12 @@ func (o *output) Write(text []byte) (written int, err error) {
 	const pieceBytes = 64 << 10
 	to := io.Writer(o.replacement)
 	if o.replacement == nil {
-		o.beforeWrite()
 		to = o.stream
+	}
+	if o.progress != nil && o.mayReachScreen() {
+		if o.progress.pause(); bytes.HasSuffix(text, []byte("\n")) {
+			defer o.progress.resume()
+		}
 	}
 	for piece := range slices.Chunk(text, pieceBytes) {
 		n, err := to.Write(piece)
@@ -81,6 +86,16 @@ func (o *output) Write(text []byte) (written int, err error) {
 		}
 	}
 	return written, nil
+}
+
+// mayReachScreen reports whether the output is anything but a file. What a pipe takes may well be shown.
+func (o *output) mayReachScreen() bool {
+	file, ok := o.stream.(*os.File)
+	if !ok {
+		return o.replacement == nil
+	}
+	info, err := file.Stat()
+	return err != nil || !info.Mode().IsRegular()
 }
 
 // colour reports whether the output is a terminal whose user has not turned colour off.

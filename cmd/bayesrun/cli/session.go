@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,10 +39,10 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 		if s.format, err = s.output.chosen(); err != nil {
 			return err
 		}
-		s.progress = newProgress(r.Stderr)
+		s.progress = newProgress(r.Stderr, "working on "+describeModels(args))
 		defer s.close()
 		return r.writeTo(s.output.path, func(out *output) error {
-			s.out, out.beforeWrite = out, s.progress.clear
+			s.out, out.progress = out, s.progress
 			if err := s.open(args); err != nil {
 				return err
 			}
@@ -49,6 +50,13 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 		})
 	})
 	return command
+}
+
+func describeModels(args []string) string {
+	if len(args) == 1 {
+		return filepath.Base(args[0])
+	}
+	return "the models"
 }
 
 func (s *session) open(args []string) error {
@@ -129,7 +137,7 @@ func (s *session) openData(path string) (*data.File, error) {
 }
 
 func (s *session) close() {
-	s.progress.clear()
+	s.progress.pause()
 	for _, file := range s.opened {
 		_ = file.Close() // it was only read
 	}
@@ -181,7 +189,8 @@ func (s *session) newWriter() *report.Writer {
 
 // say writes lines to standard error, clear of the progress bar.
 func (s *session) say(text string) {
-	s.progress.clear()
+	s.progress.pause()
+	defer s.progress.resume()
 	s.Runner.say(text)
 }
 

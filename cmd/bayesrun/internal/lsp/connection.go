@@ -27,7 +27,7 @@ func Serve(ctx context.Context, library runtime.Library, version string, in io.R
 		library: library, version: version, client: protocol.ClientDispatcher(conn),
 		lifetime: ctx, stop: stop, documents: documents{},
 	}
-	conn.Go(ctx, outliveBadNotifications(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler)))
+	conn.Go(ctx, outliveBadNotifications(s.inTurn(protocol.ServerHandler(s, jsonrpc2.MethodNotFoundHandler))))
 	select {
 	case <-conn.Done():
 		return conn.Err()
@@ -40,6 +40,32 @@ func Serve(ctx context.Context, library runtime.Library, version string, in io.R
 }
 
 var errNoShutdown = errors.New("the editor told the language server to exit without shutting it down")
+
+// phase is how far the protocol's lifecycle has come.
+type phase int
+
+const (
+	waiting phase = iota // for initialize
+	serving
+	shutDown
+)
+
+// inTurn refuses the messages that the server's phase does not allow. Exit is always allowed.
+func (s *server) inTurn(handler jsonrpc2.Handler) jsonrpc2.Handler {
+	return func(ctx context.Context, request *jsonrpc2.Request) (any, error) {
+		starts := request.Method() == protocol.MethodInitialize
+		switch {
+		case request.Method() == protocol.MethodExit:
+		case s.phase == waiting && !starts:
+			return nil, jsonrpc2.NewError(jsonrpc2.ServerNotInitialized, "the server has not been initialized")
+		case s.phase == serving && starts:
+			return nil, jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server is already initialized")
+		case s.phase == shutDown:
+			return nil, jsonrpc2.NewError(jsonrpc2.InvalidRequest, "the server has been shut down")
+		}
+		return handler(ctx, request)
+	}
+}
 
 // outliveBadNotifications drops the error of a notification, on which the connection would close.
 func outliveBadNotifications(handler jsonrpc2.Handler) jsonrpc2.Handler {

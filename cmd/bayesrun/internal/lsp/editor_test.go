@@ -38,6 +38,19 @@ func newEditor(t *testing.T) *editor { return newEditorWith(t, runtime.Builtin()
 
 func newEditorWith(t *testing.T, library runtime.Library) *editor {
 	t.Helper()
+	e := connect(t, library)
+	e.check(e.initialize())
+	return e
+}
+
+func (e *editor) initialize() error {
+	_, err := e.server.Initialize(e.t.Context(), &protocol.InitializeParams{})
+	return err
+}
+
+// connect starts a server, and sends it nothing.
+func connect(t *testing.T, library runtime.Library) *editor {
+	t.Helper()
 	ours, theirs := net.Pipe()
 	e := &editor{t: t, folder: filepath.Join(t.TempDir(), "é 模型"), served: make(chan error, 1)}
 	e.check(os.Mkdir(e.folder, 0o700))
@@ -47,8 +60,6 @@ func newEditorWith(t *testing.T, library runtime.Library) *editor {
 	e.conn.Go(t.Context(), protocol.ClientHandler(e, jsonrpc2.MethodNotFoundHandler))
 	e.server = protocol.ServerDispatcher(e.conn)
 	t.Cleanup(func() { _ = ours.Close() })
-	_, err := e.server.Initialize(t.Context(), &protocol.InitializeParams{})
-	e.check(err)
 	return e
 }
 

@@ -22,13 +22,14 @@ type server struct {
 	// lifetime outlasts each message, and bounds the background work.
 	lifetime  context.Context
 	stop      context.CancelCauseFunc
-	shutDown  bool
+	phase     phase
 	documents documents
 }
 
 type documents map[uri.URI]*document
 
 func (s *server) Initialize(context.Context, *protocol.InitializeParams) (*protocol.InitializeResult, error) {
+	s.phase = serving
 	return &protocol.InitializeResult{
 		ServerInfo: protocol.ServerInfo{Name: serverName, Version: protocol.NewOptional(s.version)},
 		Capabilities: protocol.ServerCapabilities{
@@ -43,7 +44,7 @@ func (s *server) Initialize(context.Context, *protocol.InitializeParams) (*proto
 }
 
 func (s *server) Shutdown(context.Context) error {
-	s.shutDown = true
+	s.phase = shutDown
 	for _, d := range s.documents {
 		d.latest.cancel()
 	}
@@ -51,7 +52,7 @@ func (s *server) Shutdown(context.Context) error {
 }
 
 func (s *server) Exit(context.Context) error {
-	if s.shutDown {
+	if s.phase == shutDown {
 		s.stop(nil)
 	} else {
 		s.stop(errNoShutdown)

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"go.lsp.dev/jsonrpc2"
 	"go.lsp.dev/protocol"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -94,6 +95,32 @@ func TestExit(t *testing.T) {
 			t.Errorf("shut down first: %v; got %v, want %v", shutDown, got, want)
 		}
 	}
+}
+
+func TestNothingIsServedOutsideTheLifecycle(t *testing.T) {
+	t.Parallel()
+	e := connect(t, runtime.Builtin())
+	wantCode := func(err error, want jsonrpc2.Code) {
+		t.Helper()
+		if got, ok := errors.AsType[*jsonrpc2.Error](err); !ok || got.Code != want {
+			t.Errorf("got %v, want the code %d", err, want)
+		}
+	}
+	format := func() error {
+		_, err := e.server.Formatting(t.Context(), &protocol.DocumentFormattingParams{TextDocument: e.model})
+		return err
+	}
+	e.write("p~Beta(1,2)")
+	wantCode(format(), jsonrpc2.ServerNotInitialized)
+	wantCode(e.server.Shutdown(t.Context()), jsonrpc2.ServerNotInitialized)
+	e.check(e.initialize())
+	if edits := e.format(); len(edits) > 0 {
+		t.Errorf("a document that was opened too early gets %v", edits)
+	}
+	wantCode(e.initialize(), jsonrpc2.InvalidRequest)
+	e.check(e.server.Shutdown(t.Context()))
+	wantCode(format(), jsonrpc2.InvalidRequest)
+	wantCode(e.initialize(), jsonrpc2.InvalidRequest)
 }
 
 func TestEndOfInput(t *testing.T) {
