@@ -1,0 +1,157 @@
+// Package importance integrates a density over many numbers, by adaptive importance sampling.
+//
+// A search finds the peak and its curvature (peak.go), which give a first proposal (proposal.go). Pilot runs refit
+// the proposal to the weighted points (adapt.go). The sample itself comes from the last proposal, which then stays
+// fixed, so its points are independent of the pilots and there is no Markov chain. They are drawn in replicates, each
+// a Latin hypercube of its own (replicate.go), and every standard error is measured from how the replicates differ
+// (sample.go, marginal.go). Replicates are added until those errors are small enough.
+//
+// Its functions raise the error of a cancelled context; see package fault.
+package importance
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"math/rand/v2"
+)
+
+// The standard errors that a result must not exceed.
+const (
+	MomentError   = 0.01 // of a mean or an sd, in sds
+	QuantileError = 0.03 // of an interval's end, in sds
+	EvidenceError = 0.01 // of the log of the integral
+)
+
+// The limits on one sample.
+const (
+	// firstReplicates is enough to measure a standard error to about an eighth of itself.
+	firstReplicates = 32
+	mostReplicates  = 2048
+	// MostValues bounds the memory of a sample, at 2 GiB.
+	MostValues = 1 << 28
+	// MostWork bounds Cost times the number of points, at a few minutes on one core.
+	MostWork = 1e10
+	// LeastPoints is about how many independent points QuantileError takes.
+	LeastPoints = firstReplicates * replicateSize
+)
+
+// Target is an unnormalised density on all of ℝᵈ, with the values to record at each point.
+type Target struct {
+	// Outer counts the leading coordinates that are costly to change. Several points in a row then share them.
+	Outer int
+	// Noise counts the further standard Normal numbers that a point needs. The density is averaged over them.
+	Noise int
+	// Width counts the values of a point.
+	Width int
+	// Cost is the work of one point, in terms of a log density.
+	Cost float64
+	// Unimodal promises a single peak, so that a few points can vouch for a proposal that nearly equals the density.
+	Unimodal   bool
+	NewWeigher func() Weigher
+}
+
+// Weigher evaluates a Target, on one goroutine.
+type Weigher interface {
+	// Weigh fills in a point's values, and returns the log of its density or of an unbiased estimate of that.
+	// NaN counts as a density of zero.
+	Weigh(p Point) float64
+	// Place only fills in the values.
+	Place(p Point)
+}
+
+// Point is where a Weigher works.
+type Point struct {
+	U, Noise []float64
+	Rand     *rand.Rand
+	Values   []float64
+}
+
+// Settings says how to sample.
+type Settings struct {
+	Seed uint64
+	// Tail is the probability beyond each end of the intervals that must be accurate.
+	Tail float64
+}
+
+// UnreliableError reports that the weights are too uneven to trust.
+type UnreliableError struct {
+	Points    int
+	Effective float64
+	// HeavyTailed says that a few weights dwarf the rest, so that even their measured errors mean nothing.
+	HeavyTailed bool
+}
+
+func (e *UnreliableError) Error() string {
+	if e.HeavyTailed {
+		return fmt.Sprintf("the weights are heavy-tailed: a few of the %d points outweigh the rest", e.Points)
+	}
+	return fmt.Sprintf("%d points count for only %.0f, which is too few", e.Points, e.Effective)
+}
+
+// sampler draws replicates of one target.
+type sampler struct {
+	Target
+	Settings
+	ctx   context.Context //nolint:containedctx // a sampler lasts for one call
+	drawn uint64          // replicates so far, each of which had its own stream of random numbers
+}
+
+// Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError.
+// A statistic that no affordable number of points makes accurate does not fail it: see Marginal.
+func Integrate(ctx context.Context, target Target, start Gaussian, settings Settings) (*Sample, error) {
+	s := &sampler{Target: target, Settings: settings, ctx: ctx}
+	if sample := s.nearlyGaussian(start); sample != nil {
+		return sample, nil
+	}
+	q := s.adapt(newProposal(start, target.Outer))
+	// A long run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
+	const attempts = 3
+	for attempt := 1; ; attempt++ {
+		sample := s.extend(nil, firstReplicates, s.weighted(q))
+		if attempt == attempts || s.replicatesNeeded(sample) <= 4*attempt*firstReplicates {
+			if sample = s.complete(sample, s.weighted(q)); sample.trust() == nil || attempt == attempts {
+				return sample, sample.trust()
+			}
+		}
+		if sample.Effective == 0 {
+			return nil, sample.trust()
+		}
+		q = q.refit(sample)
+	}
+}
+
+// complete adds replicates until the standard errors are small enough, or the limits are reached.
+func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *replicate) *Sample {
+	for {
+		more := min(s.replicatesNeeded(sample), 4*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
+		if more <= 0 {
+			return sample
+		}
+		sample = s.extend(sample, max(more, 2), draw)
+	}
+}
+
+// affordable is the most replicates like a sample's that the limits allow.
+func (s *sampler) affordable(sample *Sample) int {
+	first := sample.replicates[0]
+	byMemory := MostValues / max(len(first.values), 1)
+	return min(mostReplicates, byMemory, int(min(MostWork/(s.Cost*float64(first.weighed)), mostReplicates)))
+}
+
+// replicatesNeeded extrapolates from a sample's errors, which fall as the root of its size. It gives up on a moment
+// or a far quantile that is out of reach, since that one is withheld and the rest do not depend on it.
+func (s *sampler) replicatesNeeded(sample *Sample) int {
+	if sample.Effective == 0 {
+		return mostReplicates
+	}
+	count := float64(len(sample.replicates))
+	reach := math.Sqrt(float64(s.affordable(sample)) / count)
+	worst := max(sample.LogError/EvidenceError, sample.excess(s.ctx, s.Tail, reach))
+	if worst <= 1 {
+		return len(sample.replicates)
+	}
+	// Aiming a little past the estimate saves a further round, and leaves room for quantities derived later.
+	const margin = 1.25
+	return int(min(math.Ceil(count*worst*worst*margin), mostReplicates))
+}

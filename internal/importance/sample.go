@@ -1,0 +1,188 @@
+package importance
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sort"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bayesrun/bayesrun/internal/parallel"
+)
+
+// Sample is weighted points, in independent replicates. Its methods are safe for concurrent use.
+type Sample struct {
+	Weights []float64 // sum to 1
+	// LogIntegral is that of the target, and LogError its standard error.
+	LogIntegral, LogError float64
+	// Effective is Kish's effective number of points, 1/Σw². It is 0 if no point has any weight.
+	Effective float64
+
+	replicates  []*replicate
+	size, width int // of a replicate, and of a point
+	cumulative  func() []float64
+	excesses    [][]float64
+}
+
+func newSample(replicates []*replicate, width int) *Sample {
+	s := &Sample{replicates: replicates, size: len(replicates[0].logWeights), width: width}
+	for _, r := range replicates {
+		s.Weights = append(s.Weights, r.logWeights...)
+	}
+	top := floats.Max(s.Weights)
+	if math.IsInf(top, -1) {
+		return s
+	}
+	for k, logWeight := range s.Weights {
+		s.Weights[k] = math.Exp(logWeight - top)
+	}
+	total := floats.Sum(s.Weights)
+	floats.Scale(1/total, s.Weights)
+	s.LogIntegral, s.Effective = top+math.Log(total/float64(s.Len())), 1/floats.Dot(s.Weights, s.Weights)
+	s.LogError = s.standardError(func(from, to int) float64 {
+		return floats.Sum(s.Weights[from:to]) - 1/float64(len(replicates))
+	})
+	s.cumulative = sync.OnceValue(func() []float64 { return floats.CumSum(make([]float64, s.Len()), s.Weights) })
+	return s
+}
+
+// Len is the number of points.
+func (s *Sample) Len() int { return len(s.Weights) }
+
+// First returns the sample of the first replicates, with about the given number of points but enough to measure errors.
+func (s *Sample) First(points int) *Sample {
+	const fewest = 8
+	if count := max(points/s.size, fewest); count < len(s.replicates) {
+		return newSample(s.replicates[:count:count], s.width)
+	}
+	return s
+}
+
+// standardError is that of an estimate whose error is, to first order, a sum over the points. part gives the sum
+// over one replicate. Those are independent and have a mean of 0, so their squares add up to the variance.
+func (s *Sample) standardError(part func(from, to int) float64) float64 {
+	squares, count := 0.0, float64(len(s.replicates))
+	for from := 0; from < s.Len(); from += s.size {
+		sum := part(from, from+s.size)
+		squares += sum * sum
+	}
+	return math.Sqrt(squares * count / (count - 1))
+}
+
+// Mean returns the weighted mean of a number for each point, and its standard error. The numbers of points with no
+// weight do not count, even if they are NaN.
+func (s *Sample) Mean(values []float64) (mean, standardError float64) {
+	about := func(from, to int, centre float64) (sum float64) {
+		for k, w := range s.Weights[from:to] {
+			if w > 0 {
+				sum += w * (values[from+k] - centre)
+			}
+		}
+		return sum
+	}
+	// Measured from one of the values, a constant comes out exact, and a large offset loses no digits.
+	origin := values[s.Pick(0.5)]
+	mean = origin + about(0, s.Len(), origin)
+	return mean, s.standardError(func(from, to int) float64 { return about(from, to, mean) })
+}
+
+// Pick returns the point at a quantile of the weights. A uniform p picks each with the probability of its weight.
+func (s *Sample) Pick(p float64) int {
+	cumulative := s.cumulative()
+	p = min(p, 1-1e-15) * cumulative[len(cumulative)-1]
+	return sort.Search(len(cumulative), func(k int) bool { return cumulative[k] > p })
+}
+
+// Values stores a run of one point's values, from the given one on.
+func (s *Sample) Values(point, first int, into []float64) {
+	values := s.replicates[point/s.size].values[first*s.size+point%s.size:]
+	for k := range into {
+		into[k] = values[k*s.size]
+	}
+}
+
+// Column returns one value of every point.
+func (s *Sample) Column(value int) []float64 {
+	column := make([]float64, 0, s.Len())
+	for _, r := range s.replicates {
+		column = append(column, r.values[value*s.size:][:s.size]...)
+	}
+	return column
+}
+
+// coordinates returns a row for each point, whitened by a Gaussian.
+func (s *Sample) coordinates(g Gaussian) *mat.Dense {
+	dim := len(g.Mean)
+	points := mat.NewDense(s.Len(), dim, nil)
+	for k := range s.Len() {
+		g.whiten(s.replicates[k/s.size].u[k%s.size*dim:], points.RawRowView(k))
+	}
+	return points
+}
+
+// excess is the greatest ratio of a standard error to what is allowed, over the statistics of all the values.
+// A moment's, or that of a quantile beyond the usual, does not count if it is above reach.
+func (s *Sample) excess(ctx context.Context, tail, reach float64) float64 {
+	if s.excesses == nil {
+		s.excesses = make([][]float64, s.width)
+		parallel.Each(ctx, s.width, func(value int) {
+			m := s.Marginal(s.Column(value))
+			s.excesses[value] = []float64{m.IntervalExcess(max(tail, usualTail)), m.meanExcess(), m.sdExcess()}
+			if tail < usualTail {
+				s.excesses[value] = append(s.excesses[value], m.IntervalExcess(tail))
+			}
+		})
+	}
+	worst := 0.0
+	for _, ratios := range s.excesses {
+		for k, ratio := range ratios {
+			if k == 0 || ratio <= reach {
+				worst = max(worst, ratio)
+			}
+		}
+	}
+	return worst
+}
+
+// usualTail is that of a 95% interval.
+const usualTail = 0.025
+
+// trust returns an *UnreliableError unless the weights can be trusted.
+func (s *Sample) trust() error {
+	// With fewer than this, the accuracy could only be met by chance.
+	const leastEffective = 2000
+	failure := &UnreliableError{Points: s.Len(), Effective: s.Effective}
+	if s.Effective == 0 {
+		return failure
+	}
+	if failure.HeavyTailed = HeavyTailed(s.Weights); failure.HeavyTailed {
+		return failure
+	}
+	if s.Effective < leastEffective || s.LogError > EvidenceError {
+		return failure
+	}
+	return nil
+}
+
+// HeavyTailed reports whether some weights seem to have no variance. It takes Hill's estimate of the index k of their
+// tail, P(w > t) ∝ t^(−1/k), from the largest √n of them. A variance exists for k below 1/2.
+func HeavyTailed(weights []float64) bool {
+	largest := make([]float64, 0, int(math.Sqrt(float64(len(weights))))+1) // in ascending order
+	for _, w := range weights {
+		if len(largest) < cap(largest) || w > largest[0] {
+			if len(largest) == cap(largest) {
+				largest = slices.Delete(largest, 0, 1)
+			}
+			at, _ := slices.BinarySearch(largest, w)
+			largest = slices.Insert(largest, at, w)
+		}
+	}
+	index := 0.0
+	for _, w := range largest[1:] {
+		index += math.Log(w/largest[0]) / float64(len(largest)-1)
+	}
+	return !(index < 0.5)
+}
