@@ -173,10 +173,9 @@ func (p *Posterior) addLeaveOneOut(byRow *solve.Problem) {
 		fault.Raise(fmt.Errorf("%s: a summary does not hold the rows that leave-one-out needs\nGive the rows with --data in its place, or drop --loo", s.files[0].Name))
 	}
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
-	scores := byRow.Solve(plan).LeaveOneOut()
 	p.ElpdLoo = 0
-	for _, f := range p.model.compiled.Factors {
-		p.ElpdLoo += floats.SumCompensated(scores[f])
+	for _, scores := range byRow.Solve(plan).LeaveOneOut() {
+		p.ElpdLoo += floats.SumCompensated(scores)
 	}
 	if math.IsNaN(p.ElpdLoo) {
 		p.warn(lang.OmissionWarning, "there is no leave-one-out score: without some one row, the posterior is improper")

@@ -22,11 +22,17 @@ type perElement struct {
 	elements []Posterior
 }
 
-func (p *Problem) solvePerElement(plan *conjugacy.PerElement) *perElement {
+func (p *Problem) preparePerElement(plan *conjugacy.PerElement) func() Posterior {
 	single, envs := p.splitElements(plan)
-	whole := &perElement{plan: plan, env: p.env, elements: make([]Posterior, len(envs))}
-	parallel.Each(p.ctx, len(envs), func(k int) { whole.elements[k] = p.solveNode(single, envs[k]) })
-	return whole
+	solvers := make([]func() Posterior, len(envs))
+	for k, e := range envs {
+		solvers[k] = p.prepare(single, e)
+	}
+	return func() Posterior {
+		whole := &perElement{plan: plan, env: p.env, elements: make([]Posterior, len(envs))}
+		parallel.Each(p.ctx, len(envs), func(k int) { whole.elements[k] = solvers[k]() })
+		return whole
+	}
 }
 
 // splitElements returns the plan for vectors of one element, and each element's own cells.

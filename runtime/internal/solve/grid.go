@@ -38,9 +38,9 @@ type heldElement struct {
 	element  int
 }
 
-func (p *Problem) solveGrid(node *conjugacy.Grid, e *env) *gridPosterior {
-	c := &gridPosterior{integrand: p.bind(node, e)}
-	c.integrateHeld(p.ctx)
+func solveGrid(ctx context.Context, bound *integrand) *gridPosterior {
+	c := &gridPosterior{integrand: bound}
+	c.integrateHeld(ctx)
 	return c
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
@@ -15,14 +14,14 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
-// LeaveOneOut returns log p(row | the other rows) for the rows of each observed statement, in a Solution whose
+// LeaveOneOut returns log p(row | the other rows) for the rows of each statement of Folded, in a Solution whose
 // observed sites keep their rows. A score is NaN if leaving its row out leaves the posterior improper.
-func (s *Solution) LeaveOneOut() map[*compiler.Factor][]float64 {
-	scores := map[*compiler.Factor][]float64{}
+func (s *Solution) LeaveOneOut() [][]float64 {
+	scores := make([][]float64, len(s.Folded))
 	for _, part := range s.Parts {
 		for _, site := range part.Plan().Covers().Sites {
 			if site.Factor.Observed() {
-				scores[site.Factor] = part.leaveOut(s.ctx, site)
+				scores[slices.Index(s.Folded, s.env.folded[site])] = part.leaveOut(s.ctx, site)
 			}
 		}
 	}
@@ -121,7 +120,7 @@ func (c *integrand) evidenceWithout(ctx context.Context, site *conjugacy.Site, f
 	all := c.env.Cells(site)
 	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}
 	var logEvidence float64
-	err := fault.Catch(func() { logEvidence, _ = c.owner.solveNode(c.plan, e).Evidence() })
+	err := fault.Catch(func() { logEvidence, _ = c.owner.prepare(c.plan, e)().Evidence() })
 	if fault.Check(ctx.Err()); err != nil {
 		return math.NaN()
 	}

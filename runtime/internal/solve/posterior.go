@@ -56,15 +56,18 @@ func (a averaged) at(c *Conditional) conjugacy.Laws {
 	return a.given(in, c)
 }
 
-// solveNode carries out one node of a plan.
-func (p *Problem) solveNode(node conjugacy.Node, e *env) Posterior {
+// prepare binds one node of a plan to its statistics, and returns what solves it. Binding adds formulas to the
+// model's graph, so only one goroutine can prepare, but several can solve.
+func (p *Problem) prepare(node conjugacy.Node, e *env) (solve func() Posterior) {
 	switch node := node.(type) {
 	case *conjugacy.Piece:
-		return p.solveRule(node, e)
+		bound := p.bind(node, e)
+		return func() Posterior { return solveRule(bound, node) }
 	case *conjugacy.Grid:
-		return p.solveGrid(node, e)
+		bound := p.bind(node, e)
+		return func() Posterior { return solveGrid(p.ctx, bound) }
 	case *conjugacy.PerElement:
-		return p.solvePerElement(node)
+		return p.preparePerElement(node)
 	}
 	panic(fmt.Sprintf("solve: no posterior for a %T", node))
 }
@@ -86,7 +89,7 @@ type Solution struct {
 func (p *Problem) Solve(plan *conjugacy.Plan) *Solution {
 	s := &Solution{Problem: p, Plan: plan, owners: map[*expr.Variable]Posterior{}}
 	for _, node := range plan.Root.Parts {
-		part := p.solveNode(node, p.env)
+		part := p.prepare(node, p.env)()
 		logEvidence, absError := part.Evidence()
 		s.Parts, s.Warnings = append(s.Parts, part), append(s.Warnings, part.warnings()...)
 		s.LogEvidence, s.EvidenceError = s.LogEvidence+logEvidence, s.EvidenceError+absError

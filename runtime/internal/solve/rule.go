@@ -20,8 +20,8 @@ type rulePosterior struct {
 	logEvidence float64
 }
 
-func (p *Problem) solveRule(piece *conjugacy.Piece, e *env) *rulePosterior {
-	r := &rulePosterior{integrand: p.bind(piece, e), piece: piece}
+func solveRule(bound *integrand, piece *conjugacy.Piece) *rulePosterior {
+	r := &rulePosterior{integrand: bound, piece: piece}
 	var err error
 	r.only, r.logEvidence, err = r.solveAt(nil, conjugacy.Posterior.LogEvidence)
 	if r.only == nil || math.IsInf(r.logEvidence, 1) {
