@@ -22,7 +22,7 @@ func (c *compiler) findFamily(name string) *dist.Family {
 func (c *compiler) family(call *lang.Call) *dist.Family {
 	name := call.Func.Name
 	if family := c.findFamily(name); family != nil {
-		return family
+		return formOf(family, call)
 	}
 	err := c.errorf(call.Func, "there is no distribution %s", name)
 	if hint := foreignSpelling(name); hint != "" {
@@ -42,6 +42,19 @@ func (c *compiler) family(call *lang.Call) *dist.Family {
 	return nil
 }
 
+// formOf returns the form of a family that a call names all the arguments of, or else the family itself.
+func formOf(family *dist.Family, call *lang.Call) *dist.Family {
+	isUnnamed := func(param dist.Param) bool {
+		return !slices.ContainsFunc(call.Args, func(arg lang.Arg) bool { return arg.Name != nil && arg.Name.Name == param.Name })
+	}
+	for _, form := range family.Forms {
+		if !slices.ContainsFunc(form.Params, isUnnamed) {
+			return form.Family
+		}
+	}
+	return family
+}
+
 func foreignSpelling(name string) string {
 	const variance = " Without a name, the second argument of Normal is the variance."
 	switch name {
@@ -58,7 +71,9 @@ func foreignSpelling(name string) string {
 		"dbin": "Binomial(n, p), with n first", "dbinom": "Binomial(n, p)", "dbern": "Bernoulli(p)", "dpois": "Poisson(rate)",
 		"dexp": "Exponential(rate)", "Exp": "Exponential(rate)", "dunif": "Uniform(lower, upper)", "dcat": "Categorical(p)",
 		"dt": "StudentT(df, loc, scale)", "dmnorm": "MvNormal(mean, prec=…)", "multi_normal": "MvNormal(mean, cov)",
-		"InverseGamma": "InvGamma(shape, scale)", "NegativeBinomial": "NegBinomial(r, p)", "MultivariateNormal": "MvNormal(mean, cov)",
+		"InverseGamma": "InvGamma(shape, scale)", "NegativeBinomial": "NegBinomial(r, p)",
+		"neg_binomial_2": "NegBinomial(mean=…, size=…)", "ordered_logistic": "OrderedLogit(eta, cut)",
+		"OrderedLogistic": "OrderedLogit(eta, cut)", "MultivariateNormal": "MvNormal(mean, cov)",
 		"ChiSquared": "Gamma(df/2, 1/2)", "ChiSq": "Gamma(df/2, 1/2)", "chi_square": "Gamma(df/2, 1/2)", "dchisq": "Gamma(df/2, 1/2)",
 		"TruncatedNormal": "Normal(mean, var, lower=…, upper=…)", "t": "StudentT(df, loc, scale)", "U": "Uniform(lower, upper)",
 	}[name]; here != "" {
@@ -96,7 +111,7 @@ func spellings(param dist.Param) []string {
 // arguments is a distribution's arguments, matched to its parameters.
 type arguments struct {
 	params    []Argument
-	modifiers []Argument // lower, upper and censored
+	modifiers []Argument // lower, upper, censored and weight
 }
 
 func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments {
@@ -178,6 +193,9 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 	if !family.Discrete && (family.New != nil || family.Improper) {
 		allowed = append(allowed, "lower", "upper")
 	}
+	if !priorOnly(family) {
+		allowed = append(allowed, "weight")
+	}
 	if !slices.Contains(allowed, written.Name) {
 		fault.Raise(c.errorf(arg.Name, "%s has no argument %s", family.Name, written.Name).WithHint("%s", argumentAdvice(written.Name, allowed, family)))
 	}
@@ -190,6 +208,11 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 func argumentAdvice(name string, allowed []string, family *dist.Family) string {
 	if name == "lower" || name == "upper" {
 		return "Only a continuous distribution of one number can be truncated."
+	}
+	for _, form := range family.Forms {
+		if slices.ContainsFunc(form.Params, func(param dist.Param) bool { return param.Name == name }) {
+			return fmt.Sprintf("Write %s, or %s with every argument named.", Signature(family), Signature(form.Family))
+		}
 	}
 	// What other tools call it, and what it may be called here.
 	for _, here := range map[string][]string{

@@ -11,7 +11,10 @@ import (
 
 // FunctionNames lists the functions that a model can call.
 func FunctionNames() []string {
-	names := []string{"sum", "mean", "var", "sd", "min", "max", "length", "columns", "sample", "mle", "map"}
+	names := []string{
+		"sum", "mean", "var", "sd", "min", "max", "length", "columns", "center", "standardize", "sample",
+		"mle", "map",
+	}
 	for _, function := range expr.Functions() {
 		if function.InModels {
 			names = append(names, function.Name)
@@ -44,6 +47,9 @@ func (c *compiler) lowerCall(e *lang.Call, sc *scope) value {
 		}
 	}
 	c.requireArgs(e, 1)
+	if name == "center" || name == "standardize" {
+		return c.lowerScaling(e, args[0], sc)
+	}
 	if name == "mle" || name == "map" {
 		return c.lowerEstimate(name, args[0], sc)
 	}
@@ -60,7 +66,7 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 		"square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)", "tan": "sin(x)/cos(x)",
 		"ifelse": "a*(x > 0) + b*(x <= 0)", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length", "nrow": "length", "I": "the formula alone",
 		"P": probability, "Pr": probability, "prob": probability, "step": "x >= 0", "factor": "a subscript, as in alpha[group]",
-		"diag": "K[i, j] = v*(i == j)", "rep": "x[i] = 0 for i in 1:n", "scale": "(x - mean(x))/sd(x)", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
+		"diag": "K[i, j] = v*(i == j)", "rep": "x[i] = 0 for i in 1:n", "scale": "standardize", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
 	}[name]
 	switch near, isNear := lang.Nearest(name, FunctionNames()); {
 	case c.findFamily(name) != nil:

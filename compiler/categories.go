@@ -7,22 +7,24 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// lowerCategories writes the log density of the three families with a vector of probabilities.
+// lowerCategories writes the log density of the families with a vector of probabilities.
 // Those of a vector are written per element, each with its share of the normalising constant.
 func (l *drawLowering) lowerCategories() {
 	f, one := l.factor, l.graph.Const(1)
-	switch f.Family.Kind {
-	case dist.KindCategorical:
+	switch kind := f.Family.Kind; {
+	case f.Family.Ordered:
+		l.lowerOrdered()
+	case kind == dist.KindCategorical:
 		category := f.Subject
 		if f.Observed() {
 			category = l.lookup(l.event, f.Subject, subscriptPlace{l.draw.target.Where(), f.Written[0].Expr})
 		} else {
 			l.dims.categoriesOf[f.Var] = l.event
 		}
-		f.LogDensity = expr.Substitute(f.Args[0], map[int]*expr.Node{expr.EventRow: category}).Map(expr.Log)
+		f.LogDensity = atEvent(f.Args[0], category).Map(expr.Log)
 		f.Subject = category
 		l.requireUnitSum(f.Args[0], f.Written[0])
-	case dist.KindMultinomial:
+	case kind == dist.KindMultinomial:
 		if !f.Observed() {
 			fault.Raise(l.errorf(l.draw.target, "%s has no value, and a Multinomial takes its number of trials from its counts", f.Target).
 				WithHint("For the predictive of one trial, use Categorical."))
@@ -32,7 +34,7 @@ func (l *drawLowering) lowerCategories() {
 		f.LogDensity = l.formula("xlogy(x, p) - lgamma(x + 1) + constant",
 			map[string]*expr.Node{"x": f.Subject, "p": f.Args[0], "constant": constant})
 		l.requireUnitSum(f.Args[0], f.Written[0])
-	case dist.KindDirichlet:
+	case kind == dist.KindDirichlet:
 		// Σₖ (αₖ - 1)·log(xₖ) - log Γ(αₖ), and log Γ(Σα)
 		constant := l.eventSum(f.Args[0]).Map(expr.LogGamma).Over(l.size(l.event))
 		f.LogDensity = l.formula("xlogy(alpha - 1, x) - lgamma(alpha) + constant",

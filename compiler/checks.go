@@ -42,12 +42,20 @@ func (c *compiler) addChecks(f *Factor) {
 		check.Span, check.What = arg.Expr.Where(), fmt.Sprintf("the %s of %s", parameterWord(arg.Name), f.Family.Name)
 		check.Hint = fmt.Sprintf("Check its value, and the order of the arguments: %s.", Signature(f.Family))
 		checks = append(checks, check)
-		if f.Args[k] != arg.Node && !arg.Node.Has(expr.DataValues) {
+		if f.Args[k] != arg.Node && !arg.Node.Has(expr.DataValues) && !f.Family.Ordered {
 			check.Value, check.Shown, check.What = f.Args[k], f.Args[k], fmt.Sprintf("the %s of %s", parameterWord(param.Name), f.Family.Name)
 			checks = append(checks, check)
 		}
 	}
-	checks = slices.Concat(conditionChecks(f), checks, c.functionChecks(f))
+	checks = slices.Concat(conditionChecks(f), c.spreadChecks(f), checks, c.functionChecks(f))
+	if f.Family.Ordered {
+		checks = append(checks, c.orderChecks(f)...)
+	}
+	if f.Weight != nil {
+		check := domainCheck(dist.NonNegative, f.Weight)
+		check.Span, check.What, check.Hint = f.Span, "the weight", "A weight is how many times a row counts."
+		checks = append(checks, check)
+	}
 	if f.Observed() && f.Event == nil && f.Sample == nil {
 		checks = append(checks, c.observationChecks(f)...)
 	}
@@ -73,12 +81,12 @@ func conditionChecks(f *Factor) []Check {
 	expr.Walk(func(n *expr.Node) bool {
 		partial = partial || n.Op.ArgumentRange() != expr.Everything() || n.Op == expr.Div || n.Op == expr.Pow || n.Op == expr.Mod
 		return n.Op != expr.Aggregate
-	}, f.Where)
+	}, f.condition)
 	if !partial {
 		return nil
 	}
 	return []Check{{
-		Value: f.Where, Shown: f.Where, Range: expr.Everything(), Span: f.Span, What: "the condition after `where`", Must: "true or false",
+		Value: f.condition, Shown: f.condition, Range: expr.Everything(), Span: f.Span, What: "the condition after `where`", Must: "true or false",
 		Hint: "Rule such rows out within the condition, as in where x > 0 and log(x) < 2.",
 	}}
 }
@@ -202,6 +210,9 @@ func (c *compiler) placeGuard(f *Factor, check Check) {
 func (c *compiler) forbiddenByUse(check Check, culprit *expr.Variable, value float64) *lang.Diagnostic {
 	err := c.errorf(check.Span, "%s must be %s, but the prior of %s allows values that make it %s",
 		check.What, check.Must, culprit.Title(), map[bool]string{true: "negative", false: "too large"}[value < 0])
+	if check.priorHint != "" {
+		return err.WithHint("%s", check.priorHint)
+	}
 	if check.Range.Hi == 1 {
 		return err.WithHint("Keep it in range: give the prior lower=0 and upper=1, use a Beta prior, or wrap the formula in inv_logit(…).")
 	}

@@ -62,7 +62,7 @@ type compiler struct {
 	queued       map[*symbol]bool // lowerAncestors has reached it
 	written      []writtenNode    // for Model.Spans
 
-	supported     map[*expr.Variable]bool // some prior has set its Support
+	spreads       map[*expr.Node]Check // on each sd that standardize divides by
 	symbolicTable *expr.Table
 
 	// free holds the names with neither value nor prior. They are errors unless mayBeFree.
@@ -106,7 +106,7 @@ func newCompiler(file *lang.File, env Environment) *compiler {
 		symbols: map[string]*symbol{},
 		dims:    newDimensions(),
 
-		queued: map[*symbol]bool{}, supported: map[*expr.Variable]bool{},
+		queued: map[*symbol]bool{}, spreads: map[*expr.Node]Check{},
 	}
 	graph.Limit(mostOperands, c.refuseOperands)
 	return c
@@ -152,15 +152,15 @@ func (c *compiler) lowerStatements() {
 
 func (c *compiler) finish() {
 	c.settleDims()
-	for _, f := range c.model.Factors {
-		c.current = f.Span
-		c.resolveFactor(f)
-		c.checkWidth(f)
-		c.addDensity(f)
-	}
+	c.addDensities()
 	for _, f := range c.model.Factors {
 		c.current = f.Span
 		c.addChecks(f)
+	}
+	for _, f := range c.model.Factors {
+		if !f.Observed() {
+			f.restate()
+		}
 	}
 	slices.SortStableFunc(c.model.Factors, func(a, b *Factor) int { return cmp.Compare(a.Span.Start, b.Span.Start) })
 	c.checkFixedSigns()

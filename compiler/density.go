@@ -9,108 +9,71 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// supportEnds returns the formulas for the ends of a statement's support, before any truncation.
-// Either is nil where there is none.
-func (c *compiler) supportEnds(f *Factor) (lower, upper *expr.Node) {
-	switch f.Family.Kind {
-	case dist.KindCategorical:
-		return c.graph.Const(1), f.CategoryCount
-	case dist.KindDirichlet:
-		return c.graph.Const(0), c.graph.Const(1)
-	case dist.KindMultinomial:
-		return c.graph.Const(0), nil
-	}
-	if f.Family.Lower != "" {
-		lower = c.formula(f.Family.Lower, f.FormulaNames())
-	}
-	if f.Family.Upper != "" {
-		upper = c.formula(f.Family.Upper, f.FormulaNames())
-	}
-	return lower, upper
-}
-
 // FormulaNames returns what the names in the family's formulas stand for in this statement.
 func (f *Factor) FormulaNames() map[string]*expr.Node {
 	return expr.FormulaNames(f.Family, f.Subject, f.Args)
 }
 
-// addDensity gives a statement its log density and support, and widens that of its unknown.
-// The statements that it depends on come first.
-func (c *compiler) addDensity(f *Factor) {
-	f.Support = expr.Everything()
-	if f.Event != nil {
-		return
-	}
-	lower, upper := c.supportEnds(f)
-	f.dropIdleTruncation(lower, upper)
-	if f.LogDensity == nil {
-		f.LogDensity = c.scalarDensity(f)
-	}
-	reach, bounds := expr.Everything(), expr.Bounds{}
-	for k, end := range []*expr.Node{lower, f.Lower, upper, f.Upper} {
-		if end == nil {
+// addDensities gives each statement its log density and support, and each unknown its support. The factors
+// are in the order of their lowering, so those that one depends on come first.
+func (c *compiler) addDensities() {
+	priors := map[*expr.Variable][]*Factor{}
+	for _, f := range c.model.Factors {
+		c.current = f.Span
+		c.resolveFactor(f)
+		c.checkWidth(f)
+		c.checkWeight(f)
+		if f.Support = expr.Everything(); f.Event != nil {
 			continue
 		}
-		side, within := expr.Interval{Lo: bounds.Of(end).Lo, Hi: math.Inf(1)}, end.Map(expr.AtMost, f.Subject)
-		if k >= 2 {
-			side, within = expr.Interval{Lo: math.Inf(-1), Hi: bounds.Of(end).Hi}, f.Subject.Map(expr.AtMost, end)
+		c.dropIdleTruncation(f)
+		if f.LogDensity == nil {
+			f.LogDensity = c.scalarDensity(f)
 		}
-		// In a series, the support so far is only that of the first steps.
-		if !slices.Contains(expr.Variables(end), f.Var) {
-			reach = reach.Meet(side)
+		f.LogDensity = f.Weighted(f.LogDensity)
+		c.addSupport(f)
+		if v := f.Var; v != nil {
+			if priors[v] = append(priors[v], f); len(priors[v]) == len(c.symbols[v.Name].draws) {
+				c.setSupport(v, priors[v])
+			}
 		}
-		switch {
-		case end.Op == expr.Const:
-			f.Support = f.Support.Meet(side)
-		case !end.Known() || !f.Observed():
-			f.LogDensity = f.LogDensity.Plus(within)
-		}
-	}
-	if f.Var != nil {
-		c.widenSupport(f, reach)
-	}
-	if f.Support.Lo >= f.Support.Hi && !f.Family.Discrete {
-		fault.Raise(c.errorf(f.Span, "this distribution allows no value: its lower end, %s, is not below its upper end, %s",
-			expr.FormatNumber(f.Support.Lo), expr.FormatNumber(f.Support.Hi)).WithHint("Check the order of the ends, and that any lower= and upper= leave some of its values."))
 	}
 }
 
-// dropIdleTruncation forgets a truncation that cuts nothing off, as in Gamma(2, 1, lower=0).
-func (f *Factor) dropIdleTruncation(lower, upper *expr.Node) {
-	idle := func(bound, end *expr.Node, side float64) bool {
-		return bound != nil && bound.Op == expr.Const &&
-			(bound.Value == math.Inf(int(side)) || end != nil && end.Op == expr.Const && side*bound.Value >= side*end.Value)
+// checkWeight refuses the weights that the statistics of a vector or of a GPrior's matrix cannot carry.
+func (c *compiler) checkWeight(f *Factor) {
+	if f.Weight == nil {
+		return
 	}
-	if idle(f.Lower, lower, -1) {
-		f.Lower = nil
+	if f.Event != nil && (len(f.Domain) == 0 || f.Event.Op != expr.Const || f.Event.Value > MostFoldedEvent) {
+		fault.Raise(c.errorf(f.Span, "weight= counts rows, but this %s draws %s as a whole", f.Family.Name, f.Target).
+			WithHint("It can weigh rows of vectors that have at most %d elements.", MostFoldedEvent))
 	}
-	if idle(f.Upper, upper, 1) {
-		f.Upper = nil
+	for _, v := range expr.Variables(f.Args...) {
+		if c.family(c.symbols[v.Name].draws[0].Dist).Kind == dist.KindGPrior {
+			fault.Raise(c.errorf(f.Span, "these rows have weights, which the GPrior of %s would leave out of its XᵀX", v.Name).
+				WithHint("Give %s Normal priors, or an MvNormal with the covariance that you mean.", v.Name))
+		}
 	}
 }
 
-func (c *compiler) widenSupport(f *Factor, reach expr.Interval) {
-	// An end that is a positive parameter, as Pareto's is, keeps the unknown positive whatever the data.
-	params := make([]float64, len(f.Args))
-	constant := f.Family.New != nil
-	for k, param := range f.Family.Params {
-		if param.Name == f.Family.Lower && param.Domain != dist.Real {
-			reach.Lo = max(reach.Lo, 0)
-		}
-		params[k], constant = f.Args[k].Value, constant && f.Args[k].Op == expr.Const
+// restate moves a statement to the family's other form, if a probability among its arguments is a share whose
+// complement would round away. NegBinomial(1/a, 1/(1 + a*m)) is drawn as NegBinomial(mean=m, size=1/a).
+func (f *Factor) restate() {
+	g := f.Subject.Graph()
+	isShare := func(arg *expr.Node) bool {
+		complement := g.Const(1).Minus(arg)
+		return arg.Op == expr.Div && !arg.Known() && expr.Accurate(complement) != complement
 	}
-	// An angle's prior covers one turn, about its own centre.
-	if constant && reach == expr.Everything() {
-		if member := expr.Member(f.Family, params); member != nil {
-			reach = expr.Interval{Lo: member.Support().Lower, Hi: member.Support().Upper}
-			f.Support = reach
-		}
+	if len(f.Family.Forms) == 0 || !slices.ContainsFunc(f.Args, isShare) {
+		return
 	}
-	v := f.Var
-	if c.supported[v] {
-		reach = reach.Hull(v.Support)
+	form, names := f.Family.Forms[0], f.FormulaNames()
+	f.Family, f.Args, f.Written = form.Family, make([]*expr.Node, len(form.From)), slices.Clone(f.Written)
+	for k, text := range form.From {
+		f.Args[k] = expr.Collected(expr.Accurate(fault.Must(g.Formula(text, names))))
+		f.Written[k].Name, f.Written[k].Node = form.Params[k].Name, f.Args[k]
 	}
-	v.Support, v.Discrete, c.supported[v] = reach, f.Family.Discrete, true
 }
 
 func (c *compiler) scalarDensity(f *Factor) *expr.Node {
@@ -127,7 +90,7 @@ func (c *compiler) scalarDensity(f *Factor) *expr.Node {
 	}
 	var density *expr.Node
 	if family.LogDensity != "" {
-		density = c.formula(family.LogDensity, f.FormulaNames())
+		density = splitRising(c.formula(family.LogDensity, f.FormulaNames()))
 	} else {
 		density = numerical(expr.LogProb, f.Subject)
 	}
@@ -145,6 +108,18 @@ func (c *compiler) scalarDensity(f *Factor) *expr.Node {
 	}
 	if f.Lower != nil || f.Upper != nil {
 		density = density.Minus(numerical(expr.LogMass, lower, upper))
+	}
+	return density
+}
+
+// splitRising writes lgamma_rise(r, x) as lgamma(x + r) − lgamma(r), which is how summary files and derivations
+// spell it. It stays whole for a huge constant, whose two terms would be rounded apart as the rows are folded.
+func splitRising(density *expr.Node) *expr.Node {
+	const huge = 1e7 // where each row would lose 1e-8
+	for _, rising := range expr.Find(expr.LogRising, density) {
+		if r, x := rising.Args[0], rising.Args[1]; r.Value < huge {
+			density = expr.Replace(density, rising, x.Plus(r).Map(expr.LogGamma).Minus(r.Map(expr.LogGamma)))
+		}
 	}
 	return density
 }

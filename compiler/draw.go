@@ -20,6 +20,11 @@ func eventRank(family *dist.Family) int {
 	return 0
 }
 
+// priorOnly reports whether a family cannot be observed.
+func priorOnly(family *dist.Family) bool {
+	return family.Improper || family.Kind == dist.KindGPrior || eventRank(family) == 2
+}
+
 // drawLowering is the state of lowering one ~ statement. The statement's rows are its named indexes
 // and then its batch: the axes of its target that are not drawn together.
 type drawLowering struct {
@@ -58,9 +63,19 @@ func (c *compiler) lowerDraw(d *draw) {
 		f.Where = c.condition(d.Condition, l.scope, l.batch)
 	}
 	l.excludeFixedElements()
+	if f.condition = f.Where; f.Weight != nil { // a row that counts no times is no observation
+		f.Where = both(f.Where, f.Weight.Map(expr.NotEqual, c.graph.Const(0)))
+	}
 	l.lowerCategories()
 	l.bindRows()
 	c.model.Factors, c.current = append(c.model.Factors, f), outer
+}
+
+func both(where, condition *expr.Node) *expr.Node {
+	if where == nil {
+		return condition
+	}
+	return where.Map(expr.And, condition)
 }
 
 // requireIndexesUsed refuses a range that would have no effect.
@@ -126,7 +141,7 @@ func (l *drawLowering) observedSubject() value {
 		l.refuseFreeIn(d.target)
 		fault.Raise(l.errorf(d.target, "%s depends on an unknown, so it can be neither observed nor given a prior", f.Target).
 			WithHint("The left of a ~ is data, an unknown or its square. For a prior on log(x), draw z and define x = exp(z)."))
-	case f.Family.Improper || f.Family.Kind == dist.KindGPrior || eventRank(f.Family) == 2:
+	case priorOnly(f.Family):
 		fault.Raise(l.errorf(d.target, "%s has a value, but %s can only be a prior", f.Target, f.Family.Name).
 			WithHint("If %s is meant as an unknown, give it a name that the data do not use.", f.Target))
 	case subject.sample != nil:
@@ -180,6 +195,14 @@ func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 		f.Lower = node
 	case arg.Name == "upper":
 		f.Upper = node
+	case arg.Name == "weight" && (f.Var != nil || !node.Known()):
+		l.refuseFreeIn(arg.Expr)
+		fault.Raise(l.errorf(arg.Expr, "weight= counts observations, so it and %s must both be data", f.Target).
+			WithHint("Give it a column or a formula of the data. A prior or a predictive takes no weight."))
+	case arg.Name == "weight":
+		if !node.Is(1) {
+			f.Weight = node
+		}
 	case f.Var != nil || !node.Known():
 		fault.Raise(l.errorf(arg.Expr, "censored= marks observations, so it and %s must both be data", f.Target).
 			WithHint("Give it a column of 0 and 1, or a condition on data. To bound an unknown, use lower= or upper=."))
@@ -296,7 +319,9 @@ func (l *drawLowering) bindRows() {
 
 // eachFormula replaces each of the statement's formulas for one row. Some are nil.
 func (f *Factor) eachFormula(replace func(*expr.Node) *expr.Node) {
-	for _, n := range []**expr.Node{&f.Where, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.LogDensity} {
+	for _, n := range []**expr.Node{
+		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Weight, &f.LogDensity,
+	} {
 		*n = replace(*n)
 	}
 	for k := range f.Args {
@@ -313,7 +338,7 @@ func (l *drawLowering) checkSample() {
 		return
 	}
 	byRow := func(n *expr.Node) bool { return n != nil && n.Uses(expr.RowIndexes) }
-	if f.Family.Kind != dist.KindNormal || !f.Plain() || f.Where != nil || len(l.draw.For) > 0 || slices.ContainsFunc(f.Args, byRow) {
+	if f.Family.Kind != dist.KindNormal || !f.Plain() || f.Weight != nil || f.Where != nil || len(l.draw.For) > 0 || slices.ContainsFunc(f.Args, byRow) {
 		fault.Raise(l.errorf(l.draw, "%s is known only by its summary, which is enough only for a Normal with one mean and variance", f.Target).
 			WithHint("Give its values, or simplify the statement."))
 	}

@@ -31,6 +31,9 @@ type Model struct {
 	Spans map[*expr.Node]lang.Span
 }
 
+// MostFoldedEvent is the length of the longest vector whose rows are folded into a Gram matrix.
+const MostFoldedEvent = 200
+
 // Factor is a ~ statement with one target. It is never unrolled: its formulas hold for every row of
 // Domain, and for a vector or matrix that is drawn as a whole they also use the event indexes.
 type Factor struct {
@@ -43,8 +46,9 @@ type Factor struct {
 
 	Subject *expr.Node
 	Var     *expr.Variable // the unknown that this is a prior for, or nil if Subject is observed
-	Args    []*expr.Node   // for Family.Params
-	Written []Argument     // for Family.Params
+	// Args are for Family.Params. In any family of categories, the first is the probability of that at EventRow.
+	Args    []*expr.Node
+	Written []Argument // for Family.Params
 	// Event is the length of a vector, or the side of a matrix, that is drawn as a whole.
 	Event *expr.Node
 	// Categories is the axis of the probabilities of a Categorical, Multinomial or Dirichlet. For the
@@ -59,10 +63,11 @@ type Factor struct {
 
 	Lower, Upper *expr.Node // of a truncation, or nil
 	Censored     *expr.Node // or nil
+	Weight       *expr.Node // how many times a row counts, or nil
 	Sample       *Sample    // the data, where only their summary is known
 
-	// LogDensity is that of one row, with every constant. Ends of the support that are plain numbers
-	// are left to Support. It is nil for the families with an Event.
+	// LogDensity is that of one row, with every constant, times its Weight. Ends of the support that are plain
+	// numbers are left to Support. It is nil for the families with an Event.
 	LogDensity *expr.Node
 	Support    expr.Interval
 	Improper   bool
@@ -75,7 +80,8 @@ type Factor struct {
 	// element's mean, its variance, and its covariance with the element at EventColumn.
 	Whole *Factor
 
-	named bool // the left side has a name in it, and is not just a number
+	condition *expr.Node // Where, without the test for a weight of 0
+	named     bool       // the left side has a name in it, and is not just a number
 }
 
 // Observed reports whether the statement's subject is data.
@@ -86,7 +92,26 @@ func (f *Factor) Plain() bool { return f.Lower == nil && f.Upper == nil && f.Cen
 
 // Inputs returns the formulas on the statement's right side. Some may be nil.
 func (f *Factor) Inputs() []*expr.Node {
-	return append([]*expr.Node{f.Lower, f.Upper, f.Censored}, f.Args...)
+	return append([]*expr.Node{f.Lower, f.Upper, f.Censored, f.Weight}, f.Args...)
+}
+
+// Weighted returns what one row adds to a total, given what it would add without a weight.
+func (f *Factor) Weighted(n *expr.Node) *expr.Node {
+	if f.Weight == nil {
+		return n
+	}
+	return f.Weight.Map(expr.Weighted, n)
+}
+
+// Unobserved returns a copy of the statement for drawing a new row, which is neither censored nor weighted.
+func (f *Factor) Unobserved() *Factor {
+	bare := *f
+	bare.Censored, bare.Weight, bare.LogDensity = nil, nil, nil
+	if f.Weight != nil {
+		bare.Where = f.condition
+	}
+	bare.restate()
+	return &bare
 }
 
 // Rewritten returns a copy of the statement with its formulas for one row, and its Event, rewritten.
@@ -126,6 +151,8 @@ type Check struct {
 	Shown      *expr.Node
 	What, Must string
 	Hint       string
+
+	priorHint string // for when an unknown's prior is at fault, if the usual one would not help
 }
 
 // Holds reports whether a value passes. No infinite or missing one does.

@@ -12,11 +12,10 @@ func folded(f *compiler.Factor, cellPerRow bool) *Site {
 	rows := expr.ExpanderOverRows(g)
 	switch residual, jacobian := normalResidual(f); {
 	case f.Event != nil:
-		const mostFolded = 200
-		if f.Event.Op != expr.Const || f.Event.Value > mostFolded {
+		if f.Event.Op != expr.Const || f.Event.Value > compiler.MostFoldedEvent {
 			return nil
 		}
-		site.Args, site.Spec.Features = f.Args, []*expr.Node{g.Const(1)}
+		site.Args, site.Spec.Features, site.Spec.Weight = f.Args, []*expr.Node{g.Const(1)}, f.Weight
 		for k := range int(f.Event.Value) {
 			element := expr.Substitute(f.Subject, map[int]*expr.Node{expr.EventRow: g.Const(float64(k + 1))})
 			site.Spec.Features = append(site.Spec.Features, element)
@@ -101,16 +100,16 @@ func (s separation) merged(g *expr.Graph) separation {
 func (s *Site) foldNormal(rows *expr.Expander, residual, constant *expr.Node) {
 	g := residual.Graph()
 	parts := separate(g, rows.Expand(residual))
-	s.Spec.Features, s.Spec.Sums = parts.features, []*expr.Node{g.Const(1)}
+	s.Spec.Features, s.Spec.Sums, s.Spec.Weight = parts.features, []*expr.Node{s.Factor.Weighted(g.Const(1))}, s.Factor.Weight
 	s.Normal = &NormalForm{Coefs: parts.coefs, Variance: s.Factor.Args[1], Count: g.Cell(0), Constant: constant}
 	if terms := rows.Expand(s.Normal.Variance); len(terms) == 1 {
 		if byRow, rest := splitTerm(terms[0]); byRow.Op != expr.Const && (expr.Bounds{}).Of(rest).Lo >= 0 {
-			s.Spec.Weight, s.Normal.Variance = g.Const(1).Over(byRow), rest
+			s.Spec.Weight, s.Normal.Variance = s.Spec.Sums[0].Over(byRow), rest
 			constant = constant.Minus(byRow.Map(expr.Log).Scaled(0.5))
 		}
 	}
 	if !constant.Is(0) {
-		s.Spec.Sums, s.Normal.Constant = append(s.Spec.Sums, constant), g.Cell(1)
+		s.Spec.Sums, s.Normal.Constant = append(s.Spec.Sums, s.Factor.Weighted(constant)), g.Cell(1)
 	}
 	s.LogDensity = s.Normal.logDensity(g.Apply(expr.Quadratic, parts.coefs...))
 }

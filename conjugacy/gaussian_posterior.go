@@ -227,12 +227,36 @@ func (p *gaussianPosterior) LeaveOut(site *Site) []float64 {
 		const leastLeft = 1e-9 // of the row's variance: below this, nothing else informs its mean
 		weight := eval.At(values.Weights, cell)
 		if left := 1 - spreads[cell]*weight; left > leastLeft {
-			scores[cell] = eval.At(values.constants, cell) + p.logPredictive(b, cell, residual/left, 1/(weight*left))
+			scores[cell] = eval.At(values.constants, cell) + p.logPredictive(b, cell, residual/left, 1/(weight*left)) +
+				p.logCopies(b, cell, weight)
 		} else {
 			scores[cell] = math.NaN()
 		}
 	}
 	return scores
+}
+
+// copies is how many times the row of a cell counts.
+func (b *gaussianBlock) copies(cell int) float64 {
+	if b.Factor.Weight == nil {
+		return 1
+	}
+	return eval.At(b.rows, cell)
+}
+
+// logCopies is what a row that counts w times adds to its score. Its residual is scaled by √w already, so what
+// is left is the mean of (2π·variance)^((1 − w)/2), over any unknown scale.
+func (p *gaussianPosterior) logCopies(b *gaussianBlock, cell int, precision float64) float64 {
+	half := (b.copies(cell) - 1) / 2
+	if half == 0 {
+		return 0
+	}
+	score := half * special.Log(precision/(2*math.Pi))
+	if p.scaled != nil {
+		shape, rate := p.shapeAndRate(int(eval.At(b.scaleElements, cell)))
+		score += special.LogRising(shape-half, half) - half*special.Log(rate)
+	}
+	return score
 }
 
 // logPredictive is the log density of the error of a row that is left out, given its variance at a scale of 1.
@@ -241,7 +265,7 @@ func (p *gaussianPosterior) logPredictive(b *gaussianBlock, cell int, deviation,
 		return dist.Normal{Var: variance}.LogProb(deviation)
 	}
 	shape, rate := p.shapeAndRate(int(eval.At(b.scaleElements, cell)))
-	shapeLeft, rateLeft := shape-0.5, rate-deviation*deviation/variance/2
+	shapeLeft, rateLeft := shape-b.copies(cell)/2, rate-deviation*deviation/variance/2
 	if shapeLeft <= 0 || rateLeft <= 1e-13*rate {
 		return math.NaN()
 	}

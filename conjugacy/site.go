@@ -35,7 +35,7 @@ type Site struct {
 type NormalForm struct {
 	Coefs    []*expr.Node
 	Variance *expr.Node
-	Count    *expr.Node // of the cell's rows
+	Count    *expr.Node // of the cell's rows, each as often as the statement's weight says
 	Constant *expr.Node // what the weights and a change of variable add to the log density
 }
 
@@ -100,7 +100,9 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 		site.Event = f.CategoryCount
 	}
 	if residual, jacobian := normalResidual(f); residual != nil {
-		site.Normal = &NormalForm{Coefs: []*expr.Node{residual}, Variance: f.Args[1], Count: g.Const(1), Constant: jacobian}
+		count := f.Weighted(g.Const(1))
+		residual = count.Map(expr.Sqrt).Times(residual)
+		site.Normal = &NormalForm{Coefs: []*expr.Node{residual}, Variance: f.Args[1], Count: count, Constant: f.Weighted(jacobian)}
 		site.LogDensity = site.Normal.logDensity(residual.Raised(2))
 	}
 	return site.withKeys()

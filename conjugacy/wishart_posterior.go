@@ -206,6 +206,9 @@ func (p *wishartPosterior) Draw(rng *rand.Rand, into expr.Values) {
 
 // LeaveOut uses that a row with residual r and leverage h adds weight·r·rᵀ/(1-h) to Ψ, and 1 to ν.
 func (p *wishartPosterior) LeaveOut(site *Site) []float64 {
+	if site.Factor.Weight != nil {
+		return nil
+	}
 	scores := []float64{}
 	for _, cell := range p.cells {
 		if cell.site != site {

@@ -47,6 +47,9 @@ func (r *restater) restate(n *Node) *Node {
 		if r.hasLog(n.Args[0]) {
 			return r.log(n.Args[0])
 		}
+		if q := besideOne(n.Args[0]); q != nil {
+			return r.log1pAbs(q)
+		}
 	case Log1p:
 		if sum := r.onePlus(n.Args[0]); sum != nil {
 			return r.log(sum)
@@ -185,10 +188,8 @@ func (r *restater) logByForm(x *Node) *Node {
 		return x.Args[1].Map(Weighted, r.log(x.Args[0]))
 	case op == Sqrt && r.hasLog(x):
 		return r.log(x.Args[0]).Scaled(0.5)
-	case op == Add && len(x.Args) == 2 && x.Args[0].Is(1):
-		return r.log1p(x.Args[1])
-	case op == Add && len(x.Args) == 2 && x.Args[1].Is(1):
-		return r.log1p(x.Args[0])
+	case besideOne(x) != nil:
+		return r.log1p(besideOne(x))
 	}
 	return x.Map(Log)
 }
@@ -198,6 +199,26 @@ func (r *restater) log1p(x *Node) *Node {
 		return r.log(x).Map(Softplus)
 	}
 	return x.Map(Log1p)
+}
+
+// log1pAbs is log|1 + q|, which is log(1 + max(q, −2 − q)).
+func (r *restater) log1pAbs(q *Node) *Node {
+	if r.bounds.Of(q).Lo < -1 {
+		q = q.Map(Max, r.graph.Const(-2).Minus(q))
+	}
+	return r.log1p(q)
+}
+
+// besideOne returns q, given 1 + q or q + 1. Otherwise it is nil.
+func besideOne(n *Node) *Node {
+	if n.Op == Add && len(n.Args) == 2 {
+		for k, arg := range n.Args {
+			if arg.Is(1) {
+				return n.Args[1-k]
+			}
+		}
+	}
+	return nil
 }
 
 // summand is sign·factor·function, where function is a log or an lgamma.
@@ -274,12 +295,10 @@ func (r *restater) difference(whole summand, term *Node) *Node {
 		return nil
 	case isGamma:
 		return whole.factor.Scaled(whole.sign).Map(Weighted, a.Map(LogRising, b))
+	case part.function.Op == LogAbs || whole.function.Op == LogAbs:
+		return whole.factor.Scaled(whole.sign).Map(Weighted, r.log1pAbs(b.Over(a)))
 	}
-	ratio := b.Over(a)
-	if (part.function.Op == LogAbs || whole.function.Op == LogAbs) && r.bounds.Of(ratio).Lo < -1 {
-		ratio = ratio.Map(Max, r.graph.Const(-2).Minus(ratio)) // |1 + q| = 1 + max(q, −2 − q)
-	}
-	return whole.factor.Scaled(whole.sign).Map(Weighted, r.log1p(ratio))
+	return whole.factor.Scaled(whole.sign).Map(Weighted, r.log1p(b.Over(a)))
 }
 
 // normalTail writes the probability beyond one point through Φ, for a family that is Normal in some formula.

@@ -194,7 +194,7 @@ func Product(g *Graph, powers []Power) *Node {
 		switch base := power.Base; {
 		case power.Exponent < 0:
 			below = below.Times(base.Raised(-power.Exponent))
-		case base.Op == Log || base.Op == LogAbs || base.Op == Log1p:
+		case base.Op == Log || base.Op == LogAbs || base.Op == Log1p || base.Op == Log1mExp:
 			logs = logs.Times(base.Raised(power.Exponent))
 		default:
 			above = above.Times(base.Raised(power.Exponent))

@@ -77,3 +77,13 @@ func Flattened(n *Node) *Node {
 func addsOrScales(n *Node) bool {
 	return n.Op == Add || n.Op == Neg || n.Op == Mul && n.Args[0].Op == Const || (n.Op == Mul || n.Op == Div) && n.Args[1].Op == Const
 }
+
+// Collected multiplies a formula out and gathers like terms, so that what cancels by algebra is gone.
+func Collected(n *Node) *Node {
+	varies := func(part *Node) bool { return part.Op != Const }
+	var terms []*Node
+	for _, term := range NewExpander(n.graph, varies, func(*Node) bool { return false }).Expand(n) {
+		terms = append(terms, term.Coef.Times(term.Monomial))
+	}
+	return n.graph.Apply(Add, terms...)
+}

@@ -184,6 +184,7 @@ var operators = [opCount]operator{
 		image: func(args []Interval) Interval {
 			return spanning(special.Log1mExp(args[0].Lo), special.Log1mExp(args[0].Hi))
 		},
+		expansion: "log1p(-exp(a))",
 	},
 	InvExpm1: {
 		name: "inv_expm1", unary: func(a float64) float64 { return 1 / math.Expm1(a) }, seam: "a",
@@ -244,7 +245,9 @@ var operators = [opCount]operator{
 	},
 	LogRising: {
 		name: "lgamma_rise", binary: special.LogRising, slopes: []string{"digamma_rise(a, b)", "digamma(a + b)"},
-		expansion: "lgamma(a + b) - lgamma(a)",
+		// From 1e5, three terms of Stirling's series are exact, and the plain difference is not.
+		expansion: "or_else(only(min(a, a + b) >= 1e5, (a + b - 0.5)*log1p(b/a) + b*log(a) - b - b/(12*a*(a + b)))," +
+			" lgamma(a + b) - lgamma(a))",
 	},
 	DigammaRise: {
 		name: "digamma_rise", binary: special.DigammaRise, slopes: []string{"trigamma_rise(a, b)", "trigamma(a + b)"},

@@ -20,6 +20,14 @@ func categoricalFamily() *Family {
 	}
 }
 
+func orderedLogitFamily() *Family {
+	return &Family{
+		Name: "OrderedLogit", Doc: "One of several ordered categories, with P(x ≤ k) = inv_logit(cut[k] − eta).",
+		Kind: KindCategorical, Ordered: true, Params: []Param{{Name: "eta"}, {Name: "cut", Rank: 1}},
+		Lower: "1", Discrete: true,
+	}
+}
+
 func (d Categorical) Support() Support {
 	return Support{Lower: 1, Upper: float64(len(d.P)), Discrete: true}
 }

@@ -10,7 +10,7 @@ func Families() []*Family {
 		gammaFamily(), exponentialFamily(), invGammaFamily(), scaledInvChiSqFamily(), weibullFamily(),
 		betaFamily(), uniformFamily(), paretoFamily(), laplaceFamily(), vonMisesFamily(),
 		bernoulliFamily(), binomialFamily(), poissonFamily(), geometricFamily(), negBinomialFamily(),
-		categoricalFamily(),
+		categoricalFamily(), orderedLogitFamily(),
 	}, familiesWithoutDist()...)
 }
 

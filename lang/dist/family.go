@@ -10,6 +10,10 @@ type Family struct {
 	Doc    string // one sentence
 	Params []Param
 	Kind   Kind
+	// Ordered says that a family of categories takes a predictor and cut points, in place of probabilities.
+	Ordered bool
+	// Forms are other sets of parameters for the same distributions. A model picks one by naming all of them.
+	Forms []Form
 
 	// Lower and Upper are formulas for the ends of the support; empty means unbounded.
 	Lower, Upper string
@@ -32,6 +36,13 @@ type Family struct {
 	New func(args []float64) Dist
 }
 
+// Form is a family in other parameters, as many as its own.
+type Form struct {
+	*Family
+	// From gives each of the Form's parameters from those of the family that lists it.
+	From []string
+}
+
 // Kind tells apart the families whose structure a scalar formula cannot express.
 type Kind int
 
@@ -40,7 +51,7 @@ const (
 	Scalar          Kind = iota
 	KindNormal           // Params are mean and var
 	KindLogNormal        // Params are meanlog and var
-	KindCategorical      // p
+	KindCategorical      // p, or eta and cut
 	KindMultinomial      // p
 	KindDirichlet        // alpha
 	KindMvNormal         // mean and cov, or prec

@@ -15,8 +15,9 @@ func negBinomialFamily() *Family {
 	return &Family{
 		Name: "NegBinomial", Doc: "The number of failures before r successes that each have probability p.",
 		Params: []Param{positive("r"), probabilityParam()}, Lower: "0", Discrete: true,
-		LogDensity: "r*log(p) + xlogy(x, 1 - p) + lgamma(x + r) - lgamma(r) - lgamma(x + 1)",
+		LogDensity: "r*log(p) + xlogy(x, 1 - p) + lgamma_rise(r, x) - lgamma(x + 1)",
 		New:        func(args []float64) Dist { return NegBinomial{args[0], args[1]} },
+		Forms:      []Form{{negBinomialByMeanFamily(), []string{"r*(1 - p)/p", "r"}}},
 	}
 }
 

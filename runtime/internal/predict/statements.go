@@ -78,8 +78,7 @@ func sameRows(f, other *compiler.Factor) bool {
 
 // WithoutObservation returns a statement with only what a new observation of it depends on.
 func WithoutObservation(f *compiler.Factor) *compiler.Factor {
-	bare := *f
-	bare.Censored, bare.LogDensity = nil, nil
+	bare := f.Unobserved()
 	predictors := expr.Find(expr.Read, bare.Inputs()...)
 	isPredictor := func(read *expr.Node) bool { return slices.Contains(predictors, read) }
 	bare.Checks = slices.DeleteFunc(slices.Clone(f.Checks), func(check compiler.Check) bool {
@@ -90,5 +89,5 @@ func WithoutObservation(f *compiler.Factor) *compiler.Factor {
 	if slices.ContainsFunc(expr.Find(expr.Read, f.Where), isObserved) {
 		bare.Where = nil
 	}
-	return &bare
+	return bare
 }

@@ -114,6 +114,9 @@ func (t *translator) translate(n *expr.Node) term {
 	case expr.Lookup:
 		return t.read(n.Args[0], true)
 	}
+	if expansion := n.Expansion(); expansion != nil {
+		return t.term(expansion)
+	}
 	args := make([]term, len(n.Args))
 	for k, arg := range n.Args {
 		args[k] = t.term(arg)
@@ -133,7 +136,7 @@ func (t *translator) apply(n *expr.Node, args []term) term {
 	switch op := n.Op; {
 	case op == expr.Add || op == expr.Min || op == expr.Max:
 		for _, arg := range args[1:] {
-			args[0] = t.fill(templateOf(op), args[0], arg)
+			args[0] = t.fill(op.SQL(), args[0], arg)
 		}
 		return args[0]
 	case op == expr.Select:
@@ -144,70 +147,12 @@ func (t *translator) apply(n *expr.Node, args []term) term {
 		return t.fill("({a} / {b})", args...)
 	case op == expr.Mod && (n.Args[1].Op != expr.Const || n.Args[1].Value == 0 || n.Args[1].Value != math.Trunc(n.Args[1].Value)):
 		t.refuse("SQL gives %s exactly only if the divisor is a fixed whole number", n)
-	case templateOf(op) != "":
-		return t.fill(templateOf(op), args...)
-	}
-	return t.composite(n, args)
-}
-
-func templateOf(op expr.Op) string {
-	compare := func(symbol string) string {
-		return "CASE WHEN {a} " + symbol + " {b} THEN {1} WHEN NOT {a} " + symbol + " {b} THEN {0} END"
-	}
-	return map[expr.Op]string{
-		expr.Add: "({a} + {b})", expr.Mul: "({a} * {b})", expr.Neg: "(-{a})", expr.Abs: "abs({a})",
-		expr.Min:      "CASE WHEN {a} <= {b} THEN {a} WHEN {a} > {b} THEN {b} END",
-		expr.Max:      "CASE WHEN {a} >= {b} THEN {a} WHEN {a} < {b} THEN {b} END",
-		expr.Weighted: "CASE WHEN {a} = 0 AND {b} IS NOT NULL OR {b} = 0 AND {a} IS NOT NULL THEN {0} ELSE {a} * {b} END",
-		expr.Div:      "CASE WHEN {b} <> 0 THEN {a} / {b} WHEN {b} = 0 AND {a} <> 0 THEN {a} * {Inf} END",
-		expr.Pow:      "CASE WHEN {a} = 0 AND {b} < 0 THEN {Inf} WHEN {a} >= 0 OR {b} = floor({b}) THEN power({a}, {b}) END",
-		expr.Mod:      "({a} - {b} * floor({a} / {b}))",
-		expr.Less:     compare("<"), expr.LessEqual: compare("<="), expr.Equal: compare("="), expr.NotEqual: compare("<>"),
-		expr.And:     "CASE WHEN {a} = 0 OR {b} = 0 THEN {0} WHEN {a} <> 0 AND {b} <> 0 THEN {1} END",
-		expr.Or:      "CASE WHEN {a} <> 0 OR {b} <> 0 THEN {1} WHEN {a} = 0 AND {b} = 0 THEN {0} END",
-		expr.Not:     "CASE WHEN {a} = 0 THEN {1} WHEN {a} <> 0 THEN {0} END",
-		expr.Present: "CASE WHEN {a} IS NULL THEN {0} ELSE {1} END",
-		expr.AtMost:  "CASE WHEN {a} <= {b} THEN {0} WHEN {a} > {b} THEN {-Inf} END",
-		expr.Only:    "CASE WHEN {a} <> 0 THEN {b} END",
-		expr.OrElse:  "coalesce({a}, {b})",
-		expr.Atan2:   "atan2({a}, {b})",
-		expr.Log:     "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
-		expr.Log10:   "CASE WHEN {a} > 0 THEN log10({a}) WHEN {a} = 0 THEN {-Inf} END",
-		expr.Exp:     "CASE WHEN {a} < -745 THEN {0} WHEN {a} > 709.78 THEN {a} * {Inf} ELSE exp({a}) END",
-		expr.Sqrt:    "CASE WHEN {a} >= 0 THEN sqrt({a}) END",
-		expr.Sin:     "CASE WHEN abs({a}) < {Inf} THEN sin({a}) END",
-		expr.Cos:     "CASE WHEN abs({a}) < {Inf} THEN cos({a}) END",
-	}[op]
-}
-
-// composite builds the functions that some engine lacks out of those that all have.
-func (t *translator) composite(n *expr.Node, args []term) term {
-	call := func(op expr.Op, args ...term) term { return t.fill(templateOf(op), args...) }
-	switch n.Op {
-	case expr.LogAbs:
-		return call(expr.Log, call(expr.Abs, args[0]))
-	case expr.Log1p:
-		return t.log1p(args[0])
-	case expr.Logit:
-		return call(expr.Log, call(expr.Div, t.named(args[0]), t.fill("({1} - {a})", t.named(args[0]))))
-	case expr.InvLogit:
-		return t.fill("({1} / ({1} + {a}))", call(expr.Exp, call(expr.Neg, args[0])))
-	case expr.Softplus:
-		x := t.named(args[0])
-		return call(expr.Add, call(expr.Max, x, t.constant(0)), t.log1p(call(expr.Exp, t.fill("(-abs({a}))", x))))
-	case expr.LogGamma:
+	case op == expr.LogGamma:
 		return t.logGamma(args[0])
-	case expr.LogBeta:
-		return t.fill("({a} + {b} - {c})", t.logGamma(args[0]), t.logGamma(args[1]), t.logGamma(call(expr.Add, args...)))
+	case op.SQL() == "":
+		t.refuse("SQL has no function for %s", n)
 	}
-	t.refuse("SQL has no function for %s", n)
-	return term{}
-}
-
-// log1p corrects log(u) for the rounding in u = 1 + x.
-func (t *translator) log1p(x term) term {
-	x = t.named(x)
-	return t.fill("CASE WHEN {b} = 1 THEN {a} WHEN {b} > 0 THEN ln({b}) * ({a} / ({b} - {1})) WHEN {b} = 0 THEN {-Inf} END", x, t.fill("({1} + {a})", x))
+	return t.fill(n.Op.SQL(), args...)
 }
 
 // logGamma is Stirling's series in z = x or, for x below 10, in z = x + 10 less log(x·(x+1)·…·(x+9)).

@@ -147,6 +147,9 @@ func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 	if f.Where != nil {
 		facts = append(facts, "where "+spell(f.Where))
 	}
+	if f.Weight != nil {
+		facts = append(facts, "weighs "+spell(f.Weight))
+	}
 	for k, axis := range f.Domain[1:] {
 		facts = append(facts, fmt.Sprintf("index %d from %d to %d", k+1, l.Store.Whole(axis.From), l.Store.Whole(axis.To)))
 	}

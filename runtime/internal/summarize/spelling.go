@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -202,7 +201,7 @@ func (s *speller) operand(n *expr.Node) string {
 	case expr.Read:
 		return s.element(n)
 	}
-	name, commutes := functionName(n.Op)
+	name, commutes := n.Op.StoredName()
 	if n.Family != nil {
 		name += "_" + n.Family.Name
 	}
@@ -270,24 +269,4 @@ func isPlainName(name string) bool {
 
 func quoted(text, quote string) string {
 	return quote + strings.ReplaceAll(text, quote, quote+quote) + quote
-}
-
-func functionName(op expr.Op) (name string, commutes bool) {
-	if name, commutes = map[expr.Op]string{
-		expr.Min: "min", expr.Max: "max", expr.Equal: "equal", expr.NotEqual: "differ", expr.And: "and", expr.Or: "or",
-	}[op]; commutes {
-		return name, true
-	}
-	name, known := map[expr.Op]string{
-		expr.Select: "select", expr.LogProb: "log_density", expr.LogSurvival: "log_survival", expr.LogMass: "log_mass",
-		expr.Pow: "power", expr.Mod: "mod", expr.Less: "less", expr.LessEqual: "at_most", expr.AtMost: "log_at_most",
-		expr.Only: "only", expr.OrElse: "or_else", expr.LogBeta: "lbeta", expr.Atan2: "atan2", expr.Not: "not",
-		expr.Present: "present", expr.Log: "log", expr.LogAbs: "log_abs", expr.Log1p: "log1p", expr.Log10: "log10",
-		expr.Exp: "exp", expr.Sqrt: "sqrt", expr.Abs: "abs", expr.Sin: "sin", expr.Cos: "cos", expr.Logit: "logit",
-		expr.InvLogit: "inv_logit", expr.Softplus: "softplus", expr.LogGamma: "lgamma", expr.LogI0: "log_i0",
-	}[op]
-	if !known {
-		fault.Raise(fmt.Errorf("a summary has no spelling for operation %d; this is a fault in bayesrun", op))
-	}
-	return name, false
 }
