@@ -13,7 +13,7 @@ import (
 func FunctionNames() []string {
 	names := []string{
 		"sum", "mean", "var", "sd", "min", "max", "length", "columns", "center", "standardize", "sample",
-		"mle", "map",
+		"ifelse", "mle", "map",
 	}
 	for _, function := range expr.Functions() {
 		if function.InModels {
@@ -33,6 +33,8 @@ func (c *compiler) lowerCall(e *lang.Call, sc *scope) value {
 	}
 	args := c.positional(e)
 	switch {
+	case name == "ifelse":
+		return c.lowerIfElse(e, args, sc)
 	case name == "columns":
 		return c.lowerColumns(e, args, sc)
 	case (name == "min" || name == "max") && len(args) > 1:
@@ -64,7 +66,7 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 		"c": "a list in square brackets, as in [1, 2, 3]", "ln": "log", "pow": "x^k", "len": "length", "std": "sd",
 		"expit": "inv_logit", "sigmoid": "inv_logit", "logistic": "inv_logit", "plogis": "inv_logit", "ilogit": "inv_logit",
 		"square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)", "tan": "sin(x)/cos(x)",
-		"ifelse": "a*(x > 0) + b*(x <= 0)", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length", "nrow": "length", "I": "the formula alone",
+		"if_else": "ifelse", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length", "nrow": "length", "I": "the formula alone",
 		"P": probability, "Pr": probability, "prob": probability, "step": "x >= 0", "factor": "a subscript, as in alpha[group]",
 		"diag": "K[i, j] = v*(i == j)", "rep": "x[i] = 0 for i in 1:n", "scale": "standardize", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
 	}[name]

@@ -25,6 +25,8 @@ func domainCheck(domain dist.Domain, value *expr.Node) Check {
 		check.Range.Hi = 1
 	case dist.Count:
 		check.Whole = true
+	case dist.Whole:
+		check.Range, check.Whole = expr.Everything(), true
 	}
 	return check
 }
@@ -98,6 +100,9 @@ func (c *compiler) functionChecks(f *Factor) []Check {
 		expr.Walk(func(n *expr.Node) bool {
 			if len(n.Args) == 0 || !n.Has(expr.Unknowns) || n.Op == expr.Aggregate {
 				return false
+			}
+			if condition := n.Condition(); condition != nil && !condition.Known() {
+				return false // the condition may be just what keeps a branch defined
 			}
 			allowed := n.Op.ArgumentRange()
 			if n.Op == expr.Pow && (n.Args[1].Op != expr.Const && n.Args[1].Has(expr.Unknowns) || n.Args[1].Value != math.Trunc(n.Args[1].Value)) {
@@ -174,7 +179,7 @@ func (c *compiler) placeCheck(f *Factor, check Check) {
 		}
 	case check.Value.Known():
 		f.Checks = append(f.Checks, check)
-	case check.Range != expr.Everything():
+	case check.Range != expr.Everything() || check.Whole:
 		c.placeGuard(f, check)
 	}
 }

@@ -79,7 +79,7 @@ func (c *compiler) lowerElements(s *symbol) value {
 	if !c.definedByElement(s) {
 		err := repeated(s.definitions[1])
 		if _, subscripts := element(first.Target); len(subscripts) > 0 || first.Condition != nil {
-			err = err.WithHint("%s\nJoin the cases with comparisons, as in a*(x > 0) + b*(x <= 0), or give each case its own ~ statement.", err.Hint)
+			err = err.WithHint("%s\nJoin the cases as in ifelse(x > 0, a, b), or give each case its own ~ statement.", err.Hint)
 		}
 		fault.Raise(err)
 	}

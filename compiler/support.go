@@ -84,7 +84,7 @@ func (c *compiler) reach(f *Factor) expr.Interval {
 	params := make([]float64, len(f.Args))
 	constant := f.Family.New != nil
 	for k, param := range f.Family.Params {
-		if param.Name == f.Family.Lower && param.Domain != dist.Real {
+		if param.Name == f.Family.Lower && param.Domain != dist.Real && param.Domain != dist.Whole {
 			reach.Lo = max(reach.Lo, 0)
 		}
 		params[k], constant = f.Args[k].Value, constant && f.Args[k].Op == expr.Const

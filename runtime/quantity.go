@@ -66,6 +66,7 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 	}
 	q := &Quantity{Name: out.Name, Kind: p.kindOf(out), Shape: box.Lengths, Len: box.Size, ElementName: store.Namer(out.Name, domain)}
 	if owner := p.solution.Owner(out.Var); owner != nil {
+		q.discrete = out.Var.Discrete
 		p.fillMarginals(q, owner, out.Var)
 		return q
 	}

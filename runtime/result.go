@@ -118,6 +118,8 @@ type Quantity struct {
 	// Summarize fills out[k] with the summary of element first+k, at the result's level.
 	// It works on demand, so that a million elements need not be held at once.
 	Summarize func(first int, out []Summary)
+
+	discrete bool // it is an unknown that takes whole values
 }
 
 // Summary describes one marginal posterior: its Mean, SD and Median, and the equal-tailed interval from

@@ -81,6 +81,18 @@ func IfElse(condition, then, otherwise *Node) *Node {
 	return condition.graph.Const(2).Minus(condition).Map(Select, then, otherwise)
 }
 
+// Condition returns the condition of a node that IfElse made, or else nil.
+func (n *Node) Condition() *Node {
+	if n.Op != Select || len(n.Args) != 3 {
+		return nil
+	}
+	at := n.Args[0]
+	if at.Op == Add && len(at.Args) == 2 && at.Args[0].Is(2) && at.Args[1].Op == Neg && at.Args[1].Args[0].Op.Boolean() {
+		return at.Args[1].Args[0]
+	}
+	return nil
+}
+
 // slope returns the derivative of a pure node in one of its arguments.
 func (n *Node) slope(k int) *Node {
 	if slopes := operators[n.Op].slopes; slopes != nil {

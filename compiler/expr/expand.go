@@ -28,6 +28,8 @@ type Expander struct {
 	whole  func(*Node) bool
 	bounds Bounds
 	done   map[*Node][]Term
+	// opensBranches writes an ifelse as a sum even where its condition is active.
+	opensBranches bool
 }
 
 // NewExpander returns an Expander. An active node for which whole is true is not opened.
@@ -56,11 +58,16 @@ func ExpanderOver(g *Graph, chosen func(*Variable) bool) *Expander {
 // ExpanderOverRows returns an Expander for which the data that differ by row are active. It leaves
 // sums and functions of data alone as they were written.
 func ExpanderOverRows(g *Graph) *Expander {
-	return NewExpander(g,
-		func(n *Node) bool { return n.UsesDirectly(RowIndexes) },
-		func(n *Node) bool {
-			return n.Known() && !slices.Contains([]Op{Neg, Mul, Weighted, Div, Pow, Sqrt}, n.Op)
-		})
+	return ExpanderOverData(g, func(n *Node) bool { return n.UsesDirectly(RowIndexes) })
+}
+
+// ExpanderOverData is ExpanderOverRows for any meaning of what differs by row.
+func ExpanderOverData(g *Graph, byRow func(*Node) bool) *Expander {
+	e := NewExpander(g, byRow, func(n *Node) bool {
+		return n.Known() && !slices.Contains([]Op{Neg, Mul, Weighted, Div, Pow, Sqrt}, n.Op)
+	})
+	e.opensBranches = true
+	return e
 }
 
 // Active reports whether a formula has an active part.
@@ -119,7 +126,7 @@ func (e *Expander) open(n *Node) ([]Term, bool) {
 	case Log, LogAbs:
 		return e.logarithm(n)
 	case Select:
-		if !e.active(n.Args[0]) {
+		if !e.active(n.Args[0]) || e.opensBranches && n.Condition() != nil {
 			return e.choice(n), true
 		}
 	}
@@ -273,7 +280,10 @@ func (e *Expander) choice(n *Node) []Term {
 	var terms []Term
 	for j, option := range n.Args[1:] {
 		chosen := n.Args[0].Map(Equal, e.graph.Const(float64(j+1)))
-		part, _ := e.product(Weighted, e.constant(chosen), e.Expand(option))
+		if condition := n.Condition(); condition != nil {
+			chosen = []*Node{condition, condition.Map(Not)}[j]
+		}
+		part, _ := e.product(Weighted, e.Expand(chosen), e.Expand(option))
 		terms = append(terms, part...)
 	}
 	return e.gather(terms)

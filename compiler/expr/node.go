@@ -57,6 +57,7 @@ const (
 
 	RowIndexes   IndexSet = 1<<MaxAxes - 1
 	EventIndexes IndexSet = 1<<EventRow | 1<<EventColumn
+	AllIndexes            = ^IndexSet(0)
 )
 
 // Has reports whether the formula contains any of the given things.

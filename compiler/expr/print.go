@@ -66,6 +66,8 @@ func (p *printer) print(n *Node, least precedence) {
 		p.sum(n.Args)
 	case n.Op == Only && n.Args[0].Is(0):
 		p.WriteString("NA")
+	case n.Condition() != nil:
+		p.list("ifelse(", []*Node{n.Condition(), n.Args[1], n.Args[2]}, ")")
 	case n.Op == Select:
 		p.list("[", n.Args[1:], "]")
 		p.list("[", n.Args[:1], "]")

@@ -96,3 +96,11 @@ func (d Categorical) mode() (float64, bool) {
 }
 
 func (d Categorical) ends() (lower, upper end) { return end{}, end{} }
+
+// Tabulated returns the distribution that gives first + k the probability p[k]. It keeps the slice.
+func Tabulated(first float64, p []float64) Dist {
+	if first == 0 && len(p) == 2 {
+		return Bernoulli{min(p[1], 1)}
+	}
+	return Affine(Categorical{p}, 1, first-1)
+}

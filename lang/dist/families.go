@@ -10,7 +10,7 @@ func Families() []*Family {
 		gammaFamily(), exponentialFamily(), invGammaFamily(), scaledInvChiSqFamily(), weibullFamily(),
 		betaFamily(), uniformFamily(), paretoFamily(), laplaceFamily(), vonMisesFamily(),
 		bernoulliFamily(), binomialFamily(), poissonFamily(), geometricFamily(), negBinomialFamily(),
-		categoricalFamily(), orderedLogitFamily(),
+		discreteUniformFamily(), categoricalFamily(), orderedLogitFamily(),
 	}, familiesWithoutDist()...)
 }
 
@@ -72,6 +72,8 @@ func (d Domain) Contains(x float64) bool {
 		return x >= 0 && x <= 1
 	case Count:
 		return x >= 0 && isWhole(x)
+	case Whole:
+		return isWhole(x)
 	default:
 		return true
 	}
@@ -88,6 +90,8 @@ func (d Domain) String() string {
 		return "between 0 and 1"
 	case Count:
 		return "a whole number, zero or more"
+	case Whole:
+		return "a whole number"
 	default:
 		return "a finite number"
 	}

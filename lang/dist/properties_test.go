@@ -24,6 +24,7 @@ func tame() []Dist {
 		Binomial{5, 0}, Binomial{5, 1}, Binomial{1e9, 0.4}, Binomial{1e9, 2.5e-9}, Poisson{0}, Poisson{1e-3}, Poisson{14.5},
 		newNegBinomialByMean(6, 2.5), newNegBinomialByMean(6, 1e18), newNegBinomialByMean(300, 0.5),
 		Poisson{2e9 + 0.5}, NegBinomial{1, 0.2}, NegBinomial{0.1, 1e-4}, NegBinomial{3, 1}, NegBinomial{1e9, 0.7},
+		DiscreteUniform{-3, 4}, DiscreteUniform{7, 7}, DiscreteUniform{1, 1e9}, Tabulated(1851, []float64{0.2, 0, 0.8}),
 		Categorical{[]float64{0.2, 0, 0.7, 0.1}}, BetaBinomial{0, 1, 2}, BetaBinomial{20, 2.5, 3}, BetaBinomial{50, 0.3, 0.5},
 		BetaBinomial{1e9, 3, 40}, BetaBinomial{1e9, 1e9, 2e9}, BetaNegBinomial{3, 6, 2}, BetaNegBinomial{1, 1.5, 4},
 		BetaNegBinomial{1e4, 300, 1e3},

@@ -112,6 +112,8 @@ func (e *elementEncoder) add(r run) {
 		}
 		if flat {
 			e.encodeScores(&e.encoder)
+		} else {
+			encodeProbabilities(&e.encoder, q.Probabilities(r.first+k))
 		}
 		e.endRecord()
 	}

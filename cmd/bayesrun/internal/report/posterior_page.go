@@ -131,15 +131,19 @@ func (r Posterior) eachLineOf(quantities []*runtime.Quantity, p page, emit func(
 func (r Posterior) cells(e element, terse bool) []string {
 	var summary roundedSummary
 	var family, shape string
+	probabilities := e.quantity.Probabilities(e.index)
 	switch kind := e.quantity.Kind; {
-	case kind == runtime.Probability:
+	case kind == runtime.Probability || isIndicator(probabilities):
 		summary.mean, family = roundProbability(e.Mean, e.Error), "probability"
-	case kind == runtime.Constant || kind == runtime.Unknown && e.SD == 0: // the second is a fixed element
+	case kind == runtime.Constant || kind == runtime.Unknown && e.SD == 0 && len(probabilities.P) < 2:
+		// The second is a fixed element.
 		summary.mean, family = digits.Constant(e.Mean), "constant"
 	default:
 		summary = roundSummary(e.Summary)
 		if description, ok := e.family(); ok {
 			family = roundFamily(description, e.Summary)
+		} else if len(probabilities.P) > 0 {
+			family = likeliest(probabilities)
 		}
 		if terse {
 			shape = sketch(e.marginal())
