@@ -130,6 +130,11 @@ func (p *Posterior) count(problem *solve.Problem) {
 			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)
 		}
 	}
+	for _, warning := range problem.Store.LabelWarnings() {
+		if !slices.Contains(p.Warnings, warning) { // as it was of the rows that were added to a summary
+			p.Warnings = append(p.Warnings, warning)
+		}
+	}
 	if !observed && len(problem.Folded) > 0 {
 		p.warn(lang.DataWarning, "no data: nothing is observed, so this is the prior")
 	}

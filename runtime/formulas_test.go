@@ -155,7 +155,6 @@ func TestRefusalsThatNeedTheRows(t *testing.T) {
 		"p ~ Beta(1, 1); k ~ Binomial(7, p)":                                                    "k is 9",
 		`a ~ Normal(0, 1); x ~ Normal(a, 1) where g == "nort"`:                                  `Did you mean "north"?`,
 		"a[j] ~ Normal(0, 1) for j in 1:3; x ~ Normal(a[k], 1)":                                 "a has no element 9",
-		"a[j] ~ Normal(0, 1); k ~ Normal(a[x], 1)":                                              "must hold text or whole numbers",
 		"a ~ Normal(mean(log(x)), 1); k ~ Normal(a, 1)":                                         "is undefined",
 		"a ~ Normal(mean(x[2:9]), 1); k ~ Normal(a, 1)":                                         "x has no element 4",
 		"p ~ Dirichlet(1); C = columns(k, gap); C[i] ~ Multinomial(p)":                          "is missing",

@@ -83,13 +83,13 @@ func (m *Model) openData() error {
 			continue
 		}
 		path := DataPath(m.file.Source, named)
-		file, err := data.Open(path, m.options.Read)
+		files, err := data.OpenAll(path, m.options.Read)
 		if errors.Is(err, fs.ErrNotExist) {
 			return m.file.Source.Errorf(named.Span, "there is no file %s", path).WithHint("The path of a data statement is relative to its model.")
 		} else if err != nil {
 			return err
 		}
-		m.opened = append(m.opened, file)
+		m.opened = append(m.opened, files...)
 	}
 	return nil
 }

@@ -59,7 +59,9 @@ func (m *Model) summariseNewRows() *summary.File {
 	for _, file := range m.summaries.files {
 		layout.Match(file, false) // before the rows are read
 	}
-	return fresh.summarise(layout)
+	file := fresh.summarise(layout)
+	m.summaries.warnings = append(m.summaries.warnings, layout.Store.LabelWarnings()...)
+	return file
 }
 
 func (s *summaries) add(fresh *summary.File) {
@@ -109,11 +111,12 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []l
 	err = fault.Catch(func() {
 		if layout := m.layout(ctx); m.summaries == nil {
 			file = m.summarise(layout)
+			warnings = layout.Store.LabelWarnings()
 		} else {
 			combined := *m.summaries.combined
 			file, combined.Statements = &combined, layout.Merge(m.summaries.files)
 		}
-		warnings = slices.Clone(m.compiled.Warnings)
+		warnings = slices.Concat(m.compiled.Warnings, warnings)
 		for _, s := range file.Statements {
 			const manyCells = 100
 			switch {

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"math"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strconv"
@@ -19,7 +21,12 @@ const fixtureNames = "x,count,ok,$site,$id,$day"
 func fixtureRows() string {
 	columns := make([][]string, 6)
 	for i := range 600 {
-		unless := func(missing bool, text string) string { return map[bool]string{false: text}[missing] }
+		unless := func(missing bool, text string) string {
+			if missing {
+				return ""
+			}
+			return text
+		}
 		for c, text := range [...]string{
 			unless(i%7 == 3, fmt.Sprint(float64(i)/4-3)),
 			strconv.Itoa(i*i%101 - 50),
@@ -62,19 +69,60 @@ func TestParquetTypes(t *testing.T) {
 	for _, path := range []string{"testdata/types.parquet", "testdata/types_legacy.parquet"} {
 		for name, want := range map[string]string{
 			"int8": "-128|127|", "uint32": "0|4294967295|", "$uint64": "1|18446744073709551615|",
-			"float16": "-1.5|0.00000005960464477539063|", "float32": "0.25|-3|", "$float32": "0.25|-3|",
+			"float16": "-1.5|0.00000006|", "float32": "0.25|-3|", "$float32": "0.25|-3|",
 			"decimal": "-0.05|1234.5|", "wide_decimal": "-0.05|1234.5|",
 			"$millis": moments, "$nanos": moments, "$clock": "00:00:01|13:30:00|",
+			"clock": spellNumbers([]float64{1.0 / 86400})[0] + "|0.5625|", "$digits": "1.5|2|NA",
+			"millis":  spellNumbers([]float64{-1.5 / 86400})[0] + "|19783|",
 			"nothing": "||", "$nothing": "||", "digits": "1.5|2|",
 		} {
 			wantShown(t, path, Options{}, name, want)
 		}
 		for name, want := range map[string]string{
 			"list": "column list…not a single value", "struct": "column struct…not a single value",
-			"infinite": "row 3: column infinite…not a finite number", "millis": "row 1: column millis…date",
+			"infinite": "row 3: column infinite…not a finite number",
 			"$rounded": "row 2: column rounded…rounded",
 		} {
 			wantRefused(t, path, Options{}, name, want)
+		}
+	}
+}
+
+func TestParquetThatTheLibraryAloneMisreads(t *testing.T) {
+	wantShown(t, "testdata/duckdb_deltas.parquet", Options{}, "y", "2000000000|-2000000000||2000000001|5")
+	wantShown(t, "testdata/pyarrow_deltas.parquet", Options{}, "y", "2000000000|-2000000000||2000000001|5")
+	wantShown(t, "testdata/duckdb_deltas.parquet", Options{}, "wait", "1.5|1.5|1.5|1.5|1.5")
+	wantRefused(t, "testdata/duckdb_deltas.parquet", Options{}, "age", `"14 months and 0 days" is not a number`)
+	for _, path := range []string{"testdata/pandas_durations.parquet", "testdata/polars_durations.parquet"} {
+		wantShown(t, path, Options{}, "n,coarse,fine", "1|2|3 / 1.5|-0.25| / 1.5|-0.25|")
+	}
+}
+
+// A page of nulls has no bytes for its values. Spark says that those are packed, where pyarrow says that they are not.
+func TestParquetPageWithoutValues(t *testing.T) {
+	const notPacked, packed = "\x15\x00\x12\x1c", "\x15\x00\x11\x1c" // the end of the first page's header
+	content := fixture("pyarrow_null_page.parquet")
+	if !strings.Contains(content, notPacked) {
+		t.Fatal("the page's header was not found")
+	}
+	wantShown(t, "-", piped(strings.Replace(content, notPacked, packed, 1)), "y", "||1|2")
+}
+
+func TestShortFloatsAreTheirDecimals(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 5))
+	for i := range 200_000 {
+		stored := math.Float32frombits(random.Uint32())
+		if i%2 == 0 {
+			stored = float32(float64(random.IntN(1e6)) / math.Pow10(random.IntN(9)))
+		}
+		want := must(strconv.ParseFloat(strconv.FormatFloat(float64(stored), 'g', -1, 32), 64))
+		if got := decimalOf(stored); got != want && !math.IsNaN(want) {
+			t.Fatalf("%v gives %v", want, got)
+		}
+	}
+	for bits, want := range map[uint16]float64{0: 0, 0x2e66: 0.1, 0x3c00: 1, 0x3c01: 1.001, 0xc500: -5} {
+		if got := halfFloat(bits); got != want {
+			t.Errorf("%#x gives %v, want %v", bits, got, want)
 		}
 	}
 }
@@ -100,7 +148,7 @@ func TestSheets(t *testing.T) {
 		{"", "y", `several sheets…--sheet: "Gaps", "Formats"`},
 		{"Nope", "y", `no sheet is named "Nope"…"Gaps"`},
 		{"Empty", "y", `sheet "Empty" is empty`},
-		{"Formats", "when", "row 2: column when…date"},
+		{"Formats", "when", "row 3: column when…mixes dates"},
 		{"Formula", "y", "row 3: column y…without its result"},
 		{"Error", "y", `row 3: column y: "#DIV/0!"`},
 		{"Merged", "$site", "row 2: column site…merged"},
@@ -146,10 +194,20 @@ func TestSheetXML(t *testing.T) {
 	checkFiles(t, "d.xlsx", wantShown, []fileCase{
 		{"no references", withRows("<row><c><v>1.1000000000000001</v></c></row><row><c><v>2E-3</v></c></row>"), "y,$y", "1.1|0.002 / 1.1|2E-3"},
 		{"escapes", withRows(`<row><c t="inlineStr"><is><t>a_x0020_&amp;b</t></is></c></row>`), "$y", "a &b"},
+		{"text stored twice", withRows(`<row><c t="inlineStr"><v>2</v><is><t>2</t></is></c></row>`), "y", "2"},
+		{"error for a missing value", withRows(`<row><c t="e"><v>#N/A</v></c></row><row><c><v>1</v></c></row>`), "$y", "|1"},
+		{"array formula", withRows(`<row><c><f t="array" ref="A2:A3">X</f><v>5</v></c></row><row><c><v>6</v></c></row>`), "y", "5|6"},
 		{"ISO date", withRows(`<row><c t="d"><v>2024-03-01T00:00:00Z</v></c></row>`), "$y", "2024-03-01"},
 	})
 	checkFiles(t, "d.xlsx", wantRefused, []fileCase{
 		{"cut short", workbookWith(sheetPart, sheetStart+"<row><c><v>1</v></c></row>"), "y", "damaged"},
+		{"text formula without a result", withRows(`<row><c t="str"><f>1</f></c></row>`), "y", "row 2…without its result"},
+		{"zeros of an array formula", withRows(`<row><c><f t="array" ref="A2:A3">X</f><v>5</v></c></row><row><c><v>0</v></c></row>`),
+			"y", "row 3…without its result"},
+		{"cells that an array formula would fill", workbookWith(sheetPart, `<worksheet><sheetData>`+
+			`<row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row><row><c><f t="array" ref="A2:B3">X</f></c></row>`+
+			`</sheetData></worksheet>`), "uncalculated", "row 2…without its result"},
+		{"error as a label", withRows(`<row><c t="e"><v>#REF!</v></c></row>`), "$y", "row 2: column y: #REF! is a formula's error"},
 		{"rows out of order", withRows(`<row r="5"/><row r="4"/>`), "y", "damaged"},
 		{"missing text", withRows(`<row><c t="s"><v>9</v></c></row>`), "y", "damaged"},
 	})

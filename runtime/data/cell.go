@@ -2,59 +2,121 @@ package data
 
 import (
 	"bytes"
+	"errors"
 	"math"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/runtime/data/internal/decimal"
 )
 
-const encodingHint = "Name the file's encoding, as in --encoding windows-1252, shift_jis or utf-16le, or save it as UTF-8."
+const (
+	encodingHint = "Name the file's encoding, as in --encoding windows-1252, shift_jis or utf-16le, or save it as UTF-8."
+	formulaHint  = "If this is a spreadsheet's error, mend its formula, or empty the cell."
+)
 
-// converter turns the cells of one field into values, in one goroutine.
-type converter struct {
-	style  cellStyle
-	labels *Dictionary // nil for numbers
-	cache  labelCache
-}
-
-// cellStyle is how a column's cells are written. Its zero value suits all but delimited text.
+// cellStyle is how a column's cells are written.
 type cellStyle struct {
 	mark decimalMark
 	// decoded is set if the text came through a decoder, which leaves U+FFFD for what it cannot read.
 	decoded bool
+	// hasNull is set for a format with its own null, in which text such as NA is a label like any other.
+	hasNull bool
+	missing *missingMarks
 }
 
-func (c *converter) value(text []byte) (float64, *Error) {
-	if c.labels == nil {
-		return readNumber(text, c.style.mark)
+// converter turns the cells of one field into values, in one goroutine.
+type converter struct {
+	style cellStyle
+	dates *calendar.Column // nil unless the field counts days
+
+	labels   *Dictionary // nil for numbers
+	evidence *labelEvidence
+	cache    labelCache
+	lastWord string // the latest that was taken for a missing label
+}
+
+func (s *schema) newConverter(field Field) converter {
+	c := converter{style: s.style, dates: field.dates, labels: field.Labels}
+	if c.labels != nil {
+		c.evidence = c.labels.evidenceOf(s.columns[field.Column])
+	}
+	return c
+}
+
+func (s *schema) newConverters(fields []Field) []converter {
+	converters := make([]converter, len(fields))
+	for f, field := range fields {
+		converters[f] = s.newConverter(field)
+	}
+	return converters
+}
+
+func (c *converter) value(text []byte, quoted bool) (float64, *Error) {
+	switch {
+	case c.labels == nil:
+		return c.number(text)
+	case c.style.dependsOnQuotes(text) && !quoted:
+		if word := trimCell(text); string(word) != c.lastWord {
+			c.lastWord = string(word)
+			c.evidence.noteMissing(c.lastWord)
+		}
+		return math.NaN(), nil
 	}
 	if code := c.cache.get(text); code != 0 {
 		return code, nil
 	}
-	code, err := c.code(text)
+	code, err := c.code(text, quoted)
 	if err == nil {
 		c.cache.put(text, code)
 	}
 	return code, err
 }
 
+func (c *converter) number(text []byte) (float64, *Error) {
+	if c.dates != nil {
+		return c.style.days(text, c.dates)
+	}
+	return c.style.number(text)
+}
+
 // code looks a label up in the dictionary itself.
-func (c *converter) code(text []byte) (float64, *Error) {
-	if err := c.style.checkText(text); err != nil {
+func (c *converter) code(text []byte, quoted bool) (float64, *Error) {
+	label, err := c.style.label(text)
+	if err != nil {
 		return 0, err
 	}
-	label := labelOf(text)
-	if c.style.mark == commaMark && strings.Contains(label, ",") {
-		if _, ok := plainNumber([]byte(label), ','); ok {
+	if label != "" {
+		c.evidence.noteLabel(label, quoted)
+	}
+	return c.labels.Code(label), nil
+}
+
+// dependsOnQuotes reports whether a cell is a label if it is quoted, and otherwise missing.
+func (s cellStyle) dependsOnQuotes(text []byte) bool {
+	return !s.hasNull && s.missing == nil && isMissingWord(trimCell(text))
+}
+
+// label returns "" for a missing label.
+func (s cellStyle) label(text []byte) (string, *Error) {
+	if err := s.checkText(text); err != nil {
+		return "", err
+	}
+	if text = trimCell(text); s.missing.has(text) || s.missing == nil && isNullMark(text) {
+		return "", nil
+	}
+	label := string(text)
+	if s.mark == commaMark && strings.Contains(label, ",") {
+		if _, ok := plainNumber(text, ','); ok {
 			label = strings.Replace(label, ",", ".", 1)
 		}
 	}
-	if err := refuseRounded(label); err != nil {
-		return 0, err
+	if isFormulaError(label) {
+		return "", fault(formulaHint, "%s is a formula's error, not a label", label)
 	}
-	return c.labels.Code(label), nil
+	return label, refuseRounded(label)
 }
 
 func (s cellStyle) checkText(text []byte) *Error {
@@ -74,53 +136,30 @@ func trimCell(text []byte) []byte {
 	return bytes.TrimFunc(text, isPadding)
 }
 
-// labelOf returns "" for a missing label. Letter case counts here, since Na is sodium and Nan a province.
-func labelOf(text []byte) string {
-	switch text = trimCell(text); string(text) {
-	case "NA", "NaN", "nan", "N/A", "n/a", "#N/A", "null", "NULL":
-		return ""
-	}
-	return string(text)
-}
-
 // plainNumber reads a cell that is a number and nothing else.
 func plainNumber(text []byte, point byte) (float64, bool) {
 	value, end := decimal.Parse(text, 0, point)
 	return value, end == len(text)
 }
 
-// wordValue reads the words that a column of numbers can hold.
-func wordValue(text []byte) (value float64, ok bool) {
-	var lower [5]byte
-	if len(text) > len(lower) {
-		return 0, false
-	}
-	for i, c := range text {
-		if lower[i] = c; c-'A' < 26 {
-			lower[i] += 'a' - 'A'
-		}
-	}
-	switch string(lower[:len(text)]) {
-	case "", "na", "nan", "-nan", "n/a", "#n/a", "null":
-		return math.NaN(), true
-	case "true", "yes":
-		return 1, true
-	case "false", "no":
-		return 0, true
-	}
-	return 0, false
-}
-
-func readNumber(text []byte, mark decimalMark) (float64, *Error) {
+// number reads a cell of a column of numbers. A number on the user's list of missing marks is left to the caller.
+func (s cellStyle) number(text []byte) (float64, *Error) {
 	text = trimCell(text)
-	if value, ok := plainNumber(text, mark.point()); ok {
+	if value, ok := plainNumber(text, s.mark.point()); ok {
 		return value, nil
 	}
+	if len(text) == 0 || s.missing.has(text) {
+		return math.NaN(), nil
+	}
 	if value, ok := wordValue(text); ok {
+		if math.IsNaN(value) && s.missing != nil {
+			return 0, fault("--missing replaces the usual marks of a missing value, so name this one too.",
+				"%s is not a number", quote(text))
+		}
 		return value, nil
 	}
 	if number, ok := readWritten(text); ok {
-		return number.under(mark, text)
+		return number.under(s.mark, text)
 	}
 	return 0, notNumber(text)
 }
@@ -142,11 +181,13 @@ func kindOf(text []byte) cellKind {
 	if _, ok := plainNumber(text, '.'); ok {
 		return numberCell
 	}
-	if value, ok := wordValue(text); ok {
-		if math.IsNaN(value) {
-			return missingCell
-		}
+	switch value, isWord := wordValue(text); {
+	case isWord && math.IsNaN(value) && !bytes.EqualFold(text, []byte("nat")) && (text[0] != '.' || len(text) == 1):
+		return missingCell
+	case isWord && !math.IsNaN(value) && len(text) > 1:
 		return numberCell
+	case isWord: // t, f, nat and .x are the names of many columns
+		return textCell
 	}
 	if _, ok := readWritten(text); ok || isInfinity(text) {
 		return numberCell
@@ -168,10 +209,14 @@ func notFinite(text string) *Error {
 
 func notNumber(text []byte) *Error {
 	lower := strings.ToLower(strings.TrimLeft(string(text), "+-."))
-	hint := "Write the number alone, without units or notes, or leave it empty or NA if it is missing."
-	switch {
+	hint := "Write the number alone, without units or notes. If it marks a missing value, name it with --missing."
+	switch _, asDate := calendar.Days(string(text)); {
 	case isInfinity(text):
 		return notFinite(quote(text))
+	case errors.Is(asDate, calendar.ErrShortYear) || errors.Is(asDate, calendar.ErrNoSuchDay):
+		return notDate(text, asDate)
+	case !errors.Is(asDate, calendar.ErrNotDate):
+		hint = "A column counts days only if it starts with a date or time. Spreadsheets turn some numbers into dates."
 	case !utf8.Valid(text):
 		hint = encodingHint
 	case strings.HasSuffix(lower, "%"):
@@ -179,18 +224,13 @@ func notNumber(text []byte) *Error {
 	case strings.ContainsFunc(lower, func(r rune) bool { return unicode.Is(unicode.Sc, r) }):
 		hint = "Save the column as plain numbers, without the currency."
 	case strings.HasPrefix(lower, "#"):
-		hint = "If this is a spreadsheet's error, mend its formula, or empty the cell."
+		hint = formulaHint
 	case strings.HasPrefix(lower, "<") || strings.HasPrefix(lower, ">"):
 		hint = "Write the limit alone, and mark such rows in another column."
 	case strings.ContainsAny(lower, "0123456789") && (lower[0] == '(' || strings.HasSuffix(lower, "-")):
 		hint = "If the number is negative, write it with a minus sign in front."
-	case looksLikeDate(lower):
-		hint = "A date or time can be a label. To calculate with it, add a column of numbers, such as days since the start."
+	case countDigits(lower) > 0 && (strings.Count(lower, "-") >= 2 || strings.ContainsAny(lower, "/:")):
+		hint = calendar.Hint
 	}
 	return fault(hint, "%s is not a number", quote(text))
-}
-
-func looksLikeDate(text string) bool {
-	return countDigits(text) > 0 &&
-		(strings.Count(text, "-") >= 2 || strings.Count(text, "/") == 2 || strings.Contains(text, ":"))
 }

@@ -16,9 +16,9 @@ import (
 
 // inChunksOf makes delimited text of any size stream in chunks of about the given size.
 func inChunksOf(table Table, size int) Table {
-	resized := *table.(*delimitedTable)
+	resized := *stackOf(table)[0].(*delimitedTable)
 	resized.body, resized.chunkBytes = nil, size
-	return &resized
+	return stack{&resized}
 }
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }

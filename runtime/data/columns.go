@@ -1,8 +1,6 @@
 package data
 
 import (
-	"context"
-	"slices"
 	"strings"
 )
 
@@ -34,59 +32,12 @@ func Find(t Table, name string, anyCase bool) (column int, found bool, err error
 	return 0, false, nil
 }
 
-// Load reads whole columns, one for each field. With no fields it only counts the rows.
-func Load(ctx context.Context, t Table, fields []Field) (columns [][]float64, rows int, err error) {
-	all := &loader{columns: make([][]float64, len(fields))}
-	err = t.Scan(ctx, fields, func() Worker { return &loader{columns: make([][]float64, len(fields)), all: all} })
-	if err != nil {
-		return nil, 0, err
-	}
-	return all.columns, all.rows, nil
-}
-
-type loader struct {
-	columns [][]float64
-	rows    int
-	all     *loader
-}
-
-func (l *loader) Add(block *Block) error {
-	l.extend(block.Fields, block.Rows)
-	return nil
-}
-
-func (l *loader) extend(columns [][]float64, rows int) {
-	for f, values := range columns {
-		column := l.columns[f]
-		if len(column)+rows > cap(column) {
-			column = slices.Grow(column, max(rows, len(column))) // doubling copies less than append's own growth
-		}
-		l.columns[f] = append(column, values...)
-	}
-	l.rows += rows
-}
-
-func (l *loader) Finish() {}
-
-func (l *loader) Merge() error {
-	if l.all.rows == 0 {
-		l.all.columns, l.columns = l.columns, l.all.columns
-		l.all.rows = l.rows
-	} else {
-		l.all.extend(l.columns, l.rows)
-	}
-	for f := range l.columns {
-		l.columns[f] = l.columns[f][:0]
-	}
-	l.rows = 0
-	return nil
-}
-
 // schema is the part of a Table that is known before any scan.
 type schema struct {
 	name    string
 	columns []string
 	isText  []bool
+	style   cellStyle
 }
 
 func (s *schema) Name() string                  { return s.name }

@@ -3,10 +3,15 @@
 // open.go tells the formats apart, over the bytes of source.go. Each format is a Table (delimited.go,
 // parquet.go, memory.go, and records.go for workbooks, JSON and YAML) or a list of Values. They share
 // scan.go, which runs chunks in parallel and merges them in order; cell.go, which decides what a cell's
-// text means; and header.go, which finds the table among titles and totals.
+// text means; and header.go, which finds the table among titles. Every table is handed out inside a stack
+// (stack.go), which settles what takes a whole column, in all of its files.
 package data
 
-import "context"
+import (
+	"context"
+
+	"github.com/bayesrun/bayesrun/internal/calendar"
+)
 
 // File is one source of data: a table, or values by name.
 type File struct {
@@ -33,7 +38,10 @@ type Table interface {
 type Field struct {
 	Column int
 	// Labels, if not nil, makes the field hold each label's code in this dictionary.
+	// Otherwise it holds numbers, which for dates and times count days.
 	Labels *Dictionary
+
+	dates *calendar.Column // set by a stack, for a column that holds them
 }
 
 // Block is a run of at most BlockRows consecutive rows. It is read-only, and valid until Worker.Add returns.

@@ -38,7 +38,8 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
 		start.from = len(byteOrderMark)
 	}
-	t := &delimitedTable{schema: schema{name: s.name}, source: s, dialect: start.chooseDialect(), chunkBytes: 1 << 20}
+	t := &delimitedTable{schema: s.newSchema(false), source: s, dialect: start.chooseDialect(), chunkBytes: 1 << 20}
+	t.style.decoded = s.encoding != nil
 	rows, err := start.records(t.dialect, sampleRows)
 	switch {
 	case len(rows) > 0:
@@ -52,8 +53,8 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 	h := findHeader(rows, max(1, usualWidth(rows[:min(len(rows), layoutRows)])))
 	header := rows[h]
 	t.sample, t.bodyOffset, t.headerLine = rows[h+1:], header.end, countLines(start.text[:header.end])
-	t.width = fitHeader(&header, t.sample)
-	if err := t.nameColumns(header, t.sample, cellStyle{decoded: s.encoding != nil}); err != nil {
+	t.width = t.fitHeader(&header, t.sample)
+	if err := t.nameColumns(header, t.sample); err != nil {
 		return nil, err
 	}
 	t.marks = chooseMarks(t.sample, t.width, t.separator)
@@ -61,6 +62,12 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 		t.body = start.text[t.bodyOffset:]
 	}
 	return t, nil
+}
+
+func (t *delimitedTable) styleOf(column int) cellStyle {
+	style := t.style
+	style.mark = t.marks[column]
+	return style
 }
 
 func rowTooLong() *Error {
@@ -73,8 +80,8 @@ func (t *delimitedTable) Scan(ctx context.Context, fields []Field, newWorker fun
 	if err := chunks.open(); err != nil {
 		return readFault(t.name, err)
 	}
-	err := scanChunks(ctx, func() chunkReader { return &textChunk{all: chunks, rowParser: newRowParser(t, fields)} }, newWorker)
-	if err != nil {
+	newReader := func() chunkReader { return &textChunk{all: chunks, rowParser: newRowParser(t, fields)} }
+	if err := scanChunks(ctx, newReader, newWorker); err != nil {
 		return err
 	}
 	if err := t.refuseTotals(t.sample, chunks.lastRows()); err != nil {

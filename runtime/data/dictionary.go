@@ -12,14 +12,15 @@ import (
 
 // Dictionary numbers the labels of one or more columns. It is safe for concurrent use.
 type Dictionary struct {
-	mutex  sync.Mutex
-	codes  map[string]float64
-	labels []string
+	mutex    sync.Mutex
+	codes    map[string]float64
+	labels   []string
+	evidence map[string]*labelEvidence // by the name of the column
 }
 
 // NewDictionary returns an empty dictionary.
 func NewDictionary() *Dictionary {
-	return &Dictionary{codes: map[string]float64{}}
+	return &Dictionary{codes: map[string]float64{}, evidence: map[string]*labelEvidence{}}
 }
 
 // Code returns the number of the label's canonical spelling, adding it if it is new, or NaN for an
@@ -51,6 +52,12 @@ func (d *Dictionary) Labels() []string {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	return slices.Clone(d.labels)
+}
+
+func (d *Dictionary) label(code float64) string {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	return d.labels[int(code)-1]
 }
 
 // labelCache is one goroutine's memory of the codes of cells, as they are written. Short cells, the usual

@@ -95,13 +95,16 @@ func FuzzDelimited(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, chunkBytes uint8) {
 		file := openText(t, "d.csv", text)
 		readEverything(t, file)
-		table, ok := file.Table.(*delimitedTable)
+		if file.Table == nil {
+			return
+		}
+		table, ok := stackOf(file.Table)[0].(*delimitedTable)
 		if !ok || len(table.body) == 0 {
 			return
 		}
 		eachField(table, func(fields []Field) {
-			whole, _, err := Load(t.Context(), table, fields)
-			chunked, _, chunkedErr := Load(t.Context(), inChunksOf(table, 1+int(chunkBytes)), fields)
+			whole, err := load(t.Context(), table, fields)
+			chunked, chunkedErr := load(t.Context(), stackOf(inChunksOf(table, 1+int(chunkBytes)))[0], fields)
 			if a, b := fmt.Sprint(whole, err), fmt.Sprint(chunked, chunkedErr); a != b {
 				t.Fatalf("whole: %s\nin chunks: %s", a, b)
 			}

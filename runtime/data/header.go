@@ -60,6 +60,28 @@ func (r record) isComment() bool {
 		(len(first) == 1 && len(r.cells) == 1 || len(first) > 1 && (first[1] == ' ' || first[1] == '#'))
 }
 
+// isRule reports whether the row is a line that psql, MySQL or Markdown draws across a table.
+func (r record) isRule() bool {
+	isDrawn := func(c cell) bool { return !c.quoted && len(bytes.Trim(c.text, "-+|=: ")) == 0 }
+	isDashed := func(c cell) bool { return bytes.Contains(c.text, []byte("--")) }
+	return !slices.ContainsFunc(r.cells, func(c cell) bool { return !isDrawn(c) }) && slices.ContainsFunc(r.cells, isDashed)
+}
+
+// isRowCount reports whether the row is the "(3 rows)" that a database's client prints under a table.
+func (r record) isRowCount() bool {
+	text, opens := bytes.CutPrefix(r.cell(0), []byte("("))
+	if !opens || len(r.cells) > 2 || r.cells[0].quoted || countDigits(text) == 0 {
+		return false
+	}
+	// Where spaces separate the fields, it has two.
+	switch string(bytes.TrimSpace(slices.Concat(text[countDigits(text):], r.cell(1)))) {
+	case "row)", "rows)", "row affected)", "rows affected)", "Zeile)", "Zeilen)", "ligne)", "lignes)", "fila)", "filas)",
+		"行)":
+		return true
+	}
+	return false
+}
+
 // isProse reports whether the row's separators are followed by spaces, as in a title with a comma.
 func (r record) isProse() bool { return len(r.cells) > 1 && r.cells[1].padded }
 
@@ -202,21 +224,22 @@ func findLoneHeader(rows []record) int {
 }
 
 // nameColumns takes a table's names from its header, and their kinds from the rows below.
-func (s *schema) nameColumns(header record, rows []record, style cellStyle) *Error {
+func (s *schema) nameColumns(header record, rows []record) *Error {
 	if header.count(textCell) == 0 && header.count(numberCell) > 0 && !isWords(header) {
 		return fault("Add a line above it that names each column.", "the first row holds numbers, not the names of columns").atLine(header.line)
 	}
 	for c := range header.cells {
 		name := header.cell(c)
-		if err := style.checkText(name); err != nil {
+		if err := s.style.checkText(name); err != nil {
 			return err.atLine(header.line).atColumn(nil, c)
 		}
 		if c == 0 && header.isComment() {
 			name = bytes.TrimLeft(name, "#")
 		}
 		// A name that a spreadsheet wraps over two lines is one that a model can still write.
-		s.addColumn(strings.Join(strings.FieldsFunc(string(name), func(r rune) bool { return r == '\n' || r == '\r' }), " "),
-			slices.ContainsFunc(rows, func(row record) bool { return !row.isComment() && kindOf(row.cell(c)) == textCell }))
+		lines := strings.FieldsFunc(string(name), func(r rune) bool { return r == '\n' || r == '\r' })
+		isText := func(row record) bool { return !row.isComment() && s.style.missing.isText(row.cell(c)) }
+		s.addColumn(strings.Join(lines, " "), slices.ContainsFunc(rows, isText))
 	}
 	return nil
 }

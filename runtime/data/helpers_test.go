@@ -79,7 +79,7 @@ func spell(table Table, names ...string) ([][]string, error) {
 }
 
 func spellFields(table Table, fields []Field) ([][]string, error) {
-	columns, _, err := Load(context.Background(), table, fields)
+	columns, err := load(context.Background(), table, fields)
 	texts := make([][]string, len(columns))
 	for f, column := range columns {
 		if texts[f] = spellNumbers(column); fields[f].Labels != nil {
@@ -179,4 +179,32 @@ func checkFiles(t *testing.T, file string, check func(*testing.T, string, Option
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) { check(t, write(t, file, c.text), Options{}, c.names, c.want) })
 	}
+}
+
+// load reads whole columns, one for each field.
+func load(ctx context.Context, t Table, fields []Field) ([][]float64, error) {
+	all := make([][]float64, len(fields))
+	err := t.Scan(ctx, fields, func() Worker { return &loader{chunk: make([][]float64, len(fields)), all: all} })
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+type loader struct{ chunk, all [][]float64 }
+
+func (l *loader) Add(block *Block) error {
+	for f, values := range block.Fields {
+		l.chunk[f] = append(l.chunk[f], values...)
+	}
+	return nil
+}
+
+func (l *loader) Finish() {}
+
+func (l *loader) Merge() error {
+	for f := range l.chunk {
+		l.all[f], l.chunk[f] = append(l.all[f], l.chunk[f]...), nil
+	}
+	return nil
 }

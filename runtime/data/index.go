@@ -132,11 +132,11 @@ func prefixParity(mask uint64) uint64 {
 	return mask ^ mask<<32
 }
 
-func (d dialect) isPlainValue(c byte) bool { return c > '#' && c < 0x80 && c != d.separator }
+func (d dialect) isPlainValue(c byte) bool { return c > '(' && c < 0x80 && c != d.separator }
 
-// startsWithValue reports whether a row is plainly neither blank nor a comment.
+// startsWithValue reports whether a row is plainly neither blank, a comment nor a count such as (3 rows).
 func (d dialect) startsWithValue(text []byte, i int) bool {
-	for ; !isLineEnd(text[i]) && text[i] != '#'; i++ {
+	for ; !isLineEnd(text[i]) && text[i] != '#' && text[i] != '('; i++ {
 		c := text[i]
 		if startsPadding := c == 0xe1 || c == 0xe2 || c == 0xe3 || c == 0xef; d.isPlainValue(c) || c >= 0xc3 && !startsPadding {
 			return true

@@ -2,301 +2,267 @@ package data
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const maxJSONBytes = 256 << 20
 
-// readJSON reads a mapping of names to values, or records: in a list, or one after another.
+// readJSON reads a mapping of names to values, a data frame, or records: in a list, or one after another.
 func (f *File) readJSON(isLines bool) error {
 	text, err := f.source.all(maxJSONBytes, "JSON")
 	if err != nil {
 		return err
 	}
-	c := &jsonCursor{text: text}
-	if c.peek() == '{' && !isLines {
-		// Only what follows the first mapping shows whether it is a record.
-		values, err := c.values(f.Name)
-		if err != nil {
-			return err
-		}
-		if c.peek() != '{' {
-			if f.Values = values; c.at < len(text) {
-				return c.unexpected("the end of the file")
-			}
-			return nil
-		}
-		c.at = 0
-	}
-	return f.readJSONRecords(c)
-}
-
-func (c *jsonCursor) values(file string) ([]*Value, *Error) {
-	var list valueList
-	err := c.members(func(key []byte) *Error {
-		start := *c
-		if err := c.skip(); err != nil {
-			return err
-		}
-		written := c.text[start.at:c.at]
-		return list.add(&Value{Name: string(key), file: file, line: start.line, walk: func(f *flattener) *Error {
-			f.expect(bytes.Count(written, []byte{','}) + 1)
-			cursor := start
-			return cursor.flatten(f)
-		}})
-	})
-	return list.values, err
-}
-
-func (c *jsonCursor) flatten(f *flattener) *Error {
-	switch c.peek() {
-	case '{':
-		return nestedMapping()
-	case '[':
-		return f.list(func() *Error { return c.items(']', func() *Error { return c.flatten(f) }) })
-	}
-	text, err := c.scalar()
-	if err != nil {
+	if err := f.readJSONText(quoteNonFinite(text), isLines); err != nil {
 		return err
 	}
-	return f.element(text)
-}
-
-func (f *File) readJSONRecords(c *jsonCursor) error {
-	keys := newRecordKeys(f.Name)
-	var starts []int // of each chunk
-	note := func(key []byte, value entry) *Error {
-		if err := keys.add(key, value); err != nil {
-			return err.atLine(c.line())
-		}
-		return nil
-	}
-	record := func() *Error {
-		if next := c.peek(); next != '{' {
-			if _, err := c.scalar(); err != nil && next != '[' {
-				return err
-			}
-			return notRecords().atLine(c.line())
-		}
-		if keys.rows%recordChunkRows == 0 {
-			starts = append(starts, c.at)
-		}
-		keys.rows++
-		return c.record(note)
-	}
-	var err *Error
-	if c.peek() == '[' {
-		if err = c.items(']', record); err == nil && c.more() {
-			err = c.unexpected("the end of the file")
-		}
-	}
-	for err == nil && c.more() {
-		err = record()
-	}
-	if err != nil {
-		return err
-	}
-	from := func(chunk int) recordCursor {
-		cursor := &jsonCursor{text: c.text, at: starts[chunk]}
-		return func(take entryTaker) *Error {
-			cursor.eat(',')
-			return cursor.record(take)
-		}
-	}
-	f.Table = keys.table(f.source, from, func(row int) int {
-		cursor := &jsonCursor{text: c.text, at: starts[(row-1)/recordChunkRows]}
-		for range (row - 1) % recordChunkRows {
-			_ = cursor.skip() // every record has been read once
-			cursor.eat(',')
-		}
-		cursor.more()
-		return cursor.line()
-	})
 	return nil
 }
 
-func (c *jsonCursor) record(take entryTaker) *Error {
-	return c.members(func(key []byte) (err *Error) {
-		var value entry
-		if next := c.peek(); next == '[' || next == '{' {
-			value, err = nestedEntry(), c.skip()
-		} else {
-			value.text, err = c.scalar()
+func (f *File) readJSONText(text []byte, isLines bool) *Error {
+	r := newJSONReader(text)
+	if r.PeekKind() == '{' && !isLines {
+		members, err := r.mapping()
+		if err != nil {
+			return err
+		}
+		if r.PeekKind() != '{' { // only what follows the first mapping shows whether it is a record
+			if err := r.end(); err != nil {
+				return err
+			}
+			return f.readJSONMapping(r, members)
+		}
+		r.seek(0)
+	}
+	var records []jsonSpan
+	var err *Error
+	if r.PeekKind() == '[' {
+		if records, err = r.list(); err == nil {
+			err = r.end()
+		}
+	}
+	for err == nil && r.more() {
+		var record jsonSpan
+		record, err = r.value()
+		records = append(records, record)
+	}
+	if err != nil {
+		return err
+	}
+	return f.tabulate(text, frameOfRecords(records))
+}
+
+func (f *File) readJSONMapping(r *jsonReader, members []jsonMember) *Error {
+	if frame, err := findFrame(r, members); err != nil {
+		return err
+	} else if frame != nil {
+		return f.tabulate(r.text, frame)
+	}
+	list := valueList{source: f.source}
+	for _, member := range members {
+		err := list.add(&Value{
+			Name: string(member.key),
+			line: func() int { return lineAt(r.text, member.start) },
+			walk: func(to *flattener) *Error {
+				own := newJSONReader(r.text)
+				to.expect(bytes.Count(own.written(member.jsonSpan), []byte{','}) + 1)
+				return own.flatten(member.jsonSpan, to)
+			},
+		})
+		if err != nil {
+			return err
+		}
+	}
+	f.Values = list.values
+	return nil
+}
+
+// flatten gives the elements of a value to a flattener.
+func (r *jsonReader) flatten(value jsonSpan, to *flattener) *Error {
+	written := r.written(value)
+	switch {
+	case written[0] == '{':
+		return nestedMapping()
+	case written[0] != '[':
+		return to.element(scalarOf(written))
+	}
+	return to.list(func() *Error {
+		// The decoder has checked the text, so a list without strings or lists in it is just its commas.
+		inside := bytes.TrimSpace(written[1 : len(written)-1])
+		if len(inside) > 0 && !slices.ContainsFunc([]byte(`"[{`), func(c byte) bool { return bytes.IndexByte(inside, c) >= 0 }) {
+			for item := range bytes.SplitSeq(inside, []byte{','}) {
+				if err := to.element(scalarOf(bytes.TrimSpace(item))); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+		nested := newJSONReader(r.text)
+		return r.seek(value.start).eachItem(func(item jsonSpan) *Error { return nested.flatten(item, to) })
+	})
+}
+
+// quoteNonFinite makes JSON of the bare NaN and Infinity that Python and Stan write.
+func quoteNonFinite(text []byte) []byte {
+	if !bytes.Contains(text, []byte("NaN")) && !bytes.Contains(text, []byte("Inf")) {
+		return text
+	}
+	words := [...][2]string{{"NaN", "null"}, {"Infinity", `"Infinity"`}, {"Inf", `"Inf"`}}
+	mended, inString := make([]byte, 0, len(text)), false
+next:
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			inString = !inString
+		case inString && c == '\\' && i+1 < len(text):
+			mended, i = append(mended, c), i+1
+		case !inString && (c == 'N' || c == 'I'):
+			for _, word := range words {
+				if bytes.HasPrefix(text[i:], []byte(word[0])) {
+					// The sign makes no difference: the one is missing, and the other is refused.
+					mended, i = append(bytes.TrimSuffix(mended, []byte("-")), word[1]...), i+len(word[0])-1
+					continue next
+				}
+			}
+		}
+		mended = append(mended, text[i])
+	}
+	return mended
+}
+
+// jsonSpan is the place of a value in the text.
+type jsonSpan struct{ start, end int32 }
+
+type jsonMember struct {
+	key []byte
+	jsonSpan
+}
+
+// jsonReader decodes a text in memory from any value on, without copying it.
+type jsonReader struct {
+	jsontext.Decoder
+	text   []byte
+	from   int32
+	buffer bytes.Buffer
+}
+
+func newJSONReader(text []byte) *jsonReader { return (&jsonReader{text: text}).seek(0) }
+
+func (r *jsonReader) seek(start int32) *jsonReader {
+	// Repeated names and bad text are refused where they are used, in words that say what to do.
+	r.from, r.buffer = start, *bytes.NewBuffer(r.text[start:])
+	r.Reset(&r.buffer, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return r
+}
+
+func (r *jsonReader) offset() int32 { return r.from + int32(r.InputOffset()) }
+
+func (r *jsonReader) written(value jsonSpan) []byte { return r.text[value.start:value.end] }
+
+// kind is the first byte of a value.
+func (r *jsonReader) kind(value jsonSpan) byte { return r.text[value.start] }
+
+// value checks the next value, and passes over it.
+func (r *jsonReader) value() (jsonSpan, *Error) {
+	written, err := r.ReadValue()
+	return jsonSpan{r.offset() - int32(len(written)), r.offset()}, r.syntaxFault(err)
+}
+
+// eachItem visits the values between the next bracket and the one that closes it. A key counts as one.
+func (r *jsonReader) eachItem(visit func(jsonSpan) *Error) *Error {
+	if _, err := r.ReadToken(); err != nil {
+		return r.syntaxFault(err)
+	}
+	for next := r.PeekKind(); next != ']' && next != '}'; next = r.PeekKind() {
+		item, err := r.value()
+		if err == nil {
+			err = visit(item)
 		}
 		if err != nil {
 			return err
 		}
-		return take(key, value)
+	}
+	_, err := r.ReadToken()
+	return r.syntaxFault(err)
+}
+
+func (r *jsonReader) eachMember(visit func(jsonMember) *Error) *Error {
+	var key jsonSpan
+	return r.eachItem(func(item jsonSpan) *Error {
+		if key.end == 0 {
+			key = item
+			return nil
+		}
+		member := jsonMember{scalarOf(r.written(key)), item}
+		key = jsonSpan{}
+		return visit(member)
 	})
 }
 
-// jsonCursor steps through JSON. Unlike encoding/json it can pass over a value without reading it, and it
-// takes the bare NaN and Infinity that Python and Stan write.
-type jsonCursor struct {
-	text []byte
-	at   int
-}
-
-func (c *jsonCursor) line() int { return countLines(c.text[:c.at]) + 1 }
-
-// more steps over white space, and reports whether anything follows.
-func (c *jsonCursor) more() bool {
-	for ; c.at < len(c.text); c.at++ {
-		if b := c.text[c.at]; b != ' ' && b != '\n' && b != '\r' && b != '\t' {
-			return true
+func (r *jsonReader) list() (items []jsonSpan, err *Error) {
+	err = r.eachItem(func(item jsonSpan) *Error {
+		if items = append(items, item); len(items) > maxElements {
+			return tooManyElements()
 		}
-	}
-	return false
+		return nil
+	})
+	return items, err
 }
 
-func (c *jsonCursor) peek() byte {
-	if !c.more() {
-		return 0
-	}
-	return c.text[c.at]
+func (r *jsonReader) mapping() (members []jsonMember, err *Error) {
+	err = r.eachMember(func(member jsonMember) *Error {
+		if members = append(members, member); len(members) > maxElements {
+			return tooManyElements()
+		}
+		return nil
+	})
+	return members, err
 }
 
-func (c *jsonCursor) eat(want byte) bool {
-	if c.peek() != want {
-		return false
+func (r *jsonReader) rest() []byte { return bytes.TrimLeft(r.text[r.offset():], " \t\r\n") }
+
+func (r *jsonReader) more() bool { return len(r.rest()) > 0 }
+
+func (r *jsonReader) end() *Error {
+	if !r.more() {
+		return nil
 	}
-	c.at++
-	return true
+	return r.faultAt(int32(len(r.text)-len(r.rest())), "expected the end of the file")
 }
 
-func (c *jsonCursor) unexpected(want string) *Error {
-	found := "the file ends"
-	if c.more() {
-		rest := c.text[c.at:min(len(c.text), c.at+20)]
-		found = "found " + quote(bytes.ToValidUTF8(bytes.TrimSpace(bytes.SplitN(rest, []byte{'\n'}, 2)[0]), nil))
+func (r *jsonReader) syntaxFault(err error) *Error {
+	if err == nil {
+		return nil
 	}
-	err := fault("", "this is not valid JSON: expected %s, but %s", want, found).atLine(c.line())
-	err.Column = c.at - bytes.LastIndexAny(c.text[:c.at], "\r\n")
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return r.faultAt(r.from+int32(syntax.ByteOffset), syntax.Err.Error())
+	}
+	return r.faultAt(int32(len(r.text)), "the file ends too soon")
+}
+
+func (r *jsonReader) faultAt(offset int32, cause string) *Error {
+	err := fault("", "this is not valid JSON: %s", cause).atLine(lineAt(r.text, offset))
+	err.Column = int(offset) - bytes.LastIndexAny(r.text[:offset], "\r\n")
 	return err
 }
 
-// items calls a function at each item between the bracket at the cursor and the one that closes it.
-func (c *jsonCursor) items(closer byte, item func() *Error) *Error {
-	c.more()
-	if c.at++; c.eat(closer) {
+func lineAt(text []byte, offset int32) int { return countLines(text[:offset]) + 1 }
+
+// scalarOf returns the text of a string, a number or a word that has been checked. That of null is empty.
+func scalarOf(written []byte) []byte {
+	switch {
+	case written[0] == 'n':
 		return nil
+	case written[0] != '"':
+		return written
+	case bytes.IndexByte(written, '\\') < 0 || !utf8.Valid(written): // bad text is kept, to be refused if it is used
+		return written[1 : len(written)-1]
 	}
-	for {
-		if err := item(); err != nil {
-			return err
-		}
-		if c.eat(',') {
-			continue
-		}
-		if c.eat(closer) {
-			return nil
-		}
-		return c.unexpected("a comma or " + string(closer))
-	}
-}
-
-// members calls a function at each value of the mapping at the cursor.
-func (c *jsonCursor) members(member func(key []byte) *Error) *Error {
-	return c.items('}', func() *Error {
-		if c.peek() != '"' {
-			return c.unexpected("a name in double quotes")
-		}
-		key, err := c.scalar()
-		if err != nil {
-			return err
-		}
-		if !c.eat(':') {
-			return c.unexpected("a colon")
-		}
-		c.more()
-		return member(key)
-	})
-}
-
-// scalar reads a string, a number or a word.
-func (c *jsonCursor) scalar() ([]byte, *Error) {
-	if c.peek() == '"' {
-		return c.string()
-	}
-	end := c.at
-	for end < len(c.text) {
-		if b := c.text[end]; !isDigit(b) && b != '.' && b != '-' && b != '+' && b|0x20-'a' >= 26 {
-			break
-		}
-		end++
-	}
-	text := c.text[c.at:end]
-	if len(text) == 0 || !isDigit(text[0]) && text[0] != '-' {
-		switch string(text) {
-		case "true", "false", "null", "NaN", "Infinity", "Inf":
-		default:
-			return nil, c.unexpected("a value")
-		}
-	}
-	c.at = end
-	return text, nil
-}
-
-func (c *jsonCursor) string() ([]byte, *Error) {
-	escaped := false
-	for i := c.at + 1; i < len(c.text) && !isLineEnd(c.text[i]); i++ {
-		switch c.text[i] {
-		case '\\':
-			escaped = true
-			i++
-		case '"':
-			text := c.text[c.at+1 : i]
-			if escaped {
-				var plain string
-				if json.Unmarshal(c.text[c.at:i+1], &plain) != nil {
-					return nil, c.unexpected("text with valid escapes")
-				}
-				if (cellStyle{}).checkText(text) == nil { // else it is kept, to be refused if it is used
-					text = []byte(plain)
-				}
-			}
-			c.at = i + 1
-			return text, nil
-		}
-	}
-	return nil, c.unexpected("text that is closed on its line")
-}
-
-// skip passes over a value. In a list or mapping, it checks only the brackets and quotes.
-func (c *jsonCursor) skip() *Error {
-	if next := c.peek(); next != '[' && next != '{' {
-		_, err := c.scalar()
-		return err
-	}
-	var closers []byte
-	for {
-		c.skipPlain()
-		switch next := c.peek(); {
-		case next == '"':
-			if _, err := c.string(); err != nil {
-				return err
-			}
-			continue
-		case next == '[' || next == '{':
-			if closers = append(closers, next+2); len(closers) > maxDepth {
-				return tooDeep().atLine(c.line())
-			}
-		case next == closers[len(closers)-1]:
-			closers = closers[:len(closers)-1]
-		default:
-			return c.unexpected(string(closers[len(closers)-1]))
-		}
-		if c.at++; len(closers) == 0 {
-			return nil
-		}
-	}
-}
-
-// skipPlain moves to the next bracket or quote.
-func (c *jsonCursor) skipPlain() {
-	text, i := c.text, c.at
-	for i < len(text) && (text[i] < '[' && text[i] != '"' || text[i] > '"' && text[i]|0x20 != '{' && text[i]|0x20 != '}') {
-		i++
-	}
-	c.at = i
+	text, _ := jsontext.AppendUnquote(nil, written) // half a surrogate pair becomes U+FFFD
+	return text
 }

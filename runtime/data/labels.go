@@ -9,6 +9,8 @@ import (
 	"unicode"
 
 	"golang.org/x/text/unicode/norm"
+
+	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
 func isPadding(r rune) bool {
@@ -87,12 +89,15 @@ func isWhole(text string) bool {
 	return text != "" && countDigits(text) == len(text)
 }
 
-// SortLabels sorts by value if all the labels are whole numbers, and otherwise as text in which runs
-// of digits count by their value, so that plot2 comes before plot10.
+// SortLabels sorts by value if all the labels are numbers, or all are dates. Otherwise it sorts them as text in
+// which runs of digits count by their value, so that plot2 comes before plot10.
 func SortLabels(labels []string) {
 	compare := compareWhole
 	if slices.ContainsFunc(labels, func(label string) bool { return !isWhole(label) }) {
 		compare = compareNaturally
+		if values := valuesOfLabels(labels); values != nil {
+			compare = func(a, b string) int { return cmp.Compare(values[a], values[b]) }
+		}
 	}
 	slices.SortFunc(labels, func(a, b string) int {
 		if order := compare(a, b); order != 0 {
@@ -100,6 +105,25 @@ func SortLabels(labels []string) {
 		}
 		return strings.Compare(a, b)
 	})
+}
+
+// valuesOfLabels returns the number or the count of days of each label, or nil if some label has none.
+func valuesOfLabels(labels []string) map[string]float64 {
+	values := map[string]float64{}
+	dates := calendar.ColumnOf(labels)
+	for _, label := range labels {
+		value, ok := plainNumber([]byte(label), '.')
+		if dates.HoldsDates() {
+			var err error
+			value, err = dates.Days(label)
+			ok = err == nil
+		}
+		if !ok {
+			return nil
+		}
+		values[label] = value
+	}
+	return values
 }
 
 func compareWhole(a, b string) int {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 )
 
 // records splits up to most rows that are not blank, from text[from], which is on the given line.
@@ -19,9 +20,12 @@ func (d dialect) records(text []byte, from, line, most int) (rows []record, err 
 			return rows, err.atLine(line)
 		}
 		row := record{cells: cells, line: line, afterBlank: afterBlank, end: next}
-		if afterBlank = row.reach() == 0; !afterBlank {
+		if afterBlank = row.reach() == 0; !afterBlank && !row.isRule() && !row.isRowCount() {
 			row.cells = slices.Clone(cells)
 			rows, kept = append(rows, row), kept+len(cells)
+		}
+		if len(rows) > 0 && rows[len(rows)-1].end == from && row.isRule() && (len(rows) == 1 || len(cells) == 1 || d.separator == '|') {
+			rows[len(rows)-1].end = next // so that the body starts below the rule under the header
 		}
 		from, line = next, line+countLines(text[from:next])
 	}
@@ -129,27 +133,58 @@ func (s sampled) isOneColumn(d dialect) bool {
 	return 2*texts < len(lines)-1 && (!isSplit(lines[0]) || !slices.ContainsFunc(lines[1:], isSplit))
 }
 
-// hasRowNames recognises what R's write.table saves: a quoted name before each row, and none above them.
-// Without the quotes, the name that is lacking could as well be the last.
-func hasRowNames(header record, rows []record) bool {
-	names := map[string]bool{}
+// hasRowNames recognises what R's write.table saves: a name before each row, and none above them. The name that
+// the header lacks could as well be the last, so the first cells must also look as R writes them.
+func (d dialect) hasRowNames(header record, rows []record) bool {
+	names, filled := map[string]bool{}, false
 	for _, row := range rows {
-		if !row.cells[0].quoted || names[string(row.cell(0))] {
+		if names[string(row.cell(0))] {
 			return false
 		}
-		names[string(row.cell(0))] = true
+		names[string(row.cell(0))], filled = true, filled || row.reach() > len(header.cells)
 	}
 	isBare := func(c cell) bool { return !c.quoted }
-	return !slices.ContainsFunc(header.cells, isBare) && slices.ContainsFunc(rows[0].cells, isBare) && rows[0].reach() > len(header.cells)
+	every := func(holds func(record) bool) bool {
+		return !slices.ContainsFunc(rows, func(row record) bool { return !holds(row) })
+	}
+	switch {
+	case !filled:
+		return false
+	case !slices.ContainsFunc(header.cells, isBare) && every(func(row record) bool { return row.cells[0].quoted }):
+		return slices.ContainsFunc(rows[0].cells, isBare) || areRowNumbers(rows)
+	case d.separator == ',' && !slices.ContainsFunc(rows, hasDecimalPoint): // the extra field could be a fraction
+		return false
+	}
+	// Text can hold a space or a comma by accident, but hardly a tab.
+	return areRowNumbers(rows) || d.separator == '\t' && every(func(row record) bool { return kindOf(row.cell(0)) == textCell })
+}
+
+func hasDecimalPoint(row record) bool {
+	return slices.ContainsFunc(row.cells, func(c cell) bool {
+		return bytes.IndexByte(c.text, '.') >= 0 && kindOf(c.text) == numberCell
+	})
+}
+
+// areRowNumbers reports whether the first cells count upwards, with at most half of the numbers left out.
+func areRowNumbers(rows []record) bool {
+	last := 0
+	for _, row := range rows {
+		number, err := strconv.Atoi(string(row.cell(0)))
+		if err != nil || number <= last {
+			return false
+		}
+		last = number
+	}
+	return len(rows) > 1 && last < 2*len(rows)
 }
 
 // fitHeader reconciles the header with the usual width of the rows below it, where only row names or
 // separators at the ends of lines set them apart. It returns the number of fields that a row must have.
-func fitHeader(header *record, rows []record) (width int) {
+func (d dialect) fitHeader(header *record, rows []record) (width int) {
 	width = usualWidth(rows)
 	switch named := len(header.cells); {
 	case width == 0:
-	case width == named+1 && hasRowNames(*header, rows):
+	case width == named+1 && d.hasRowNames(*header, rows):
 		header.cells = slices.Insert(header.cells, 0, cell{})
 	case width == named-1 && string(header.cell(0)) == "#": // NumPy's "# x y"
 		header.cells = header.cells[1:]

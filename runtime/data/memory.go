@@ -16,7 +16,7 @@ type Column struct {
 
 // FromColumns makes a table of columns of one length. It does not copy them.
 func FromColumns(name string, columns ...Column) (*File, error) {
-	t := &memoryTable{schema: schema{name: name}, data: slices.Clone(columns)}
+	t := &memoryTable{schema: schema{name: name, style: cellStyle{hasNull: true}}, data: slices.Clone(columns)}
 	for c, column := range columns {
 		rows := len(column.Numbers) + len(column.Labels)
 		if c == 0 {
@@ -30,9 +30,9 @@ func FromColumns(name string, columns ...Column) (*File, error) {
 				"column %s has %d rows, but column %s has %d", column.Name, rows, columns[0].Name, t.rows).in(name)
 		}
 		sample := column.Labels[:min(len(column.Labels), sampleRows)]
-		t.addColumn(column.Name, slices.ContainsFunc(sample, func(s string) bool { return kindOf([]byte(s)) == textCell }))
+		t.addColumn(column.Name, slices.ContainsFunc(sample, func(s string) bool { return t.style.missing.isText([]byte(s)) }))
 	}
-	return &File{Name: name, Table: t}, nil
+	return &File{Name: name, Table: Stack(t)}, nil
 }
 
 type memoryTable struct {
@@ -47,19 +47,11 @@ func (t *memoryTable) Scan(ctx context.Context, fields []Field, newWorker func()
 	chunks := numberedChunks{
 		count: (t.rows + memoryChunkRows - 1) / memoryChunkRows,
 		newFeeder: func() feeder {
-			r := &memoryReader{t: t, batch: newBatch(t, fields, t.rows), converters: newConverters(fields)}
+			r := &memoryReader{t: t, batch: newBatch(&t.schema, fields, t.rows), converters: t.newConverters(fields)}
 			return r.feed
 		},
 	}
 	return chunks.scan(ctx, newWorker)
-}
-
-func newConverters(fields []Field) []converter {
-	converters := make([]converter, len(fields))
-	for f, field := range fields {
-		converters[f].labels = field.Labels
-	}
-	return converters
 }
 
 type memoryReader struct {
@@ -107,7 +99,7 @@ func (b *batch) deliverColumns(
 func (r *memoryReader) read(f, start, rows int) ([]float64, *Error) {
 	column := r.t.data[r.fields[f].Column]
 	isNumeric := len(column.Numbers) > 0
-	if isNumeric && r.fields[f].Labels == nil {
+	if isNumeric && r.fields[f].Labels == nil && r.fields[f].dates == nil {
 		return finitePart(column.Numbers[start : start+rows])
 	}
 	values := r.field(f, rows)
@@ -118,7 +110,7 @@ func (r *memoryReader) read(f, start, rows int) ([]float64, *Error) {
 			r.text = append(r.text[:0], column.Labels[start+i]...)
 		}
 		var err *Error
-		if values[i], err = r.converters[f].value(r.text); err != nil {
+		if values[i], err = r.converters[f].value(r.text, false); err != nil {
 			return values[:i], err
 		}
 	}

@@ -10,9 +10,12 @@ import (
 
 // Options says how to read a file.
 type Options struct {
-	Encoding string    // of text without a byte-order mark; UTF-8 if empty
-	Sheet    string    // of a workbook
-	Stdin    io.Reader // what "-" reads; os.Stdin if nil
+	Encoding string // of text without a byte-order mark; UTF-8 if empty
+	Sheet    string // of a workbook
+	// Missing, unless it is empty, replaces the usual marks of a missing value, such as NA. An empty cell and a
+	// format's own null are always missing.
+	Missing []string
+	Stdin   io.Reader // what "-" reads; os.Stdin if nil
 	// Progress, if not nil, is told how far a scan has come, in bytes or rows. The total is 0 if unknown.
 	// One scan's calls never overlap.
 	Progress func(name string, done, total int64)
@@ -29,6 +32,9 @@ func Open(path string, opts Options) (*File, error) {
 		_ = s.close() // the first error is the one to report
 		return nil, readFault(s.name, err)
 	}
+	if f.Table != nil {
+		f.Table = Stack(f.Table)
+	}
 	return f, nil
 }
 
@@ -43,7 +49,7 @@ func (f *File) Close() error {
 // Spool lets a table from a pipe be scanned more than once, by copying it to a temporary file that
 // cannot be left behind. It must come before the first Scan. For other data it does nothing.
 func (f *File) Spool() error {
-	if _, streams := f.Table.(*delimitedTable); !streams {
+	if f.source == nil || !f.source.streamsRows {
 		return nil
 	}
 	if err := f.source.spool(); err != nil {
@@ -62,7 +68,7 @@ func (f *File) read(opts Options) (err error) {
 	if err != nil {
 		return err
 	}
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(s.name), ".gz"))
+	extension := extensionOf(s.name)
 	if open := binaryFormat(magic); open != nil {
 		if s.gzipped {
 			return fault("Unpack it first.", "only text can be read through gzip")
@@ -95,8 +101,14 @@ func (f *File) read(opts Options) (err error) {
 	case !named && looksLikeYAML(start):
 		return f.readYAML()
 	}
+	s.streamsRows = true
 	f.Table, err = openDelimited(s, head, whole)
 	return err
+}
+
+// extensionOf is in lower case, and looks through gzip's.
+func extensionOf(path string) string {
+	return filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 }
 
 func binaryFormat(magic []byte) func(*source, Options) (Table, error) {
@@ -124,6 +136,7 @@ func refuseForeign(magic []byte, extension string) error {
 		{"X\n\x00\x00", "an R data file"},
 		{"RDX3\n", "an R data file"},
 		{"$FL2", "an SPSS file"},
+		{"HEADER R", "a SAS transport file"},
 		{"<stata_d", "a Stata file"},
 		{"%PDF-", "a PDF document"},
 		{"<!DOCTYP", "a web page"},
@@ -132,6 +145,9 @@ func refuseForeign(magic []byte, extension string) error {
 		if bytes.HasPrefix(magic, []byte(format.magic)) {
 			return fault(hint, "the file is %s, which cannot be read", format.name)
 		}
+	}
+	if extension == ".sas7bdat" {
+		return fault(hint, "the file is a SAS data set, which cannot be read")
 	}
 	if extension == ".xlsx" || extension == ".parquet" {
 		return fault("Save it again, or rename it if it is text.", "the file is not the %s file that its name says", extension[1:])

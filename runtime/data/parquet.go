@@ -3,12 +3,11 @@ package data
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"math"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
 )
 
@@ -32,7 +31,11 @@ func openParquet(s *source, _ Options) (_ Table, err error) {
 	if err != nil {
 		return nil, damagedParquet(err)
 	}
-	t := &parquetTable{schema: schema{name: s.name}, source: s, groups: file.RowGroups(), stated: file.Metadata().RowGroups, starts: []int{0}}
+	t := &parquetTable{
+		schema: s.newSchema(true), source: s, groups: file.RowGroups(), stated: file.Metadata().RowGroups, starts: []int{0},
+	}
+	arrowSchema, _ := file.Lookup("ARROW:schema")
+	durations := arrowDurations(arrowSchema)
 	for g, group := range t.groups {
 		if group.NumRows() < 0 {
 			return nil, damagedParquet("a negative number of rows")
@@ -40,7 +43,7 @@ func openParquet(s *source, _ Options) (_ Table, err error) {
 		t.starts = append(t.starts, t.starts[g]+int(group.NumRows()))
 	}
 	for _, column := range file.Root().Columns() {
-		name, kind := column.Name(), describeParquet(column)
+		name, kind := column.Name(), describeParquet(column, durations[column.Name()])
 		if name == "__index_level_0__" { // pandas' row numbers
 			name = ""
 		}
@@ -73,9 +76,9 @@ func (t *parquetTable) Scan(ctx context.Context, fields []Field, newWorker func(
 	chunks := numberedChunks{
 		count: len(t.groups),
 		newFeeder: func() feeder {
-			r := &parquetReader{batch: newBatch(t, fields, rows), t: t, cursors: make([]pageCursor, len(fields))}
+			r := &parquetReader{batch: newBatch(&t.schema, fields, rows), t: t, cursors: make([]pageCursor, len(fields))}
 			for f, field := range fields {
-				r.cursors[f] = pageCursor{parquetType: t.types[field.Column], converter: converter{labels: field.Labels}}
+				r.cursors[f] = pageCursor{parquetType: t.types[field.Column], converter: t.newConverter(field)}
 			}
 			return r.feed
 		},
@@ -92,10 +95,12 @@ type parquetReader struct {
 
 func (r *parquetReader) feed(ctx context.Context, group int, worker Worker) error {
 	for f, field := range r.fields {
-		if err := checkPages(r.t.source, &r.t.stated[group].Columns[r.cursors[f].leaf].MetaData); err != nil {
+		chunk := &r.t.stated[group].Columns[r.cursors[f].leaf].MetaData
+		listed, err := listPages(r.t.source, chunk)
+		if err != nil {
 			return err.in(r.t.name).atColumn(r.t.columns, field.Column)
 		}
-		r.cursors[f].group = r.t.groups[group]
+		r.cursors[f].group, r.cursors[f].listed = r.t.groups[group], listed
 		defer r.cursors[f].close()
 	}
 	read := func(f, rows int) ([]float64, *Error) { return r.cursors[f].read(r.field(f, rows)) }
@@ -111,9 +116,11 @@ func (r *parquetReader) feed(ctx context.Context, group int, worker Worker) erro
 type pageCursor struct {
 	parquetType
 	converter
-	group parquet.RowGroup
-	pages parquet.Pages
-	page  parquet.Page
+	group  parquet.RowGroup
+	pages  parquet.Pages
+	listed []dataPage // those still to come
+	page   parquet.Page
+	stored encoding.Values // of the page
 
 	rowsLeft int    // in the page
 	present  []byte // 1 or 0 for each of those; nil if all are present
@@ -138,15 +145,27 @@ func (c *pageCursor) nextPage() *Error {
 	}
 	parquet.Release(c.page)
 	c.page = nil
-	page, err := c.pages.ReadPage()
-	if errors.Is(err, io.EOF) {
+	if len(c.listed) == 0 {
 		return damagedParquet("too few values")
+	}
+	listed := c.listed[0]
+	c.listed = c.listed[1:]
+	page, err := c.pages.ReadPage()
+	if nulls, isEmpty := listed.onlyNulls(); err != nil && isEmpty {
+		// Spark stores no bytes for the values of such a page. The library fails to unpack those, but has passed it.
+		c.rowsLeft, c.present = nulls, make([]byte, nulls)
+		return nil
 	} else if err != nil {
 		return damagedParquet(err)
 	}
 	c.page, c.rowsLeft, c.present, c.next = page, int(page.NumValues()), nil, 0
 	if page.NumNulls() > 0 {
 		c.present = page.DefinitionLevels()
+	}
+	if c.stored = page.Data(); listed.hasShortDeltas() && page.NumNulls() < page.NumValues() {
+		if c.stored, err = listed.decodeShortDeltas(c.isOptional); err != nil {
+			return damagedParquet(err)
+		}
 	}
 	return nil
 }
@@ -216,10 +235,10 @@ func (c *pageCursor) spread(rows, values []float64, cutShort bool) int {
 
 // convert returns the page's next len(room) values that are present, or those before a fault.
 func (c *pageCursor) convert(room []float64) ([]float64, *Error) {
-	stored, dictionary := c.page.Data(), c.page.Dictionary()
 	if len(room) == 0 {
 		return room, nil
 	}
+	stored, dictionary := c.stored, c.page.Dictionary()
 	if dictionary == nil {
 		return c.decode(room, &stored, c.next)
 	}

@@ -3,15 +3,17 @@ package data
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/big"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding"
 	"github.com/parquet-go/parquet-go/format"
+
+	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
 // parquetType is what a column's stored values mean.
@@ -22,13 +24,21 @@ type parquetType struct {
 	isPlain    bool // the stored numbers are the values
 	isUnsigned bool
 	isNull     bool
+	isOptional bool
+	isInterval bool          // months, days and milliseconds
+	tick       time.Duration // the unit of a duration, or 0
 }
 
-func describeParquet(column *parquet.Column) parquetType {
+func describeParquet(column *parquet.Column, tick time.Duration) parquetType {
 	if !column.Leaf() || column.Repeated() {
 		return parquetType{leaf: -1}
 	}
-	t := parquetType{leaf: column.Index()}
+	t := parquetType{leaf: column.Index(), isOptional: column.Optional()}
+	converted := column.Type().ConvertedType()
+	if t.isInterval = converted != nil && *converted == deprecated.Interval; t.isInterval || tick != 0 {
+		t.tick, t.isNumeric = tick, true
+		return t
+	}
 	if logical := column.Type().LogicalType(); logical != nil {
 		t.logical = logical.Value
 	}
@@ -50,13 +60,16 @@ func describeParquet(column *parquet.Column) parquetType {
 // decode converts len(room) stored values from a given one on, or those before a fault. Plain numbers go
 // straight across. All else goes through the text that a CSV file would hold, and so reads the same.
 func (c *pageCursor) decode(room []float64, stored *encoding.Values, from int) ([]float64, *Error) {
-	if c.isPlain && c.labels == nil {
+	if c.isPlain && c.labels == nil && c.dates == nil {
 		switch stored.Kind() {
 		case encoding.Double:
 			// A page's numbers can start at any byte, and vector code needs them aligned.
 			return finitePart(room[:copy(room, stored.Double()[from:][:len(room)])])
 		case encoding.Float:
-			return finitePart(widen(room, stored.Float()[from:]))
+			for i, value := range stored.Float()[from:][:len(room)] {
+				room[i] = decimalOf(value)
+			}
+			return finitePart(room)
 		case encoding.Int32:
 			return widen(room, stored.Int32()[from:]), nil
 		case encoding.Int64:
@@ -66,14 +79,14 @@ func (c *pageCursor) decode(room []float64, stored *encoding.Values, from int) (
 	for i := range room {
 		c.text = c.appendText(c.text[:0], stored, from+i)
 		var err *Error
-		if room[i], err = c.value(c.text); err != nil {
+		if room[i], err = c.value(c.text, false); err != nil {
 			return room[:i], err
 		}
 	}
 	return room, nil
 }
 
-func widen[T int32 | int64 | float32](room []float64, stored []T) []float64 {
+func widen[T int32 | int64](room []float64, stored []T) []float64 {
 	for i, value := range stored[:len(room)] {
 		room[i] = float64(value)
 	}
@@ -94,7 +107,7 @@ func (t parquetType) appendText(text []byte, stored *encoding.Values, i int) []b
 	case encoding.Int96: // an old form of timestamp: nanoseconds, and a Julian day
 		const unixEpoch = 2440588
 		value := stored.Int96()[i]
-		return appendMoment(text, time.Unix((int64(value[2])-unixEpoch)*secondsPerDay, int64(value[1])<<32|int64(value[0])))
+		return calendar.AppendMoment(text, time.Unix((int64(value[2])-unixEpoch)*calendar.SecondsPerDay, int64(value[1])<<32|int64(value[0])))
 	case encoding.Float:
 		return appendNumberLabel(text, float64(stored.Float()[i]), 32)
 	case encoding.Double:
@@ -107,21 +120,22 @@ func (t parquetType) appendText(text []byte, stored *encoding.Values, i int) []b
 	return t.appendBytes(text, all[i*size:][:size])
 }
 
-const secondsPerDay = 24 * 60 * 60
-
 func (t parquetType) appendInteger(text []byte, value int64) []byte {
 	moment := func(unit format.TimeUnit) time.Time {
 		tick := unit.Value.Duration()
 		perSecond := int64(time.Second / tick)
 		return time.Unix(value/perSecond, value%perSecond*int64(tick)).UTC()
 	}
+	if t.tick != 0 {
+		return appendNumberLabel(text, float64(value)/float64(24*time.Hour/t.tick), 64)
+	}
 	switch logical := t.logical.(type) {
 	case *format.DecimalType:
 		return appendScaled(text, strconv.FormatInt(value, 10), int(logical.Scale))
 	case *format.DateType:
-		return appendMoment(text, time.Unix(value*secondsPerDay, 0))
+		return calendar.AppendMoment(text, time.Unix(value*calendar.SecondsPerDay, 0))
 	case *format.TimestampType:
-		return appendMoment(text, moment(logical.Unit))
+		return calendar.AppendMoment(text, moment(logical.Unit))
 	case *format.TimeType:
 		return moment(logical.Unit).AppendFormat(text, "15:04:05.999999999")
 	}
@@ -131,15 +145,10 @@ func (t parquetType) appendInteger(text []byte, value int64) []byte {
 	return strconv.AppendInt(text, value, 10)
 }
 
-// appendMoment writes a date, with its time of day unless that is midnight.
-func appendMoment(text []byte, moment time.Time) []byte {
-	if moment.Unix()%secondsPerDay == 0 && moment.Nanosecond() == 0 {
-		return moment.UTC().AppendFormat(text, time.DateOnly)
-	}
-	return moment.UTC().AppendFormat(text, time.DateTime+".999999999")
-}
-
 func (t parquetType) appendBytes(text, value []byte) []byte {
+	if t.isInterval {
+		return appendInterval(text, value)
+	}
 	switch logical := t.logical.(type) {
 	case *format.DecimalType: // big-endian two's complement
 		whole := new(big.Int).SetBytes(value)
@@ -172,16 +181,12 @@ func appendScaled(text []byte, whole string, scale int) []byte {
 	return text
 }
 
-// halfFloat reads IEEE 754 binary16: a sign, five bits of exponent and ten of fraction.
-func halfFloat(bits uint16) float64 {
-	sign, exponent, fraction := float64(1-2*int(bits>>15)), int(bits>>10&31), float64(bits&1023)
-	switch {
-	case exponent == 0:
-		return sign * math.Ldexp(fraction, -24)
-	case exponent < 31:
-		return sign * math.Ldexp(1024+fraction, exponent-25)
-	case fraction == 0:
-		return math.Inf(int(sign))
+// appendInterval writes a count of days, unless the interval has months, which have no one length.
+func appendInterval(text, value []byte) []byte {
+	part := func(k int) float64 { return float64(binary.LittleEndian.Uint32(value[4*k:])) }
+	months, days := part(0), part(1)+part(2)/(1000*calendar.SecondsPerDay)
+	if months > 0 {
+		return fmt.Appendf(text, "%v months and %v days", months, days)
 	}
-	return math.NaN()
+	return appendNumberLabel(text, days, 64)
 }

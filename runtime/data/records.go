@@ -42,7 +42,7 @@ func (t *recordTable) Scan(ctx context.Context, fields []Field, newWorker func()
 			if t.rows > 0 {
 				rows = min(rows, t.rows)
 			}
-			r := &recordReader{batch: newBatch(t, fields, rows), t: t, converters: newConverters(fields)}
+			r := &recordReader{batch: newBatch(&t.schema, fields, rows), t: t, converters: t.newConverters(fields)}
 			return r.feed
 		},
 		done: func(chunk int) {
@@ -72,7 +72,7 @@ func (r *recordReader) feed(ctx context.Context, chunk int, worker Worker) error
 			cell := entries[field.Column]
 			value, err := math.NaN(), cell.unread
 			if err == nil {
-				value, err = r.converters[f].value(cell.text)
+				value, err = r.converters[f].value(cell.text, false)
 			}
 			if err != nil {
 				return r.t.place(err.atColumn(r.t.columns, field.Column), row)
@@ -94,14 +94,15 @@ func (r *recordReader) feed(ctx context.Context, chunk int, worker Worker) error
 // recordKeys finds the columns of a list of records: every key that any record has.
 type recordKeys struct {
 	schema
+	source  *source
 	byKey   map[string]int // as written, and as cleaned
 	lastRow []int          // in which each column was seen
 	rows    int
 	next    int // the column after the one last seen
 }
 
-func newRecordKeys(name string) *recordKeys {
-	return &recordKeys{schema: schema{name: name}, byKey: map[string]int{}}
+func newRecordKeys(s *source) *recordKeys {
+	return &recordKeys{schema: s.newSchema(true), source: s, byKey: map[string]int{}}
 }
 
 // find looks a key up. Keys nearly always come in the order of the columns, so the caller can guess.
@@ -135,7 +136,7 @@ func (k *recordKeys) add(key []byte, value entry) *Error {
 	}
 	k.lastRow[column], k.next = k.rows, column+1
 	if k.rows <= sampleRows && !k.isText[column] {
-		k.isText[column] = value.unread != nil || kindOf(value.text) == textCell
+		k.isText[column] = value.unread != nil || k.style.missing.isText(value.text)
 	}
 	return nil
 }
@@ -143,11 +144,11 @@ func (k *recordKeys) add(key []byte, value entry) *Error {
 // entryTaker takes a record's entries, one by one.
 type entryTaker func(key []byte, value entry) *Error
 
-// recordCursor gives the entries of the next record to take.
-type recordCursor func(take entryTaker) *Error
+// rowReader gives the entries of a record, by its number from 0, to take.
+type rowReader func(row int, take entryTaker) *Error
 
-// table makes the table, given a way to read on through the records from the start of a chunk.
-func (k *recordKeys) table(s *source, from func(chunk int) recordCursor, lineOf func(row int) int) Table {
+// table makes the table, given a way to get a reader for one goroutine.
+func (k *recordKeys) table(lineOf func(row int) int, newReader func() rowReader) Table {
 	read := func(chunk int, _ []Field, visit visitor) error {
 		entries := make([]entry, len(k.columns))
 		var set []int
@@ -156,9 +157,9 @@ func (k *recordKeys) table(s *source, from func(chunk int) recordCursor, lineOf 
 			entries[column], set = value, append(set, column)
 			return nil
 		}
-		next := from(chunk)
+		readRow := newReader()
 		for row := chunk * recordChunkRows; row < min(k.rows, (chunk+1)*recordChunkRows); row++ {
-			if err := next(take); err != nil {
+			if err := readRow(row, take); err != nil {
 				return err.in(k.name)
 			}
 			if err := visit(row+1, entries); err != nil {
@@ -172,11 +173,12 @@ func (k *recordKeys) table(s *source, from func(chunk int) recordCursor, lineOf 
 		return nil
 	}
 	chunks := (k.rows + recordChunkRows - 1) / recordChunkRows
-	return &recordTable{schema: k.schema, source: s, rows: k.rows, chunks: chunks, read: read, lineOf: lineOf}
+	return &recordTable{schema: k.schema, source: k.source, rows: k.rows, chunks: chunks, read: read, lineOf: lineOf}
 }
 
 func nestedEntry() entry {
-	return entry{unread: fault("Give each record one number or label under each name.", "this is a list or a mapping, not a single value")}
+	const hint = "Give each record one number or label under each name."
+	return entry{unread: fault(hint, "this is a list or a mapping, not a single value")}
 }
 
 func notRecords() *Error {

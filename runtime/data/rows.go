@@ -33,11 +33,11 @@ func newRowParser(t *delimitedTable, fields []Field) *rowParser {
 		rows = min(rows, countLines(t.body))
 	}
 	p := &rowParser{
-		batch: newBatch(t, fields, rows), t: t, index: newRowIndex(t.dialect, t.width, rows),
-		converters: newConverters(fields), caches: make([]labelCache, len(fields)), lines: make([]int, rows),
+		batch: newBatch(&t.schema, fields, rows), t: t, index: newRowIndex(t.dialect, t.width, rows),
+		converters: t.newConverters(fields), caches: make([]labelCache, len(fields)), lines: make([]int, rows),
 	}
 	for f, field := range fields {
-		p.converters[f].style = cellStyle{mark: t.marks[field.Column], decoded: t.source.encoding != nil}
+		p.converters[f].style = t.styleOf(field.Column)
 		p.isNameValue = append(p.isNameValue, kindOf([]byte(t.columns[field.Column])) != textCell)
 	}
 	return p
@@ -98,7 +98,7 @@ func (p *rowParser) quickRows(text []byte, i, row int) int {
 	for f := 0; f < len(p.fields) && rows > 0; f++ {
 		values, spans := p.values[f*p.stride+row:][:rows], p.index.column(text, p.fields[f].Column, rows)
 		if p.fields[f].Labels == nil {
-			rows = quickNumbers(values, text, p.beforeName(text, spans, f), p.converters[f].style.mark)
+			rows = p.converters[f].quickNumbers(values, text, p.beforeName(text, spans, f))
 		} else {
 			rows = p.quickLabels(values, text, spans, f)
 		}
@@ -120,14 +120,14 @@ func (p *rowParser) beforeName(text []byte, spans []decimal.Span, f int) []decim
 }
 
 // quickNumbers returns how many of the cells come before the first that is at fault.
-func quickNumbers(values []float64, text []byte, spans []decimal.Span, mark decimalMark) int {
-	if decimal.ParseSpans(values, text, spans, mark.point()) {
+func (c *converter) quickNumbers(values []float64, text []byte, spans []decimal.Span) int {
+	if decimal.ParseSpans(values, text, spans, c.style.mark.point()) && c.dates == nil {
 		return len(spans)
 	}
 	for r, span := range spans {
-		if math.IsNaN(values[r]) && span.Start < span.End {
+		if (math.IsNaN(values[r]) || c.dates != nil) && span.Start < span.End {
 			var err *Error
-			if values[r], err = readNumber(text[span.Start:span.End], mark); err != nil {
+			if values[r], err = c.number(text[span.Start:span.End]); err != nil {
 				return r
 			}
 		}
@@ -143,9 +143,13 @@ func (p *rowParser) quickLabels(codes []float64, text []byte, spans []decimal.Sp
 			return r
 		}
 		written := text[spans[r].Start:spans[r].End]
-		label := undoubled(written)
+		label, quoted := undoubled(written), spans[r].Start > 0 && text[spans[r].Start-1] == '"'
 		var err *Error
-		if codes[r], err = p.converters[f].code(label); err != nil {
+		if p.converters[f].style.dependsOnQuotes(label) { // and so cannot be cached by its text
+			codes[r], _ = p.converters[f].value(label, quoted) // such a word is no fault
+			continue
+		}
+		if codes[r], err = p.converters[f].code(label, quoted); err != nil {
 			return r
 		}
 		// A column's own name is never cached, since it could be part of a repeated header.
@@ -169,6 +173,8 @@ func (p *rowParser) carefulRow(text []byte, i, row int) (next int, kept bool, er
 		return next, false, nil
 	case reach == 1 && len(r.cells) == 1 && string(r.cell(0)) == "\x1a": // DOS's end of file
 		return next, false, nil
+	case r.isRowCount(), len(r.cells) < t.width && r.isRule():
+		return next, false, nil
 	case len(r.cells) != t.width && reach > 0:
 		return 0, false, t.wrongWidth(len(r.cells))
 	case reach > len(t.columns):
@@ -181,7 +187,8 @@ func (p *rowParser) carefulRow(text []byte, i, row int) (next int, kept bool, er
 		return 0, false, fault(quoteHint, "a quote opens here and closes on a later line, but each line looks like a row of its own")
 	}
 	for f, field := range p.fields {
-		if p.values[f*p.stride+row], err = p.converters[f].value(r.cell(field.Column)); err != nil {
+		quoted := field.Column < len(r.cells) && r.cells[field.Column].quoted
+		if p.values[f*p.stride+row], err = p.converters[f].value(r.cell(field.Column), quoted); err != nil {
 			return 0, false, err.atColumn(t.columns, field.Column)
 		}
 	}

@@ -165,7 +165,7 @@ func (r *numberedReader) settle(err error) error {
 
 // batch gathers rows for a worker, in one goroutine.
 type batch struct {
-	table  Table
+	table  *schema
 	fields []Field
 	block  Block
 	values []float64 // field f's start at f*stride
@@ -173,7 +173,7 @@ type batch struct {
 }
 
 // newBatch makes room for blocks of up to the given number of rows.
-func newBatch(table Table, fields []Field, rows int) batch {
+func newBatch(table *schema, fields []Field, rows int) batch {
 	// The extra cache line keeps the values of one row out of each other's cache set.
 	stride := min(rows, BlockRows) + 8
 	return batch{
@@ -200,6 +200,11 @@ func (b *batch) deliver(ctx context.Context, worker Worker, rows int, place func
 		return err
 	}
 	b.block.Rows = rows
+	for f, field := range b.fields {
+		if field.Labels == nil && field.dates == nil {
+			b.table.style.missing.blank(b.block.Fields[f])
+		}
+	}
 	err := worker.Add(&b.block)
 	complaint, ok := errors.AsType[*RowError](err)
 	if !ok {

@@ -23,6 +23,7 @@ const sampleBytes = 64 << 10
 type source struct {
 	name     string
 	progress func(name string, done, total int64)
+	missing  *missingMarks
 	file     *os.File // to close; can be nil
 
 	at   io.ReaderAt // nil for a stream
@@ -32,12 +33,14 @@ type source struct {
 	seen   bytes.Buffer // what Open took from the stream
 	spent  atomic.Bool
 
-	gzipped  bool
-	encoding encoding.Encoding // nil for UTF-8
+	// streamsRows says that a scan reads the bytes, which were not all taken when the file was opened.
+	streamsRows bool
+	gzipped     bool
+	encoding    encoding.Encoding // nil for UTF-8
 }
 
 func openSource(path string, opts Options) (*source, error) {
-	s := &source{name: path, progress: opts.Progress}
+	s := &source{name: path, progress: opts.Progress, missing: newMissingMarks(opts.Missing)}
 	if path == "-" {
 		s.name, s.stream = "standard input", opts.Stdin
 		if s.stream == nil {
@@ -74,6 +77,11 @@ func (s *source) close() error {
 		return nil
 	}
 	return file.Close()
+}
+
+// newSchema starts the table of a source. hasNull says that its format has a null of its own.
+func (s *source) newSchema(hasNull bool) schema {
+	return schema{name: s.name, style: cellStyle{hasNull: hasNull, missing: s.missing}}
 }
 
 func (s *source) report(done, total int64) {

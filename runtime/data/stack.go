@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 	"strings"
+
+	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
 // SameColumns reports whether two tables have the same named columns, in any order and letter case.
@@ -24,18 +26,32 @@ func foldedNames(t Table) []string {
 
 // Stack joins the rows of one or more tables with the same columns. Its columns are the first table's.
 func Stack(tables ...Table) Table {
-	if len(tables) == 1 {
-		return tables[0]
-	}
-	return stack(slices.Clone(tables))
+	return stackOf(tables...)
 }
 
+// stack is the tables of one file or more.
 type stack []Table
 
+func stackOf(tables ...Table) (joined stack) {
+	for _, t := range tables {
+		if parts, ok := t.(stack); ok {
+			joined = append(joined, parts...)
+		} else {
+			joined = append(joined, t)
+		}
+	}
+	return joined
+}
+
+// Name lists the files. A folder stands for those in it.
 func (s stack) Name() string {
-	names := make([]string, len(s))
-	for i, t := range s {
-		names[i] = t.Name()
+	var names []string
+	for _, t := range s {
+		if part, inFolder := t.(*folderTable); !inFolder || len(s) == 1 {
+			names = append(names, t.Name())
+		} else if !slices.Contains(names, part.root) {
+			names = append(names, part.root)
+		}
 	}
 	return strings.Join(names, ", ")
 }
@@ -66,6 +82,36 @@ func (s stack) columnIn(table, column int) (int, error) {
 }
 
 func (s stack) Scan(ctx context.Context, fields []Field, newWorker func() Worker) error {
+	fields = slices.Clone(fields)
+	for f, field := range fields {
+		if field.Labels != nil {
+			continue
+		}
+		if dates, err := s.findDates(ctx, field.Column, (*calendar.Column).Settled); err != nil {
+			return err
+		} else if dates.HoldsDates() {
+			fields[f].dates = dates
+		}
+	}
+	if err := s.scanEach(ctx, fields, newWorker); err != nil {
+		return err
+	}
+	return s.refuseAmbiguous(fields)
+}
+
+func (s stack) refuseAmbiguous(fields []Field) error {
+	for _, field := range fields {
+		if field.Labels == nil {
+			continue
+		}
+		if err := field.Labels.evidenceOf(s.Columns()[field.Column]).refuseAmbiguous(); err != nil {
+			return err.in(s.Name()).atColumn(s.Columns(), field.Column)
+		}
+	}
+	return nil
+}
+
+func (s stack) scanEach(ctx context.Context, fields []Field, newWorker func() Worker) error {
 	var workers []Worker // each is ready for another chunk when a table ends
 	for i, t := range s {
 		own := slices.Clone(fields)

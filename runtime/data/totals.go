@@ -14,7 +14,8 @@ const totalHint = "Delete the row. If it is an observation like the others, rena
 
 func isTotalWord(word string) bool {
 	switch word {
-	case "total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt", "insgesamt", "totale", "totaal",
+	case "total", "totals", "grand total", "subtotal", "sum", "zwischensumme", "ergebnis", "小計", "小计", "소계",
+		"summe", "gesamt", "insgesamt", "totale", "totaal",
 		"totalt", "total général", "somme", "suma", "razem", "итого", "всего", "合計", "合计", "总计", "總計", "합계":
 		return true
 	}
@@ -66,10 +67,12 @@ func (s *schema) refuseTotals(first, last []record) *Error {
 				in(s.name).atLine(row.line).atColumn(s.columns, column)
 		}
 	}
-	if first[len(first)-1].line != last[len(last)-1].line {
-		return nil
+	if isWhole := first[len(first)-1].line == last[len(last)-1].line; isWhole {
+		if err := s.refuseSums(first); err != nil {
+			return err
+		}
 	}
-	return s.refuseSums(first)
+	return s.refuseSubtotals(first)
 }
 
 // refuseSums finds a row of totals by its arithmetic, whatever it is named, given all the rows of a table.
@@ -88,12 +91,11 @@ func (s *schema) refuseSums(rows []record) *Error {
 			if terms := termsOfSum(above, c, text); terms == 0 || terms < fewestTerms && !isNamed {
 				return nil
 			}
-			if digits += len(bytes.Trim(text, "-0.,")); first < 0 {
+			if digits += significantDigits(text); first < 0 {
 				first = c
 			}
 		}
 	}
-	const unlikelyDigits = 4
 	if first < 0 || digits < unlikelyDigits && !isApart {
 		return nil
 	}
@@ -104,26 +106,48 @@ func (s *schema) refuseSums(rows []record) *Error {
 // termsOfSum counts the numbers other than zero in a column, if the given one is their sum and larger
 // than any of them. Otherwise it returns 0.
 func termsOfSum(rows []record, column int, text []byte) int {
-	const tolerance = 1e-9
-	read := func(text []byte) float64 {
-		if value, ok := plainNumber(text, '.'); ok {
-			return value
-		}
-		number, ok := readWritten(text)
-		if !ok {
-			return 0
-		}
-		return number.value
-	}
-	total, sum, largest, terms := read(text), 0.0, 0.0, 0
+	var sum runningSum
 	for _, row := range rows {
-		if term := read(row.cell(column)); term != 0 {
-			sum, largest, terms = sum+term, max(largest, math.Abs(term)), terms+1
-		}
+		sum.add(looseNumber(row.cell(column)))
 	}
-	// A term that dwarfs the rest, such as a repeated outlier, would pass for their sum.
-	if math.Abs(total) <= 1.01*largest || math.Abs(sum-total) > tolerance*math.Abs(total) {
+	if total := looseNumber(text); !sum.equals(total, 0) || !sum.hasSeveralTerms() {
 		return 0
 	}
-	return terms
+	return sum.terms
 }
+
+// unlikelyDigits is how many digits of sums must agree before chance is ruled out.
+const unlikelyDigits = 4
+
+func significantDigits(text []byte) int { return len(bytes.Trim(text, "-0.,")) }
+
+// looseNumber is the number in a cell under either decimal mark, or 0.
+func looseNumber(text []byte) float64 {
+	if value, ok := plainNumber(text, '.'); ok {
+		return value
+	}
+	if number, ok := readWritten(text); ok {
+		return number.value
+	}
+	return 0
+}
+
+type runningSum struct {
+	sum, largest float64
+	terms        int // other than zero
+}
+
+func (s *runningSum) add(term float64) {
+	if term != 0 {
+		s.sum, s.largest, s.terms = s.sum+term, max(s.largest, math.Abs(term)), s.terms+1
+	}
+}
+
+// equals allows each number to be off by half a unit, where they were rounded to such units.
+func (s *runningSum) equals(total, unit float64) bool {
+	const tolerance = 1e-9 // for the rounding of the sum
+	return math.Abs(s.sum-total) <= tolerance*math.Abs(total)+float64(s.terms+1)*unit/2
+}
+
+// hasSeveralTerms is false where one term dwarfs the rest, since a repeat of it would pass for their sum.
+func (s *runningSum) hasSeveralTerms() bool { return math.Abs(s.sum) > 1.01*s.largest }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
 const (
@@ -20,9 +22,10 @@ const (
 type Value struct {
 	Name string
 
-	file string
-	line func() int
-	walk func(*flattener) *Error // visits the elements in order
+	file  string
+	style cellStyle
+	line  func() int
+	walk  func(*flattener) *Error // visits the elements in order
 
 	numbersOnce sync.Once
 	shape       []int
@@ -30,47 +33,11 @@ type Value struct {
 	err         *Error // the value cannot be used at all
 	notNumeric  *Error
 	isText      bool
+	datesOnce   sync.Once
 
 	labelsOnce sync.Once
 	labels     []string
 	labelsErr  *Error
-}
-
-// NumberValue makes a value from numbers in row-major order, with NaN for a missing one.
-func NumberValue(name string, shape []int, numbers []float64) *Value {
-	v := &Value{Name: name, shape: shape, numbers: numbers}
-	v.numbersOnce.Do(func() {
-		size := 1
-		for _, length := range shape {
-			size *= max(length, 0)
-		}
-		if size != len(numbers) {
-			v.err = fault("", "%s has %d numbers, but its shape %v needs %d", name, len(numbers), shape, size)
-		} else if finite, err := finitePart(numbers); err != nil {
-			v.notNumeric = v.atElement(err, len(finite))
-		}
-	})
-	v.walk = func(f *flattener) *Error {
-		for _, number := range numbers {
-			f.labels = append(f.labels, string(appendNumberLabel(nil, number, 64)))
-		}
-		return nil
-	}
-	return v
-}
-
-// LabelValue makes a list of labels, with "" for a missing one.
-func LabelValue(name string, labels []string) *Value {
-	return &Value{Name: name, walk: func(f *flattener) *Error {
-		return f.list(func() *Error {
-			for _, label := range labels {
-				if err := f.element([]byte(label)); err != nil {
-					return err
-				}
-			}
-			return nil
-		})
-	}}
 }
 
 // Shape returns the length at each level of nesting, which is empty for a single value.
@@ -82,15 +49,38 @@ func (v *Value) Shape() ([]int, error) {
 }
 
 // Numbers returns the elements in row-major order, with NaN for a missing one, and 1 and 0 for true and
-// false or yes and no.
+// false or yes and no. Dates and times count days.
 func (v *Value) Numbers() ([]float64, error) {
 	if v.convert(); v.err != nil {
 		return nil, v.err
+	}
+	if v.isText {
+		v.datesOnce.Do(v.convertDates)
 	}
 	if v.notNumeric != nil {
 		return nil, v.notNumeric
 	}
 	return v.numbers, nil
+}
+
+func (v *Value) convertDates() {
+	labels, err := v.Labels()
+	texts := slices.Clone(labels)
+	for k, text := range texts {
+		if v.style.isMissingDate([]byte(text)) {
+			texts[k] = ""
+		}
+	}
+	dates := calendar.ColumnOf(texts)
+	if err != nil || !dates.HoldsDates() {
+		return
+	}
+	if days, err := dates.AllDays(texts); err != nil {
+		v.notNumeric = v.atElement(notDate([]byte(texts[len(days)]), err), len(days))
+	} else {
+		v.notNumeric = nil
+		copy(v.numbers, days)
+	}
 }
 
 // IsText reports whether some element is text, and so no number.
@@ -105,7 +95,7 @@ func (v *Value) Labels() ([]string, error) {
 		return nil, v.err
 	}
 	v.labelsOnce.Do(func() {
-		f := &flattener{labels: make([]string, 0, len(v.numbers)), known: map[string]string{}}
+		f := &flattener{style: v.style, labels: make([]string, 0, len(v.numbers)), known: map[string]string{}}
 		if err := v.walk(f); err != nil {
 			v.labelsErr = v.atElement(err, len(f.labels))
 		}
@@ -119,11 +109,12 @@ func (v *Value) Labels() ([]string, error) {
 
 func (v *Value) convert() {
 	v.numbersOnce.Do(func() {
-		f := &flattener{}
+		f := &flattener{style: v.style}
 		if err := v.walk(f); err != nil {
 			v.err = v.place(err, v.Name)
 			return
 		}
+		v.style.missing.blank(f.numbers)
 		v.shape, v.numbers, v.isText = f.shape, f.numbers, f.isText
 		if f.notNumeric != nil {
 			v.notNumeric = v.atElement(f.notNumeric, f.notNumericAt)
@@ -145,7 +136,7 @@ func (v *Value) atElement(err *Error, position int) *Error {
 }
 
 func (v *Value) place(err *Error, name string) *Error {
-	if err.Line == 0 && v.line != nil {
+	if err.Line == 0 {
 		err.Line = v.line()
 	}
 	err.Message = name + ": " + err.Message
@@ -154,6 +145,7 @@ func (v *Value) place(err *Error, name string) *Error {
 
 // flattener collects a value's shape, and its elements as numbers or else, if known is set, as labels.
 type flattener struct {
+	style   cellStyle
 	shape   []int // -1 until a list of that level has ended
 	counts  []int // of the items so far in each open list
 	isFixed bool  // an element has shown how deep the elements lie
@@ -177,6 +169,10 @@ func nestedMapping() *Error {
 }
 
 func tooDeep() *Error { return fault("", "the nesting is deeper than the limit of %d", maxDepth) }
+
+func tooManyElements() *Error {
+	return fault(unlimitedHint, "it has more than the limit of %d elements", maxElements)
+}
 
 // expect makes room for up to n elements, since growing to them would take several times the memory.
 func (f *flattener) expect(n int) {
@@ -224,12 +220,12 @@ func (f *flattener) element(text []byte) *Error {
 		return f.label(text)
 	}
 	if len(f.numbers) == maxElements {
-		return fault(unlimitedHint, "it has more than the limit of %d elements", maxElements)
+		return tooManyElements()
 	}
 	number := math.NaN()
 	if !f.isText {
 		var err *Error
-		if number, err = readElement(text); err != nil && f.notNumeric == nil {
+		if number, err = f.style.element(text); err != nil && f.notNumeric == nil {
 			f.notNumeric, f.notNumericAt = err, len(f.numbers)
 		}
 		f.isText = err != nil && !isInfinity(text)
@@ -238,25 +234,22 @@ func (f *flattener) element(text []byte) *Error {
 	return nil
 }
 
-// readElement takes spaces between digits for commas that were left out, and not for thousands.
-func readElement(text []byte) (float64, *Error) {
+// element takes spaces between digits for commas that were left out, and not for thousands.
+func (s cellStyle) element(text []byte) (float64, *Error) {
 	if value, ok := plainNumber(text, '.'); ok {
 		return value, nil
 	}
 	if words := bytes.Fields(text); len(words) > 1 && kindOf(words[0]) == numberCell && kindOf(words[1]) == numberCell {
 		return 0, fault("Write a list with brackets and commas, as in [1, 200].", "%s is not one number", quote(text))
 	}
-	return readNumber(text, pointMark)
+	return s.number(text)
 }
 
 func (f *flattener) label(text []byte) *Error {
 	label, found := f.known[string(text)]
 	if !found {
-		if err := (cellStyle{}).checkText(text); err != nil {
-			return err
-		}
-		label = labelOf(text)
-		if err := refuseRounded(label); err != nil {
+		var err *Error
+		if label, err = f.style.label(text); err != nil {
 			return err
 		}
 		label = CanonicalLabel(label)
@@ -268,6 +261,7 @@ func (f *flattener) label(text []byte) *Error {
 
 // valueList gathers a file's values, and refuses a name that comes twice.
 type valueList struct {
+	source *source
 	values []*Value
 	names  map[string]bool
 }
@@ -285,6 +279,7 @@ func (l *valueList) add(v *Value) *Error {
 	if l.names == nil {
 		l.names = map[string]bool{}
 	}
+	v.file, v.style = l.source.name, l.source.newSchema(true).style
 	l.names[v.Name], l.values = true, append(l.values, v)
 	return nil
 }

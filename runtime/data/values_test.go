@@ -18,6 +18,9 @@ func TestJSON(t *testing.T) {
 		{"byte-order mark", byteOrderMark + "{\r\n\"y\": 1\r\n}\r\n", "y", "1"},
 		{"gzip", gzipped(`{"y": [1, 2]}`), "y", "1|2"},
 		{"records with other keys", `[{"x": 1, "tags": [1]}, {"y": 2, "x": null}, {}]`, "x,y", "1|| / |2|"},
+		{"NaN in a label", `{"g": ["NaN", NaN, "a\"NaN"]}`, "$g", `NaN||a"NaN`},
+		{"frame with an index of labels", `{"y": {"a": 1, "b": 2}}`, "$index,y", "a|b / 1|2"},
+		{"frame by an index of labels", `{"a": {"g": "u", "y": 1}, "b": {"g": "v", "y": 2}}`, "$index,y", "a|b / 1|2"},
 		{"a record on each line", "{\"x\": 1}\n{\"x\": 2}\n", "x", "1|2"},
 	})
 	checkFiles(t, "d.json", wantRefused, []fileCase{
@@ -27,8 +30,10 @@ func TestJSON(t *testing.T) {
 		{"infinity", `{"y": [1, -Infinity]}`, "y", "y[2]…not a finite number"},
 		{"ambiguous", `{"y": ["1,234"]}`, "y", "y[1]…ambiguous"},
 		{"rounded label", `{"g": [1.2345678901234568e+18]}`, "$g", "g[1]…rounded"},
-		{"mapping", `{"y": {"0": 1}}`, "y", "y: it holds a mapping"},
+		{"mapping", `{"y": {"0": 1}, "n": 1}`, "y", "y: it holds a mapping"},
 		{"repeated name", "{\"y\": 1,\n\"y\": 2}", "y", "d.json:2: the name y is given twice"},
+		{"short row of a frame", `{"columns": ["x", "y"], "data": [[1]]}`, "y", "1 values, but there are 2 columns"},
+		{"repeated row of a frame", `{"y": {"0": 1, "0": 2}}`, "y", "0 is given twice"},
 		{"repeated key", "[{\"y\": 1},\n{\"y\": 1, \"y\": 2}]", "y", "d.json:2: the name y is given twice"},
 		{"lacks a comma", "{\"y\": [1,\n 2 3]}", "y", "d.json:2:4…not valid JSON"},
 		{"trailing comma", `{"y": [1, 2,]}`, "y", "d.json:1:13…not valid JSON"},
@@ -66,24 +71,12 @@ func TestYAML(t *testing.T) {
 
 func TestShapes(t *testing.T) {
 	values := open(t, "-", piped(`{"a": 1, "b": [], "c": [[1, 2, 3], [4, 5, 6]], "d": [[], []], "e": ["x"]}`)).Values
-	values = append(values, NumberValue("f", []int{1, 2}, []float64{1, 2}), LabelValue("g", []string{"1", "x"}))
-	for i, want := range [][]int{{}, {0}, {2, 3}, {2, 0}, {1}, {1, 2}, {2}} {
+	for i, want := range [][]int{{}, {0}, {2, 3}, {2, 0}, {1}} {
 		v := values[i]
-		if got := must(v.Shape()); !slices.Equal(got, want) || v.IsText() != (v.Name == "e" || v.Name == "g") {
+		if got := must(v.Shape()); !slices.Equal(got, want) || v.IsText() != (v.Name == "e") {
 			t.Errorf("%s has shape %v, want %v; is text: %v", v.Name, got, want, v.IsText())
 		}
 	}
-}
-
-func TestValuesInMemory(t *testing.T) {
-	values := []*Value{NumberValue("n", []int{3}, []float64{2, math.NaN(), 0.5}), LabelValue("g", []string{" 3.0", "NA"})}
-	if got := joined(must(spellValues(values, []string{"n", "$n", "g", "$g"}))); got != "2||0.5 / 2||0.5 / 3| / 3|" {
-		t.Errorf("got %s", got)
-	}
-	_, err := NumberValue("X", []int{2, 2}, []float64{1}).Shape()
-	wantFault(t, err, "needs 4")
-	_, err = NumberValue("X", []int{2, 2}, []float64{1, 2, math.Inf(1), 4}).Numbers()
-	wantFault(t, err, "X[2,1]…not a finite number")
 }
 
 func TestColumnsInMemory(t *testing.T) {
@@ -116,7 +109,10 @@ func TestStackMatchesColumnsByName(t *testing.T) {
 }
 
 func TestSortLabels(t *testing.T) {
-	for _, sorted := range []string{"-10 -2 0 007 9 9007199254740992 9007199254740993", "10 a plot2 plot10 plot10b"} {
+	for _, sorted := range []string{
+		"-10 -2 0 007 9 9007199254740992 9007199254740993", "10 a plot2 plot10 plot10b",
+		"-1.5 -0.25 1e-05 0.25 0.5 2 10", "28/02/2026 01/03/2026 02/01/2027",
+	} {
 		labels := strings.Fields(sorted)
 		slices.Reverse(labels)
 		if SortLabels(labels); strings.Join(labels, " ") != sorted {

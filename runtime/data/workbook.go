@@ -31,7 +31,7 @@ func openWorkbook(s *source, opts Options) (Table, error) {
 		if opts.Sheet == "" && worksheet.Hidden || opts.Sheet != "" && !strings.EqualFold(cleanName(opts.Sheet), cleanName(worksheet.Name)) {
 			continue
 		}
-		t := &sheet{recordTable: recordTable{schema: schema{name: s.name}, source: s, chunks: 1}, book: book, worksheet: worksheet}
+		t := &sheet{recordTable: recordTable{schema: s.newSchema(false), source: s, chunks: 1}, book: book, worksheet: worksheet}
 		if err := t.readSample(); err != nil {
 			return nil, workbookFault(s.name, err)
 		}
@@ -108,7 +108,6 @@ func (r record) cloned() record {
 
 func (t *sheet) readSample() error {
 	const mostBytes, bytesPerCell = 4 << 20, 32
-	enough := errors.New("enough")
 	size, width, last := 0, 0, 0
 	_, err := t.book.Rows(t.worksheet, func(number int, cells []xlsx.Cell) error {
 		row := toRecord(nil, number, cells, 0, cells[len(cells)-1].Column+1)
@@ -126,14 +125,14 @@ func (t *sheet) readSample() error {
 		}
 		row.afterBlank, last, width = number > last+1, number, max(width, row.reach())
 		if t.sample = append(t.sample, row.cloned()); len(t.sample) == sampleRows || size+len(t.sample)*width*bytesPerCell > mostBytes {
-			return enough
+			return errEnough
 		}
 		return nil
 	})
 	for i, row := range t.sample {
 		t.sample[i].cells = append(row.cells, make([]cell, max(0, width-len(row.cells)))...)[t.left:width]
 	}
-	if errors.Is(err, enough) {
+	if errors.Is(err, errEnough) {
 		return nil
 	}
 	return err
@@ -144,7 +143,7 @@ func (t *sheet) table() (Table, error) {
 	header := t.sample[h]
 	header.cells = header.cells[:header.reach()] // notes beside the table are no part of it
 	t.headerRow, t.sample, t.read = header.line, t.sample[h+1:], t.readRows
-	if err := t.nameColumns(header, t.sample, cellStyle{}); err != nil {
+	if err := t.nameColumns(header, t.sample); err != nil {
 		return nil, lineToRow(err)
 	}
 	return t, nil
@@ -160,7 +159,7 @@ func (t *sheet) readRows(_ int, fields []Field, visit visitor) error {
 	var row record
 	var last []record
 	var stopped error // by the visitor, and not by the file
-	merged, err := t.book.Rows(t.worksheet, func(number int, cells []xlsx.Cell) error {
+	spans, err := t.book.Rows(t.worksheet, func(number int, cells []xlsx.Cell) error {
 		if row = toRecord(row.cells, number, cells, t.left, t.left+len(entries)); number <= t.headerRow || row.reach() == 0 {
 			return nil
 		}
@@ -184,7 +183,7 @@ func (t *sheet) readRows(_ int, fields []Field, visit visitor) error {
 	if err := t.refuseTotals(t.sample, last); err != nil {
 		return lineToRow(err)
 	}
-	return t.refuseMerged(merged, fields)
+	return t.refuseSpans(spans, fields)
 }
 
 func (t *sheet) visitRow(row record, entries []entry, visit visitor) error {
@@ -193,7 +192,7 @@ func (t *sheet) visitRow(row record, entries []entry, visit visitor) error {
 	}
 	for c, cell := range row.cells {
 		if entries[c] = (entry{text: cell.text}); cell.uncomputed {
-			entries[c].unread = fault("Open the workbook in a spreadsheet program, and save it again.", "the formula was saved without its result")
+			entries[c].unread = uncomputedFormula()
 		}
 	}
 	if row.line%recordChunkRows == 0 {
@@ -202,14 +201,28 @@ func (t *sheet) visitRow(row record, entries []entry, visit visitor) error {
 	return visit(row.line, entries)
 }
 
-// refuseMerged finds a cell that shows one value for several rows, but stores it only for the first.
-func (t *sheet) refuseMerged(merged []xlsx.Span, fields []Field) error {
-	for _, span := range merged {
+func uncomputedFormula() *Error {
+	return fault("Open the workbook in a spreadsheet program, and save it again.", "the formula was saved without its result")
+}
+
+// refuseSpans finds a range whose cells would pass for empty ones: merged cells, of which only the first stores
+// the value, and those that wait for the results of an array formula.
+func (t *sheet) refuseSpans(spans []xlsx.Span, fields []Field) error {
+	for _, span := range spans {
 		for _, field := range fields {
-			if column := t.left + field.Column; span.FirstRow > t.headerRow && span.FirstColumn <= column && column <= span.LastColumn {
-				return fault("Unmerge the cells, and put the value in each row.", "the cell is merged with those below it").
-					in(t.name).atRow(span.FirstRow).atColumn(t.columns, field.Column)
+			if column := t.left + field.Column; column < span.FirstColumn || column > span.LastColumn {
+				continue
 			}
+			var err *Error
+			switch {
+			case span.Uncomputed && span.LastRow > t.headerRow:
+				err = uncomputedFormula()
+			case span.FirstRow > t.headerRow:
+				err = fault("Unmerge the cells, and put the value in each row.", "the cell is merged with those below it")
+			default:
+				continue
+			}
+			return err.in(t.name).atRow(span.FirstRow).atColumn(t.columns, field.Column)
 		}
 	}
 	return nil

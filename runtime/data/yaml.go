@@ -33,7 +33,7 @@ func (f *File) readYAML() error {
 	var problem *Error
 	switch root.Kind {
 	case yaml.MappingNode:
-		f.Values, problem = yamlValues(f.Name, root)
+		f.Values, problem = yamlValues(f.source, root)
 	case yaml.SequenceNode:
 		f.Table, problem = yamlRecords(f.source, root.Content)
 	default:
@@ -186,11 +186,11 @@ func eachPair(mapping *yaml.Node, depth int, visit func(key, value *yaml.Node) *
 	return nil
 }
 
-func yamlValues(file string, mapping *yaml.Node) ([]*Value, *Error) {
-	var list valueList
+func yamlValues(s *source, mapping *yaml.Node) ([]*Value, *Error) {
+	list := valueList{source: s}
 	err := eachPair(mapping, 0, func(key, value *yaml.Node) *Error {
 		return list.add(&Value{
-			Name: key.Value, file: file,
+			Name: key.Value,
 			line: func() int { return key.Line },
 			walk: func(f *flattener) *Error { return flattenYAML(value, f) },
 		})
@@ -216,21 +216,15 @@ func flattenYAML(node *yaml.Node, f *flattener) *Error {
 }
 
 func yamlRecords(s *source, records []*yaml.Node) (Table, *Error) {
-	keys := newRecordKeys(s.name)
+	keys := newRecordKeys(s)
 	for _, record := range records {
 		keys.rows++
 		if err := readYAMLRecord(record, keys.add); err != nil {
 			return nil, err.atLine(record.Line)
 		}
 	}
-	from := func(chunk int) recordCursor {
-		next := chunk * recordChunkRows
-		return func(take entryTaker) *Error {
-			next++
-			return readYAMLRecord(records[next-1], take)
-		}
-	}
-	return keys.table(s, from, func(row int) int { return records[row-1].Line }), nil
+	readRow := func(row int, take entryTaker) *Error { return readYAMLRecord(records[row], take) }
+	return keys.table(func(row int) int { return records[row-1].Line }, func() rowReader { return readRow }), nil
 }
 
 func readYAMLRecord(record *yaml.Node, take entryTaker) *Error {

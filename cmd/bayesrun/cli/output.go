@@ -14,6 +14,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // output is where a command's results go: standard output, or what -o names.
@@ -113,6 +114,20 @@ func (o *output) spare(input string) error {
 	return nil
 }
 
+// spareData spares a data file, or those of a folder.
+func (o *output) spareData(path string) error {
+	if o.existing == nil {
+		return nil
+	}
+	paths, _ := data.Paths(path) // a folder that cannot be read is refused if it is used
+	for _, path := range paths {
+		if err := o.spare(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // spareDataOf spares the files of a model's data statements. It goes by the text, so that it protects
 // them even if the model then fails, or --data replaces them.
 func (o *output) spareDataOf(source *lang.Source) error {
@@ -130,7 +145,7 @@ func (o *output) spareDataOf(source *lang.Source) error {
 		if !ok {
 			continue
 		}
-		if err := o.spare(runtime.DataPath(source, named)); err != nil {
+		if err := o.spareData(runtime.DataPath(source, named)); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -28,13 +29,31 @@ func (r Runner) predictCommand() *cobra.Command {
 		var rows *data.File
 		if *newRows == "" {
 			s.options.Reread = true
-		} else if rows, err = s.openData(*newRows); err != nil {
+		} else if rows, err = s.openNewRows(*newRows); err != nil {
 			return err
 		}
 		return s.eachSweep(func(writer *report.Writer, sweep report.Sweep) error {
 			return s.predict(ctx, writer, j.with(sweep), rows)
 		})
 	})
+}
+
+// openNewRows opens one file, or stacks the tables of a folder.
+func (s *session) openNewRows(path string) (*data.File, error) {
+	files, err := s.openData(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(files) == 1 {
+		return files[0], nil
+	}
+	tables := make([]data.Table, len(files))
+	for k, file := range files {
+		if tables[k] = file.Table; file.Table == nil || !data.SameColumns(tables[0], file.Table) {
+			return nil, fmt.Errorf("%s: the files of a folder of new rows must all be tables with the same columns", file.Name)
+		}
+	}
+	return &data.File{Name: path, Table: data.Stack(tables...)}, nil
 }
 
 func (s *session) predict(ctx context.Context, writer *report.Writer, j job, rows *data.File) error {

@@ -73,11 +73,11 @@ func (s *session) open(args []string) error {
 	}
 	s.options.Reread = s.jobCount() > 1 || s.format == report.HTML
 	for _, path := range s.data {
-		file, err := s.openData(path)
+		files, err := s.openData(path)
 		if err != nil {
 			return err
 		}
-		s.options.Data = append(s.options.Data, file)
+		s.options.Data = append(s.options.Data, files...)
 	}
 	for _, path := range s.summaries {
 		file, err := s.readSummary(path)
@@ -117,23 +117,23 @@ func (s *session) readSummary(path string) (*summary.File, error) {
 	return summary.Read(path, file)
 }
 
-// openData opens a data file until the session ends.
-func (s *session) openData(path string) (*data.File, error) {
+// openData opens a data file, or those of a folder, until the session ends.
+func (s *session) openData(path string) ([]*data.File, error) {
 	if err := s.takeInput(path); err != nil {
 		return nil, err
 	}
-	if err := s.out.spare(path); err != nil {
+	if err := s.out.spareData(path); err != nil {
 		return nil, err
 	}
-	file, err := data.Open(path, s.options.Read)
+	files, err := data.OpenAll(path, s.options.Read)
 	if err != nil {
 		return nil, err
 	}
-	s.opened = append(s.opened, file)
+	s.opened = append(s.opened, files...)
 	if s.jobCount() > 1 {
-		err = file.Spool() // now, before the models race to it
+		err = files[0].Spool() // now, before the models race to it
 	}
-	return file, err
+	return files, err
 }
 
 func (s *session) close() {

@@ -1,11 +1,12 @@
 """Writes the Parquet and xlsx files of this folder, with the programs that people use.
 
-Needs pyarrow, polars, pandas, openpyxl and XlsxWriter. The tests work the same rows out again, in
+Needs pyarrow, polars, pandas, openpyxl, XlsxWriter and DuckDB. The tests work the same rows out again, in
 fixtureRows, so a change here needs one there.
 """
 
 import datetime as dt
 import os
+import subprocess
 from decimal import Decimal
 
 import openpyxl
@@ -112,3 +113,18 @@ for name, content in {
 book["Formats"]["A2"].number_format = "0%"
 book["Merged"].merge_cells("A2:A3")
 book.save("sheets.xlsx")
+
+waits = [dt.timedelta(hours=36), dt.timedelta(hours=-6), None]
+durations = pa.table({"n": [1, 2, 3], "coarse": pa.array(waits, pa.duration("ms")), "fine": pa.array(waits, pa.duration("ns"))})
+durations.to_pandas().to_parquet("pandas_durations.parquet")
+pl.from_arrow(durations).write_parquet("polars_durations.parquet")
+
+far_apart = pa.table({"y": pa.array([2_000_000_000, -2_000_000_000, None, 2_000_000_001, 5], pa.int32())})
+pq.write_table(far_apart, "pyarrow_deltas.parquet", data_page_version="2.0", use_dictionary=False, column_encoding="DELTA_BINARY_PACKED")
+subprocess.run(["duckdb", "-c", """COPY (SELECT y, INTERVAL 36 HOURS AS wait, INTERVAL 14 MONTHS AS age FROM 'pyarrow_deltas.parquet')
+    TO 'duckdb_deltas.parquet' (PARQUET_VERSION v2)"""], check=True)
+
+pq.write_table(
+    pa.table({"y": [None, None, 1.0, 2.0]}), "pyarrow_null_page.parquet", data_page_version="2.0", use_dictionary=False,
+    write_statistics=False, max_rows_per_page=2,
+)

@@ -171,6 +171,9 @@ func (set *labelSet) positionOf(text string) float64 {
 	model := set.store.Model.Source
 	at := max(strings.Index(model.Text, `"`+text+`"`), strings.Index(model.Text, "["+text+"]"), strings.Index(model.Text, "'"+text+"'"), 0)
 	err := model.Errorf(lang.Span{Start: at, End: at + len(text) + 2}, "%s has no label %q", lang.QuoteName(set.dim.LabelSources[0].Name), text)
+	if unread := set.dictionary.Warnings(); len(unread) > 0 && strings.Contains(unread[0], " "+text+" ") {
+		fault.Raise(err.WithHint("Note that %s.", unread[0]))
+	}
 	if near, ok := lang.Nearest(text, labels); ok {
 		fault.Raise(err.WithHint("Did you mean %q?", near))
 	}
@@ -207,40 +210,6 @@ func (s *Store) labelledDims() []*expr.Dim {
 		expr.Walk(func(n *expr.Node) bool { add(n.Dim); return n.Has(expr.Pending) }, append(f.Inputs(), f.Subject, f.Where)...)
 	}
 	return dims
-}
-
-// Namer returns what appends the name of an element of an array over a domain, such as alpha[Hennepin].
-func (s *Store) Namer(name string, domain expr.Domain) func(buffer []byte, element int) []byte {
-	if len(domain) == 0 {
-		return func(buffer []byte, _ int) []byte { return append(buffer, name...) }
-	}
-	box, labels := s.Box(domain), make([][]string, len(domain))
-	for k, axis := range domain {
-		if axis.Dim != nil && axis.Dim.Root().Length == nil {
-			labels[k] = s.Labels(axis.Dim)
-		}
-	}
-	base := strings.TrimSuffix(name, "^2")
-	power := name[len(base):]
-	return func(buffer []byte, element int) []byte {
-		buffer = append(append(buffer, base...), '[')
-		for k := range labels {
-			if index := box.Index(k, element); labels[k] != nil {
-				buffer = append(buffer, labels[k][index-1]...)
-			} else {
-				buffer = strconv.AppendInt(buffer, int64(index), 10)
-			}
-			buffer = append(buffer, ',')
-		}
-		return append(append(buffer[:len(buffer)-1], ']'), power...)
-	}
-}
-
-// ElementName names an element of an unknown.
-func (s *Store) ElementName(v *expr.Variable, element int) string {
-	s.naming.Lock()
-	defer s.naming.Unlock()
-	return string(s.Namer(v.Title(), s.domainOf(v))(nil, element))
 }
 
 func (s *Store) domainOf(v *expr.Variable) expr.Domain {

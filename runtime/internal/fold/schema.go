@@ -39,11 +39,16 @@ func NewSchema(files []*data.File) *Schema {
 		at := slices.IndexFunc(s.tables, func(t *table) bool { return data.SameColumns(t.rows, file.Table) })
 		if at < 0 {
 			at, s.tables = len(s.tables), append(s.tables, &table{Table: expr.Table{ID: len(s.tables)}, rows: file.Table})
-		} else {
-			s.tables[at].rows = data.Stack(s.tables[at].rows, file.Table)
 		}
-		t := s.tables[at]
-		t.Name, t.files = t.rows.Name(), append(t.files, file)
+		s.tables[at].files = append(s.tables[at].files, file)
+	}
+	for _, t := range s.tables {
+		parts := make([]data.Table, len(t.files))
+		for k, file := range t.files {
+			parts[k] = file.Table
+		}
+		t.rows = data.Stack(parts...)
+		t.Name = t.rows.Name()
 	}
 	return s
 }

@@ -3,13 +3,11 @@ package fold
 import (
 	"math"
 	"slices"
-	"strconv"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/lang"
 )
 
 // Fixed returns the elements of an unknown that the model gives a value.
@@ -59,30 +57,6 @@ func (s *Store) CheckSizes(vars []*expr.Variable) {
 			fault.Raise(s.tooManyUnknowns(v, total))
 		}
 		s.Fixed(v)
-		for _, dim := range v.Shape {
-			if dim.Root().Length == nil {
-				s.refuseMeasurements(v, dim.Root())
-			}
-		}
-	}
-}
-
-// refuseMeasurements catches a number with a fraction as a subscript, as in b[x] for b*x.
-func (s *Store) refuseMeasurements(v *expr.Variable, dim *expr.Dim) {
-	if slices.ContainsFunc(dim.LabelSources, func(d *expr.Data) bool { return d.IsText }) {
-		return
-	}
-	fraction := ""
-	for _, label := range s.Labels(dim) {
-		if x, err := strconv.ParseFloat(label, 64); err != nil {
-			return
-		} else if x != math.Trunc(x) && fraction == "" {
-			fraction = label
-		}
-	}
-	if source := lang.QuoteName(dim.LabelSources[0].Name); fraction != "" {
-		fault.Raise(s.Model.Source.Errorf(v.Span, "%s is a subscript of %s, so it must hold text or whole numbers, but it has %s", source, v.Name, fraction).
-			WithHint("For a slope, write %s*%s. For groups, give them names or whole numbers in the data.", v.Name, source))
 	}
 }
 

@@ -3,6 +3,7 @@ package lsp
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -83,18 +84,18 @@ func (a *analysis) openData() error {
 		if named.info == nil {
 			continue
 		}
-		file, err := data.Open(named.path, data.Options{})
+		files, err := data.OpenAll(named.path, data.Options{})
 		if err != nil {
 			return err
 		}
-		a.opened = append(a.opened, file)
+		a.opened = append(a.opened, files...)
 	}
 	return nil
 }
 
 func (a *analysis) check() (*runtime.Model, findings) {
 	options := runtime.Options{Library: a.library, Reread: true}
-	if len(a.opened) == len(a.dataFiles) {
+	if !slices.ContainsFunc(a.dataFiles, func(named dataFile) bool { return named.info == nil }) {
 		options.Data = a.opened
 	}
 	model, err := runtime.Compile(a.Source, options)

@@ -18,13 +18,16 @@ type Cell struct {
 	Uncomputed bool
 }
 
-// Span is a range of merged cells, ends included.
-type Span struct{ FirstRow, LastRow, FirstColumn, LastColumn int }
+// Span is a range of cells, ends included: merged ones, or those of an array formula that has no result.
+type Span struct {
+	FirstRow, LastRow, FirstColumn, LastColumn int
+	Uncomputed                                 bool
+}
 
 const maxRows, maxColumns = 1 << 20, 1 << 14
 
 // Rows visits each row that is not empty, by its number from 1. The cells are valid until visit returns.
-// It returns the ranges merged across rows, which a sheet lists after its cells.
+// It returns the ranges merged across rows, which a sheet lists after its cells, and those without results.
 func (w *Workbook) Rows(sheet Sheet, visit func(row int, cells []Cell) error) ([]Span, error) {
 	r := &sheetReader{Workbook: w, visit: visit}
 	err := w.walk(sheet.part, func(open []string, token xml.Token) error {
@@ -35,34 +38,38 @@ func (w *Workbook) Rows(sheet Sheet, visit func(row int, cells []Cell) error) ([
 			return r.end(token.Name.Local)
 		case xml.CharData:
 			if isText(open) {
-				r.stored = appendUnescaped(r.stored, token)
+				r.inline = appendUnescaped(r.inline, token)
 			} else if len(open) > 0 && open[len(open)-1] == "v" {
 				r.stored = append(r.stored, token...)
 			}
-			if len(r.stored)+len(r.text) > MaxTokenBytes {
+			if len(r.stored)+len(r.inline)+len(r.text) > MaxTokenBytes {
 				return ErrTooLarge
 			}
 		}
 		return nil
 	})
-	return r.merged, err
+	return r.spans, err
 }
 
 type sheetReader struct {
 	*Workbook
-	visit  func(row int, cells []Cell) error
-	merged []Span
-	inData bool
+	visit func(row int, cells []Cell) error
+	spans []Span
+	// arrayEnds holds, for each column, the last row that an array formula fills. Only its first cell has the formula.
+	arrayEnds []int
+	inData    bool
 
 	row   int
 	cells []Cell
 	text  []byte // of those cells
 
-	column     int
-	kind       string
-	style      int
-	hasFormula bool
-	stored     []byte
+	column         int
+	kind           string
+	style          int
+	hasFormula     bool
+	hasValue       bool // even an empty one
+	array          Span // that its formula fills, if any
+	stored, inline []byte
 }
 
 var errOutOfOrder = errors.New("a row or cell is out of place")
@@ -72,11 +79,8 @@ func (r *sheetReader) start(tag xml.StartElement) error {
 	case name == "sheetData":
 		r.inData = true
 	case name == "mergeCell":
-		from, to, _ := strings.Cut(attribute(tag, "ref"), ":")
-		var span Span
-		span.FirstRow, span.FirstColumn = parseReference(from)
-		if span.LastRow, span.LastColumn = parseReference(to); span.LastRow > span.FirstRow && len(r.merged) < maxRows {
-			r.merged = append(r.merged, span)
+		if span := parseSpan(attribute(tag, "ref")); span.LastRow > span.FirstRow {
+			r.addSpan(span)
 		}
 	case !r.inData:
 	case name == "row":
@@ -96,14 +100,41 @@ func (r *sheetReader) start(tag xml.StartElement) error {
 		if column <= r.column || column >= maxColumns {
 			return errOutOfOrder
 		}
-		r.column, r.kind, r.style, r.hasFormula, r.stored = column, attribute(tag, "t"), 0, false, r.stored[:0]
+		r.column, r.kind, r.style, r.stored, r.inline = column, attribute(tag, "t"), 0, r.stored[:0], r.inline[:0]
+		r.hasFormula, r.hasValue, r.array = column < len(r.arrayEnds) && r.row <= r.arrayEnds[column], false, Span{}
 		if style := attribute(tag, "s"); style != "" {
 			r.style, _ = strconv.Atoi(style)
 		}
 	case name == "f":
-		r.hasFormula = true
+		if r.hasFormula = true; attribute(tag, "t") == "array" || attribute(tag, "t") == "dataTable" {
+			r.startArray(parseSpan(attribute(tag, "ref")))
+		}
+	case name == "v" || name == "is":
+		r.hasValue = true
 	}
 	return nil
+}
+
+func (r *sheetReader) addSpan(span Span) {
+	if len(r.spans) < maxRows {
+		r.spans = append(r.spans, span)
+	}
+}
+
+func (r *sheetReader) startArray(span Span) {
+	r.array = span
+	for column := max(span.FirstColumn, 0); column <= min(span.LastColumn, maxColumns-1); column++ {
+		r.arrayEnds = append(r.arrayEnds, make([]int, max(0, column+1-len(r.arrayEnds)))...)
+		r.arrayEnds[column] = span.LastRow
+	}
+}
+
+// parseSpan reads the likes of A1:B12. That of one cell is empty.
+func parseSpan(reference string) (span Span) {
+	from, to, _ := strings.Cut(reference, ":")
+	span.FirstRow, span.FirstColumn = parseReference(from)
+	span.LastRow, span.LastColumn = parseReference(to)
+	return span
 }
 
 // parseReference reads the likes of AB12.
@@ -123,18 +154,37 @@ func (r *sheetReader) end(name string) error {
 	case !r.inData:
 	case name == "row" && len(r.cells) > 0:
 		return r.visit(r.row, r.cells)
-	case name == "c" && r.hasFormula && r.lacksResult():
-		r.cells = append(r.cells, Cell{Column: r.column, Uncomputed: true})
-	case name == "c" && len(r.stored) > 0:
-		text, err := r.cellText()
-		r.cells = append(r.cells, Cell{Column: r.column, Text: text})
-		return err
+	case name == "c":
+		return r.endCell()
 	}
 	return nil
 }
 
+func (r *sheetReader) endCell() error {
+	if len(r.inline) > 0 { // some writers store the text a second time, as the value
+		r.stored, r.kind = append(r.stored[:0], r.inline...), "inlineStr"
+	}
+	if r.hasFormula && r.lacksResult() {
+		if r.array.Uncomputed = true; r.array.LastRow > 0 {
+			r.addSpan(r.array)
+		}
+		r.cells = append(r.cells, Cell{Column: r.column, Uncomputed: true})
+		return nil
+	}
+	if len(r.stored) == 0 {
+		return nil
+	}
+	text, err := r.cellText()
+	r.cells = append(r.cells, Cell{Column: r.column, Text: text})
+	return err
+}
+
+// lacksResult tells a formula that was never calculated from one whose result is the empty text.
 func (r *sheetReader) lacksResult() bool {
-	return len(r.stored) == 0 && r.kind != "str" || r.isStale && string(r.stored) == "0"
+	if len(r.stored) == 0 {
+		return r.kind != "str" || !r.hasValue || r.isStale
+	}
+	return r.isStale && string(r.stored) == "0"
 }
 
 func (r *sheetReader) cellText() ([]byte, error) {

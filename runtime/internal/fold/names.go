@@ -1,0 +1,80 @@
+package fold
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/lang"
+)
+
+// Namer returns what appends the name of an element of an array over a domain, such as alpha[Hennepin].
+// No two elements of a model have the same name.
+func (s *Store) Namer(name string, domain expr.Domain) func(buffer []byte, element int) []byte {
+	if array, _, found := strings.Cut(name, "["); found {
+		// Backticks let a name look like an element of another.
+		if slices.ContainsFunc(s.Model.Outputs, func(out *compiler.Output) bool { return out.Name == array }) {
+			name = lang.QuoteName(name)
+		}
+	}
+	if len(domain) == 0 {
+		return func(buffer []byte, _ int) []byte { return append(buffer, name...) }
+	}
+	box, labels := s.Box(domain), unambiguous(s.axisLabels(domain))
+	base := strings.TrimSuffix(name, "^2")
+	power := name[len(base):]
+	return func(buffer []byte, element int) []byte {
+		buffer = append(append(buffer, base...), '[')
+		for k := range labels {
+			buffer = append(appendLabel(buffer, labels[k], box.Index(k, element)), ',')
+		}
+		return append(append(buffer[:len(buffer)-1], ']'), power...)
+	}
+}
+
+// axisLabels returns the labels of each axis, or nil for one that is numbered.
+func (s *Store) axisLabels(domain expr.Domain) [][]string {
+	labels := make([][]string, len(domain))
+	for k, axis := range domain {
+		if axis.Dim != nil && axis.Dim.Root().Length == nil {
+			labels[k] = s.Labels(axis.Dim)
+		}
+	}
+	return labels
+}
+
+func appendLabel(buffer []byte, labels []string, index int) []byte {
+	if labels == nil {
+		return strconv.AppendInt(buffer, int64(index), 10)
+	}
+	return append(buffer, labels[index-1]...)
+}
+
+// unambiguous quotes the labels with commas, if several axes have them: m[a,b,c] could be m["a,b",c] or m[a,"b,c"].
+// With one such axis, the commas of the others can be counted off from both ends.
+func unambiguous(axes [][]string) [][]string {
+	withCommas := 0
+	for _, labels := range axes {
+		if len(axes) > 1 && slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(label, ",") }) {
+			withCommas++
+		}
+	}
+	for k := 0; withCommas > 1 && k < len(axes); k++ {
+		axes[k] = slices.Clone(axes[k])
+		for at, label := range axes[k] {
+			if strings.ContainsAny(label, `,"`) {
+				axes[k][at] = strconv.Quote(label)
+			}
+		}
+	}
+	return axes
+}
+
+// ElementName names an element of an unknown.
+func (s *Store) ElementName(v *expr.Variable, element int) string {
+	s.naming.Lock()
+	defer s.naming.Unlock()
+	return string(s.Namer(v.Title(), s.domainOf(v))(nil, element))
+}
