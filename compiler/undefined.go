@@ -16,6 +16,20 @@ func (c *compiler) undefined(s *symbol, use lang.Span) *lang.Diagnostic {
 	if hint == "" {
 		hint = fmt.Sprintf("Give it a value (%s = …, --set %s=… or a data file with --data), or a prior (%s ~ …).", name, s.name, name)
 	}
+	others := c.othersUndefined(s)
+	if len(others) > 0 {
+		var names []string
+		for _, other := range others {
+			names = append(names, lang.QuoteName(other.Name))
+		}
+		err.Message += ", and nor " + []string{"does ", "do "}[min(len(others)-1, 1)] + joinWords(names, "and")
+	}
+	const mostGuessed = 5
+	for _, other := range others[:min(len(others), mostGuessed)] {
+		if near, ok := c.nearestName(other.Name, other.Span); ok {
+			hint += fmt.Sprintf("\nOn line %d, %s may be a slip for %s.", c.line(other.Span), lang.QuoteName(other.Name), lang.QuoteName(near))
+		}
+	}
 	if near, ok := c.nearestName(s.name, use); ok {
 		return err.WithHint("Did you mean %s?\n%s", lang.QuoteName(near), hint)
 	}
@@ -23,6 +37,41 @@ func (c *compiler) undefined(s *symbol, use lang.Span) *lang.Diagnostic {
 		hint += "\nThe data have: " + listNames(names) + "."
 	}
 	return err.WithHint("%s", hint)
+}
+
+// othersUndefined returns the first use of each other name with neither value nor prior, so that one run finds them
+// all. A model with no priors has none, since there such names are the unknowns.
+func (c *compiler) othersUndefined(first *symbol) []*lang.Name {
+	const mostListed = 200
+	if c.mayBeFree || c.Symbolic || c.dims.settled {
+		return nil
+	}
+	var others []*lang.Name
+	seen := map[string]bool{first.name: true}
+	search := func(target lang.Expr, clauses lang.Clauses, right lang.Expr) {
+		indexes := c.indexNames(target, clauses)
+		for _, e := range append([]lang.Expr{target, right}, clauseExprs(clauses)...) {
+			eachName(e, func(name *lang.Name) {
+				if _, isWord := wordValue(name.Name); isWord || seen[name.Name] || indexes[name.Name] != nil {
+					return
+				}
+				if seen[name.Name] = true; len(others) < mostListed && !c.hasValueOrPrior(name) {
+					others = append(others, name)
+				}
+			})
+		}
+	}
+	for _, statement := range c.statements {
+		switch statement := statement.(type) {
+		case *lang.Definition:
+			search(statement.Target, statement.Clauses, statement.Value)
+		case *lang.Draw:
+			for _, target := range statement.Targets {
+				search(target, statement.Clauses, statement.Dist)
+			}
+		}
+	}
+	return others
 }
 
 // refuseFreeIn blames a name with no value and no prior that is first used in e, where only data can stand.

@@ -84,6 +84,9 @@ func (p *dirichletPosterior) LogEvidence() (float64, error) {
 		}
 		evidence += special.LogGamma(alpha)
 	}
+	if p.totals.sharp != nil {
+		return p.sharpEvidence(), nil
+	}
 	for _, sum := range p.sums {
 		evidence -= special.LogGamma(sum)
 	}

@@ -51,8 +51,8 @@ func (p *gaussianPosterior) addScale(held expr.Values) error {
 		return err
 	}
 	for element, spare := range p.spare {
-		t.multiples[0][element] += spare / 2
-		t.multiples[1][element] -= p.squares[element] / 2
+		t.gain(0, element, spare/2)
+		t.gain(1, element, -p.squares[element]/2)
 	}
 	p.scaled = p.scaleKernel.posterior(t)
 	return nil
@@ -82,6 +82,9 @@ func (p *gaussianPosterior) Release() {
 
 func (p *gaussianPosterior) RelativeError() float64 { return p.solution.RelativeError() }
 
+// noiseAdvice offers no number, since these data say nothing of the size of their noise.
+const noiseAdvice = "For a variance that you expect to be near v, a weak prior is InvGamma(2, v)."
+
 func (p *gaussianPosterior) improperScale() error {
 	element := 0
 	for p.scaled.valid(p.scaled.members, element) {
@@ -90,10 +93,10 @@ func (p *gaussianPosterior) improperScale() error {
 	source, name := p.part.Model.Source, p.env.ElementName(p.scaleVar, element)
 	if shape, _ := p.shapeAndRate(element); shape <= 0 {
 		return source.Errorf(p.scaleVar.Span, "the posterior is improper: there are too few rows to estimate %s as well as the mean", name).
-			WithHint("It needs at least %v more, or a proper prior such as InvGamma(2, 1), or a value.", math.Floor(-2*shape)+1)
+			WithHint("It needs at least %v more, or a value, or a prior. "+noiseAdvice, math.Floor(-2*shape)+1)
 	}
 	return source.Errorf(p.scaleVar.Span, "the posterior of %s is improper: the model fits the data exactly, which leaves no noise to measure", name).
-		WithHint("Give it a proper prior such as InvGamma(2, 1), or a value.")
+		WithHint("Give it a value, or a prior. " + noiseAdvice)
 }
 
 // studentised turns Normal laws at a scale of 1 into the marginal ones. scaleElement gives each row's.

@@ -132,19 +132,38 @@ type totals struct {
 	lower     []float64
 	rest      float64
 	bySite    [][][]float64 // each site's columns
+	sharp     *sharpTotals  // or nil
 }
 
 func (b *boundKernel) gather(held expr.Values) (*totals, error) {
-	t := &totals{multiples: make([][]float64, len(b.pair.Terms)), lower: []float64{b.pair.Support.Lo}}
+	bySite := make([][][]float64, len(b.sites))
+	for k, site := range b.sites {
+		bySite[k] = site.columns(held)
+	}
+	t := b.addUp(bySite, func(*Site) bool { return true })
+	switch sharpness := b.priorSharpness(bySite); {
+	case sharpness > sharpFrom && !b.pair.takesBounds():
+		t.sharp = b.splitTotals(bySite)
+	case sharpness > sharpest:
+		return nil, ErrOutOfReach
+	}
+	return t, nil
+}
+
+// addUp returns the totals of some of the sites, given the columns of all.
+func (b *boundKernel) addUp(bySite [][][]float64, counts func(*Site) bool) *totals {
+	t := &totals{multiples: make([][]float64, len(b.pair.Terms)), lower: []float64{b.pair.Support.Lo}, bySite: bySite}
 	for j := range t.multiples {
 		t.multiples[j] = make([]float64, b.size)
 	}
 	if b.pair.takesBounds() {
 		t.lower = slices.Repeat(t.lower, b.size)
 	}
-	for _, site := range b.sites {
-		columns := site.columns(held)
-		t.bySite = append(t.bySite, columns)
+	for at, site := range b.sites {
+		if !counts(site.Site) {
+			continue
+		}
+		columns := bySite[at]
 		for k, elements := range site.elements {
 			if k < len(site.adds) {
 				scatter(t.multiples[site.adds[k].term], elements, columns[k], site.cells)
@@ -155,15 +174,9 @@ func (b *boundKernel) gather(held expr.Values) (*totals, error) {
 				t.lower[element] = max(t.lower[element], eval.At(columns[k], cell))
 			}
 		}
-		rest := eval.Sum(columns[len(columns)-1], site.cells)
-		// A held prior this sharp cancels against the normaliser in all the digits that there are.
-		const sharpest = 1e11
-		if !site.Factor.Observed() && site.rest.Has(expr.Unknowns) && math.Abs(rest) > sharpest {
-			return nil, ErrOutOfReach
-		}
-		t.rest += rest
+		t.rest += eval.Sum(columns[len(columns)-1], site.cells)
 	}
-	return t, nil
+	return t
 }
 
 // scatter adds each cell's value to its element's total.
@@ -227,6 +240,9 @@ func (p *kernelPosterior) logKernel(element int, theta float64) float64 {
 }
 
 func (p *kernelPosterior) LogEvidence() (float64, error) {
+	if p.sharp != nil {
+		return p.sharpEvidence()
+	}
 	shares := make([]float64, p.size)
 	logPower := special.Log(math.Abs(p.power))
 	for element := range shares {
