@@ -190,7 +190,7 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 	if family.New != nil {
 		allowed = append(allowed, "censored")
 	}
-	if !family.Discrete && (family.New != nil || family.Improper) {
+	if family.New != nil || family.Improper {
 		allowed = append(allowed, "lower", "upper")
 	}
 	if !priorOnly(family) {
@@ -207,7 +207,7 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 
 func argumentAdvice(name string, allowed []string, family *dist.Family) string {
 	if name == "lower" || name == "upper" {
-		return "Only a continuous distribution of one number can be truncated."
+		return "Only a distribution of one number, with numbers for its arguments, can be truncated."
 	}
 	for _, form := range family.Forms {
 		if slices.ContainsFunc(form.Params, func(param dist.Param) bool { return param.Name == name }) {

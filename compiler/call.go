@@ -74,6 +74,9 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 	case c.findFamily(name) != nil:
 		return c.errorf(e.Func, "%s is a distribution, so it must follow a ~", name).
 			WithHint("Write `name ~ %s(…)`, and then use the name.", name)
+	case name == "between":
+		return c.errorf(e.Func, "between(…) is an observation, so it can stand only on the left of a ~").
+			WithHint("For a condition, write lo < x and x <= hi.")
 	case name == "median" || name == "quantile":
 		return err.WithHint("The report gives each posterior's median and interval, and `expect` can test them. Data have mean, min and max.")
 	case spelling != "":

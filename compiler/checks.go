@@ -138,37 +138,47 @@ func (c *compiler) observationChecks(f *Factor) []Check {
 	}
 	checks := []Check{base}
 	base.Hint = fmt.Sprintf("%s cannot give this value. Mend the data, or choose another distribution.", f.Family.Name)
-	if f.Family.Discrete || f.Family.Kind == dist.KindMultinomial {
+	if f.Family.Discrete {
 		checks[0].Whole, checks[0].Must, checks[0].Hint = true, "a whole number", base.Hint
+	}
+	if f.Censored != nil {
+		checks = append(checks, censoringChecks(f)...)
 	}
 	lower, upper := c.supportEnds(f)
 	for k, end := range []*expr.Node{lower, upper, f.Lower, f.Upper} {
-		if end == nil || !end.Known() {
-			continue
+		if end != nil && end.Known() {
+			base.Open = k < 2 && f.Family.Open
+			checks = append(checks, endCheck(base, f.checkedAgainst(end, k%2 == 0), end, k%2 == 0))
 		}
-		check := base
-		check.Open = k < 2 && (f.Family.Open || f.Family.Kind == dist.KindDirichlet)
-		switch isLower := k%2 == 0; {
-		case end.Op == expr.Const && isLower:
-			check.Range.Lo = end.Value
-		case end.Op == expr.Const:
-			check.Range.Hi = end.Value
-		case isLower:
-			check.Value, check.Range = f.Subject.Minus(end), nonNegative()
-		default:
-			check.Value, check.Range = end.Minus(f.Subject), nonNegative()
-		}
-		check.Must = map[bool][]string{false: {"at least ", "at most "}, true: {"above ", "below "}}[check.Open][k%2] + end.String()
-		checks = append(checks, check)
-	}
-	if f.Censored != nil {
-		checks = append(checks, Check{
-			Value: f.Censored, Shown: f.Censored, Range: expr.Interval{Lo: 0, Hi: 1}, Whole: true,
-			Span: f.Span, What: "censored", Must: "0 or 1 (false or true)",
-			Hint: "For other codes, give a condition, as in censored=(status == 1).",
-		})
 	}
 	return checks
+}
+
+// endCheck completes the check that a value lies within one end of its support.
+func endCheck(check Check, value, end *expr.Node, isLower bool) Check {
+	check.Value = value
+	switch {
+	case end.Op == expr.Const && isLower:
+		check.Range.Lo = end.Value
+	case end.Op == expr.Const:
+		check.Range.Hi = end.Value
+	case isLower:
+		check.Value, check.Range = value.Minus(end), nonNegative()
+	default:
+		check.Value, check.Range = end.Minus(value), nonNegative()
+	}
+	switch {
+	case isLower && check.Open:
+		check.Must = "above "
+	case isLower:
+		check.Must = "at least "
+	case check.Open:
+		check.Must = "below "
+	default:
+		check.Must = "at most "
+	}
+	check.Must += end.String()
+	return check
 }
 
 func (c *compiler) placeCheck(f *Factor, check Check) {
@@ -193,7 +203,9 @@ func (c *compiler) placeGuard(f *Factor, check Check) {
 		byRow := check
 		byRow.Value, byRow.Shown, byRow.Range, byRow.Whole = terms[0].Monomial, terms[0].Monomial, nonNegative(), false
 		byRow.What = fmt.Sprintf("%s, in %s,", byRow.Value, check.What)
-		byRow.Must = map[bool]string{true: "positive", false: "at least 0"}[check.Open]
+		if byRow.Must = "at least 0"; check.Open {
+			byRow.Must = "positive"
+		}
 		if f.Checks = append(f.Checks, byRow); math.IsInf(check.Range.Hi, 1) {
 			doubtful = terms[0].Coef
 		}
@@ -213,8 +225,12 @@ func (c *compiler) placeGuard(f *Factor, check Check) {
 }
 
 func (c *compiler) forbiddenByUse(check Check, culprit *expr.Variable, value float64) *lang.Diagnostic {
+	outcome := "too large"
+	if value < 0 {
+		outcome = "negative"
+	}
 	err := c.errorf(check.Span, "%s must be %s, but the prior of %s allows values that make it %s",
-		check.What, check.Must, culprit.Title(), map[bool]string{true: "negative", false: "too large"}[value < 0])
+		check.What, check.Must, culprit.Title(), outcome)
 	if check.priorHint != "" {
 		return err.WithHint("%s", check.priorHint)
 	}

@@ -155,7 +155,9 @@ func (c *compiler) finish() {
 	c.addDensities()
 	for _, f := range c.model.Factors {
 		c.current = f.Span
-		c.addChecks(f)
+		if c.addChecks(f); f.IfBelow != nil {
+			c.addChecks(f.IfBelow)
+		}
 	}
 	for _, f := range c.model.Factors {
 		if !f.Observed() {

@@ -1,7 +1,6 @@
 package compiler
 
 import (
-	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -27,17 +26,24 @@ func (c *compiler) addDensities() {
 			continue
 		}
 		c.dropIdleTruncation(f)
-		if f.LogDensity == nil {
-			f.LogDensity = c.scalarDensity(f)
+		c.settleCensoring(f)
+		if c.addDensity(f); f.IfBelow != nil {
+			c.addDensity(f.IfBelow)
 		}
-		f.LogDensity = f.Weighted(f.LogDensity)
-		c.addSupport(f)
 		if v := f.Var; v != nil {
 			if priors[v] = append(priors[v], f); len(priors[v]) == len(c.symbols[v.Name].draws) {
 				c.setSupport(v, priors[v])
 			}
 		}
 	}
+}
+
+func (c *compiler) addDensity(f *Factor) {
+	if f.LogDensity == nil {
+		f.LogDensity = c.scalarDensity(f)
+	}
+	f.LogDensity = f.Weighted(f.LogDensity)
+	c.addSupport(f)
 }
 
 // checkWeight refuses the weights that the statistics of a vector or of a GPrior's matrix cannot carry.
@@ -77,37 +83,23 @@ func (f *Factor) restate() {
 }
 
 func (c *compiler) scalarDensity(f *Factor) *expr.Node {
-	family, g := f.Family, c.graph
-	numerical := func(op expr.Op, points ...*expr.Node) *expr.Node {
-		return g.Make(op, expr.Attr{Family: family}, append(points, f.Args...)...)
-	}
-	lower, upper := f.Lower, f.Upper
-	if lower == nil {
-		lower = g.Const(math.Inf(-1))
-	}
-	if upper == nil {
-		upper = g.Const(math.Inf(1))
-	}
 	var density *expr.Node
-	if family.LogDensity != "" {
-		density = splitRising(c.formula(family.LogDensity, f.FormulaNames()))
-	} else {
-		density = numerical(expr.LogProb, f.Subject)
+	switch {
+	case f.anySide:
+		density = c.anySideDensity(f)
+	case f.Family.LogDensity == "":
+		density = f.logProbability(expr.LogProb)
+	default:
+		density = splitRising(c.formula(f.Family.LogDensity, f.FormulaNames()))
 	}
-	if family.Improper {
+	if f.Family.Improper {
 		return density.Minus(c.improperLogMass(f))
 	}
-	if f.Censored != nil {
-		beyond := numerical(expr.LogMass, f.Subject, upper)
-		if f.Upper == nil && family.LogSurvival != "" {
-			beyond = c.formula(family.LogSurvival, f.FormulaNames())
-		} else if f.Upper == nil {
-			beyond = numerical(expr.LogSurvival, f.Subject)
-		}
-		density = g.Const(1).Minus(f.Censored).Map(expr.Weighted, density).Plus(f.Censored.Map(expr.Weighted, beyond))
+	if f.Censored != nil && !f.anySide {
+		density = c.aboveOnlyDensity(f, density)
 	}
 	if f.Lower != nil || f.Upper != nil {
-		density = density.Minus(numerical(expr.LogMass, lower, upper))
+		density = density.Minus(f.logMass(f.justBelow(f.Lower), f.Upper))
 	}
 	return density
 }

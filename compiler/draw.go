@@ -135,6 +135,9 @@ func (l *drawLowering) lowerSubject(batchRank int) {
 
 func (l *drawLowering) observedSubject() value {
 	d, f := l.draw, l.factor
+	if call, ok := isBetween(d.target); ok {
+		return l.lowerBetween(call)
+	}
 	subject := l.numeric(l.lowerNamed("", d.target, l.scope), d.target)
 	switch {
 	case !subject.body.Known():
@@ -191,6 +194,10 @@ func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 	case k < len(f.Written):
 		f.Written[k].Node = node
 		f.Args = append(f.Args, l.canonical(f.Family.Params[k], arg.Name, node))
+	case arg.Name == "lower" && f.Family.Discrete:
+		f.Lower = node.Map(expr.Neg).Map(expr.Floor).Map(expr.Neg)
+	case arg.Name == "upper" && f.Family.Discrete:
+		f.Upper = node.Map(expr.Floor)
 	case arg.Name == "lower":
 		f.Lower = node
 	case arg.Name == "upper":
@@ -203,11 +210,8 @@ func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 		if !node.Is(1) {
 			f.Weight = node
 		}
-	case f.Var != nil || !node.Known():
-		fault.Raise(l.errorf(arg.Expr, "censored= marks observations, so it and %s must both be data", f.Target).
-			WithHint("Give it a column of 0 and 1, or a condition on data. To bound an unknown, use lower= or upper=."))
-	case !node.Is(0):
-		f.Censored = node
+	default:
+		l.placeCensored(arg, node)
 	}
 }
 
@@ -320,7 +324,7 @@ func (l *drawLowering) bindRows() {
 // eachFormula replaces each of the statement's formulas for one row. Some are nil.
 func (f *Factor) eachFormula(replace func(*expr.Node) *expr.Node) {
 	for _, n := range []**expr.Node{
-		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Weight, &f.LogDensity,
+		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Until, &f.Weight, &f.LogDensity,
 	} {
 		*n = replace(*n)
 	}

@@ -62,9 +62,13 @@ type Factor struct {
 	DesignRows expr.Domain
 
 	Lower, Upper *expr.Node // of a truncation, or nil
-	Censored     *expr.Node // or nil
-	Weight       *expr.Node // how many times a row counts, or nil
-	Sample       *Sample    // the data, where only their summary is known
+	// Censored is nil, or a code for each row: 0 where it is exact, 1 where it lies above Subject, −1 where it
+	// lies below, and 2 where it lies between Subject and Until. Until is nil unless the left side is between(…).
+	Censored, Until *expr.Node
+	// IfBelow is the statement to fold instead, if this one's check on Censored meets a −1. It may be nil.
+	IfBelow *Factor
+	Weight  *expr.Node // how many times a row counts, or nil
+	Sample  *Sample    // the data, where only their summary is known
 
 	// LogDensity is that of one row, with every constant, times its Weight. Ends of the support that are plain
 	// numbers are left to Support. It is nil for the families with an Event.
@@ -80,8 +84,10 @@ type Factor struct {
 	// element's mean, its variance, and its covariance with the element at EventColumn.
 	Whole *Factor
 
-	condition *expr.Node // Where, without the test for a weight of 0
-	named     bool       // the left side has a name in it, and is not just a number
+	condition    *expr.Node // Where, without the test for a weight of 0
+	censoredSpan lang.Span
+	anySide      bool // LogDensity covers every code of Censored, and not only 0 and 1
+	named        bool // the left side has a name in it, and is not just a number
 }
 
 // Observed reports whether the statement's subject is data.
@@ -106,7 +112,7 @@ func (f *Factor) Weighted(n *expr.Node) *expr.Node {
 // Unobserved returns a copy of the statement for drawing a new row, which is neither censored nor weighted.
 func (f *Factor) Unobserved() *Factor {
 	bare := *f
-	bare.Censored, bare.Weight, bare.LogDensity = nil, nil, nil
+	bare.Censored, bare.Until, bare.IfBelow, bare.Weight, bare.LogDensity = nil, nil, nil, nil, nil
 	if f.Weight != nil {
 		bare.Where = f.condition
 	}

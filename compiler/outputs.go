@@ -145,7 +145,11 @@ func (c *compiler) lowerExpect(e *Expect) {
 	}
 	e.Function = call.Func.Name
 	args := c.positional(call)
-	c.requireArgs(call, map[bool]int{false: 1, true: 2}[e.Function == "quantile"])
+	if e.Function == "quantile" {
+		c.requireArgs(call, 2)
+	} else {
+		c.requireArgs(call, 1)
+	}
 	of := args[0]
 	switch e.Function {
 	case "quantile":

@@ -52,6 +52,7 @@ func (c *compiler) addSupport(f *Factor) {
 		switch {
 		case end.Op == expr.Const:
 			f.Support = f.Support.Meet(side)
+		case f.anySide: // the density of each branch knows its own
 		case !end.Known() || !f.Observed():
 			f.LogDensity = f.LogDensity.Plus(within)
 		}

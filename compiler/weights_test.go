@@ -71,3 +71,14 @@ func TestLeaveOneOutLeavesOutAWeightedRowWhole(t *testing.T) {
 		}
 	}
 }
+
+func TestCensoredRowsAreCounted(t *testing.T) {
+	const model = "y = [1, 2, 3, NA]; r ~ Gamma(1, 1); y ~ Exponential(r, censored=[-1, 0, 1, 1])"
+	posterior, err := fit(t, &lang.Source{Text: model}, runtime.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if posterior.Observations != 3 || posterior.RowsCensored != 2 || posterior.Statements[1].Censored != 2 {
+		t.Errorf("%d of %d rows are counted as censored, want 2 of 3", posterior.RowsCensored, posterior.Observations)
+	}
+}

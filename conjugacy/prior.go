@@ -84,7 +84,7 @@ func Members(env Env, site *Site) func(values expr.Values) func(cell int) dist.D
 func Member(family *dist.Family, params []float64, lower, upper float64) dist.Dist {
 	member := expr.Member(family, params)
 	switch {
-	case member == nil || !(lower < upper):
+	case member == nil || !(lower < upper || lower == upper && family.Discrete):
 		return nil
 	case math.IsInf(lower, -1) && math.IsInf(upper, 1):
 		return member

@@ -63,15 +63,15 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 			later = append(later, expect.Of.Body)
 		}
 	}
-	var sites []*conjugacy.Site
+	var unread []*compiler.Factor
 	for _, f := range m.compiled.Factors {
 		if restored[f] == nil {
-			sites = append(sites, store.Reduce(f, false))
+			unread = append(unread, f)
 		}
 		once = once && f.Event == nil && len(expr.Find(expr.Estimate, f.Inputs()...)) == 0
 	}
 	store.Once = once && !slices.ContainsFunc(later, func(n *expr.Node) bool { return n.Has(expr.Estimates) })
-	folded := store.Fold(sites, later, false)
+	folded := store.FoldFactors(unread, later)
 	for k, f := range m.compiled.Factors {
 		if restored[f] != nil {
 			folded = slices.Insert(folded, k, restored[f])
@@ -122,6 +122,7 @@ func (p *Posterior) count(problem *solve.Problem) {
 		used := problem.Store.Observations(folded)
 		observed, p.Statements[k].Observations = true, used
 		p.Observations, p.RowsLeftOut = p.Observations+used, p.RowsLeftOut+folded.LeftOut
+		p.Statements[k].Censored, p.RowsCensored = folded.Censored, p.RowsCensored+folded.Censored
 		if folded.LeftOut > 0 {
 			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target,
 				map[bool]string{false: "predictor", true: "element or predictor"}[f.Family.Kind == dist.KindMvNormal])

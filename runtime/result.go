@@ -51,6 +51,8 @@ type Statement struct {
 	Role Role
 	// Observations counts the rows that an observed statement used. It is -1 before the rows are read.
 	Observations int
+	// Censored counts those of them that are censored. Summaries do not keep this count.
+	Censored int
 }
 
 // ValueSource says where a name got its value.
@@ -79,6 +81,7 @@ type Result struct {
 	Level        float64
 	Observations int
 	RowsLeftOut  int
+	RowsCensored int     // of the Observations that were read as rows
 	LogEvidence  float64 // NaN under an improper prior
 	// ElpdLoo is the sum of log p(yᵢ | the other rows). It is NaN unless Options.LOO asked for it.
 	ElpdLoo    float64

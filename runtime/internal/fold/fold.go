@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -28,12 +30,17 @@ type Folded struct {
 // Tally counts the rows of a statement.
 type Tally struct {
 	Rows, LeftOut int
+	// Censored counts the Rows that are censored. Summaries do not keep it.
+	Censored int
 	// Digest depends on the values observed, but not on their order. It is made only on request.
 	Digest uint64
 }
 
 // Reduce finds the statistic that a statement's rows are folded into.
 func (s *Store) Reduce(f *compiler.Factor, keepRows bool) *conjugacy.Site {
+	if s.isBelow(f) {
+		f = f.IfBelow
+	}
 	settle := expr.NewRewriter(func(n *expr.Node) *expr.Node {
 		if n == f.Event {
 			return s.Resolve(n)
@@ -73,6 +80,9 @@ func (s *Store) foldJob(folded *Folded, digest bool) *Job {
 	site, f := folded.Site, folded.Site.Factor
 	formulas := site.Spec.Formulas()
 	width := len(formulas)
+	if f.Censored != nil {
+		formulas = append(formulas, f.Censored)
+	}
 	if digest && f.Observed() {
 		formulas = append(formulas, observedValues(f)...)
 	}
@@ -94,6 +104,8 @@ func observedValues(f *compiler.Factor) []*expr.Node {
 	switch {
 	case f.Event != nil:
 		return nil // see EventDigest
+	case f.Until != nil:
+		return []*expr.Node{f.Subject.Plus(f.Censored.Scaled(math.Pi)).Plus(f.Until.Minus(f.Subject).Scaled(math.E))}
 	case f.Censored != nil:
 		return []*expr.Node{f.Subject.Plus(f.Censored.Scaled(math.Pi))}
 	}
@@ -104,7 +116,7 @@ type siteFolder struct {
 	into           *Folded
 	sifter         *Sifter
 	folder         *stat.Folder
-	width, columns int // of the statistic, and with the observed values after it
+	width, columns int // of the statistic, and with any codes of censoring and observed values after it
 	chunk          Tally
 }
 
@@ -113,10 +125,16 @@ func (f *siteFolder) reserve(rows int) { f.into.total.Reserve(rows) }
 func (f *siteFolder) Add(block *Block) error {
 	sifted, err := f.sifter.Sift(block, f.columns)
 	if err != nil {
+		f.sifter.sieve.store.noteBelow(f.into.Site.Factor, err)
 		return err
 	}
 	f.chunk.Rows, f.chunk.LeftOut = f.chunk.Rows+sifted.Rows, f.chunk.LeftOut+sifted.LeftOut
-	for _, column := range sifted.Columns[f.width:] {
+	observed := sifted.Columns[f.width:]
+	if f.into.Site.Factor.Censored != nil {
+		f.chunk.Censored += floats.Count(func(code float64) bool { return code != 0 }, observed[0])
+		observed = observed[1:]
+	}
+	for _, column := range observed {
 		f.chunk.Digest += digestOf(column)
 	}
 	f.folder.Add(sifted.Rows, sifted.Columns[:f.width])
@@ -140,6 +158,7 @@ func (f *siteFolder) Merge() error {
 	f.folder.MergeInto(f.into.total)
 	total := &f.into.Tally
 	total.Rows, total.LeftOut, total.Digest = total.Rows+f.chunk.Rows, total.LeftOut+f.chunk.LeftOut, total.Digest+f.chunk.Digest
+	total.Censored += f.chunk.Censored
 	f.chunk = Tally{}
 	return nil
 }

@@ -37,6 +37,7 @@ type Store struct {
 	shapes     map[*expr.Variable][]int
 	fixed      map[*expr.Variable]map[int]float64
 	observed   map[*expr.Data]bool
+	below      sync.Map // the set of each Factor.IfBelow that the rows need
 }
 
 // source is some data as numbers or, with a Dim, as positions among its labels.

@@ -77,6 +77,9 @@ func printModel(p page, title string, outline *runtime.Outline) {
 			role := string(statement.Role)
 			if statement.Role == runtime.RoleObserved && statement.Observations >= 0 {
 				role += ", " + Count(statement.Observations, "row")
+				if statement.Censored > 0 {
+					role += ", " + thousands(statement.Censored) + " censored"
+				}
 			}
 			return []string{statement.Text, role}
 		})

@@ -48,6 +48,9 @@ func (r Posterior) encode(s *stream) error {
 		e.number("level", r.Level)
 		e.integer("observations", r.Observations)
 		e.integer("rows_left_out", r.RowsLeftOut)
+		if r.RowsCensored > 0 {
+			e.integer("rows_censored", r.RowsCensored)
+		}
 		r.encodeScores(e)
 		e.texts("warnings", lang.WarningTexts(r.Warnings))
 	})
