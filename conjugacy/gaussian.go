@@ -75,6 +75,10 @@ func isFlat(site *Site) bool {
 	return site.Factor.Improper && site.Factor.Support == expr.Everything() && site.LogDensity.Is(0)
 }
 
+func isGaussianPrior(site *Site) bool {
+	return isFlat(site) || isVectorNormal(site) || site.Normal != nil && site.Factor.Family.Kind == dist.KindNormal
+}
+
 // varianceOf returns the variance or matrix of a Normal site, or nil for any other site.
 func varianceOf(site *Site) *expr.Node {
 	switch {
@@ -131,9 +135,7 @@ func (m *gaussianMatch) sortUnknowns() (others []*expr.Variable) {
 	}
 	inVariance := m.part.FreeIn(variances...)
 	for _, v := range m.part.Vars {
-		notNormal := slices.ContainsFunc(m.part.Priors(v), func(site *Site) bool {
-			return !isFlat(site) && !isVectorNormal(site) && (site.Normal == nil || site.Factor.Family.Kind != dist.KindNormal)
-		})
+		notNormal := slices.ContainsFunc(m.part.Priors(v), func(site *Site) bool { return !isGaussianPrior(site) })
 		if notNormal || v.Discrete || slices.Contains(inVariance, v) {
 			others = append(others, v)
 		} else {

@@ -51,6 +51,18 @@ type blockValues struct {
 
 // Bind lays the system out and analyses its pattern.
 func (m *gaussianMatch) Bind(env Env) (Solver, error) {
+	s := m.layOut(env)
+	return func(held expr.Values) (Posterior, error) {
+		p, err := s.solveWith(held, nil)
+		if p == nil {
+			return nil, err
+		}
+		return p, err
+	}, s.analyze(env, nil)
+}
+
+// layOut numbers the unknowns.
+func (m *gaussianMatch) layOut(env Env) *gaussianSystem {
 	s := &gaussianSystem{gaussianMatch: m, env: env, first: map[*expr.Variable]int{}, fixed: map[int32]float64{}}
 	for _, v := range m.gaussians {
 		s.first[v] = s.size
@@ -59,8 +71,13 @@ func (m *gaussianMatch) Bind(env Env) (Solver, error) {
 		}
 		s.size += Size(env, v)
 	}
+	return s
+}
+
+// analyze makes a block of each site, and orders the unknowns of those and of some more blocks.
+func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
 	var blocks []linalg.Block
-	for _, site := range m.sites {
+	for _, site := range s.sites {
 		b := &gaussianBlock{gaussianSite: site, Block: linalg.Block{Cells: env.Cells(site.Site).Len}}
 		if b.Cells == 0 {
 			continue
@@ -68,22 +85,22 @@ func (m *gaussianMatch) Bind(env Env) (Solver, error) {
 		if site.Normal != nil {
 			s.bindNormal(b)
 		} else if err := s.bindVector(b); err != nil {
-			return nil, err
+			return err
 		}
 		s.blocks, blocks = append(s.blocks, b), append(blocks, b.Block)
 	}
 	if err := s.bindScale(); err != nil {
-		return nil, err
+		return err
 	}
 	// A fixed element keeps its place, with a row of its own that adds nothing to the evidence.
 	for unknown := range s.fixed {
 		blocks = append(blocks, linalg.Block{Cells: 1, Features: 1, Terms: []linalg.Term{{Unknown: []int32{unknown}}}})
 	}
 	var err error
-	if s.pattern, err = linalg.Analyze(s.size, blocks); err != nil {
-		return nil, s.explainFailure(err)
+	if s.pattern, err = linalg.Analyze(s.size, append(blocks, more...)); err != nil {
+		return s.explainFailure(err)
 	}
-	return s.solve, nil
+	return nil
 }
 
 // unknowns turns elements of a variable into unknowns of the system. A fixed element becomes the
@@ -213,7 +230,8 @@ func (s *gaussianSystem) bindScale() (err error) {
 	return nil
 }
 
-func (s *gaussianSystem) solve(held expr.Values) (Posterior, error) {
+// solveWith takes the values of any more blocks that analyze was given.
+func (s *gaussianSystem) solveWith(held expr.Values, more []linalg.Values) (*gaussianPosterior, error) {
 	p, _ := s.released.Get().(*gaussianPosterior)
 	if p == nil {
 		p = &gaussianPosterior{values: make([]blockValues, len(s.blocks)), inputs: make([]linalg.Values, 0, len(s.blocks)+len(s.fixed))}
@@ -236,6 +254,7 @@ func (s *gaussianSystem) solve(held expr.Values) (Posterior, error) {
 	for range s.fixed {
 		p.inputs = append(p.inputs, linalg.Values{Coefficients: [][]float64{{1}}, Weights: []float64{1}})
 	}
+	p.inputs = append(p.inputs, more...)
 	var err error
 	if p.solution, err = s.pattern.Solve(p.inputs); err != nil {
 		return nil, s.explainFailure(err)

@@ -57,15 +57,18 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 	}
 	forward := slices.DeleteFunc(slices.Clone(predictives), func(site *Site) bool { return !slices.Contains(notNormal, site.Factor.Var) })
 	parts, err := p.Parts(without(sites, forward))
-	if len(forward) < len(predictives) && (err != nil || p.countHeld(parts) > 0 && slices.ContainsFunc(sites, isObserved)) {
+	if len(forward) < len(predictives) && (err != nil || method(parts) > Quadrature ||
+		p.countHeld(parts) > 0 && slices.ContainsFunc(sites, isObserved)) {
 		apart, errApart := p.Parts(without(sites, predictives))
-		if err != nil || errApart == nil && p.countHeld(apart) < p.countHeld(parts) {
+		if err != nil || errApart == nil && (method(parts) > Quadrature || method(apart) <= Quadrature && p.countHeld(apart) < p.countHeld(parts)) {
 			parts, forward, err = apart, predictives, errApart
 		}
 	}
 	plan.Root.Parts, plan.Forward = append(plan.Root.Parts, parts...), append(plan.Forward, forward...)
 	return err
 }
+
+func method(parts []Node) Method { return (&Product{Parts: parts}).Method() }
 
 func isObserved(site *Site) bool { return site.Factor.Observed() }
 

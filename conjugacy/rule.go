@@ -52,6 +52,8 @@ type Mismatch struct {
 	Blame []*expr.Variable
 	// Reason finishes the sentence "no closed form: …". Nearest names the nearest model that would work.
 	Reason, Nearest string
+
+	part *Part // set by the planner
 }
 
 // Match is a rule that fits a part.

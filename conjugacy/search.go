@@ -34,7 +34,7 @@ func (p *Planner) search(sites []*Site) (Node, error) {
 			if first == nil {
 				first = mismatch
 			}
-			for _, v := range mismatch.Blame {
+			for _, v := range p.candidates(mismatch, byElement) {
 				next, cost := expr.SortVariables(append(slices.Clone(held), v)), p.cost(v, byElement)
 				key := fmt.Sprint(compiler.Titles(next))
 				if scalars+cost <= MaxHeld && !tried[key] {
@@ -43,7 +43,7 @@ func (p *Planner) search(sites []*Site) (Node, error) {
 			}
 		}
 	}
-	return nil, p.refusal(first, fmt.Sprintf("Quadrature cannot help: that needs the rest to be conjugate once at most %d numbers are held fixed.", MaxHeld))
+	return p.weigh(sites, first)
 }
 
 func nodeFor(integral Integral, byElement bool) Node {
@@ -84,7 +84,7 @@ func (p *Planner) cover(sites []*Site, held []*expr.Variable) (*Product, *Mismat
 		part := p.newPart(group, held)
 		match, mismatch := p.match(part)
 		if match == nil {
-			mismatch.Blame = p.candidates(part, mismatch.Blame)
+			mismatch.part, mismatch.Blame = part, slices.DeleteFunc(slices.Clone(mismatch.Blame), func(v *expr.Variable) bool { return !part.Free(v) })
 			return nil, mismatch
 		}
 		given.Parts, given.Vars = append(given.Parts, &Piece{part, match}), append(given.Vars, part.Vars...)
@@ -148,7 +148,8 @@ func uncovered(part *Part) *Mismatch {
 
 // candidates returns the unknowns worth holding next: some that the rules blamed, and then those
 // that most sites involve.
-func (p *Planner) candidates(part *Part, blamed []*expr.Variable) []*expr.Variable {
+func (p *Planner) candidates(mismatch *Mismatch, byElement bool) []*expr.Variable {
+	part, blamed := mismatch.part, mismatch.Blame
 	const ofEach = MaxHeld
 	degree := map[*expr.Variable]int{}
 	for _, site := range part.Sites {
@@ -158,12 +159,11 @@ func (p *Planner) candidates(part *Part, blamed []*expr.Variable) []*expr.Variab
 	}
 	busiest := slices.Clone(part.Vars)
 	slices.SortStableFunc(busiest, func(a, b *expr.Variable) int { return cmp.Compare(degree[b], degree[a]) })
-	byElement := ElementAxis(part.Sites) != nil
 	var chosen []*expr.Variable
 	for _, from := range [][]*expr.Variable{blamed, busiest} {
 		limit := len(chosen) + ofEach
 		for _, v := range from {
-			if len(chosen) < limit && part.Free(v) && p.cost(v, byElement) <= MaxHeld && !slices.Contains(chosen, v) {
+			if len(chosen) < limit && p.cost(v, byElement) <= MaxHeld && !slices.Contains(chosen, v) {
 				chosen = append(chosen, v)
 			}
 		}

@@ -13,10 +13,13 @@ type Method int
 const (
 	ClosedForm Method = iota
 	Quadrature
+	Importance
 	Sampled // of a derived quantity; no node of a plan has it
 )
 
-func (m Method) String() string { return [...]string{"closed-form", "quadrature", "sampled"}[m] }
+func (m Method) String() string {
+	return [...]string{"closed-form", "quadrature", "importance", "sampled"}[m]
+}
 
 // Node is one step of a plan. The leaves are Pieces, and the others combine the nodes below them.
 type Node interface {

@@ -54,6 +54,9 @@ type Pattern struct {
 	longest   int     // the length of the longest of those
 	steady    []steadyBlock
 	rooms     sync.Pool
+
+	ordered sync.Once
+	order   []int32 // the unknown in each position
 }
 
 // Analyze orders the n unknowns of the blocks so that elimination stays sparse.

@@ -1,8 +1,6 @@
 package linalg
 
 import (
-	"math"
-	"math/rand/v2"
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
@@ -23,9 +21,6 @@ type Solution struct {
 	inverted  sync.Once
 	inverse   []dd.Float // Q⁻¹ in the pattern's slots
 	variances []float64  // by unknown; scratch until the inverse is set
-
-	ordered sync.Once
-	order   []int32 // the unknown in each position
 }
 
 // LogDet returns log det Q.
@@ -59,31 +54,4 @@ func (s *Solution) invert() {
 			s.variances[u] = s.inverse[s.pattern.diagonalSlot(s.pattern.position(int32(u)))].Hi
 		}
 	})
-}
-
-// Draw sets deviation to one draw of θ - m, as L⁻ᵀD^(-½)z for a standard normal z.
-func (s *Solution) Draw(rng *rand.Rand, deviation []float64) {
-	p, f := s.pattern, &s.factor
-	s.ordered.Do(func() {
-		s.order = make([]int32, p.n)
-		for u := range int32(p.n) {
-			s.order[p.position(u)] = u
-		}
-	})
-	for j, u := range s.order {
-		deviation[u] = rng.NormFloat64() * math.Sqrt(f.inversePivot(j).Hi)
-	}
-	corner := s.order[p.sparse:]
-	for i := len(corner) - 1; i > 0; i-- {
-		x := deviation[corner[i]]
-		for j, l := range f.corner.row(i)[:i] {
-			deviation[corner[j]] -= l.Hi * x
-		}
-	}
-	for j := p.sparse - 1; j >= 0; j-- {
-		rows, column := f.column(j)
-		for a, i := range rows {
-			deviation[s.order[j]] -= column[a].Hi * deviation[s.order[i]]
-		}
-	}
 }

@@ -1,0 +1,179 @@
+package conjugacy
+
+import (
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/linalg"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+)
+
+// StandIn takes the place of a Predicted site. Each cell has the log density −Precision·(η − Target)²/2 in its
+// predictor η.
+type StandIn struct {
+	Target, Precision []float64
+	// Final says that every later solve has these stand-ins, so that they need be added up only once.
+	Final bool
+
+	gram []dd.Float // kept for a Final one
+}
+
+// Design is a site's predictors at some held values: Offset + Σₖ Coefs[k]·x[Unknowns[k]], for the vector x of all
+// latent numbers. Each is a column. An unknown of −1 stands for the number 1.
+type Design struct {
+	Cells    int
+	Offset   []float64
+	Coefs    [][]float64
+	Unknowns [][]int32
+	// Steady says that it is the same at any held values.
+	Steady bool
+}
+
+// LatentSystem is a Latent with its statistics. It is safe for concurrent use.
+type LatentSystem struct {
+	system *gaussianSystem
+	rows   []*standInBlock
+}
+
+// standInBlock is a stand-in's share of the least-squares problem.
+type standInBlock struct {
+	cells    int
+	unknowns [][]int32
+	fixed    [][]float64 // for each term, what gaussianSystem.unknowns multiplies its coefficient by, or nil
+	columns  func(held expr.Values) [][]float64
+	steady   bool // no held unknown is in the predictor
+	// dense says that all cells have the same unknowns, as in a regression. They are then folded into one.
+	dense bool
+}
+
+// Bind lays the system out.
+func (l *Latent) Bind(env Env) (*LatentSystem, error) {
+	s := &LatentSystem{system: l.match.layOut(env)}
+	var blocks []linalg.Block
+	for _, rows := range l.Rows {
+		formulas := append([]*expr.Node{rows.Predictor.Offset}, rows.Predictor.Coefs...)
+		b := &standInBlock{cells: env.Cells(rows.Site).Len, columns: s.system.columns(rows.Site, formulas)}
+		b.steady = !slices.ContainsFunc(formulas, varies)
+		b.dense = b.steady
+		for _, ref := range rows.Predictor.Refs {
+			unknowns, fixed := s.system.unknowns(ref.Var, Elements(env, rows.Site, ref))
+			b.unknowns, b.fixed, b.dense = append(b.unknowns, unknowns), append(b.fixed, fixed), b.dense && len(unknowns) == 1
+		}
+		s.rows, blocks = append(s.rows, b), append(blocks, b.shape())
+	}
+	return s, s.system.analyze(env, blocks)
+}
+
+func (b *standInBlock) shape() linalg.Block {
+	block := linalg.Block{Cells: b.cells, Features: 1}
+	for k, unknowns := range append(slices.Clone(b.unknowns), []int32{-1}) {
+		if block.Terms = append(block.Terms, linalg.Term{Unknown: unknowns}); b.dense {
+			block.Cells, block.Features, block.Terms[k].Feature = min(b.cells, 1), k+1, k
+		}
+	}
+	return block
+}
+
+// Size is the number of latent numbers.
+func (s *LatentSystem) Size() int { return s.system.size }
+
+// Free counts those that the model does not fix.
+func (s *LatentSystem) Free() int { return s.system.size - len(s.system.fixed) }
+
+// Name names a latent number, and returns its unknown.
+func (s *LatentSystem) Name(unknown int) (*expr.Variable, string) {
+	return s.system.unknownName(unknown)
+}
+
+// Store copies the vector of latent numbers into their unknowns.
+func (s *LatentSystem) Store(x []float64, into expr.Values) {
+	for _, v := range s.system.gaussians {
+		copy(into[v.ID], x[s.system.first[v]:])
+		for element, value := range s.system.env.Fixed(v) {
+			into[v.ID][element] = value
+		}
+	}
+}
+
+// Designs returns the predictors of each of the Latent's Rows.
+func (s *LatentSystem) Designs(held expr.Values) []Design {
+	designs := make([]Design, len(s.rows))
+	for k, b := range s.rows {
+		columns := b.columns(held)
+		designs[k] = Design{Cells: b.cells, Offset: columns[0], Coefs: slices.Clone(columns[1:]), Unknowns: b.unknowns, Steady: b.steady}
+		for term, fixed := range b.fixed {
+			if fixed != nil {
+				designs[k].Coefs[term] = mapColumns(designs[k].Coefs[term], fixed, multiply)
+			}
+		}
+	}
+	return designs
+}
+
+// Approximation is the Normal posterior of the latent numbers under some stand-ins.
+type Approximation struct {
+	Posterior
+	*linalg.Solution
+}
+
+// Release ends its use.
+func (a Approximation) Release() { a.Posterior.(Releaser).Release() }
+
+// Solve gives the posterior under a stand-in for each of the Designs at some held values. The first call with a Final
+// stand-in must end before another starts.
+func (s *LatentSystem) Solve(held expr.Values, designs []Design, standIns []*StandIn) (Approximation, error) {
+	values := make([]linalg.Values, len(s.rows))
+	for k, b := range s.rows {
+		values[k] = b.values(designs[k], standIns[k])
+	}
+	p, err := s.system.solveWith(held, values)
+	if err != nil {
+		return Approximation{}, err
+	}
+	return Approximation{p, p.solution}, nil
+}
+
+func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
+	values := linalg.Values{Weights: standIn.Precision, Steady: standIn.Final && b.steady && !b.dense}
+	gaps := func() []float64 {
+		gaps := make([]float64, b.cells)
+		for cell, target := range standIn.Target {
+			gaps[cell] = eval.At(design.Offset, cell) - target
+		}
+		return gaps
+	}
+	if !b.dense {
+		values.Coefficients = append(slices.Clip(design.Coefs), gaps())
+		return values
+	}
+	one := []float64{1}
+	values.Weights, values.Coefficients, values.Gram = one, slices.Repeat([][]float64{one}, len(design.Coefs)+1), standIn.gram
+	if values.Gram == nil {
+		values.Gram = weightedGram(append(slices.Clip(design.Coefs), gaps()), standIn.Precision)
+	}
+	if standIn.Final && standIn.gram == nil {
+		standIn.gram = values.Gram
+	}
+	return values
+}
+
+// weightedGram returns Σ weight·xxᵀ over the rows x of some columns.
+func weightedGram(columns [][]float64, weights []float64) []dd.Float {
+	const blockRows = 4096
+	folder, gram := linalg.NewGramFolder(len(columns)), make([]dd.Float, linalg.Packed(len(columns)))
+	block := make([][]float64, len(columns))
+	for first := 0; first < len(weights); first += blockRows {
+		rows := min(blockRows, len(weights)-first)
+		for k, column := range columns {
+			if len(column) > 1 {
+				block[k] = column[first : first+rows]
+			} else if len(block[k]) != rows {
+				block[k] = slices.Repeat(column, rows)
+			}
+		}
+		folder.Add(block, weights[first:first+rows])
+	}
+	folder.Flush(gram)
+	return gram
+}

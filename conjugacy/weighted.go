@@ -1,0 +1,147 @@
+package conjugacy
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+)
+
+// MaxWeighted is the most scalars that weighted points can hold, besides latent ones. A proposal is fitted to
+// their covariance, whose entries grow as the square of their number.
+const MaxWeighted = 100
+
+// Weighted integrates over more scalars than a Grid can, by importance sampling.
+type Weighted struct {
+	Integral
+	// Latent, if it is not nil, covers the sites that Given does not.
+	Latent *Latent
+	// Whole is the same node with the latent unknowns held too, so that its Given covers every site.
+	Whole *Weighted
+}
+
+// Method is Importance.
+func (*Weighted) Method() Method { return Importance }
+
+// Below returns the parts that are left once the held unknowns are fixed, the latent one first.
+func (w *Weighted) Below() []Node {
+	if w.Latent == nil {
+		return w.Given.Parts
+	}
+	return append([]Node{w.Latent}, w.Given.Parts...)
+}
+
+// weigh plans a connected set of sites that quadrature cannot reach. first is why no rule covers them as they stand.
+func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
+	plain, obstacle := p.weighted(sites, nil)
+	best := plain
+	if latent := p.latent(sites); latent != nil {
+		if node, _ := p.weighted(sites, latent); node != nil && (plain == nil || p.prefersLatent(node, plain)) {
+			best = node
+		}
+	}
+	switch {
+	case best == nil:
+		return nil, p.refusal(obstacle, "Holding other unknowns fixed cannot help, since a discrete one is in the way.")
+	case p.scalars(best.Held) > MaxWeighted:
+		return nil, p.refusal(first, fmt.Sprintf(
+			"To integrate it numerically, %d numbers would be held fixed (%s), and the limit is %d.\n"+
+				"Normal unknowns that enter the rows through one linear predictor do not count toward that.",
+			p.scalars(best.Held), p.describe(best.Held), MaxWeighted))
+	case p.Exact:
+		return nil, p.refusal(first, "Without --exact, it is solved by importance sampling.")
+	}
+	return best, nil
+}
+
+func (p *Planner) scalars(vars []*expr.Variable) (count int) {
+	for _, v := range vars {
+		count += p.freeScalars(v)
+	}
+	return count
+}
+
+// describe gives, for example, "120 of u and tau".
+func (p *Planner) describe(vars []*expr.Variable) string {
+	names := compiler.Titles(vars)
+	for k, v := range vars {
+		if count := p.freeScalars(v); count > 1 {
+			names[k] = fmt.Sprintf("%d of %s", count, names[k])
+		}
+	}
+	return compiler.JoinNames(names)
+}
+
+// prefersLatent chooses between two plans. Holding everything is the more general, since it looks for other peaks
+// and fits every correlation. But its search takes a time cubic in what it holds, and no one proposal fits
+// effects together with the unknown variance that they are drawn with.
+func (p *Planner) prefersLatent(latent, plain *Weighted) bool {
+	const few = 12
+	held := p.scalars(plain.Held)
+	return len(latent.Held) == 0 || held > MaxWeighted || held > few && held > 4*p.scalars(latent.Held) ||
+		slices.ContainsFunc(latent.Latent.Sites, func(site *Site) bool {
+			return slices.Contains(latent.Latent.Vars, site.Factor.Var) && len(site.Vars) > 1
+		})
+}
+
+// weighted holds unknowns until rules cover the sites that a Latent, which may be nil, does not. It is greedy:
+// it holds the smallest unknown that a rule blames, and in the end lets go of all that it can.
+func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch) {
+	rest, held := sites, []*expr.Variable(nil)
+	if latent != nil {
+		rest = without(sites, latent.Sites)
+		held = slices.DeleteFunc(varsOf(latent.Sites), func(v *expr.Variable) bool { return slices.Contains(latent.Vars, v) })
+	}
+	needed := len(held)
+	bySize := func(a, b *expr.Variable) int { return cmp.Compare(p.freeScalars(a), p.freeScalars(b)) }
+	given, mismatch := p.cover(rest, held)
+	for mismatch != nil {
+		candidates := continuous(mismatch.Blame)
+		if len(candidates) == 0 {
+			candidates = continuous(mismatch.part.Vars)
+		}
+		if len(candidates) == 0 {
+			return nil, mismatch
+		}
+		if held = append(held, slices.MinFunc(candidates, bySize)); len(held) > 2*MaxWeighted {
+			// Too many to plan one by one, and surely too many to hold.
+			return &Weighted{Integral: Integral{Held: continuous(varsOf(rest))}}, nil
+		}
+		given, mismatch = p.cover(rest, held)
+	}
+	optional := slices.Clone(held[needed:])
+	slices.SortStableFunc(optional, bySize)
+	for _, v := range slices.Backward(optional) {
+		fewer := slices.DeleteFunc(slices.Clone(held), func(u *expr.Variable) bool { return u == v })
+		if more, mismatch := p.cover(rest, fewer); mismatch == nil {
+			given, held = more, fewer
+		}
+	}
+	scope := Scope{sites, varsOf(sites)}
+	node := &Weighted{Integral: Integral{scope, expr.SortVariables(held), given}, Latent: latent}
+	if node.Whole = node; latent != nil {
+		held = expr.SortVariables(slices.Concat(held, latent.Vars))
+		if given, mismatch = p.cover(sites, held); mismatch != nil {
+			return nil, mismatch
+		}
+		node.Whole = &Weighted{Integral: Integral{scope, held, given}}
+	}
+	return node, nil
+}
+
+func continuous(vars []*expr.Variable) []*expr.Variable {
+	return slices.DeleteFunc(slices.Clone(vars), func(v *expr.Variable) bool { return v.Discrete })
+}
+
+// freeScalars is the number of coordinates of an unknown: a symmetric matrix has only one triangle.
+func (p *Planner) freeScalars(v *expr.Variable) int {
+	scalars := p.Scalars(v)
+	for side := 1; v.PositiveDefinite && side*side <= scalars; side++ {
+		if side*side == scalars {
+			return side * (side + 1) / 2
+		}
+	}
+	return scalars
+}

@@ -1,0 +1,134 @@
+// Package latent draws latent Gaussian unknowns under rows that are not Normal, for importance sampling.
+//
+// Each such row gets a Normal stand-in in its linear predictor, fitted by Newton's method (fit.go). The Gaussian rule
+// then gives a Normal posterior to draw from, and the ratio of the rows' densities to their stand-ins is the weight
+// that corrects it (sampler.go). Many small groups would make those weights too uneven, so each group's effect is
+// integrated by itself (groups.go).
+package latent
+
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+)
+
+// Model is a latent node of a plan, with its statistics. It is safe for concurrent use.
+type Model struct {
+	*conjugacy.LatentSystem
+	rows []*rows
+	cost float64
+}
+
+// rows computes the log densities of a site's cells from their predictors.
+type rows struct {
+	// fixed gives the parts of the formulas that the predictor is not in. They are the programs' columns after it.
+	fixed func(held expr.Values) [][]float64
+	// density gives the log density, and slopes gives that with its first two derivatives.
+	density, slopes *eval.Program
+}
+
+// New binds a latent node to its statistics.
+func New(env conjugacy.Env, plan *conjugacy.Latent) (*Model, error) {
+	system, err := plan.Bind(env)
+	if err != nil {
+		return nil, err
+	}
+	m := &Model{LatentSystem: system, cost: float64(system.Size())}
+	for _, predicted := range plan.Rows {
+		// A term of a predictor costs about a twentieth of a log density.
+		terms := float64(len(predicted.Predictor.Refs))
+		m.rows, m.cost = append(m.rows, newRows(env, predicted)), m.cost+float64(env.Cells(predicted.Site).Len)*(1+terms/20)
+	}
+	return m, nil
+}
+
+func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
+	predictor, g := predicted.Placeholder, predicted.Placeholder.Graph()
+	density := expr.Accurate(predicted.LogDensity)
+	slope := expr.Derivative(density, predictor)
+	uses := map[*expr.Node]bool{predictor: true}
+	var usesPredictor func(n *expr.Node) bool
+	usesPredictor = func(n *expr.Node) bool {
+		if _, known := uses[n]; !known {
+			uses[n] = slices.ContainsFunc(n.Args, usesPredictor)
+		}
+		return uses[n]
+	}
+	var fixed []*expr.Node
+	formulas := expr.NewRewriter(func(n *expr.Node) *expr.Node {
+		switch {
+		case n == predictor:
+			return g.Cell(0)
+		case n.Op == expr.Const || usesPredictor(n):
+			return nil
+		}
+		fixed = append(fixed, n)
+		return g.Cell(len(fixed))
+	}).RewriteAll([]*expr.Node{density, slope, expr.Derivative(slope, predictor)})
+	return &rows{
+		fixed:   env.Columns(predicted.Site, fixed...),
+		density: eval.Compile(formulas[:1], eval.BindCells), slopes: eval.Compile(formulas, eval.BindCells),
+	}
+}
+
+// held is the model at some values of the held unknowns.
+type held struct {
+	values  expr.Values
+	designs []conjugacy.Design
+	fixed   [][][]float64 // for each site
+}
+
+func (m *Model) hold(values expr.Values) *held {
+	h := &held{values: values, designs: m.Designs(values)}
+	for _, r := range m.rows {
+		h.fixed = append(h.fixed, r.fixed(values))
+	}
+	return h
+}
+
+// blockCells is how many cells are computed at once, so that their columns stay in the cache.
+const blockCells = 1024
+
+// inputs returns those of a program, for a run of a site's cells with the given predictors. It reuses columns.
+func (h *held) inputs(site, first int, predictors []float64, columns [][]float64) eval.Inputs {
+	columns = append(columns[:0], predictors)
+	for _, column := range h.fixed[site] {
+		columns = append(columns, eval.Slice(column, first, len(predictors)))
+	}
+	return eval.Inputs{Rows: len(predictors), Columns: columns}
+}
+
+// predict stores the predictors of a run of cells, given the latent numbers x.
+func predict(d conjugacy.Design, x []float64, first int, into []float64) {
+	value := func(unknown int32) float64 {
+		if unknown < 0 {
+			return 1
+		}
+		return x[unknown]
+	}
+	clear(into)
+	addScaled(into, 1, eval.Slice(d.Offset, first, len(into)))
+	for k, unknowns := range d.Unknowns {
+		coefs := eval.Slice(d.Coefs[k], first, len(into))
+		if len(unknowns) == 1 {
+			addScaled(into, value(unknowns[0]), coefs)
+			continue
+		}
+		for cell, unknown := range unknowns[first:][:len(into)] {
+			into[cell] += eval.At(coefs, cell) * value(unknown)
+		}
+	}
+}
+
+func addScaled(into []float64, scale float64, column []float64) {
+	switch {
+	case len(column) > 1:
+		floats.AddScaled(into, scale, column)
+	case column[0] != 0:
+		floats.AddConst(scale*column[0], into)
+	}
+}

@@ -1,0 +1,228 @@
+package latent
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+)
+
+// Sampler turns standard Normal numbers into weighted draws of the latent ones, at any held values. The draw follows
+// the held values through the Gaussian rule, so one set of stand-ins serves them all and no funnel arises.
+type Sampler struct {
+	*Model
+	standIns []*conjugacy.StandIn
+	// The numbers of the adapted unknowns are coordinates of the proposal, which can then correct their mean,
+	// their skew and their dependence on the held values. The rest are plain noise.
+	adapted, plain []int32
+	groups         *groups // or nil
+	leaves         []int32
+}
+
+// Sampler prepares draws about a Fit at some typical held values.
+func (m *Model) Sampler(ctx context.Context, values expr.Values, fit *Fit) (*Sampler, error) {
+	const (
+		mostAdapted = 128
+		// With this many cells for each unknown, the posterior's mean and mode differ too little to matter.
+		manyCells = 200
+	)
+	h := m.hold(values)
+	s := &Sampler{Model: m, standIns: slices.Clone(fit.standIns)}
+	if m.cost < manyCells*float64(m.Size()) {
+		s.standIns = m.centred(ctx, h, s.standIns)
+	}
+	for site, standIn := range s.standIns {
+		s.standIns[site] = &conjugacy.StandIn{Target: standIn.Target, Precision: standIn.Precision, Final: true}
+	}
+	normal, err := m.Solve(values, h.designs, s.standIns)
+	if err != nil {
+		return nil, err
+	}
+	pattern := normal.Pattern()
+	normal.Release()
+	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
+	s.plain, s.adapted, s.leaves = pattern.Order()[:plain], pattern.Order()[plain:], pattern.Leaves()
+	s.chooseNodes(ctx, values)
+	return s, nil
+}
+
+// chooseNodes integrates the groups with more nodes for as long as that evens the weights by more than it costs.
+func (s *Sampler) chooseNodes(ctx context.Context, values expr.Values) {
+	const (
+		trials = 48
+		// Log weights of variance v leave about exp(−v) of the points effective. A few trials at one place miss the
+		// worst of them, so v is counted twice.
+		caution = 2
+	)
+	expense := func() float64 {
+		w, rng, logWeights := s.NewWorker(), rand.New(rand.NewPCG(1, 1)), make([]float64, trials)
+		adapted, noise := make([]float64, s.Adapted()), make([]float64, s.Noise())
+		fault.Check(w.Hold(values))
+		for k := range logWeights {
+			fault.Check(ctx.Err())
+			for j := range noise { // the proposal will take care of the adapted numbers
+				noise[j] = rng.NormFloat64()
+			}
+			logWeights[k] = w.Weigh(adapted, noise, rng)
+		}
+		return math.Log(s.Cost()) + caution*stat.Variance(logWeights, nil)
+	}
+	if len(s.leaves) == 0 {
+		return
+	}
+	for least, before := expense(), s.groups; least > math.Log(3*s.Cost()) && s.Refine(values); before = s.groups {
+		now := expense()
+		if now > least {
+			s.groups = before
+			return
+		}
+		least = now
+	}
+}
+
+// Refine gives each group's integral more nodes, and reports whether it could.
+func (s *Sampler) Refine(values expr.Values) bool {
+	const fewest, most = 4, 32
+	switch {
+	case len(s.leaves) == 0 || s.groups != nil && s.groups.nodes == most:
+		return false
+	case s.groups == nil:
+		s.groups = newGroups(s.Designs(values), s.leaves, s.Size(), fewest)
+	default:
+		finer := *s.groups
+		finer.nodes *= 2
+		s.groups = &finer
+	}
+	return true
+}
+
+// Adapted counts the standard Normal numbers of a draw that a proposal should fit.
+func (s *Sampler) Adapted() int { return len(s.adapted) }
+
+// Noise counts the others.
+func (s *Sampler) Noise() int { return len(s.plain) }
+
+// Groups counts the latent numbers that have an integral of their own.
+func (s *Sampler) Groups() int {
+	if s.groups == nil {
+		return 0
+	}
+	return len(s.groups.unknowns)
+}
+
+// Cost is the work of one draw, in terms of a log density.
+func (s *Sampler) Cost() float64 {
+	if s.groups == nil {
+		return s.cost
+	}
+	return s.cost * float64(s.groups.nodes)
+}
+
+// Worker makes draws on one goroutine.
+type Worker struct {
+	Sampler
+	// X is the latent numbers of the last draw.
+	X []float64
+
+	held        *held
+	normal      conjugacy.Approximation
+	logEvidence float64 // under the stand-ins
+
+	runners             []*eval.Runner
+	predictors, shifted []float64
+	columns             [][]float64
+	integrals           integrals
+}
+
+// NewWorker returns a Worker, which must Hold some values before it draws.
+func (s *Sampler) NewWorker() *Worker {
+	w := &Worker{
+		Sampler: *s, X: make([]float64, s.Size()),
+		predictors: make([]float64, blockCells), shifted: make([]float64, blockCells),
+	}
+	for _, r := range s.rows {
+		w.runners = append(w.runners, r.density.NewRunner())
+	}
+	return w
+}
+
+// Hold moves to other held values.
+func (w *Worker) Hold(values expr.Values) (err error) {
+	if w.normal.Solution != nil {
+		w.normal.Release()
+	}
+	w.held = w.hold(values)
+	if w.normal, err = w.Solve(values, w.held.designs, w.standIns); err != nil {
+		return err
+	}
+	if w.groups != nil {
+		w.integrals.prepare(w.groups, w.held.designs, w.normal)
+	}
+	w.logEvidence, err = w.normal.LogEvidence()
+	return err
+}
+
+// Place makes a draw from the Normal posterior of the stand-ins.
+func (w *Worker) Place(adapted, noise []float64) { w.place(adapted, noise, nil) }
+
+// place leaves some leaves at their means given the rest.
+func (w *Worker) place(adapted, noise []float64, centred []int32) {
+	for k, unknown := range w.adapted {
+		w.X[unknown] = adapted[k]
+	}
+	for k, unknown := range w.plain {
+		w.X[unknown] = noise[k]
+	}
+	for k, unknown := range centred {
+		w.integrals.choices[k], w.X[unknown] = w.X[unknown], 0
+	}
+	w.normal.Colour(w.X)
+	floats.Add(w.X, w.normal.Means())
+}
+
+// Weigh makes a draw. It returns the log of an unbiased estimate of the joint density of the data and the adapted
+// numbers, given the held values.
+func (w *Worker) Weigh(adapted, noise []float64, rng *rand.Rand) float64 {
+	logWeight := w.logEvidence - (floats.Dot(adapted, adapted)+float64(len(adapted))*math.Log(2*math.Pi))/2
+	if w.groups != nil {
+		w.place(adapted, noise, w.groups.unknowns)
+		return logWeight + w.integrateGroups(rng)
+	}
+	w.place(adapted, noise, nil)
+	w.eachBlock(func(site, first int, predictors []float64) {
+		logWeight += floats.Sum(w.corrections(site, first, predictors))
+	})
+	return logWeight
+}
+
+// eachBlock calls visit with the predictors of each run of cells.
+func (w *Worker) eachBlock(visit func(site, first int, predictors []float64)) {
+	for site, d := range w.held.designs {
+		for first := 0; first < d.Cells; first += blockCells {
+			predictors := w.predictors[:min(blockCells, d.Cells-first)]
+			predict(d, w.X, first, predictors)
+			visit(site, first, predictors)
+		}
+	}
+}
+
+// corrections replaces the predictors of a run of cells by the log of their densities over their stand-ins'.
+func (w *Worker) corrections(site, first int, predictors []float64) []float64 {
+	in := w.held.inputs(site, first, predictors, w.columns)
+	densities := w.runners[site].Run(in)[0]
+	w.columns = in.Columns
+	targets, precisions := w.standIns[site].Target[first:][:in.Rows], w.standIns[site].Precision[first:][:in.Rows]
+	for cell, predictor := range predictors {
+		gap := predictor - targets[cell]
+		predictors[cell] = eval.At(densities, cell) + precisions[cell]*gap*gap/2
+	}
+	return predictors
+}
