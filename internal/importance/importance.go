@@ -126,6 +126,9 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 	for {
 		more := min(s.replicatesNeeded(sample), 4*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
 		if more <= 0 {
+			sample.run = &run{longest: sample, most: s.affordable(sample), extend: func(sample *Sample, count int) *Sample {
+				return s.extend(sample, count, draw)
+			}}
 			return sample
 		}
 		sample = s.extend(sample, max(more, 2), draw)
@@ -139,6 +142,9 @@ func (s *sampler) affordable(sample *Sample) int {
 	return min(mostReplicates, byMemory, int(min(MostWork/(s.Cost*float64(first.weighed)), mostReplicates)))
 }
 
+// margin aims a little past the points that seem to be needed, which mostly saves a further round.
+const margin = 1.2
+
 // replicatesNeeded extrapolates from a sample's errors, which fall as the root of its size. It gives up on a moment
 // or a far quantile that is out of reach, since that one is withheld and the rest do not depend on it.
 func (s *sampler) replicatesNeeded(sample *Sample) int {
@@ -151,7 +157,5 @@ func (s *sampler) replicatesNeeded(sample *Sample) int {
 	if worst <= 1 {
 		return len(sample.replicates)
 	}
-	// Aiming a little past the estimate saves a further round, and leaves room for quantities derived later.
-	const margin = 1.25
 	return int(min(math.Ceil(count*worst*worst*margin), mostReplicates))
 }

@@ -141,8 +141,8 @@ func (m *Marginal) Quantile(p float64) float64 {
 	return m.values[points[len(points)-1]]
 }
 
-// Value returns one point's.
-func (m *Marginal) Value(point int) float64 { return m.values[point] }
+// Pick returns the value of the point that Sample.Pick does.
+func (m *Marginal) Pick(p float64) float64 { return m.values[m.sample.Pick(p)] }
 
 // QuantileError is the standard error of a quantile: that of the probability below it, over the density there.
 // It is infinite where too few points lie beyond the quantile to tell.
@@ -200,9 +200,9 @@ func ratio(standardError, allowed float64) float64 {
 	}
 }
 
-// IntervalExcess is the greater standard error of an interval's ends, as a multiple of what is allowed. A quantile
+// intervalExcess is the greater standard error of an interval's ends, as a multiple of what is allowed. A quantile
 // of whole numbers may be off by one wherever it falls near a step, so it has no error to aim at.
-func (m *Marginal) IntervalExcess(tail float64) float64 {
+func (m *Marginal) intervalExcess(tail float64) float64 {
 	if m.Whole {
 		return 0
 	}
@@ -223,8 +223,13 @@ func (m *Marginal) sdExcess() float64 {
 	return ratio(m.SDError, MomentError*math.Sqrt(m.Variance))
 }
 
-// Excesses returns the standard errors of the mean and of the sd, as multiples of what is allowed.
-func (m *Marginal) Excesses() (mean, sd float64) { return m.meanExcess(), m.sdExcess() }
+// Excesses are the standard errors of some statistics, as multiples of what is allowed.
+type Excesses struct{ Mean, SD, Interval float64 }
+
+// Excesses returns those of the moments, and of the ends of the interval with the given tails.
+func (m *Marginal) Excesses(tail float64) Excesses {
+	return Excesses{m.meanExcess(), m.sdExcess(), m.intervalExcess(tail)}
+}
 
 // restsOnFarTail reports whether much of a moment comes from the outermost sliver of the weight. The points thin out
 // there, so what lies further still is not seen, and the moment may not even exist.

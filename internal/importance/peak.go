@@ -42,7 +42,7 @@ var ErrNoMass = errors.New("the density is zero at every value tried")
 // LevelError reports that the density does not fall off along some coordinate: it stays level, or keeps rising.
 type LevelError struct {
 	Coordinate int
-	Upward     bool // as the coordinate grows
+	Height     float64 // the log density that the search had reached
 }
 
 func (e *LevelError) Error() string {
@@ -95,7 +95,7 @@ func (c *climber) rescale() error {
 			} else if !short {
 				floats.Scale(1/factor, column)
 			} else if floats.Scale(factor, column); floats.Norm(column, 2) > longest {
-				failures[k] = levelAlong(column)
+				failures[k] = c.levelAlong(column)
 				return
 			}
 		}
@@ -103,14 +103,14 @@ func (c *climber) rescale() error {
 	return cmp.Or(failures...)
 }
 
-func levelAlong(direction []float64) *LevelError {
+func (c *climber) levelAlong(direction []float64) *LevelError {
 	most := 0
 	for k, x := range direction {
 		if math.Abs(x) > math.Abs(direction[most]) {
 			most = k
 		}
 	}
-	return &LevelError{Coordinate: most, Upward: direction[most] > 0}
+	return &LevelError{Coordinate: most, Height: c.height}
 }
 
 // gradient returns Bᵀ∇. At an edge of the density it takes the difference on the side that has one.
@@ -291,12 +291,12 @@ func Climb(ctx context.Context, density Density, start []float64, tolerance floa
 			return c.peak(), nil
 		}
 	}
-	return Peak{}, levelAlong(floats.SubTo(before, c.u, before))
+	return Peak{}, c.levelAlong(floats.SubTo(before, c.u, before))
 }
 
 // CheckTails returns a *LevelError if, along some axis or principal direction from a peak, the density falls no
-// faster than one over the distance. Its integral is then infinite.
-func CheckTails(ctx context.Context, density Density, p Peak) error {
+// faster than the given power of the distance. For a power of 1 its integral is then infinite, and for 0 it has no peak.
+func CheckTails(ctx context.Context, density Density, p Peak, power float64) error {
 	const stride, probes = 3.0, 6 // out to 4·3⁵, or about a thousand sds
 	dim := len(p.Mean)
 	c := &climber{ctx: ctx, density: density, u: p.Mean}
@@ -323,8 +323,8 @@ func CheckTails(ctx context.Context, density Density, p Peak) error {
 				return
 			}
 		}
-		if !math.IsInf(near, 1) && near-far <= 1.02*math.Log(stride) {
-			failures[job] = &LevelError{Coordinate: k, Upward: job%2 == 0}
+		if !math.IsInf(near, 1) && near-far <= (power+0.02)*math.Log(stride) {
+			failures[job] = &LevelError{Coordinate: k, Height: p.Height}
 		}
 	})
 	return cmp.Or(failures...)

@@ -29,6 +29,15 @@ func (g Gaussian) WithStandard(count int) Gaussian {
 	return wider
 }
 
+// SDs returns the sd of each coordinate.
+func (g Gaussian) SDs() []float64 {
+	sds := make([]float64, len(g.Mean))
+	for k := range sds {
+		sds[k] = floats.Norm(g.row(k), 2)
+	}
+	return sds
+}
+
 // whiten stores L⁻¹(u − mean), for the factor L.
 func (g Gaussian) whiten(u, into []float64) {
 	for k := range g.Mean {

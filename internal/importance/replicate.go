@@ -3,6 +3,7 @@ package importance
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/stat"
@@ -43,7 +44,7 @@ func (s *sampler) extend(sample *Sample, count int, draw func(*worker, *rand.Ran
 		replicates[k] = draw(w, rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())))
 	})
 	if s.drawn += uint64(count); sample != nil {
-		replicates = append(sample.replicates, replicates...)
+		replicates = slices.Concat(sample.replicates, replicates)
 	}
 	return newSample(replicates, s.Width)
 }

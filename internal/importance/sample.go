@@ -25,6 +25,7 @@ type Sample struct {
 	size, width int // of a replicate, and of a point
 	cumulative  func() []float64
 	excesses    [][]float64
+	run         *run // that drew it
 }
 
 func newSample(replicates []*replicate, width int) *Sample {
@@ -56,7 +57,9 @@ func (s *Sample) Len() int { return len(s.Weights) }
 func (s *Sample) First(points int) *Sample {
 	const fewest = 8
 	if count := max(points/s.size, fewest); count < len(s.replicates) {
-		return newSample(s.replicates[:count:count], s.width)
+		first := newSample(s.replicates[:count:count], s.width)
+		first.run = s.run
+		return first
 	}
 	return s
 }
@@ -130,9 +133,9 @@ func (s *Sample) excess(ctx context.Context, tail, reach float64) float64 {
 		s.excesses = make([][]float64, s.width)
 		parallel.Each(ctx, s.width, func(value int) {
 			m := s.Marginal(s.Column(value))
-			s.excesses[value] = []float64{m.IntervalExcess(max(tail, usualTail)), m.meanExcess(), m.sdExcess()}
+			s.excesses[value] = []float64{m.intervalExcess(max(tail, usualTail)), m.meanExcess(), m.sdExcess()}
 			if tail < usualTail {
-				s.excesses[value] = append(s.excesses[value], m.IntervalExcess(tail))
+				s.excesses[value] = append(s.excesses[value], m.intervalExcess(tail))
 			}
 		})
 	}
@@ -161,7 +164,8 @@ func (s *Sample) trust() error {
 	if failure.HeavyTailed = HeavyTailed(s.Weights); failure.HeavyTailed {
 		return failure
 	}
-	if s.Effective < leastEffective || s.LogError > EvidenceError {
+	rough := slices.ContainsFunc(s.excesses, func(ratios []float64) bool { return ratios[0] > 1 })
+	if rough || s.Effective < leastEffective || s.LogError > EvidenceError {
 		return failure
 	}
 	return nil
@@ -185,4 +189,33 @@ func HeavyTailed(weights []float64) bool {
 		index += math.Log(w/largest[0]) / float64(len(largest)-1)
 	}
 	return !(index < 0.5)
+}
+
+// run is the replicates of one proposal, which can be added to later. The same number of them is always the same
+// ones, in whatever order they are asked for.
+type run struct {
+	mutex   sync.Mutex
+	longest *Sample
+	most    int // replicates
+	extend  func(sample *Sample, count int) *Sample
+}
+
+// Reach is by how much more points could shrink the standard errors, within the limits and a given number of points.
+func (s *Sample) Reach(mostPoints int) float64 {
+	return math.Sqrt(float64(min(s.run.most, mostPoints/s.size)) / float64(len(s.replicates)))
+}
+
+// Larger returns the sample with somewhat more than a multiple of its points, or nil if the limits allow no more.
+func (s *Sample) Larger(multiple float64) *Sample {
+	count := min(int(math.Ceil(float64(len(s.replicates))*multiple*margin)), s.run.most)
+	if count <= len(s.replicates) {
+		return nil
+	}
+	s.run.mutex.Lock()
+	defer s.run.mutex.Unlock()
+	if more := count - len(s.run.longest.replicates); more > 0 {
+		s.run.longest = s.run.extend(s.run.longest, more)
+		s.run.longest.run = s.run
+	}
+	return s.run.longest.First(count * s.size)
 }

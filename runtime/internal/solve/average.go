@@ -2,6 +2,7 @@ package solve
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -24,13 +25,14 @@ type Averager struct {
 
 	solution *Solution
 	over     Posterior
+	uses     []*expr.Variable
 	block    *expr.Node
 	blocks   *eval.Program
 }
 
 // Averager returns nil if the formulas rest on several such parts, or on several blocks of one.
 func (s *Solution) Averager(formulas ...*expr.Node) *Averager {
-	a := &Averager{solution: s}
+	a := &Averager{solution: s, uses: expr.Variables(formulas...)}
 	for _, ref := range expr.Find(expr.Ref, formulas...) {
 		owner := s.Owner(ref.Var)
 		if owner == nil || owner.Points() == 1 {
@@ -61,6 +63,14 @@ func (a *Averager) Method() conjugacy.Method {
 	return a.over.Plan().Method()
 }
 
+// Pointwise reports whether the formulas' unknowns all have values at the same independent points. Average can then
+// take any formula in them, as Laws with no variance.
+func (a *Averager) Pointwise() bool {
+	return a.over != nil && a.over.Pointwise() > 0 && !slices.ContainsFunc(a.uses, func(v *expr.Variable) bool {
+		return a.solution.Owner(v) != a.over || a.over.Piece(v) != nil
+	})
+}
+
 // Average returns the posterior of rows whose distributions are known in any Conditional. The inputs that given
 // gets have the held values. Its Conditional is nil where there is nothing to average over.
 func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional) conjugacy.Laws) conjugacy.Laws {
@@ -68,7 +78,7 @@ func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional)
 		return given(in, nil)
 	}
 	blocks := func() []float64 { return a.blocks.All(in)[0] }
-	return a.over.average(a.solution.ctx, averaged{in, blocks, given, a.Doubtful})
+	return a.over.average(a.solution.ctx, averaged{in, blocks, given, a.uses, a.Doubtful})
 }
 
 // PosteriorOf returns what finds the posterior of an unknown's Piece, from the Conditional that Average passes on.

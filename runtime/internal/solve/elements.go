@@ -69,6 +69,7 @@ func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, 
 func (w *perElement) Plan() conjugacy.Node                    { return w.plan }
 func (w *perElement) Block(ref *expr.Node) *expr.Node         { return ref.Args[0] }
 func (w *perElement) Piece(v *expr.Variable) *conjugacy.Piece { return w.elements[0].Piece(v) }
+func (w *perElement) Pointwise() float64                      { return 0 }
 func (w *perElement) Typical() *Conditional                   { return nil }
 
 func (w *perElement) local(ref *expr.Node) *expr.Node {

@@ -99,6 +99,8 @@ func (c *integrand) Plan() conjugacy.Node { return c.plan }
 // Block puts every element in one, since they all rest on the same held scalars.
 func (c *integrand) Block(ref *expr.Node) *expr.Node { return ref.Graph().Const(0) }
 
+func (c *integrand) Pointwise() float64 { return 0 }
+
 func (c *integrand) local(ref *expr.Node) *expr.Node { return ref }
 
 func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
@@ -132,8 +134,16 @@ func (c *integrand) violation(held expr.Values) error {
 // solveAt returns the pieces' posteriors at a point, and the sum of a score of each, with any Jacobian.
 // The node is nil where the density is zero.
 func (c *integrand) solveAt(x []float64, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
-	node := &Conditional{Held: c.env.newValues(c.Held), Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
-	total := c.store(x, node.Held)
+	held := c.env.newValues(c.Held)
+	logJacobian := c.store(x, held)
+	node, total, err := c.solveGiven(held, score)
+	return node, total + logJacobian, err
+}
+
+// solveGiven is solveAt for the held unknowns' own values, which need no Jacobian.
+func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
+	node := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
+	total := 0.0
 	var failure error
 	for k, solver := range c.solvers {
 		var share float64

@@ -28,6 +28,9 @@ type Posterior interface {
 	Typical() *Conditional
 	// Points is the number of Conditionals that the posterior is an average of.
 	Points() int
+	// Pointwise is how many independent draws of the held unknowns those count for, so that a formula in them can be
+	// averaged as it is. It is 0 where they are only the nodes of a rule, which serve for smooth averages alone.
+	Pointwise() float64
 
 	// local rewrites a Ref into one that the Conditionals of its block understand.
 	local(ref *expr.Node) *expr.Node
@@ -45,6 +48,7 @@ type averaged struct {
 	eval.Inputs
 	blocks func() []float64 // a column: the Block that each row rests on
 	given  func(in eval.Inputs, c *Conditional) conjugacy.Laws
+	uses   []*expr.Variable // the unknowns that given looks at
 	// doubtful says that given may have no distribution in some Conditionals.
 	doubtful bool
 }
@@ -66,6 +70,8 @@ func (p *Problem) prepare(node conjugacy.Node, e *env) (solve func() Posterior) 
 	case *conjugacy.Grid:
 		bound := p.bind(node, e)
 		return func() Posterior { return solveGrid(p.ctx, bound) }
+	case *conjugacy.Weighted:
+		return p.prepareWeighted(node, e)
 	case *conjugacy.PerElement:
 		return p.preparePerElement(node)
 	}

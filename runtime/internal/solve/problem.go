@@ -23,6 +23,8 @@ type Problem struct {
 	Store   *fold.Store
 	Folded  []*fold.Folded
 	Planner *conjugacy.Planner
+	// Seed decides the points of importance sampling.
+	Seed uint64
 	// Estimates are the point estimates made so far, each after those that it uses.
 	Estimates []*Estimate
 
@@ -47,7 +49,9 @@ func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, r
 
 // With returns the Problem with other statistics. Point estimates keep their values.
 func (p *Problem) With(folded []*fold.Folded) *Problem {
-	return NewProblem(p.ctx, p.Store, folded, p.Planner.Rules, p.Planner.Exact, 1-2*p.env.tail)
+	other := NewProblem(p.ctx, p.Store, folded, p.Planner.Rules, p.Planner.Exact, 1-2*p.env.tail)
+	other.Seed = p.Seed
+	return other
 }
 
 // sites resolves the sites of some statements. A prior that covers no element is left out.

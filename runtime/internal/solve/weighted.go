@@ -1,0 +1,267 @@
+package solve
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/importance"
+	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/internal/latent"
+)
+
+// weightedPosterior is a posterior as weighted points, from importance sampling.
+//
+// The weights come from the rules' evidence, with all that they cover integrated out. Each point then gets a draw of
+// those unknowns too, so that any formula can be computed on it. Discrete ones are the exception: their
+// probabilities given each point are averaged, which is far more accurate than counting draws.
+type weightedPosterior struct {
+	*landscape
+	ctx context.Context //nolint:containedctx // marginals are made when they are asked for
+
+	recorded []*expr.Variable       // the unknowns that each point has values of
+	first    map[*expr.Variable]int // the place of each one's first element among those
+	width    int
+	drawn    []int // the parts of Given whose unknowns are recorded
+	sampler  *latent.Sampler
+	sample   *importance.Sample
+	summed   map[*expr.Variable]func() conjugacy.Laws // the marginals of the unknowns that are not recorded
+	// whole is the node with every latent unknown held.
+	whole *integrand
+}
+
+func (p *Problem) prepareWeighted(node *conjugacy.Weighted, e *env) func() Posterior {
+	w := &weightedPosterior{
+		landscape: p.landscape(node, e, false), ctx: p.ctx, recorded: slices.Clone(node.Whole.Held),
+		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Laws{},
+	}
+	if w.whole = w.integrand; node.Latent != nil {
+		w.whole = p.bind(node.Whole, e)
+	}
+	for k, part := range node.Given.Parts {
+		vars := part.Covers().Vars
+		if slices.ContainsFunc(vars, func(v *expr.Variable) bool { return v.Discrete }) {
+			for _, v := range vars {
+				w.summed[v] = sync.OnceValue(func() conjugacy.Laws { return w.averageMarginals(v) })
+			}
+		} else if len(vars) > 0 {
+			w.recorded, w.drawn = append(w.recorded, vars...), append(w.drawn, k)
+		}
+	}
+	for _, v := range w.recorded {
+		w.first[v], w.width = w.width, w.width+conjugacy.Size(e, v)
+	}
+	search := w.mayHaveSeveralPeaks()
+	return func() Posterior {
+		w.checkSize()
+		w.integrate(w.start(search), !search)
+		return w
+	}
+}
+
+// start finds the one peak that matters, and readies the latent unknowns there.
+func (w *weightedPosterior) start(search bool) importance.Gaussian {
+	peaks, err := w.peaks(w.ctx, search)
+	// With proper priors and a density that is safe by its form, the integral is finite.
+	improper := slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper })
+	if err == nil && (improper || search) {
+		err = importance.CheckTails(w.ctx, w.logDensity(w.ctx), peaks[0], 1)
+	}
+	w.raise(err)
+	top := peaks[0]
+	for _, other := range peaks[1:] {
+		if matters(other.LogMass()-top.LogMass(), top.Distance(other.Mean)) {
+			fault.Raise(w.severalPeaks(w.nameOf(furthest(top, other))))
+		}
+	}
+	if w.latent == nil {
+		return top.Gaussian
+	}
+	held, _ := w.valuesAt(top.Mean)
+	if w.reference == nil {
+		w.raise(importance.ErrNoMass)
+	}
+	w.checkRival(w.ctx, held, w.reference, matters)
+	w.sampler = fault.Must(w.latent.Sampler(w.ctx, held, w.reference))
+	return top.WithStandard(w.sampler.Adapted())
+}
+
+// checkSize refuses a model whose fewest points would pass the limit on memory.
+func (w *weightedPosterior) checkSize() {
+	const most = importance.MostValues / (2 * importance.LeastPoints)
+	if w.width > most {
+		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,
+			"importance sampling would keep %d numbers at each point, and the limit is %d", w.width, most).
+			WithHint("Use fewer groups or steps, or rows that are Normal, which quadrature handles at any size."))
+	}
+}
+
+func (w *weightedPosterior) target(unimodal bool) importance.Target {
+	t := importance.Target{Width: w.width, Unimodal: unimodal, Cost: float64(w.width), NewWeigher: w.newWeigher}
+	for _, part := range w.Given.Parts {
+		for _, site := range part.Covers().Sites {
+			t.Cost += float64(w.env.Cells(site).Len)
+		}
+	}
+	if w.sampler != nil {
+		t.Outer, t.Noise, t.Cost = len(w.coordinates.axes), w.sampler.Noise(), t.Cost+w.sampler.Cost()
+		t.Unimodal = unimodal && w.sampler.Groups() == 0 // a point that is only placed skips their integrals
+	}
+	return t
+}
+
+func (w *weightedPosterior) integrate(start importance.Gaussian, unimodal bool) {
+	settings := importance.Settings{Seed: w.owner.Seed, Tail: w.env.tail}
+	var err error
+	w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
+	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
+	if err != nil && w.sampler != nil && w.sampler.Groups() == 0 {
+		if held, _ := w.valuesAt(start.Mean); w.sampler.Refine(held) {
+			w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
+		}
+	}
+	if unreliable := new(importance.UnreliableError); w.invalid == nil && errors.As(err, &unreliable) {
+		vars := w.node.Whole.Held
+		fault.Raise(w.env.store.Model.Source.Errorf(vars[0].Span,
+			"importance sampling over %s cannot be trusted: %v", compiler.JoinNames(compiler.Titles(vars)), err).
+			WithHint("The posterior is far from Normal, as it is with few rows for each unknown, a predictor that nearly separates the\n" +
+				"outcomes, or a scale that the data say little about. Narrower priors with lighter tails, or fewer unknowns, would help."))
+	}
+	w.raise(err)
+}
+
+// weigher computes the weights of points, on one goroutine.
+type weigher struct {
+	*weightedPosterior
+	worker *latent.Worker // or nil
+
+	u          []float64 // the held coordinates of the last point, which the next may share
+	given      *Conditional
+	logDensity float64
+	values     expr.Values
+}
+
+func (w *weightedPosterior) newWeigher() importance.Weigher {
+	each := &weigher{weightedPosterior: w, values: w.env.newValues(w.recorded)}
+	if w.sampler != nil {
+		each.worker = w.sampler.NewWorker()
+	}
+	return each
+}
+
+// hold moves to a point's held values, and returns the coordinates after them.
+func (w *weigher) hold(p importance.Point) (adapted []float64) {
+	held, adapted := p.U[:len(w.coordinates.axes)], p.U[len(w.coordinates.axes):]
+	if w.u != nil && slices.Equal(w.u, held) {
+		return adapted
+	}
+	w.given.release()
+	w.u = append(make([]float64, 0, len(held)), held...)
+	if w.given, w.logDensity = w.givenAt(held); w.given == nil {
+		return adapted
+	}
+	for _, v := range w.Held {
+		copy(w.values[v.ID], w.given.Held[v.ID])
+	}
+	if w.worker != nil && w.worker.Hold(w.given.Held) != nil {
+		w.given, w.logDensity = nil, math.NaN()
+	}
+	return adapted
+}
+
+func (w *weigher) Weigh(p importance.Point) float64 {
+	adapted := w.hold(p)
+	logDensity := w.logDensity
+	if w.given != nil && w.worker != nil {
+		logDensity += w.worker.Weigh(adapted, p.Noise, p.Rand)
+	}
+	w.record(p)
+	return logDensity
+}
+
+func (w *weigher) Place(p importance.Point) {
+	switch {
+	case len(w.drawn) > 0 || w.worker != nil:
+		if adapted := w.hold(p); w.given != nil && w.worker != nil {
+			w.worker.Place(adapted, p.Noise)
+		}
+	default:
+		w.coordinates.store(p.U, w.values)
+	}
+	w.record(p)
+}
+
+func (w *weigher) record(p importance.Point) {
+	if w.given != nil && w.worker != nil {
+		w.latent.Store(w.worker.X, w.values)
+	}
+	for k := 0; w.given != nil && k < len(w.drawn); k++ {
+		w.given.Parts[w.drawn[k]].Draw(p.Rand, w.values)
+	}
+	at := 0
+	for _, v := range w.recorded {
+		at += copy(p.Values[at:], w.values[v.ID])
+	}
+}
+
+func (w *weightedPosterior) Evidence() (float64, float64) {
+	return w.sample.LogIntegral, w.sample.LogError
+}
+func (w *weightedPosterior) Points() int              { return w.sample.Len() }
+func (w *weightedPosterior) Pointwise() float64       { return w.sample.Effective }
+func (w *weightedPosterior) warnings() []lang.Warning { return nil }
+
+func (w *weightedPosterior) Piece(v *expr.Variable) *conjugacy.Piece {
+	if w.summed[v] == nil {
+		return nil
+	}
+	return w.integrand.Piece(v)
+}
+
+// load stores some unknowns' values at a point.
+func (w *weightedPosterior) load(sample *importance.Sample, point int, vars []*expr.Variable, into expr.Values) {
+	for _, v := range vars {
+		sample.Values(point, w.first[v], into[v.ID])
+	}
+}
+
+// Typical is at the held scalars' values in the point of the greatest density among a few.
+func (w *weightedPosterior) Typical() *Conditional {
+	const tried = 32
+	var best *Conditional
+	top := math.Inf(-1)
+	for k := range tried {
+		values := w.env.newValues(w.recorded)
+		w.load(w.sample, w.sample.Pick((float64(k)+0.5)/tried), w.recorded, values)
+		if given, logDensity, _ := w.solveGiven(values, w.score); given != nil && logDensity > top {
+			best, top = given, logDensity
+		}
+	}
+	return best
+}
+
+// drawer picks points by their weights, so a long run of draws repeats some.
+func (w *weightedPosterior) drawer(d drawing) func(*rand.Rand, expr.Values) {
+	var parts []int
+	for k, part := range w.Given.Parts {
+		if !slices.Contains(w.drawn, k) && anyAmong(part.Covers().Vars, d.needed) {
+			parts = append(parts, k)
+		}
+	}
+	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
+		return !slices.Contains(d.needed, v) && (len(parts) == 0 || !slices.Contains(w.Held, v))
+	})
+	return func(rng *rand.Rand, into expr.Values) {
+		w.load(w.sample, w.sample.Pick(rng.Float64()), vars, into)
+		for _, k := range parts {
+			fault.Must(w.solvers[k](into)).Draw(rng, into)
+		}
+	}
+}

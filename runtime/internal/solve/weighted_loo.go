@@ -1,0 +1,85 @@
+package solve
+
+import (
+	"context"
+	"math"
+
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/importance"
+	"github.com/bayesrun/bayesrun/internal/parallel"
+)
+
+func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []float64 {
+	return w.scoreRows(ctx, site, w.sample.LogIntegral, func() ([]float64, []bool) {
+		scores, doubtful := w.reweighted(ctx, site)
+		refits := w.env.Cells(site).Len
+		if scores != nil {
+			refits = 0
+			for _, refit := range doubtful {
+				if refit {
+					refits++
+				}
+			}
+		}
+		if w.target(false).Cost*float64(w.sample.Len())*float64(refits) > importance.MostWork {
+			fault.Raise(w.env.store.Model.Source.Errorf(site.Factor.Span,
+				"leave-one-out would have to fit the model again for %d rows of %s, which would take too long", refits, site.Factor.Target).
+				WithHint("Those rows each move the posterior a long way, as where each has an effect of its own. Compare by the evidence."))
+		}
+		return scores, doubtful
+	})
+}
+
+// reweighted uses 1/p(row | others) = E[1/p(row | others, held)] over the points. A row is doubtful where leaving it
+// out moves the posterior so far that few points are left to count.
+func (w *weightedPosterior) reweighted(ctx context.Context, site *conjugacy.Site) (scores []float64, doubtful []bool) {
+	const (
+		mostValues = 1 << 30 // rows times points
+		// The error of a row's score is about 1/√effective, which is then that of fitting again.
+		leastShare, mostError = 0.1, 0.02
+	)
+	if len(expr.Find(expr.AtMost, site.LogDensity)) > 0 { // without the row, the posterior reaches where no point is
+		return nil, nil
+	}
+	rows := w.env.Cells(site).Len
+	sample, held := w.sample.First(mostValues/rows), w.whole.Held
+	at := func(point int, values expr.Values) []float64 {
+		w.load(sample, point, held, values)
+		given, _, _ := w.whole.solveGiven(values, conjugacy.Posterior.LogEvidence)
+		if given == nil {
+			return nil
+		}
+		defer given.release()
+		return given.leaveOut(site)
+	}
+	base := at(sample.Pick(0.5), w.env.newValues(held))
+	if base == nil {
+		return nil, nil
+	}
+	// For each row, Σ w·r and Σ (w·r)² of the ratios r. Points go in fixed batches, which keeps the order of the sums.
+	const batch = 16
+	sums, squares, byPoint := make([]float64, len(base)), make([]float64, len(base)), make([][]float64, batch)
+	for first := 0; first < sample.Len(); first += batch {
+		parallel.Each(ctx, batch, func(k int) {
+			if byPoint[k] = nil; sample.Weights[first+k] > 0 {
+				byPoint[k] = at(first+k, w.env.newValues(held))
+			}
+			for row, score := range byPoint[k] {
+				byPoint[k][row] = sample.Weights[first+k] * math.Exp(base[row]-score)
+			}
+		})
+		for _, terms := range byPoint {
+			for row, term := range terms {
+				sums[row], squares[row] = sums[row]+term, squares[row]+term*term
+			}
+		}
+	}
+	for row, sum := range sums {
+		effective := sum * sum / squares[row]
+		sure := effective > leastShare*sample.Effective && 1/effective-1/sample.Effective < mostError*mostError
+		scores, doubtful = append(scores, base[row]-math.Log(sum)), append(doubtful, !sure)
+	}
+	return scores, doubtful
+}

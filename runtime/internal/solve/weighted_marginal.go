@@ -1,0 +1,243 @@
+package solve
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/importance"
+	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/lang/dist"
+)
+
+func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
+	return conjugacy.Laws{Each: func(row int) dist.Dist {
+		element := int(eval.At(elements, row))
+		if summed := w.summed[v]; summed != nil {
+			return summed().At(element)
+		}
+		if value, fixed := w.env.Fixed(v)[element]; fixed {
+			return dist.Point{Value: value}
+		}
+		return fromPoints(w.sample.Marginal(w.sample.Column(w.first[v]+element)), v.Support, w.env.tail)
+	}}
+}
+
+func (w *weightedPosterior) averageMarginals(v *expr.Variable) conjugacy.Laws {
+	size := conjugacy.Size(w.env, v)
+	elements := make([]float64, size)
+	for k := range elements {
+		elements[k] = float64(k)
+	}
+	return w.average(w.ctx, averaged{
+		Inputs: eval.Inputs{Rows: size, Columns: [][]float64{elements}}, uses: []*expr.Variable{v},
+		given: func(in eval.Inputs, c *Conditional) conjugacy.Laws {
+			return c.Of(v).Marginals(v, conjugacy.WholeNumbers(in.Columns[0]))
+		},
+	})
+}
+
+// average works on a window of rows at a time, when one of them is asked for, since each row takes memory in
+// proportion to the points.
+func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+	const (
+		windowValues = 1 << 21 // rows times points
+		keptWindows  = 4
+		// Many rows start from fewer points, which suffice where each row's own noise is most of its spread.
+		fewPoints = 2048
+	)
+	sample := w.sample
+	if a.Rows*sample.Len() > 2*windowValues {
+		sample = sample.First(fewPoints)
+	}
+	rows := max(windowValues/w.sample.Len(), 1)
+	if slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil }) {
+		rows *= 8 // each window solves for those unknowns again
+	}
+	var mutex sync.Mutex
+	windows, order := map[int]func() []dist.Dist{}, []int(nil)
+	return conjugacy.Laws{Each: func(row int) dist.Dist {
+		first := row / rows * rows
+		mutex.Lock()
+		if windows[first] == nil {
+			part := a
+			part.Inputs = Window(a.Inputs, first, min(rows, a.Rows-first))
+			windows[first] = sync.OnceValue(func() []dist.Dist { return w.averageAccurately(ctx, sample, part) })
+			if order = append(order, first); len(order) > keptWindows {
+				delete(windows, order[0])
+				order = order[1:]
+			}
+		}
+		window := windows[first]
+		mutex.Unlock()
+		return window()[row-first]
+	}}
+}
+
+// averageAccurately takes more points for as long as some row needs them and can have them.
+func (w *weightedPosterior) averageAccurately(ctx context.Context, sample *importance.Sample, a averaged) []dist.Dist {
+	const mostValues = 1 << 25 // rows times points
+	for {
+		laws, excesses := w.averageOver(ctx, sample, a)
+		excess := 0.0
+		for _, ratio := range excesses {
+			if ratio <= sample.Reach(mostValues/a.Rows) {
+				excess = max(excess, ratio)
+			}
+		}
+		if excess <= 1 {
+			return laws
+		}
+		more := sample.Larger(excess * excess)
+		if more == nil {
+			return laws
+		}
+		sample = more
+	}
+}
+
+// byPoint is what one row has at each point: a draw and, unless that is all there is to it, its moments. Where it
+// has a few whole values, it has their probabilities in place of those.
+type byPoint struct {
+	draws, means, variances []float64
+	lowest                  float64
+	probabilities           [][]float64 // of each value from the lowest on
+}
+
+// mostListed is the most whole values whose probabilities are averaged.
+const mostListed = 8
+
+func newByPoint(typical dist.Dist, points int) *byPoint {
+	support := typical.Support()
+	if count := support.Upper - support.Lower + 1; support.Discrete && count <= mostListed && count > 1 {
+		b := &byPoint{lowest: support.Lower, probabilities: make([][]float64, int(count))}
+		for k := range b.probabilities {
+			b.probabilities[k] = make([]float64, points)
+		}
+		return b
+	}
+	return &byPoint{draws: make([]float64, points), means: make([]float64, points), variances: make([]float64, points)}
+}
+
+// set reports whether the row still fits its layout.
+func (b *byPoint) set(point int, d dist.Dist, rng *rand.Rand) bool {
+	if b.probabilities == nil {
+		b.draws[point], b.means[point], b.variances[point] = d.Rand(rng), d.Mean(), d.Variance()
+		return true
+	}
+	total := 0.0
+	for k, probabilities := range b.probabilities {
+		probabilities[point] = math.Exp(d.LogProb(b.lowest + float64(k)))
+		total += probabilities[point]
+	}
+	return total > 1-1e-9
+}
+
+// averageOver returns each row's posterior from one sample, and the errors of their statistics over what is allowed.
+func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.Sample, a averaged) ([]dist.Dist, []float64) {
+	solves := slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil })
+	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
+		return !slices.Contains(a.uses, v) && !(solves && slices.Contains(w.Held, v))
+	})
+	lawsAt := func(point int, values expr.Values) conjugacy.Laws {
+		w.load(sample, point, vars, values)
+		given := &Conditional{Held: values}
+		if solves {
+			given, _, _ = w.solveGiven(values, w.score)
+		}
+		return a.at(given)
+	}
+	typical, rows := lawsAt(sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
+	pointsAlone := typical.Each == nil && len(typical.Var) == 1 && typical.Var[0] == 0
+	for row := range rows {
+		if pointsAlone {
+			rows[row] = &byPoint{draws: make([]float64, sample.Len())}
+		} else if d := typical.At(row); d == nil {
+			fault.Raise(ErrInvalidArguments)
+		} else {
+			rows[row] = newByPoint(d, sample.Len())
+		}
+	}
+	for again := true; again; {
+		var misfits sync.Map
+		w.eachPoint(ctx, sample, vars, func(point int, values expr.Values, rng *rand.Rand) {
+			laws := lawsAt(point, values)
+			for row, b := range rows {
+				if pointsAlone {
+					b.draws[point] = eval.At(laws.Loc, row)
+				} else if d := laws.At(row); d == nil {
+					fault.Raise(ErrInvalidArguments)
+				} else if !b.set(point, d, rng) {
+					misfits.Store(row, true)
+				}
+			}
+		})
+		again = false
+		for row := range misfits.Range {
+			rows[row.(int)], again = newByPoint(dist.Point{}, sample.Len()), true
+		}
+	}
+	laws, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
+	parallel.Each(ctx, a.Rows, func(row int) { laws[row], excesses[row] = rows[row].posterior(sample, w.env.tail) })
+	return laws, slices.Concat(excesses...)
+}
+
+// eachPoint visits the points whose weight could show in a result. Far out, a formula may overflow or be undefined.
+func (w *weightedPosterior) eachPoint(
+	ctx context.Context, sample *importance.Sample, vars []*expr.Variable, visit func(int, expr.Values, *rand.Rand),
+) {
+	const batch = 256
+	parallel.Each(ctx, (sample.Len()+batch-1)/batch, func(k int) {
+		values, rng := w.env.newValues(vars), rand.New(rand.NewPCG(w.owner.Seed, rand.NewPCG(uint64(k), 1).Uint64()))
+		for point := k * batch; point < min((k+1)*batch, sample.Len()); point++ {
+			if fault.Check(ctx.Err()); sample.Weights[point] > 0 {
+				visit(point, values, rng)
+			}
+		}
+	})
+}
+
+func (b *byPoint) posterior(sample *importance.Sample, tail float64) (dist.Dist, []float64) {
+	if b.probabilities != nil {
+		return b.listed(sample)
+	}
+	for point, x := range b.draws {
+		if math.IsNaN(x) && sample.Weights[point] > 0 {
+			fault.Raise(derived.ErrUndefined)
+		}
+	}
+	m := sample.Marginal(b.draws)
+	if b.means != nil {
+		m.UseMoments(b.means, b.variances)
+	}
+	excesses := m.Excesses(tail)
+	return fromPoints(m, expr.Everything(), tail), []float64{excesses.Mean, excesses.SD, excesses.Interval}
+}
+
+// listed averages the probabilities of a few whole values.
+func (b *byPoint) listed(sample *importance.Sample) (dist.Dist, []float64) {
+	p, means, worst := make([]float64, len(b.probabilities)), make([]float64, sample.Len()), 0.0
+	for k, probabilities := range b.probabilities {
+		var standardError float64
+		p[k], standardError = sample.Mean(probabilities)
+		if standardError > 0 {
+			worst = max(worst, standardError/(importance.MomentError*math.Sqrt(p[k]*(1-p[k]))))
+		}
+		floats.AddScaled(means, float64(k), probabilities)
+	}
+	_, meanError := sample.Mean(means)
+	var d dist.Dist = dist.Affine(dist.Categorical{P: p}, 1, b.lowest-1)
+	if len(p) == 2 && b.lowest == 0 {
+		d = dist.Bernoulli{P: min(max(p[1], 0), 1)}
+	}
+	return Numerical{Dist: d, Power: math.Inf(1), Error: meanError}, []float64{worst}
+}
