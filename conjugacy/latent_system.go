@@ -16,7 +16,7 @@ type StandIn struct {
 	// Final says that every later solve has these stand-ins, so that they need be added up only once.
 	Final bool
 
-	gram []dd.Float // kept for a Final one
+	values *linalg.Values // kept for a Final one, where they do not depend on the held values
 }
 
 // Design is a site's predictors at some held values: Offset + Σₖ Coefs[k]·x[Unknowns[k]], for the vector x of all
@@ -135,25 +135,22 @@ func (s *LatentSystem) Solve(held expr.Values, designs []Design, standIns []*Sta
 }
 
 func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
-	values := linalg.Values{Weights: standIn.Precision, Steady: standIn.Final && b.steady && !b.dense}
-	gaps := func() []float64 {
-		gaps := make([]float64, b.cells)
-		for cell, target := range standIn.Target {
-			gaps[cell] = eval.At(design.Offset, cell) - target
+	if standIn.values != nil {
+		return *standIn.values
+	}
+	gaps, kept := make([]float64, b.cells), standIn.Final && b.steady
+	for cell, target := range standIn.Target {
+		gaps[cell] = eval.At(design.Offset, cell) - target
+	}
+	values := linalg.Values{Weights: standIn.Precision, Coefficients: append(slices.Clip(design.Coefs), gaps), Steady: kept}
+	if one := []float64{1}; b.dense {
+		values = linalg.Values{
+			Weights: one, Coefficients: slices.Repeat([][]float64{one}, len(values.Coefficients)),
+			Gram: weightedGram(values.Coefficients, standIn.Precision),
 		}
-		return gaps
 	}
-	if !b.dense {
-		values.Coefficients = append(slices.Clip(design.Coefs), gaps())
-		return values
-	}
-	one := []float64{1}
-	values.Weights, values.Coefficients, values.Gram = one, slices.Repeat([][]float64{one}, len(design.Coefs)+1), standIn.gram
-	if values.Gram == nil {
-		values.Gram = weightedGram(append(slices.Clip(design.Coefs), gaps()), standIn.Precision)
-	}
-	if standIn.Final && standIn.gram == nil {
-		standIn.gram = values.Gram
+	if kept {
+		standIn.values = &values
 	}
 	return values
 }

@@ -3,6 +3,8 @@ package eval
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
@@ -99,21 +101,28 @@ func unary(op expr.Op, a, out []float64) {
 }
 
 func binary(op expr.Op, a, b, out []float64) {
-	maskA, maskB := stride(a), stride(b)
-	switch op {
-	case expr.Add:
+	if len(a) < len(b) && (op == expr.Add || op == expr.Mul || op == expr.Weighted) {
+		a, b = b, a
+	}
+	maskA, maskB, whole := stride(a), stride(b), len(a) == len(out)
+	switch {
+	case op == expr.Add && whole && len(b) == len(out):
+		floats.AddTo(out, a, b)
+	case op == expr.Add:
 		for row := range out {
 			out[row] = a[row&maskA] + b[row&maskB]
 		}
-	case expr.Mul:
+	case op == expr.Mul && whole && len(b) == 1:
+		floats.ScaleTo(out, b[0], a)
+	case op == expr.Mul:
 		for row := range out {
 			out[row] = a[row&maskA] * b[row&maskB]
 		}
-	case expr.Weighted:
+	case op == expr.Weighted:
 		for row := range out {
 			out[row] = expr.WeightedProduct(a[row&maskA], b[row&maskB])
 		}
-	case expr.Div:
+	case op == expr.Div:
 		for row := range out {
 			out[row] = a[row&maskA] / b[row&maskB]
 		}

@@ -201,7 +201,7 @@ var operators = [opCount]operator{
 		logarithm: "-softplus(-a)", complement: "inv_logit(-a)", expansion: "1/(1 + exp(-a))",
 	},
 	Softplus: {
-		name: "softplus", unary: func(a float64) float64 { return max(a, 0) + math.Log1p(math.Exp(-math.Abs(a))) },
+		name: "softplus", unary: special.Softplus,
 		increasing: true, slopes: []string{"inv_logit(a)"}, expansion: "max(a, 0) + log1p(exp(-abs(a)))",
 	},
 

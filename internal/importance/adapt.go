@@ -11,8 +11,8 @@ import (
 func (s *sampler) adapt(q *proposal) *proposal {
 	const (
 		mostRounds = 12
-		// With this share of effective points there is little left to gain, since a tenth go to the wide scales.
-		goodEfficiency = 0.6
+		// With this share of effective points there is little left to gain, since the tails take a good part of the rest.
+		goodEfficiency = 0.5
 		worthwhileGain = 1.15
 		// A pilot must have several effective points for each coordinate.
 		pointsPerCoordinate = 24

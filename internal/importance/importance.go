@@ -40,6 +40,8 @@ const (
 type Target struct {
 	// Outer counts the leading coordinates that are costly to change. Several points in a row then share them.
 	Outer int
+	// IsOuter reports whether those alone decide a value. It can be nil if there are none.
+	IsOuter func(value int) bool
 	// Noise counts the further standard Normal numbers that a point needs. The density is averaged over them.
 	Noise int
 	// Width counts the values of a point.
@@ -93,23 +95,24 @@ func (e *UnreliableError) Error() string {
 type sampler struct {
 	Target
 	Settings
-	ctx   context.Context //nolint:containedctx // a sampler lasts for one call
-	drawn uint64          // replicates so far, each of which had its own stream of random numbers
+	ctx     context.Context //nolint:containedctx // a sampler lasts for one call
+	sharing int             // how many points in a row have the same outer coordinates
+	drawn   uint64          // replicates so far, each of which had its own stream of random numbers
 }
 
 // Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError.
 // A statistic that no affordable number of points makes accurate does not fail it: see Marginal.
 func Integrate(ctx context.Context, target Target, start Gaussian, settings Settings) (*Sample, error) {
-	s := &sampler{Target: target, Settings: settings, ctx: ctx}
+	s := &sampler{Target: target, Settings: settings, ctx: ctx, sharing: firstSharing(target.Outer)}
 	if sample := s.nearlyGaussian(start); sample != nil {
 		return sample, nil
 	}
 	q := s.adapt(newProposal(start, target.Outer))
-	// A long run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
-	const attempts = 3
+	// A longer run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
+	const attempts, fairEfficiency = 3, 0.25
 	for attempt := 1; ; attempt++ {
 		sample := s.extend(nil, firstReplicates, s.weighted(q))
-		if attempt == attempts || s.replicatesNeeded(sample) <= 4*attempt*firstReplicates {
+		if attempt == attempts || sample.Effective > fairEfficiency*float64(sample.Len()) {
 			if sample = s.complete(sample, s.weighted(q)); sample.trust() == nil || attempt == attempts {
 				return sample, sample.trust()
 			}
@@ -124,12 +127,16 @@ func Integrate(ctx context.Context, target Target, start Gaussian, settings Sett
 // complete adds replicates until the standard errors are small enough, or the limits are reached.
 func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *replicate) *Sample {
 	for {
-		more := min(s.replicatesNeeded(sample), 4*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
-		if more <= 0 {
+		more := min(s.replicatesNeeded(sample), 2*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
+		// More points cannot mend weights that have no variance.
+		if more <= 0 || len(sample.replicates) > firstReplicates && HeavyTailed(sample.Weights) {
 			sample.run = &run{longest: sample, most: s.affordable(sample), extend: func(sample *Sample, count int) *Sample {
 				return s.extend(sample, count, draw)
 			}}
 			return sample
+		}
+		if sample.replicates[0].weighed == sample.size {
+			s.rebalance(sample)
 		}
 		sample = s.extend(sample, max(more, 2), draw)
 	}

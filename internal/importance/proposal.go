@@ -76,6 +76,9 @@ var leastShares = [len(scales)]float64{0, 0, 0.02, 0.03, 0.025, 0.015, 0.01}
 type block struct {
 	from, to int
 	shares   [len(scales)]float64
+	// widening multiplies the scales of the fit. It costs some effective points, but puts more of them in the tails,
+	// where the ends of intervals need them. The error of those is least at about 1 + 1/d, for d coordinates.
+	widening float64
 }
 
 // scaleAt returns the scale at a quantile of the shares.
@@ -127,16 +130,21 @@ func newProposal(start Gaussian, outer int) *proposal {
 	}
 	q.blocks = [2]block{{from: 0, to: outer}, {from: outer, to: dim}}
 	for k := range q.blocks {
-		q.blocks[k].setShares([len(scales)]float64{1: 0.7, 2: 0.2, 3: 0.1})
+		b := &q.blocks[k]
+		b.setShares([len(scales)]float64{1: 0.9, 2: 0.1})
+		b.widening = 1 + 1/(float64(b.to-b.from)+0.8)
 	}
 	return q
 }
 
 // setShares takes the given shares for all that leastShares leave free.
 func (b *block) setShares(wanted [len(scales)]float64) {
-	free := (1 - floats.Sum(leastShares[:])) / floats.Sum(wanted[:])
+	// In many coordinates a wider Normal has next to no points in common with the fit, so few are spent on it.
+	const few, leastSpent = 6, 0.25
+	spent := max(min(1, few/float64(b.to-b.from)), leastSpent)
+	free := (1 - spent*floats.Sum(leastShares[:])) / floats.Sum(wanted[:])
 	for k := range b.shares {
-		b.shares[k] = leastShares[k] + free*wanted[k]
+		b.shares[k] = spent*leastShares[k] + free*wanted[k]
 	}
 }
 
@@ -144,7 +152,7 @@ func (b *block) setShares(wanted [len(scales)]float64) {
 func (q *proposal) gaussian() *proposal {
 	plain := *q
 	for k := range plain.blocks {
-		plain.blocks[k].shares = [len(scales)]float64{1: 1}
+		plain.blocks[k].shares, plain.blocks[k].widening = [len(scales)]float64{1: 1}, 1
 	}
 	return &plain
 }
@@ -156,8 +164,9 @@ func (q *proposal) draw(z []float64, uniforms [2]float64, u []float64) (logDensi
 	for k := range q.blocks {
 		if b := &q.blocks[k]; b.to > b.from {
 			floats.Scale(b.scaleAt(uniforms[k]), z[b.from:b.to])
-			logDensity += b.terms(z, &terms)
+			logDensity += b.terms(z, &terms) - float64(b.to-b.from)*math.Log(b.widening)
 			logDensity += math.Log(floats.Sum(terms[:]))
+			floats.Scale(b.widening, z[b.from:b.to])
 		}
 	}
 	slope := 1.0 // of all the bends together, each of which is near 1

@@ -66,14 +66,37 @@ func stratifyNormals(rng *rand.Rand, into []float64) {
 	}
 }
 
-// sharing is how many points in a row share their outer coordinates. With many of those, their own
-// quantiles need nearly every point to be new.
-func (s *sampler) sharing() int {
-	const fewOuter = 4
-	if s.Outer <= fewOuter {
+// firstSharing is how many points in a row share their outer coordinates, until the errors suggest another number.
+// With many outer coordinates, their own quantiles need nearly every point to be new.
+func firstSharing(outer int) int {
+	const few = 4
+	switch {
+	case outer == 0:
+		return 1
+	case outer <= few:
 		return 4
 	}
 	return 2
+}
+
+// rebalance shares the outer coordinates less if their own values have the greater errors, and more if the others do.
+// Their errors grow as the root of the sharing.
+func (s *sampler) rebalance(sample *Sample) {
+	const most = 16 // which still leaves a replicate 16 strata
+	var outer, inner float64
+	for value, ratios := range sample.excesses {
+		if s.Outer > 0 && s.IsOuter(value) {
+			outer = max(outer, ratios[0])
+		} else {
+			inner = max(inner, ratios[0])
+		}
+	}
+	switch {
+	case outer > 1.2*inner:
+		s.sharing = max(s.sharing/4, 1)
+	case outer > 0 && outer*math.Sqrt2 < inner:
+		s.sharing = min(s.sharing*2, most)
+	}
 }
 
 // hypercube fills in a replicate from a Latin hypercube of some points. visit returns a point's log weight, given
@@ -81,10 +104,7 @@ func (s *sampler) sharing() int {
 func (s *sampler) hypercube(
 	w *worker, rng *rand.Rand, q *proposal, size int, visit func(k int, p Point, logProposal float64) float64,
 ) *replicate {
-	dim, shared := len(q.Mean), 1
-	if s.Outer > 0 {
-		shared = s.sharing()
-	}
+	dim, shared := len(q.Mean), min(s.sharing, size)
 	// Each coordinate has a column, and so has the scale of each of the two blocks.
 	columns := dim + s.Noise + 2
 	if len(w.normals) < columns*size {
@@ -159,9 +179,8 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		return nil
 	}
 	q, smallest := newProposal(start, s.Outer).gaussian(), 2
-	if s.Outer > 0 {
-		smallest = s.sharing()
-	}
+	sharing := s.sharing
+	s.sharing = 1 // the few weighed points must all differ
 	var logWeights []float64
 	for _, r := range s.extend(nil, pilots, s.weightedOfSize(q, smallest)).replicates {
 		logWeights = append(logWeights, r.logWeights...)
@@ -169,6 +188,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 	centre, spread := stat.MeanStdDev(logWeights, nil)
 	share := reach * spread
 	if !(share < mostShare) {
+		s.sharing = sharing
 		return nil
 	}
 	// The weighed points then add about as much error as the others.

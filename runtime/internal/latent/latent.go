@@ -71,8 +71,21 @@ func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
 	}).RewriteAll([]*expr.Node{density, slope, expr.Derivative(slope, predictor)})
 	return &rows{
 		fixed:   env.Columns(predicted.Site, fixed...),
-		density: eval.Compile(formulas[:1], eval.BindCells), slopes: eval.Compile(formulas, eval.BindCells),
+		density: eval.Compile([]*expr.Node{withOneSoftplus(formulas[0])}, eval.BindCells),
+		slopes:  eval.Compile(formulas, eval.BindCells),
 	}
+}
+
+// withOneSoftplus uses softplus(−η) = softplus(η) − η where a density has both, as that of a logit does. It halves
+// the work, and loses only digits that a weight does not need.
+func withOneSoftplus(density *expr.Node) *expr.Node {
+	all := expr.Find(expr.Softplus, density)
+	for _, kept := range all {
+		if negated := kept.Args[0].Map(expr.Neg).Map(expr.Softplus); kept.Args[0].Op != expr.Neg && slices.Contains(all, negated) {
+			density = expr.Replace(density, negated, kept.Minus(kept.Args[0]))
+		}
+	}
+	return density
 }
 
 // held is the model at some values of the held unknowns.
@@ -118,8 +131,15 @@ func predict(d conjugacy.Design, x []float64, first int, into []float64) {
 			addScaled(into, value(unknowns[0]), coefs)
 			continue
 		}
+		if len(coefs) > 1 {
+			for cell, unknown := range unknowns[first:][:len(into)] {
+				into[cell] += coefs[cell] * value(unknown)
+			}
+			continue
+		}
+		coef := coefs[0]
 		for cell, unknown := range unknowns[first:][:len(into)] {
-			into[cell] += eval.At(coefs, cell) * value(unknown)
+			into[cell] += coef * value(unknown)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // Sampler turns standard Normal numbers into weighted draws of the latent ones, at any held values. The draw follows
@@ -27,13 +28,15 @@ type Sampler struct {
 	leaves         []int32
 }
 
-// Sampler prepares draws about a Fit at some typical held values.
-func (m *Model) Sampler(ctx context.Context, values expr.Values, fit *Fit) (*Sampler, error) {
+// Sampler prepares draws about a Fit at the first of some held values. The others are as far from those as the
+// points will often be.
+func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*Sampler, error) {
 	const (
 		mostAdapted = 128
 		// With this many cells for each unknown, the posterior's mean and mode differ too little to matter.
 		manyCells = 200
 	)
+	values := around[0]
 	h := m.hold(values)
 	s := &Sampler{Model: m, standIns: slices.Clone(fit.standIns)}
 	if m.cost < manyCells*float64(m.Size()) {
@@ -50,42 +53,45 @@ func (m *Model) Sampler(ctx context.Context, values expr.Values, fit *Fit) (*Sam
 	normal.Release()
 	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
 	s.plain, s.adapted, s.leaves = pattern.Order()[:plain], pattern.Order()[plain:], pattern.Leaves()
-	s.chooseNodes(ctx, values)
+	s.chooseNodes(ctx, around)
 	return s, nil
 }
 
 // chooseNodes integrates the groups with more nodes for as long as that evens the weights by more than it costs.
-func (s *Sampler) chooseNodes(ctx context.Context, values expr.Values) {
-	const (
-		trials = 48
-		// Log weights of variance v leave about exp(−v) of the points effective. A few trials at one place miss the
-		// worst of them, so v is counted twice.
-		caution = 2
-	)
+func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
+	// Log weights of variance v leave about exp(−v) of the points effective. A Normal has lighter tails than a small
+	// group's posterior, and a few trials miss the worst of the weights, so v is counted several times.
+	const caution = 5
+	values, trials := around[0], max(48/len(around), 8)
 	expense := func() float64 {
-		w, rng, logWeights := s.NewWorker(), rand.New(rand.NewPCG(1, 1)), make([]float64, trials)
-		adapted, noise := make([]float64, s.Adapted()), make([]float64, s.Noise())
-		fault.Check(w.Hold(values))
-		for k := range logWeights {
-			fault.Check(ctx.Err())
-			for j := range noise { // the proposal will take care of the adapted numbers
-				noise[j] = rng.NormFloat64()
+		variances := make([]float64, len(around))
+		parallel.Each(ctx, len(around), func(at int) {
+			w, rng, logWeights := s.NewWorker(), rand.New(rand.NewPCG(1, uint64(at))), make([]float64, trials)
+			adapted, noise := make([]float64, s.Adapted()), make([]float64, s.Noise())
+			if w.Hold(around[at]) != nil {
+				return
 			}
-			logWeights[k] = w.Weigh(adapted, noise, rng)
-		}
-		return math.Log(s.Cost()) + caution*stat.Variance(logWeights, nil)
+			for k := range logWeights {
+				fault.Check(ctx.Err())
+				for j := range noise { // the proposal will take care of the adapted numbers
+					noise[j] = rng.NormFloat64()
+				}
+				logWeights[k] = w.Weigh(adapted, noise, rng)
+			}
+			variances[at] = stat.Variance(logWeights, nil)
+		})
+		return math.Log(s.Cost()) + caution*stat.Mean(variances, nil)
 	}
 	if len(s.leaves) == 0 {
 		return
 	}
-	for least, before := expense(), s.groups; least > math.Log(3*s.Cost()) && s.Refine(values); before = s.groups {
-		now := expense()
-		if now > least {
-			s.groups = before
-			return
+	best, least := s.groups, expense()
+	for s.Refine(values) && math.Log(s.Cost()) < least {
+		if now := expense(); !(now >= least) {
+			best, least = s.groups, now
 		}
-		least = now
 	}
+	s.groups = best
 }
 
 // Refine gives each group's integral more nodes, and reports whether it could.

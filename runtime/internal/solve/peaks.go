@@ -14,7 +14,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/importance"
-	"github.com/bayesrun/bayesrun/runtime/internal/form"
 	"github.com/bayesrun/bayesrun/runtime/internal/latent"
 )
 
@@ -144,10 +143,7 @@ func (l *landscape) start(ctx context.Context) ([]float64, error) {
 	return best, nil
 }
 
-// hazards returns the parts of the model that could give some of its unknowns several peaks.
-func (l *landscape) hazards(among []*expr.Variable) []form.Hazard {
-	return form.Hazards(l.Sites, func(v *expr.Variable) bool { return slices.Contains(among, v) })
-}
+func (l *landscape) hazards(among []*expr.Variable) []*expr.Variable { return among }
 
 // mayHaveSeveralPeaks is false for a model that has one by its form. Summing a discrete unknown out mixes densities,
 // which no formula shows.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -89,7 +91,12 @@ func (w *weightedPosterior) start(search bool) importance.Gaussian {
 		w.raise(importance.ErrNoMass)
 	}
 	w.checkRival(w.ctx, held, w.reference, matters)
-	w.sampler = fault.Must(w.latent.Sampler(w.ctx, held, w.reference))
+	around := []expr.Values{held}
+	for _, sds := range []float64{-2, 2} { // a variance is a coordinate that grows with it, so these have them all small or large
+		values, _ := w.valuesAt(floats.AddScaledTo(make([]float64, len(top.Mean)), top.Mean, sds, top.SDs()))
+		around = append(around, values)
+	}
+	w.sampler = fault.Must(w.latent.Sampler(w.ctx, around, w.reference))
 	return top.WithStandard(w.sampler.Adapted())
 }
 
@@ -112,6 +119,11 @@ func (w *weightedPosterior) target(unimodal bool) importance.Target {
 	}
 	if w.sampler != nil {
 		t.Outer, t.Noise, t.Cost = len(w.coordinates.axes), w.sampler.Noise(), t.Cost+w.sampler.Cost()
+		t.IsOuter = func(value int) bool {
+			return slices.ContainsFunc(w.Held, func(v *expr.Variable) bool {
+				return w.first[v] <= value && value < w.first[v]+conjugacy.Size(w.env, v)
+			})
+		}
 		t.Unimodal = unimodal && w.sampler.Groups() == 0 // a point that is only placed skips their integrals
 	}
 	return t
