@@ -290,9 +290,9 @@ func (s *gaussianSystem) explainFailure(err error) error {
 		return &NoMaximumError{Names: names}
 	case len(names) == 1:
 		return source.Errorf(last.Span, "the posterior is improper: no usable row says anything about %s", names[0]).
-			WithHint("Give it a proper prior such as Normal(0, 100), or take it out of the model.")
+			WithHint("Give it a proper prior, or take it out of the model.")
 	}
 	return source.Errorf(last.Span, "the posterior is improper: the data cannot tell %s apart", compiler.JoinNames(names)).
 		WithHint("Their predictors are collinear, or there are too few rows. Drop one, fix a baseline (as in c[\"north\"] = 0),\n" +
-			"or give them proper priors such as Normal(0, 100).")
+			"or give them proper priors.")
 }

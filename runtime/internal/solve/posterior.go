@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 )
 
@@ -95,7 +96,10 @@ type Solution struct {
 func (p *Problem) Solve(plan *conjugacy.Plan) *Solution {
 	s := &Solution{Problem: p, Plan: plan, owners: map[*expr.Variable]Posterior{}}
 	for _, node := range plan.Root.Parts {
-		part := p.prepare(node, p.env)()
+		var part Posterior
+		if err := fault.Catch(func() { part = p.prepare(node, p.env)() }); err != nil {
+			fault.Raise(p.withPriorAdvice(err, node.Covers().Sites))
+		}
 		logEvidence, absError := part.Evidence()
 		s.Parts, s.Warnings = append(s.Parts, part), append(s.Warnings, part.warnings()...)
 		s.LogEvidence, s.EvidenceError = s.LogEvidence+logEvidence, s.EvidenceError+absError
