@@ -64,6 +64,7 @@ type compiler struct {
 
 	spreads       map[*expr.Node]Check // on each sd that standardize divides by
 	symbolicTable *expr.Table
+	naming        *naming // nil except during Named
 
 	// free holds the names with neither value nor prior. They are errors unless mayBeFree.
 	free      []*symbol
@@ -95,6 +96,7 @@ func Compile(file *lang.File, env Environment) (*Model, error) {
 		return nil, err
 	}
 	c.graph.Limit(0, nil)
+	c.model.compiler = c
 	return c.model, nil
 }
 

@@ -111,7 +111,7 @@ func (c *compiler) joinShapes(a, b []*expr.Dim, at lang.Span) {
 // join makes two axes equally long.
 func (c *compiler) join(a, b *expr.Dim, at lang.Span) {
 	root, other := a.Root(), b.Root()
-	if root == other {
+	if root == other || c.naming != nil { // by then the lengths are known to agree
 		return
 	}
 	if c.dims.settled && (root.Length == nil || root.Length != other.Length) {

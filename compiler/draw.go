@@ -37,6 +37,11 @@ type drawLowering struct {
 }
 
 func (c *compiler) lowerDraw(d *draw) {
+	f := c.lowerFactor(d) // which may first lower the priors that it needs
+	c.model.Factors = append(c.model.Factors, f)
+}
+
+func (c *compiler) lowerFactor(d *draw) *Factor {
 	outer := c.current
 	c.current = d.Span
 	family := c.family(d.Dist)
@@ -44,7 +49,7 @@ func (c *compiler) lowerDraw(d *draw) {
 	bound := c.bindArguments(d.Dist, family)
 	f := &Factor{
 		Span: d.Span, Text: describeDraw(d, bound), Target: shortened(d.target),
-		Family: family, Written: bound.params, Reference: d.reference,
+		Family: family, Written: bound.params, Reference: d.reference, draw: d,
 	}
 	eachName(d.target, func(*lang.Name) { f.named = true })
 	l := &drawLowering{compiler: c, draw: d, scope: c.newScope(d.target, d.Clauses), factor: f}
@@ -68,7 +73,8 @@ func (c *compiler) lowerDraw(d *draw) {
 	}
 	l.lowerCategories()
 	l.bindRows()
-	c.model.Factors, c.current = append(c.model.Factors, f), outer
+	c.current = outer
+	return f
 }
 
 func both(where, condition *expr.Node) *expr.Node {

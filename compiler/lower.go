@@ -24,6 +24,11 @@ func (c *compiler) unsummarised(v value, e lang.Expr) value {
 
 // lowerNamed is lower for an expression that may also be a sample. A list goes by the given name, if any.
 func (c *compiler) lowerNamed(name string, e lang.Expr, sc *scope) value {
+	if c.keepsNames() {
+		if v, kept := c.keepName(e, sc); kept {
+			return v
+		}
+	}
 	if c.nesting++; c.nesting > mostNesting {
 		c.refuseDepth(e.Where())
 	}
@@ -176,6 +181,9 @@ func (c *compiler) lowerProduct(e *lang.Chain, sc *scope) value {
 }
 
 func (c *compiler) matrixProduct(matrix, vector value, at lang.Expr) value {
+	if c.keepsNames() {
+		return c.wholeProduct(matrix, vector)
+	}
 	c.join(matrix.shape[1], vector.shape[0], at.Where())
 	columns, known := constLength(matrix.shape[1])
 	if !known {

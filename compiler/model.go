@@ -29,6 +29,8 @@ type Model struct {
 	Warnings       []lang.Warning
 	// Spans says where each aggregate and each end of a range was written.
 	Spans map[*expr.Node]lang.Span
+
+	compiler *compiler // for Named
 }
 
 // MostFoldedEvent is the length of the longest vector whose rows are folded into a Gram matrix.
@@ -86,7 +88,10 @@ type Factor struct {
 
 	condition    *expr.Node // Where, without the test for a weight of 0
 	censoredSpan lang.Span
-	anySide      bool // LogDensity covers every code of Censored, and not only 0 and 1
+	anySide      bool       // LogDensity covers every code of Censored, and not only 0 and 1
+	named        bool       // the left side has a name in it, and is not just a number
+	condition    *expr.Node // Where, without the test for a weight of 0
+	draw         *draw
 	named        bool // the left side has a name in it, and is not just a number
 }
 
@@ -187,6 +192,8 @@ type Output struct {
 	Domain expr.Domain
 	Body   *expr.Node
 	Var    *expr.Variable // the unknown, if the output is one
+	// Definition is the one statement that defines the name, or nil.
+	Definition *lang.Definition
 	// PerRow marks a definition with an element for each row of data.
 	PerRow bool
 }

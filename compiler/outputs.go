@@ -47,6 +47,9 @@ func (c *compiler) addOutputs() {
 		} else {
 			out.Var = s.variable
 		}
+		if len(s.definitions) == 1 && s.variable == nil {
+			out.Definition = s.definitions[0]
+		}
 		if s.body != nil {
 			out.Domain, out.Body = c.resolveDomain(s.domain), c.resolve(s.body)
 		}

@@ -116,6 +116,9 @@ type subscriptPlace struct {
 // lookup returns the position on an axis that a subscript stands for. Whether a number or a column
 // is a position or a label depends on the whole model, so settleDims has the last word.
 func (c *compiler) lookup(dim *expr.Dim, subscript *expr.Node, at subscriptPlace) *expr.Node {
+	if c.keepsNames() {
+		return subscript
+	}
 	if dim.Root().Length != nil {
 		return c.position(dim, subscript, at)
 	}

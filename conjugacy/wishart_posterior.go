@@ -39,6 +39,16 @@ func (p *wishartPosterior) residual(cell wishartCell) *mat.VecDense {
 	return mat.NewVecDense(p.d, residual)
 }
 
+// addScatter adds the scatter of a cell's vectors about the posterior mean.
+func (p *wishartPosterior) addScatter(to *mat.SymDense, cell wishartCell) {
+	to.SymRankOne(to, cell.count*cell.weight, p.residual(cell))
+	for k := 0; cell.scatter != nil && k < p.d; k++ {
+		for l := range k + 1 {
+			to.SetSym(k, l, to.At(k, l)+cell.weight*cell.scatter[linalg.Packed(k)+l])
+		}
+	}
+}
+
 func (p *wishartPosterior) update() error {
 	if p.mean != nil {
 		p.centres = make([]float64, Size(p.env, p.mean))
@@ -52,12 +62,7 @@ func (p *wishartPosterior) update() error {
 		}
 	}
 	for _, cell := range p.cells {
-		p.scale.SymRankOne(p.scale, cell.count*cell.weight, p.residual(cell))
-		for k := 0; cell.scatter != nil && k < p.d; k++ {
-			for l := range k + 1 {
-				p.scale.SetSym(k, l, p.scale.At(k, l)+cell.weight*cell.scatter[linalg.Packed(k)+l])
-			}
-		}
+		p.addScatter(p.scale, cell)
 		p.df += cell.count
 		p.logConstant += cell.count * float64(p.d) / 2 * special.Log(cell.weight/(2*math.Pi))
 	}

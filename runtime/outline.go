@@ -12,6 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -107,18 +108,41 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	for _, value := range model.Values {
 		outline.Values = append(outline.Values, ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin})
 	}
-	for _, c := range plan.Root.Parts {
-		step := Step{Method: methodOf(c.Method()), Held: compiler.Titles(conjugacy.HeldBy(c))}
-		for _, piece := range piecesOf(c) {
-			if pattern := piece.Match.Pattern(); pattern != "" && len(piece.Part.Vars) > 0 {
-				step.Rules = append(step.Rules, RuleUse{Pattern: pattern, Unknowns: compiler.Titles(piece.Part.Vars)})
-			}
-		}
-		if len(c.Covers().Vars) > 0 {
-			outline.Steps = append(outline.Steps, step)
+	for _, part := range plan.Root.Parts {
+		for _, node := range planNodes(part) {
+			step := Step{Method: methodOf(part.Method())}
+			step.add(node)
+			outline.Plan, outline.Steps = append(outline.Plan, node), append(outline.Steps, step)
 		}
 	}
 	return outline
+}
+
+// planNodes describes those of some nodes that solve for an unknown.
+func planNodes(nodes ...conjugacy.Node) (described []PlanNode) {
+	for _, node := range nodes {
+		vars, held := node.Covers().Vars, conjugacy.HeldBy(node)
+		if len(held) > 0 {
+			vars = held
+		}
+		if len(vars) > 0 {
+			described = append(described, PlanNode{
+				Title: explain.Title(node), Unknowns: compiler.Titles(vars), Holds: len(held) > 0, Below: planNodes(node.Below()...),
+			})
+		}
+	}
+	return described
+}
+
+func (s *Step) add(node PlanNode) {
+	if node.Holds {
+		s.Held = append(s.Held, node.Unknowns...)
+	} else if node.Title != "" {
+		s.Rules = append(s.Rules, RuleUse{Pattern: node.Title, Unknowns: node.Unknowns})
+	}
+	for _, child := range node.Below {
+		s.add(child)
+	}
 }
 
 func repeatedFiles(files []*data.File) (warnings []lang.Warning) {

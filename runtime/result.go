@@ -26,7 +26,9 @@ type Outline struct {
 	Statements []Statement
 	Values     []ValueSource
 	Steps      []Step
-	Method     Method // that of the unknowns
+	// Plan is the tree that the Steps sum up, with a root for each connected part of the model.
+	Plan   []PlanNode
+	Method Method // that of the unknowns
 	// ReferencePrior says that the model wrote no priors, and was given flat ones on its
 	// coefficients and 1/v on each variance v.
 	ReferencePrior bool
@@ -67,6 +69,14 @@ type Step struct {
 	Method Method
 	Held   []string // the scalars that are integrated out numerically
 	Rules  []RuleUse
+}
+
+// PlanNode is one step of a plan: a rule, or an average over the values of some unknowns that are held fixed.
+type PlanNode struct {
+	Title    string   // such as "Beta–Binomial" or "quadrature"
+	Unknowns []string // that the rule solves for, or that are held
+	Holds    bool
+	Below    []PlanNode // what is solved at each of the held values
 }
 
 // RuleUse is one application of a conjugate rule.

@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/explain"
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
-	"github.com/bayesrun/bayesrun/conjugacy/derivation"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/typeset"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
 func (r Runner) explainCommand() *cobra.Command {
@@ -60,9 +60,9 @@ func (s *session) derive(ctx context.Context, j job) (*derivation.Document, erro
 
 func printDerivations(format report.Format, documents []*derivation.Document) string {
 	if format == report.HTML {
-		return explain.HTMLFile(documents)
+		return typeset.HTMLFile(documents)
 	}
-	printOne := map[report.Format]func(*derivation.Document) string{report.Table: explain.Text, report.Markdown: explain.Markdown}[format]
+	printOne := map[report.Format]func(*derivation.Document) string{report.Table: typeset.Text, report.Markdown: typeset.Markdown}[format]
 	texts := make([]string, len(documents))
 	for k, document := range documents {
 		texts[k] = printOne(document)

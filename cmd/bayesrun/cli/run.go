@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/explain"
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/typeset"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -50,7 +50,7 @@ func (s *session) fit(ctx context.Context, model *runtime.Model, sweep report.Sw
 		posterior.Warnings = append(posterior.Warnings, lang.Warnf(lang.OmissionWarning, "the report has no derivation: %v", err))
 	} else {
 		steps.Sections = steps.Sections[1:] // the report has shown the model already
-		document.Derivation = report.Markup(explain.HTML(steps))
+		document.Derivation = report.Markup(typeset.HTML(steps))
 	}
 	document.Curves, err = posterior.Curves(ctx)
 	return posterior, document, err

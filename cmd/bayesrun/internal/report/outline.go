@@ -45,7 +45,32 @@ func (o Plan) encode(s *stream) error {
 		e.text("value", o.Values[i].Value)
 		e.text("origin", o.Values[i].Origin)
 	})
+	_ = s.shortList("plan", len(o.Plan), func(e *encoder, i int) { encodeNode(e, o.Plan[i]) })
 	return s.shortList("steps", len(o.Steps), func(e *encoder, i int) { encodeStep(e, o.Steps[i]) })
+}
+
+func encodeNode(e *encoder, node runtime.PlanNode) {
+	e.text("title", node.Title)
+	e.texts("unknowns", node.Unknowns)
+	e.array("below", len(node.Below), func(i int) { e.object(func() { encodeNode(e, node.Below[i]) }) })
+}
+
+// treeLines draws a plan, with each node below the one that holds unknowns for it.
+func treeLines(nodes []runtime.PlanNode, indent string, isRoot bool) (lines []string) {
+	for k, node := range nodes {
+		own, below, joint := "├ ", "│ ", " for "
+		if isRoot {
+			own, below = "", ""
+		} else if k == len(nodes)-1 {
+			own, below = "└ ", "\u00a0\u00a0" // which a page does not collapse
+		}
+		if node.Holds {
+			joint = " over "
+		}
+		lines = append(lines, indent+own+node.Title+joint+someNames(node.Unknowns))
+		lines = append(lines, treeLines(node.Below, indent+below, false)...)
+	}
+	return lines
 }
 
 func encodeStep(e *encoder, step runtime.Step) {
@@ -61,7 +86,10 @@ func encodeStep(e *encoder, step runtime.Step) {
 
 func (o Plan) print(p page) error {
 	printModel(p, o.title(), o.Outline)
-	printPlan(p, o.Outline)
+	printList(p, "Plan", []column{{"step", prose}}, treeLines(o.Plan, "", true), func(line string) []string {
+		return []string{line}
+	})
+	p.note("Method: " + string(o.Method) + ".")
 	p.note("No errors found. The rows of data files were not read.")
 	return nil
 }

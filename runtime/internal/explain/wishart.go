@@ -1,0 +1,154 @@
+package explain
+
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/runtime/derivation"
+)
+
+// wishartSide is what the data, or the mean's prior, add to a Wishart part.
+type wishartSide struct {
+	conjugacy.Vectors
+	// Each formula has a term for each statement.
+	counts, kappas, totals, scatters []*formula
+	sums                             statistics
+}
+
+func scatterOf(vectors conjugacy.Vectors) *formula {
+	if vectors.Scatter == nil {
+		return nil
+	}
+	return corner(vectors.Scatter.SymmetricDim(), vectors.Scatter.At)
+}
+
+// writeWishart shows the update of the mean, if it is unknown, and then that of the matrix.
+func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
+	n := w.notation
+	if slices.ContainsFunc(w.part.Sites, func(site *conjugacy.Site) bool { return n.Statement(site.Factor) == nil }) {
+		w.outline(nil)
+		return
+	}
+	data, prior := w.wishartSide(m, true), w.wishartSide(m, false)
+	w.showLikelihood()
+	for _, count := range data.sums.Statistics {
+		w.Show(count.Name, count.Meaning, count.Name.Value)
+	}
+	if m.Mean != nil {
+		w.writeMeanVector(m, prior, data)
+	}
+	matrix := n.Unknown(m.Matrix)
+	w.Step("Update of the matrix")
+	if m.Mean != nil {
+		w.Say("Each scatter is taken about the posterior mean of {}.", n.Unknown(m.Mean))
+	}
+	scatters := []*formula{words("data scatter")}
+	w.Show(scatters[0], derivation.Sum(data.scatters...), scatterOf(data.Vectors))
+	if len(prior.scatters) > 0 {
+		scatters = append(scatters, words("prior scatter"))
+		w.Show(scatters[1], derivation.Sum(prior.scatters...), scatterOf(prior.Vectors))
+	}
+	df, scale := number(0), number(0)
+	if m.Prior != nil {
+		df, scale = n.Show(n.Statement(m.Prior.Factor).Args[0]), n.Show(n.Statement(m.Prior.Factor).Args[1])
+	}
+	if m.Precision && m.Prior != nil {
+		scale = scale.Raised(-1)
+	}
+	psi, flatMeans := n.Letter("Ψ"), number(0)
+	if m.Mean != nil && len(prior.counts) == 0 {
+		if flatMeans = number(1); len(m.Mean.Shape) > 1 {
+			flatMeans = words("mean vectors").Worth(m.MeanVectors)
+		}
+	}
+	w.Show(psi, scale.Plus(derivation.Sum(scatters...)), scatterOf(m.Posterior))
+	if w.estimate != "" {
+		w.Say("The density peaks where the covariance is {} over the number of vectors, to which a prior adds its own.",
+			psi)
+		return
+	}
+	df = w.Work(words("posterior df"), df.Plus(derivation.Sum(data.counts...).Worth(data.Count)).Minus(flatMeans),
+		m.Posterior.Count)
+	family, meaning := "InvWishart", "The prior acts like df vectors seen before the data, whose scatter was its scale."
+	if m.Precision {
+		family, psi, meaning = "Wishart", psi.Raised(-1),
+			"The prior acts like df vectors seen before the data, whose scatter was the inverse of its scale."
+	}
+	w.Show(w.posteriorOf(matrix).
+		Follows(derivation.Call(family, derivation.Argument("df", valueOr(df)), derivation.Argument("scale", psi))))
+	w.Step("Meaning")
+	w.Say(meaning)
+	if m.Mean != nil {
+		w.Say("Averaged over {}, each element of {} is a StudentT, "+
+			"whose df is the posterior df + 1 less the length of a vector.", matrix, n.Unknown(m.Mean))
+	}
+	w.showResult(w.unknowns()...)
+}
+
+func (w *partWriter) writeMeanVector(m *conjugacy.WishartWorking, prior, data wishartSide) {
+	n := w.notation
+	mean, matrix := n.Unknown(m.Mean), n.Unknown(m.Matrix)
+	w.Step("Update of the mean")
+	w.Say("Every covariance is a multiple of the same matrix, "+
+		"so each source of information on {} counts as some number of vectors.", mean)
+	if len(m.Mean.Shape) > 1 {
+		w.Say("Each vector of means is updated from its own rows. Any numbers here are those of the first.")
+	}
+	priorSize := w.Work(words("prior size"), derivation.Sum(prior.kappas...), prior.Size)
+	dataSize := w.Work(words("data size"), derivation.Sum(data.kappas...), data.Size)
+	size := w.Work(words("posterior size"), priorSize.Plus(dataSize), m.Posterior.Size)
+	total := dataSize.Times(words("data estimate"))
+	if len(prior.kappas) > 0 {
+		w.Show(words("prior mean"), derivation.Sum(prior.totals...), vectorOf(prior.Centre))
+		total = priorSize.Times(words("prior mean")).Plus(total)
+	}
+	w.Show(words("data estimate"), derivation.Sum(data.totals...).Over(dataSize), vectorOf(data.Centre))
+	w.Show(words("posterior mean"), total.Over(size), vectorOf(m.Posterior.Centre))
+	if w.estimate == "" {
+		spread := derivation.Argument("cov", matrix.Over(valueOr(size)))
+		if m.Precision {
+			spread = derivation.Argument("prec", valueOr(size).Times(matrix))
+		}
+		w.Show(w.posteriorOf(mean, matrix).
+			Follows(derivation.Call("MvNormal", derivation.Argument("mean", words("posterior mean")), spread)))
+	}
+}
+
+func (w *partWriter) wishartSide(m *conjugacy.WishartWorking, isData bool) wishartSide {
+	n := w.notation
+	side, expander := wishartSide{}, expr.ExpanderOver(n.Graph, w.part.Free)
+	sums := &side.sums
+	sums.Several = len(m.Sites) > 2
+	belongs := func(site *conjugacy.Site) bool { return w.isData(site) == isData && !w.predictives[site.Factor.Var] }
+	side.Vectors = m.Sum(belongs)
+	for _, site := range m.Sites {
+		if !belongs(site) {
+			continue
+		}
+		s, weight := n.Statement(site.Factor), n.Graph.Const(1)
+		if matrix, ok := expander.ScaledPower(s.Args[1]); ok && m.Precision {
+			weight = matrix.Scale
+		} else if ok {
+			weight = weight.Over(matrix.Scale)
+		}
+		own := m.Sum(func(other *conjugacy.Site) bool { return other == site })
+		residual := n.Tidy(s.Subject.Minus(s.Args[0]))
+		side.scatters = append(side.scatters,
+			s.Over("Σ", derivation.Product(n.Tidy(weight), residual, residual.Transposed())))
+		side.counts = append(side.counts, n.Tidy(sums.Add(s, n.Graph.Const(1), own.Count)))
+		form, obstacle := expander.Affine(s.Subject.Minus(s.Args[0]))
+		switch {
+		case obstacle != nil || len(form.Refs) != 1:
+		case isData:
+			s = s.About(form.Refs[0], w.notation.Element(m.Mean))
+			side.kappas = append(side.kappas, n.Tidy(sums.Add(s, weight.Times(form.Coefs[0].Raised(2)), own.Size)))
+			side.totals = append(side.totals, n.Tidy(new(statistics).
+				Add(s, weight.Times(form.Coefs[0]).Times(form.Offset).Map(expr.Neg), math.NaN())))
+		default:
+			side.kappas, side.totals = append(side.kappas, n.Tidy(weight)), append(side.totals, n.Show(s.Args[0]))
+		}
+	}
+	return side
+}
