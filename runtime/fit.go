@@ -2,11 +2,10 @@ package runtime
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -14,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/compare"
 	"github.com/bayesrun/bayesrun/runtime/internal/conflict"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
@@ -38,7 +38,7 @@ func (m *Model) Fit(ctx context.Context) (p *Posterior, err error) {
 		fitted := m.solve(ctx, m.fold(ctx, !m.options.Reread && !m.options.LOO))
 		fitted.addQuantities()
 		if m.options.LOO {
-			fitted.addLeaveOneOut(fitted.withRows(false))
+			fitted.addLeaveOneOut(fitted.withRows(false), compare.NewSpaces(m.compiled))
 		}
 		p = fitted
 	})
@@ -80,7 +80,24 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 	store.CheckLabels()
 	store.CheckSizes(m.compiled.Variables)
 	store.AddDesigns(folded)
+	if m.options.Prior {
+		folded = m.withoutObservations(folded)
+	}
 	return solve.NewProblem(ctx, store, folded, m.options.Library.Rules, m.options.Exact, m.options.Level)
+}
+
+// withoutObservations leaves the priors. The rows have still given them their labels, lengths and predictors.
+func (m *Model) withoutObservations(folded []*fold.Folded) []*fold.Folded {
+	for _, f := range m.compiled.Factors {
+		if f.Improper {
+			fault.Raise(m.compiled.Source.Errorf(f.Span, "the prior of %s is improper, so without the data it has no distribution", f.Var.Title()).
+				WithHint("--prior needs a proper prior on every unknown, such as a Normal on the scale of the data."))
+		}
+	}
+	if m.options.LOO {
+		fault.Raise(errors.New("leave-one-out scores the observations, which --prior ignores; give only one of the two"))
+	}
+	return slices.DeleteFunc(folded, func(f *fold.Folded) bool { return f.Site.Factor.Observed() })
 }
 
 func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
@@ -136,7 +153,7 @@ func (p *Posterior) count(problem *solve.Problem) {
 			p.Warnings = append(p.Warnings, warning)
 		}
 	}
-	if !observed && len(problem.Folded) > 0 {
+	if !observed && len(problem.Folded) > 0 && !p.PriorOnly {
 		p.warn(lang.DataWarning, "no data: nothing is observed, so this is the prior")
 	}
 }
@@ -163,6 +180,7 @@ func (p *Posterior) withRows(digest bool) *solve.Problem {
 	for k, f := range p.model.compiled.Factors {
 		if f.Observed() && !all[k].Summarised {
 			sites = append(sites, store.Reduce(f, true))
+			compare.Track(sites[len(sites)-1])
 		}
 	}
 	again := store.Fold(sites, nil, digest)
@@ -174,16 +192,14 @@ func (p *Posterior) withRows(digest bool) *solve.Problem {
 	return p.solution.With(all)
 }
 
-func (p *Posterior) addLeaveOneOut(byRow *solve.Problem) {
+func (p *Posterior) addLeaveOneOut(byRow *solve.Problem, spaces compare.Spaces) []compare.Row {
 	if s := p.model.summaries; s != nil {
 		fault.Raise(fmt.Errorf("%s: a summary does not hold the rows that leave-one-out needs\nGive the rows with --data in its place, or drop --loo", s.files[0].Name))
 	}
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
-	p.ElpdLoo = 0
-	for _, scores := range byRow.Solve(plan).LeaveOneOut() {
-		p.ElpdLoo += floats.SumCompensated(scores)
-	}
-	if math.IsNaN(p.ElpdLoo) {
+	rows := compare.Score(byRow.Solve(plan), spaces)
+	if p.ElpdLoo = compare.Total(rows); math.IsNaN(p.ElpdLoo) {
 		p.warn(lang.OmissionWarning, "there is no leave-one-out score: without some one row, the posterior is improper")
 	}
+	return rows
 }

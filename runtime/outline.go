@@ -84,6 +84,7 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	model := m.compiled
 	outline := Outline{Model: model.Source.Name, Method: methodOf(plan.Root.Method()), ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings)}
 	outline.Warnings = append(outline.Warnings, repeatedFiles(slices.Concat(m.options.Data, m.opened))...)
+	outline.PriorOnly = m.options.Prior
 	derived := map[string]bool{}
 	for _, out := range model.Outputs {
 		derived[out.Name] = !out.Body.Known()
@@ -91,6 +92,8 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	for _, f := range model.Factors {
 		statement := Statement{Text: f.Text, Role: RolePrior, Observations: -1}
 		switch {
+		case f.Observed() && m.options.Prior:
+			statement.Role = RoleIgnored
 		case f.Observed():
 			statement.Role = RoleObserved
 		case f.Reference:

@@ -43,7 +43,7 @@ func (m *Model) Predict(
 				p.explainCategories(f)
 			}
 		}
-		fit := predict.Fit{Store: p.solution.Store, Engine: p.engine, Level: p.Level}
+		fit := predict.Fit{Store: p.solution.Store, Engine: p.engine, Level: p.Level, PriorOnly: p.PriorOnly}
 		p.Warnings = append(p.Warnings, fit.Predict(statements, file == nil, func() predict.Sink {
 			return &publicSink{PredictionSink: newSink()}
 		})...)

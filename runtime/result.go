@@ -32,7 +32,9 @@ type Outline struct {
 	// ReferencePrior says that the model wrote no priors, and was given flat ones on its
 	// coefficients and 1/v on each variance v.
 	ReferencePrior bool
-	Warnings       []lang.Warning
+	// PriorOnly says that Options.Prior set the observations aside.
+	PriorOnly bool
+	Warnings  []lang.Warning
 }
 
 // Role is the part that a ~ statement plays.
@@ -43,6 +45,7 @@ const (
 	RolePrior      Role = "prior"
 	RoleReference  Role = "reference prior"
 	RoleObserved   Role = "observed"
+	RoleIgnored    Role = "ignored" // observed, but under Options.Prior
 	RolePredictive Role = "predictive"
 	RoleDefinition Role = "definition"
 )
@@ -176,8 +179,14 @@ type PredictionSink interface {
 type Comparison struct {
 	Model       string
 	LogEvidence float64 // NaN under an improper prior
-	Probability float64 // NaN if any of the models has an improper prior
+	// LogBayesFactor is against the first model. It is NaN under improper priors, unless they cancel.
+	LogBayesFactor float64
+	// Cancelled names the unknowns whose improper priors cancel, since every model has them in the same role.
+	Cancelled   []string
+	Probability float64 // NaN unless every model has a Bayes factor
 	ElpdLoo     float64 // NaN where leaving a row out leaves an improper posterior
+	// ElpdDiff is ElpdLoo less that of the first model, and ElpdDiffSE its standard error.
+	ElpdDiff, ElpdDiffSE float64
 }
 
 // Curve is an observed statement's fit along one predictor, or along its rows, thinned for plotting.

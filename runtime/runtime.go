@@ -41,6 +41,7 @@ type Options struct {
 	Level float64 // of the intervals; 0.95 if it is 0
 	Exact bool    // refuse all but closed forms
 	LOO   bool    // add the leave-one-out score
+	Prior bool    // ignore the observed values, and keep the predictors
 	Seed  uint64  // of draws and of sampled results
 	Show  []string
 	// Reread says that the data will be read again after Fit, so that a pipe must be kept on disk.

@@ -98,6 +98,9 @@ func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	flags.Var(parsedFlag{"0.95", f.parseLevel}, "level", "probability `P` that an interval holds")
 	flags.BoolVar(&f.options.Exact, "exact", false, "refuse all but closed forms")
 	flags.BoolVar(&f.options.LOO, "loo", false, "add the leave-one-out score")
+	if slices.Contains([]string{"run", "predict", "draws"}, command.Name()) {
+		flags.BoolVar(&f.options.Prior, "prior", false, "ignore the observed values, to see what the priors alone imply")
+	}
 	flags.Var(parsedFlag{parse: f.parseSeed}, "seed", "seed random draws with the whole number `N` (default 0)")
 	f.output.addTo(command, formats)
 }

@@ -22,6 +22,8 @@ type Fit struct {
 	Store  *fold.Store
 	Engine *query.Engine
 	Level  float64 // of the intervals
+	// PriorOnly says that the fit has ignored the observations, and so must a Gaussian process.
+	PriorOnly bool
 }
 
 // Predictions is the posterior of one number, for a run of rows.

@@ -24,7 +24,9 @@ func (p *Fit) targetsOf(f *compiler.Factor, k *fold.Keyer) []target {
 	if f.Family == nil {
 		return []target{{f.Target, p.Engine.Prepare(p.Engine.InRange(k.Rewrite(p.Store.Unrolled(f.Args[0]))))}}
 	}
-	if f.Whole != nil {
+	if f.Whole != nil && p.PriorOnly {
+		f.Args = f.Args[:2]
+	} else if f.Whole != nil {
 		return []target{p.elementTarget(f, k)}
 	}
 	store := p.Store

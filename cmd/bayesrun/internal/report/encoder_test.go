@@ -70,7 +70,7 @@ func everyDocument() map[string][]Document {
 			"check":   Plan{&result.Outline, sweep},
 			"test":    Test{result, make([]runtime.Expectation, 2*i)},
 			"predict": predictions,
-			"compare": Comparison{Sweep: sweep, Models: []runtime.Comparison{{Model: "a,b", Probability: math.NaN()}, {Model: "c"}}},
+			"compare": Comparison{Sweeps: []Sweep{sweep}, Models: []runtime.Comparison{{Model: "a,b", Probability: math.NaN()}, {Model: "c"}}},
 			"rules":   Rules{{Name: "Beta", Doc: "Counts.", Examples: make([]conjugacy.Example, 2*i)}},
 		} {
 			kinds[kind] = append(kinds[kind], document)

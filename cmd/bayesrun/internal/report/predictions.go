@@ -14,9 +14,10 @@ import (
 
 // Predictions is the posterior predictive for each row of a table, written as the rows are read.
 type Predictions struct {
-	Model string
-	Sweep Sweep
-	Level float64
+	Model     string
+	Sweep     Sweep
+	Level     float64
+	PriorOnly bool // the observations were ignored
 	// Predict feeds the predictions to sinks, as runtime.Model.Predict does.
 	Predict func(newSink func() runtime.PredictionSink) (warnings []lang.Warning, err error)
 }
@@ -96,7 +97,11 @@ func (s *encodingSink) Flush() error {
 
 func (r Predictions) print(p page) error {
 	p.title(r.title())
-	p.heading("Predictions, with " + percent(r.Level) + " intervals")
+	heading := "Predictions"
+	if r.PriorOnly {
+		heading = "Predictions from the prior"
+	}
+	p.heading(heading + ", with " + percent(r.Level) + " intervals")
 	p.beginGrid(slices.Concat([]column{{"row", figure}, {"name", code}}, summaryColumns(r.Level)), true)
 	// Predictions are the whole of this page, so they get more room than one list among several.
 	grid := &predictionGrid{page: p, lastRow: max(p.room(), 100)}
