@@ -88,11 +88,9 @@ type Factor struct {
 
 	condition    *expr.Node // Where, without the test for a weight of 0
 	censoredSpan lang.Span
-	anySide      bool       // LogDensity covers every code of Censored, and not only 0 and 1
-	named        bool       // the left side has a name in it, and is not just a number
-	condition    *expr.Node // Where, without the test for a weight of 0
-	draw         *draw
+	anySide      bool // LogDensity covers every code of Censored, and not only 0 and 1
 	named        bool // the left side has a name in it, and is not just a number
+	draw         *draw
 }
 
 // Observed reports whether the statement's subject is data.
