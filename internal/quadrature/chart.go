@@ -24,6 +24,9 @@ type chart struct {
 	limit    [sides]float64 // the furthest x that is evaluated
 	width    float64        // of the density in u, once known
 	hints    []float64      // in x, ascending
+	breaks   []float64      // likewise
+	// partition, in x, cuts the axis into pieces that each get a panel. Most densities need none.
+	partition []float64
 }
 
 func newChart(a Axis) chart {
@@ -53,6 +56,12 @@ func newChart(a Axis) chart {
 	for _, h := range a.Hints {
 		if h >= c.limit[below] && h <= c.limit[above] {
 			c.hints = append(c.hints, h)
+		}
+	}
+	for _, x := range a.Breaks {
+		if n := len(c.breaks); !a.Discrete && x > beside(c.limit[below], above) && x < beside(c.limit[above], below) &&
+			(n == 0 || beside(x, below) > beside(c.breaks[n-1], above)) {
+			c.breaks = append(c.breaks, x)
 		}
 	}
 	slices.Sort(c.hints)
@@ -156,6 +165,38 @@ func (c *chart) reaches(u float64) bool {
 	}
 	// Rounding can carry a limit past itself on the way to u and back.
 	return x >= c.limit[below] && x <= c.limit[above] || u == c.u(c.nearest(u))
+}
+
+// breaksBetween returns the breaks that lie strictly between two values.
+func (c *chart) breaksBetween(lo, hi float64) []float64 {
+	first, onBreak := slices.BinarySearch(c.breaks, lo)
+	if onBreak {
+		first++
+	}
+	last, _ := slices.BinarySearch(c.breaks, hi)
+	return c.breaks[first:max(first, last)]
+}
+
+// spacingOfBreaks is the distance in u between the breaks on each side of a point, or the nearest two.
+func (c *chart) spacingOfBreaks(u float64) (float64, bool) {
+	if len(c.breaks) < 2 {
+		return 0, false
+	}
+	next, _ := slices.BinarySearch(c.breaks, c.nearest(u))
+	next = min(max(next, 1), len(c.breaks)-1)
+	return c.u(c.breaks[next]) - c.u(c.breaks[next-1]), true
+}
+
+// partitionShows reports whether panels on the partition would see a peak of some width at u without more help:
+// whether its piece is at most a dozen widths long, or it lies by an end, where a panel has a node.
+func (c *chart) partitionShows(u, width float64) bool {
+	const widthsPerPiece, widthsFromEnd = 12, 2
+	next, _ := slices.BinarySearch(c.partition, c.nearest(u))
+	if next == 0 || next == len(c.partition) {
+		return false
+	}
+	from, to := c.u(c.partition[next-1]), c.u(c.partition[next])
+	return to-from < widthsPerPiece*width || min(u-from, to-u) < widthsFromEnd*width
 }
 
 // hintRange is the range in u that the hints suggest, or a default.

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
@@ -15,10 +16,14 @@ type density struct {
 	ctx        context.Context
 	charts     []chart
 	logDensity func(x []float64) float64
+	form       Form
+	cost       float64
+	accuracy   float64 // that is asked of a probability
 	jacobian   bool // whether values are per unit of u, not of x
 
 	mutex sync.Mutex
 	known map[point]float64
+	count int           // of evaluations
 	busy  time.Duration // spent in logDensity
 	poles []point       // the x at which the density was +Inf
 	crew  parallel.Crew
@@ -26,7 +31,8 @@ type density struct {
 
 func newDensity(ctx context.Context, p Problem, jacobian bool) *density {
 	d := &density{
-		ctx: ctx, logDensity: p.LogDensity, jacobian: jacobian,
+		ctx: ctx, logDensity: p.LogDensity, form: p.Form, cost: max(p.Cost, 1), jacobian: jacobian,
+		accuracy: PromisedError(len(p.Axes)) * Sparseness(p.Tail),
 		known: make(map[point]float64, 200), // the least that an integral takes
 		crew:  parallel.NewCrew(2 * (runtime.GOMAXPROCS(0) - 1)),
 	}
@@ -89,12 +95,7 @@ func (d *density) within(u point) float64 {
 
 // atValue is at for a point given in x.
 func (d *density) atValue(x point) float64 {
-	d.mutex.Lock()
-	value, ok := d.known[x]
-	d.mutex.Unlock()
-	if !ok {
-		value = d.evaluate(x)
-	}
+	value := d.logValue(x)
 	if d.jacobian {
 		for j := range d.charts {
 			value += d.charts[j].logJacobian(x[j])
@@ -103,10 +104,25 @@ func (d *density) atValue(x point) float64 {
 	return value
 }
 
-func (d *density) evaluate(x point) float64 {
-	if d.ctx.Err() != nil {
-		return math.NaN()
+// logValue is the Problem's own log density.
+func (d *density) logValue(x point) float64 {
+	d.mutex.Lock()
+	value, ok := d.known[x]
+	evaluations := d.count
+	d.mutex.Unlock()
+	if ok {
+		return value
 	}
+	// The most evaluations take some 20 seconds, and the most work some minutes. A small grid is always allowed.
+	const mostEvaluations, mostWork, alwaysAllowed = 5_000_000, 2e10, 5_000
+	if evaluations > mostEvaluations || evaluations > alwaysAllowed && float64(evaluations)*d.cost > mostWork {
+		fault.Raise(ErrTooCostly)
+	}
+	return d.evaluate(x)
+}
+
+func (d *density) evaluate(x point) float64 {
+	fault.Check(d.ctx.Err())
 	argument := x
 	start := time.Now()
 	value := d.logDensity(argument[:len(d.charts)])
@@ -117,7 +133,10 @@ func (d *density) evaluate(x point) float64 {
 	if math.IsInf(value, 1) {
 		value, d.poles = math.NaN(), append(d.poles, x)
 	}
-	d.known[x] = value
+	const mostKnown = 1 << 20 // some 70 MB
+	if d.count++; len(d.known) < mostKnown {
+		d.known[x] = value
+	}
 	d.busy += elapsed
 	return value
 }
@@ -134,7 +153,7 @@ func (d *density) atAll(points []point) []float64 {
 func (d *density) each(n int, evaluations float64, task func(i int)) {
 	const worthAThread = 100 * time.Microsecond
 	d.mutex.Lock()
-	costly := float64(n-1)*evaluations*float64(d.busy) > float64(worthAThread)*float64(len(d.known))
+	costly := float64(n-1)*evaluations*float64(d.busy) > float64(worthAThread)*float64(d.count)
 	d.mutex.Unlock()
 	if costly {
 		d.crew.Each(n, task)

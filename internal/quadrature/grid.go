@@ -9,8 +9,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/grow"
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Grid is a posterior as weighted nodes.
@@ -38,13 +39,13 @@ type Grid struct {
 func effortFor(axes int) effort {
 	switch axes {
 	case 1:
-		return effort{tolerance: 1e-7, step: 0.6, allowances: [MaxAxes]int{20_000}, rule: newChebyshev(12)}
+		return effort{tolerance: 1e-7, step: 0.6, allowances: [MaxAxes]int{20_000}, rule: numeric.NewChebyshev(12)}
 	case 2:
-		return effort{tolerance: 1.5e-7, step: 0.8, allowances: [MaxAxes]int{1_500, 400_000}, rule: newChebyshev(12)}
+		return effort{tolerance: 1.5e-7, step: 0.8, allowances: [MaxAxes]int{1_500, 400_000}, rule: numeric.NewChebyshev(12)}
 	case 3:
-		return effort{tolerance: 1.5e-4, step: 1, allowances: [MaxAxes]int{200, 12_000, 400_000}, rule: newChebyshev(8)}
+		return effort{tolerance: 1.5e-4, step: 1, allowances: [MaxAxes]int{200, 12_000, 400_000}, rule: numeric.NewChebyshev(8)}
 	}
-	return effort{tolerance: 1e-4, step: 1.1, allowances: [MaxAxes]int{80, 2_000, 30_000, 400_000}, rule: newChebyshev(8)}
+	return effort{tolerance: 1e-4, step: 1.1, allowances: [MaxAxes]int{80, 2_000, 30_000, 400_000}, rule: numeric.NewChebyshev(8)}
 }
 
 // forTail tightens an effort for quantiles further out, as far as float64 and patience allow.
@@ -70,37 +71,30 @@ func PromisedError(axes int) float64 {
 	return 1e-3
 }
 
-// Integrate normalises a density. It fails with an *ImproperError or ErrNoMass if that cannot be done.
-func Integrate(ctx context.Context, p Problem) (*Grid, error) {
-	if err := p.validate(); err != nil {
-		return nil, err
-	}
-	s, err := newSurvey(newDensity(ctx, p, true))
-	var g *Grid
-	if err == nil {
-		g, err = s.integrate(effortFor(len(p.Axes)).forTail(p.Tail))
-	}
-	if ctx.Err() != nil {
-		return nil, ctx.Err()
-	}
+// Integrate normalises a density. It fails with an *ImproperError, an *UnsettledError, ErrTooCostly or ErrNoMass
+// if that cannot be done.
+func Integrate(ctx context.Context, p Problem) (g *Grid, err error) {
+	err = fault.Catch(func() {
+		fault.Check(p.validate())
+		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
+		g = fault.Must(s.integrate(effortFor(len(p.Axes)).forTail(p.Tail)))
+	})
 	return g, err
 }
 
 // IntegrateMarginal gives the marginal of one axis alone, and its error as Grid.Error is.
-func IntegrateMarginal(ctx context.Context, p Problem, axis int) (dist.Dist, float64, error) {
-	if err := p.validate(); err != nil {
-		return nil, 0, err
-	}
-	s, err := newSurvey(newDensity(ctx, p, true))
-	if err != nil {
-		return nil, 0, cmp.Or(ctx.Err(), err)
-	}
-	n := s.newNest(effortFor(len(p.Axes)).forTail(p.Tail), axis, 1)
-	l := n.outermost(s.modes).build()
-	if ctx.Err() != nil || !finite(l.logMass) {
-		return nil, 0, cmp.Or(ctx.Err(), ErrNoMass)
-	}
-	return n.marginal(axis, l), min(1, l.err+s.guessedShare(axis, l)+s.tailError+2*n.tolerance), nil
+func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numeric.Dist, relativeError float64, err error) {
+	err = fault.Catch(func() {
+		fault.Check(p.validate())
+		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
+		n := s.newNest(effortFor(len(p.Axes)).forTail(p.Tail), axis, 1)
+		l := n.outermost(s.modes).build()
+		if !finite(l.logMass) {
+			fault.Raise(ErrNoMass)
+		}
+		marginal, relativeError = n.marginal(axis, l), min(1, l.err+s.guessedShare(axis, l)+s.tailError+2*n.tolerance)
+	})
+	return marginal, relativeError, err
 }
 
 // integrate puts the most awkward axis outermost, where it is crossed only once. If the integral
@@ -109,7 +103,7 @@ func (s *survey) integrate(e effort) (*Grid, error) {
 	order := s.orderFrom(-1)
 	first := order[0]
 	for _, j := range order[1:] {
-		if s.shapes[first].logarithmic && s.shapes[j].logarithmic && s.shapes[j].heaviest() > s.shapes[first].heaviest() {
+		if s.charts[first].partition == nil && s.shapes[first].logarithmic && s.shapes[j].logarithmic && s.shapes[j].heaviest() > s.shapes[first].heaviest() {
 			first = j
 		}
 	}
@@ -159,8 +153,9 @@ func (s *survey) integrateFrom(outermost int, e effort) (*Grid, error) {
 		}
 		g.modes = modes // one order saw mass that another missed, so all start again from all that is known
 	}
-	g.Converged = g.Error <= PromisedError(axes)
 	g.flatten()
+	g.Error = min(1, g.Error+g.roundingError())
+	g.Converged = g.Error <= PromisedError(axes)
 	return g, nil
 }
 

@@ -113,7 +113,7 @@ func (d *density) orderFrom(outermost int) []int {
 		switch c := &d.charts[j]; {
 		case j == outermost:
 			return 0
-		case c.discrete:
+		case c.discrete || c.partition != nil:
 			return 1
 		case c.logarithmic():
 			return 2
@@ -169,6 +169,9 @@ func (b *builder) peaks(nodes []node) []guide {
 	var guides []guide
 	for _, h := range hills {
 		peak := summitOf(samples[h.first:h.last+1], h.top-h.first)
+		if len(guides) > 0 && len(b.inside) == 0 && b.chart.partitionShows(peak.centre, peak.scale) {
+			continue // the next line will see it without help
+		}
 		var inner []guide
 		if nodes[h.top].inner != nil {
 			inner = nodes[h.top].inner.guides

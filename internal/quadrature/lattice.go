@@ -180,7 +180,7 @@ func (b *builder) march(t *lattice) {
 			last, beyond, blocked := t.remainder(s, func(n node) float64 { return n.logMoment })
 			_, massBeyond, _ := t.remainder(s, func(n node) float64 { return n.logValue })
 			lost[s] = min(1, max(math.Exp(beyond-logMoment), math.Exp(massBeyond-logMass)))
-			exhausted := len(t.nodes) >= mostNodes || b.spent > 2*b.allowances[len(b.inside)]
+			exhausted := len(t.nodes) >= mostNodes || b.spent > 2*b.allowanceAt(b.level)
 			if (last > negligible+2 || beyond > negligible-3.5) && !blocked && !exhausted {
 				zs = append(zs, t.position(float64(int(s)*(len(t.nodes)+1)-1)))
 				growing = append(growing, s)

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // node is one value of a line's axis.
@@ -41,7 +44,7 @@ type effort struct {
 	halvings   [MaxAxes]int // on each axis, made whether or not the density needs them
 	depth      float64      // the log of how much fainter than the tolerance a tail is followed
 	allowances [MaxAxes]int // evaluations after which a line stops refining, by the number of axes inside it
-	rule       *chebyshev
+	rule       *numeric.Chebyshev
 }
 
 // nest is an iterated integral in one order of the axes.
@@ -83,8 +86,18 @@ func (n *nest) newBuilder(level int, prefix point, seeds []guide, reference floa
 		prefix: prefix, seeds: seeds, reference: reference,
 		logBulk: math.Inf(-1), logHeft: math.Inf(-1),
 		centre: seeds[0].at[axis], scale: seeds[0].scale[axis],
-		allowance: n.allowances[len(n.order)-1-level],
+		allowance: n.allowanceAt(level),
 	}
+}
+
+// allowanceAt is the effort's allowance for a line, raised for the partitions and the many modes that it may cross.
+func (n *nest) allowanceAt(level int) int {
+	const piecesPerAllowance, mostRaised = 16, 600_000
+	pieces, allowance := len(n.modes), n.allowances[len(n.order)-1-level]
+	for _, j := range n.order[level:] {
+		pieces += 2 * len(n.charts[j].partition)
+	}
+	return max(allowance, min(allowance*(1+pieces/piecesPerAllowance), mostRaised))
 }
 
 // outermost starts the whole integral.
@@ -117,6 +130,7 @@ func (b *builder) logSpan(u float64) float64 {
 
 // nodesAt evaluates a batch. Each node depends only on earlier batches, so threads cannot change it.
 func (b *builder) nodesAt(us ...float64) []node {
+	fault.Check(b.ctx.Err())
 	nodes := make([]node, len(us))
 	b.each(len(us), math.Pow(12, float64(len(b.inside))), func(i int) {
 		if k, ok := b.find(us[i]); ok {
@@ -129,14 +143,22 @@ func (b *builder) nodesAt(us ...float64) []node {
 			nodes[i] = node{u: us[i], logValue: value, logMoment: value + b.logGrowth(u, b.order[:b.watched])}
 		}
 	})
-	for _, n := range nodes {
-		k, ok := b.find(n.u)
-		if ok {
-			continue
-		}
-		b.seen = slices.Insert(b.seen, k, n)
-		b.spent++
-		if n.inner != nil {
+	b.remember(nodes)
+	return nodes
+}
+
+// remember merges a batch into the nodes seen, in one pass from the far end.
+func (b *builder) remember(batch []node) {
+	fresh := slices.DeleteFunc(slices.Clone(batch), func(n node) bool { _, seen := b.find(n.u); return seen })
+	slices.SortStableFunc(fresh, func(x, y node) int { return cmp.Compare(x.u, y.u) })
+	fresh = slices.CompactFunc(fresh, func(x, y node) bool { return x.u == y.u })
+	old := b.seen
+	b.seen = append(b.seen, fresh...)
+	for k, n := range slices.Backward(fresh) {
+		at, _ := slices.BinarySearchFunc(old, n.u, func(n node, u float64) int { return cmp.Compare(n.u, u) })
+		copy(b.seen[at+k+1:], old[at:])
+		b.seen[at+k], old = n, old[:at]
+		if b.spent++; n.inner != nil {
 			b.spent += n.inner.spent
 		}
 		if finite(n.logValue) {
@@ -144,7 +166,6 @@ func (b *builder) nodesAt(us ...float64) []node {
 			b.logHeft = max(b.logHeft, n.logMoment+b.logSpan(n.u))
 		}
 	}
-	return nodes
 }
 
 // share is what each of n inner lines may spend. They may overdraw this line's allowance, but only once.
@@ -233,7 +254,7 @@ func (b *builder) continuous() *line {
 	var rough []*lattice
 	for _, t := range lattices {
 		l.err, l.lost = l.err+t.lost, l.lost+t.lost
-		tangled = tangled || len(b.walls(t)) > 0
+		tangled = tangled || len(b.walls(t)) > 0 || len(b.chart.partition) > 0 || len(b.breaksUnder(t)) > 0
 	}
 	for _, t := range slices.SortedFunc(slices.Values(lattices), func(x, y *lattice) int { return cmp.Compare(x.centre, y.centre) }) {
 		if tangled {
@@ -260,11 +281,16 @@ func (b *builder) cover() (lattices []*lattice, tangled bool) {
 	}
 	for _, seed := range b.seeds {
 		centre, scale := seed.at[b.axis], seed.scale[b.axis]
-		if resolved(centre, scale) {
+		if resolved(centre, scale) || len(lattices) > 0 && b.chart.partitionShows(centre, scale) {
 			continue
 		}
+		// Among breaks a climb would end on a cliff, whose width says nothing. The panels will find the peak.
+		spacing, amongBreaks := b.chart.spacingOfBreaks(centre)
+		if amongBreaks = amongBreaks && b.chart.partitionShows(centre, scale); amongBreaks {
+			scale = max(scale, spacing/2)
+		}
 		t, ok := b.tryLattice(centre, scale)
-		if !ok {
+		if !ok && !(amongBreaks && finite(t.nodes[1].logValue)) {
 			peak, found := climb(b.valueAt, t.nodes[1].u, t.nodes[2].u-t.nodes[1].u)
 			if !found {
 				continue

@@ -9,13 +9,13 @@ import (
 
 	"gonum.org/v1/gonum/integrate/quad"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Marginal is the posterior of one axis. It also has a method TailPowers() (lower, upper float64).
-func (g *Grid) Marginal(axis int) dist.Dist { return g.nest.marginal(axis, g.marginals[axis]) }
+func (g *Grid) Marginal(axis int) numeric.Dist { return g.nest.marginal(axis, g.marginals[axis]) }
 
-func (s *survey) marginal(axis int, l *line) dist.Dist {
+func (s *survey) marginal(axis int, l *line) numeric.Dist {
 	base := summary{chart: s.charts[axis], power: s.shapes[axis].power}
 	base.takeMoments(l)
 	if base.chart.discrete {
@@ -58,8 +58,8 @@ func (s *summary) takeMoments(l *line) {
 	}
 }
 
-func (s *summary) Support() dist.Support {
-	return dist.Support{Lower: s.chart.bound[below], Upper: s.chart.bound[above], Discrete: s.chart.discrete}
+func (s *summary) Support() numeric.Support {
+	return numeric.Support{Lower: s.chart.bound[below], Upper: s.chart.bound[above], Discrete: s.chart.discrete}
 }
 
 func (s *summary) Mean() float64     { return s.mean }

@@ -1,11 +1,14 @@
 package quadrature
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/optimize"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
 // Maximize finds the global maximum of a density in its original coordinates, which may lie on a
@@ -14,19 +17,19 @@ func Maximize(ctx context.Context, p Problem) (x []float64, logDensity float64, 
 	if err := p.validate(); err != nil {
 		return nil, 0, err
 	}
-	x, logDensity, err = newDensity(ctx, p, false).maximize()
-	if ctx.Err() != nil {
-		return nil, 0, ctx.Err()
-	}
-	return x, logDensity, err
+	stopped := fault.Catch(func() { x, logDensity, err = newDensity(ctx, p, false).maximize() })
+	return x, logDensity, cmp.Or(stopped, err)
 }
+
+// rivalDrop is how far below the highest a mode may be found, and yet be the higher once both are polished.
+const rivalDrop = 2
 
 // highest is the greatest of the modes, to full precision.
 func (d *density) highest() (best mode, found bool) {
 	modes := findModes(d, true)
 	best.value = math.Inf(-1)
 	for _, m := range modes[:min(len(modes), 8)] {
-		if m.value > modes[0].value-2 {
+		if m.value > modes[0].value-rivalDrop {
 			if m = polish(d.within, m); m.value > best.value {
 				best, found = m, true
 			}

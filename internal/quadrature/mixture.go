@@ -31,8 +31,8 @@ type mixture struct {
 }
 
 // newMixture gathers the lines at a depth below root. It fails if a line that matters is anything
-// but one smooth peak, since another order of the axes may then see what this one missed.
-func newMixture(root *line, depth int, negligible float64) (m mixture, ok bool) {
+// but one smooth peak or a scan's partition, since another order of the axes may then see what this one missed.
+func newMixture(root *line, depth int, negligible float64, partitioned bool) (m mixture, ok bool) {
 	var gather func(l *line, depth int, logWeight, coarse float64) bool
 	gather = func(l *line, depth int, logWeight, coarse float64) bool {
 		importance := math.Exp(l.logMoment + logWeight)
@@ -47,10 +47,10 @@ func newMixture(root *line, depth int, negligible float64) (m mixture, ok bool) 
 			}
 			return true
 		}
-		if len(l.pieces) != 1 {
+		if len(l.pieces) != 1 && !partitioned {
 			return false
 		}
-		c := component{cells: l.pieces[0].cells(), logWeight: logWeight, coarse: coarse}
+		c := component{cells: cellsOf(l), logWeight: logWeight, coarse: coarse}
 		if len(c.cells) == 0 {
 			return false
 		}
@@ -79,7 +79,7 @@ func (m mixture) at(u float64) (fine, coarse float64) {
 // small where the lines along the axis change little from one to the next.
 func (g *Grid) mixtureLine(depth int) (*line, bool) {
 	axis := g.nest.order[depth]
-	m, ok := newMixture(g.root, depth, g.nest.tolerance*1e-5)
+	m, ok := newMixture(g.root, depth, g.nest.tolerance*1e-5, g.nest.charts[axis].partition != nil)
 	if !ok || g.nest.charts[axis].discrete {
 		return nil, false
 	}

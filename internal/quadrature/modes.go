@@ -18,6 +18,7 @@ const (
 type search struct {
 	*density
 	modes    []mode
+	runaways []runaway
 	climbs   int
 	thorough bool
 }
@@ -29,6 +30,11 @@ func findModes(d *density, thorough bool) []mode {
 	for n := 64; len(starts) == 0 && n <= 1<<14; n *= 4 {
 		starts = s.design(n, true)
 	}
+	if len(starts) == 0 && d.form != nil {
+		if u, found := d.findSupport(); found {
+			starts = []point{u}
+		}
+	}
 	if len(starts) == 0 {
 		return nil
 	}
@@ -39,13 +45,38 @@ func findModes(d *density, thorough bool) []mode {
 	for _, u := range starts[1:min(len(starts), 4)] {
 		s.climbIfApart(u)
 	}
-	s.exploreAround(s.modes[0])
-	if s.thorough || len(s.modes) > 1 {
-		s.thorough = true
-		s.exploreWidely()
+	s.checkRunaways()
+	scans := s.neededScans()
+	if len(scans) == 0 || len(s.charts) > 1 { // a scan of the only axis leaves nothing to look for
+		s.exploreAround(s.modes[0])
+		s.checkRunaways()
+		if s.thorough || len(s.modes) > 1 {
+			s.thorough = true
+			s.exploreWidely()
+			s.checkRunaways()
+		}
 	}
+	s.scanAll(scans)
+	s.checkRunaways()
 	s.rank()
 	return s.modes
+}
+
+// neededScans leaves out the axes that an integral sums in full.
+func (d *density) neededScans() (scans []Scan) {
+	if d.form == nil {
+		return nil
+	}
+	for _, scan := range d.form.Scans() {
+		scan.Axes = slices.DeleteFunc(slices.Clone(scan.Axes), func(j int) bool {
+			c := &d.charts[j]
+			return c.limit[above] == c.limit[below] || d.jacobian && c.discrete && c.bound[above]-c.bound[below] < mostEnumerated
+		})
+		if len(scan.Axes) > 0 {
+			scans = append(scans, scan)
+		}
+	}
+	return scans
 }
 
 func (s *search) exploreWidely() {
@@ -78,8 +109,10 @@ func (s *search) merit(m mode) float64 {
 	return m.value
 }
 
+func (s *search) byMerit(a, b mode) int { return cmp.Compare(s.merit(a), s.merit(b)) }
+
 func (s *search) rank() {
-	slices.SortStableFunc(s.modes, func(a, b mode) int { return cmp.Compare(s.merit(b), s.merit(a)) })
+	slices.SortStableFunc(s.modes, func(a, b mode) int { return s.byMerit(b, a) })
 }
 
 // design returns those of n evenly spread points that have a finite density, the highest first.
@@ -123,15 +156,26 @@ func highestFirst(points []point, values []float64) []point {
 }
 
 // familiar reports whether u is on the top of a known mode.
-func (s *search) familiar(u point) bool {
-	return slices.ContainsFunc(s.modes, func(m mode) bool {
+func (s *search) familiar(u point) bool { return s.modeUnder(u) >= 0 }
+
+// modeUnder returns the place of the known mode on whose top u is, or −1.
+func (s *search) modeUnder(u point) int {
+	return slices.IndexFunc(s.modes, func(m mode) bool {
 		return m.distance(u) < 1 && math.Abs(s.within(u)-m.value) < 1 && (s.jacobian || s.within(u) <= m.value)
 	})
 }
 
 func (s *search) climbFrom(u point) {
-	if s.climbs++; s.climbs > mostClimbs || len(s.modes) > 0 && s.noisyAt(u, peakNoise) {
-		return
+	if s.climbs++; s.climbs <= mostClimbs {
+		s.climbWith(u, mode{})
+	}
+}
+
+// climbWith climbs from u, with the widths of a guess as first steps where it has them. It returns the place of
+// the mode where it ends, or −1.
+func (s *search) climbWith(u point, guess mode) int {
+	if len(s.modes) > 0 && s.noisyAt(u, peakNoise) {
+		return -1
 	}
 	start := mode{at: u}
 	for j := range s.charts {
@@ -140,18 +184,23 @@ func (s *search) climbFrom(u point) {
 		if s.charts[j].logarithmic() {
 			step = min(step, 0.5)
 		}
-		if len(s.modes) > 0 {
+		if guess.spread(j) > 0 {
+			step = guess.spread(j)
+		} else if len(s.modes) > 0 {
 			step = min(step, s.modes[0].spread(j))
 		}
 		start.basis = append(start.basis, point{}.with(j, max(step, 1e-9*math.Abs(u[j]), 1/extreme)))
 	}
 	m := ascend(s.within, start, s.familiar)
-	if s.jacobian && !s.familiar(m.at) && (m.open || m.degenerate() || s.noisyAt(m.at, peakNoise)) {
+	if s.jacobian && !s.familiar(m.at) && (m.open || m.degenerate() || s.isSpike(m) || s.noisyAt(m.at, peakNoise)) {
+		s.runaways = append(s.runaways, runaway{start, m})
 		m = s.tethered(start)
 	}
-	if !s.familiar(m.at) {
-		s.modes = append(s.modes, m)
+	if known := s.modeUnder(m.at); known >= 0 {
+		return known
 	}
+	s.modes = append(s.modes, m)
+	return len(s.modes) - 1
 }
 
 // tethered stands in for a mode that runs off along a plateau or down a funnel, by pulling weakly

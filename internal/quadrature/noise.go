@@ -4,6 +4,7 @@ import "math"
 
 // noisyAt reports whether rounding errors near u exceed a tolerance, as those of a solve do once two
 // variances are far enough apart. A third difference over a tiny step shows nothing else.
+// Rounding that leaves the density level, as when 1 + x is 1, shows only in the Form's bound.
 func (d *density) noisyAt(u point, tolerance float64) bool {
 	var step point
 	for j := range d.charts {
@@ -14,7 +15,36 @@ func (d *density) noisyAt(u point, tolerance float64) bool {
 	// The steps start a little way off, since u itself may be on a kink.
 	at := func(steps float64) float64 { return d.within(u.plus(100+steps, step)) }
 	third := at(3) - 3*at(2) + 3*at(1) - at(0)
-	return finite(third) && math.Abs(third) > tolerance*(1+1e-5*math.Abs(at(0)))
+	allowed := tolerance * (1 + 1e-5*math.Abs(at(0)))
+	return finite(third) && (math.Abs(third) > allowed || d.rounding(d.nearest(u)) > max(allowed, harmlessRounding))
+}
+
+// harmlessRounding is the Form's bound below which rounding is left for the rules to see as roughness. The bound
+// takes the worst case in every row, and is far above the error as a rule.
+const harmlessRounding = 1e-4
+
+func (d *density) rounding(x point) float64 {
+	if d.form == nil {
+		return 0
+	}
+	return d.form.Rounding(x[:len(d.charts)])
+}
+
+// roundingError is the mean of the Form's bound over the posterior, where that is not harmless. It takes a few
+// nodes, each of which stands for those down to a tenth of its share of the weight.
+func (g *Grid) roundingError() (mean float64) {
+	const faintest = 1e-7
+	left, next := 1.0, 1.0
+	for k, weight := range g.Weights {
+		if left <= next && left > faintest {
+			if bound := g.nest.rounding(g.nest.nearest(g.leaves[k].u)); bound > harmlessRounding {
+				mean += left * min(bound, 1)
+			}
+			next = left / 10
+		}
+		left -= weight
+	}
+	return mean
 }
 
 // fenceOff ends an axis short of u if u lies in rounding errors far down a gentle slope, where a

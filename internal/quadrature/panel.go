@@ -4,108 +4,109 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
-
-// chebyshev is the Clenshaw–Curtis rule on [0, 1]. It has a node at each end, so no jump can hide
-// between two panels.
-type chebyshev struct {
-	nodes, weights []float64
-	coarse         []float64 // weights of the rule on every other node
-}
-
-func newChebyshev(degree int) *chebyshev {
-	rule := &chebyshev{weights: clenshawCurtis(degree), coarse: make([]float64, degree+1)}
-	for i := range degree + 1 {
-		rule.nodes = append(rule.nodes, (1-math.Cos(math.Pi*float64(i)/float64(degree)))/2)
-	}
-	for i, w := range clenshawCurtis(degree / 2) {
-		rule.coarse[2*i] = w
-	}
-	return rule
-}
-
-// endHalved is the trapezoid factor of term i in a sum from 0 to n.
-func endHalved(i, n int) float64 {
-	if i == 0 || i == n {
-		return 0.5
-	}
-	return 1
-}
-
-func clenshawCurtis(n int) []float64 {
-	weights := make([]float64, n+1)
-	for i := range weights {
-		for k := 0; k <= n; k += 2 {
-			weights[i] += endHalved(k, n) * math.Cos(math.Pi*float64(k*i)/float64(n)) / float64(1-k*k)
-		}
-		weights[i] *= 2 * endHalved(i, n) / float64(n)
-	}
-	return weights
-}
-
-// roughness is the size of the last two Chebyshev coefficients of values at the nodes.
-func (r *chebyshev) roughness(values []float64) float64 {
-	n := len(values) - 1
-	var last, previous float64
-	for i, v := range values {
-		v *= endHalved(i, n) * side(i&1).sign()
-		last += v
-		previous += 2 * v * (1 - 2*r.nodes[i])
-	}
-	return (math.Abs(last) + math.Abs(previous)) / float64(n)
-}
-
-// interpolate is the barycentric formula.
-func (r *chebyshev) interpolate(values []float64, t float64) float64 {
-	var sum, total float64
-	for i, v := range values {
-		if t == r.nodes[i] {
-			return v
-		}
-		w := endHalved(i, len(values)-1) * side(i&1).sign() / (t - r.nodes[i])
-		sum, total = sum+w*v, total+w
-	}
-	return sum / total
-}
 
 // panel is a Clenshaw–Curtis rule over an interval of z.
 type panel struct {
 	stretch
-	rule        *chebyshev
+	rule        *numeric.Chebyshev
 	from, to    float64
 	nodes       []node
 	size, doubt momentTests // integrals and their errors, relative to the line's bulk
 	stalls      int         // splits in a row that left both halves as rough as ever
 }
 
-// newPanels evaluates a panel between each two consecutive breaks.
-func (b *builder) newPanels(s stretch, logUnit float64, breaks ...float64) []*panel {
-	degree := len(b.rule.nodes) - 1
+// paneller cuts one line into panels.
+type paneller struct {
+	*builder
+	stretch stretch
+	logUnit float64 // of the panels' integrals
+	// breaks maps the z of a break to those at which the panels on each side of it have their last node.
+	breaks map[float64][sides]float64
+}
+
+// newPanels evaluates, in one batch, a panel between each two consecutive edges of each list.
+func (p *paneller) newPanels(lists ...[]float64) [][]*panel {
 	var zs []float64
-	for i, from := range breaks[:len(breaks)-1] {
-		for _, t := range b.rule.nodes[:degree] {
-			zs = append(zs, from+t*(breaks[i+1]-from))
+	all := make([][]*panel, len(lists))
+	for k, edges := range lists {
+		for i, from := range edges[:len(edges)-1] {
+			all[k] = append(all[k], &panel{stretch: p.stretch, rule: p.rule, from: from, to: edges[i+1]})
+			zs = p.appendNodes(zs, from, edges[i+1])
 		}
 	}
-	nodes := b.nodesOn(s, append(zs, breaks[len(breaks)-1])...)
-	panels := make([]*panel, len(breaks)-1)
-	for i := range panels {
-		p := &panel{stretch: s, rule: b.rule, from: breaks[i], to: breaks[i+1], nodes: nodes[i*degree:][:degree+1]}
-		tests := make([]momentTests, degree+1)
-		for m, n := range p.nodes {
-			tests[m] = b.tests(n.u, orZero(n.logValue)+n.logWidth-logUnit)
+	// Panels that meet share a node, which is evaluated once.
+	distinct := p.nodesOn(p.stretch, slices.Compact(slices.Clone(zs))...)
+	nodes := make([]node, len(zs))
+	for i := range zs {
+		if i > 0 && zs[i] != zs[i-1] {
+			distinct = distinct[1:]
 		}
-		values := make([]float64, degree+1)
-		for k := range p.size {
-			for m := range values {
-				values[m] = tests[m][k] * (p.to - p.from)
-				p.size[k] += math.Abs(values[m]) * b.rule.weights[m]
+		nodes[i] = distinct[0]
+	}
+	for _, one := range slices.Concat(all...) {
+		one.nodes, nodes = nodes[:len(p.rule.Nodes)], nodes[len(p.rule.Nodes):]
+		p.measure(one)
+	}
+	return all
+}
+
+func (p *paneller) appendNodes(zs []float64, from, to float64) []float64 {
+	first, last := from, to
+	if ends, ok := p.breaks[from]; ok {
+		first = ends[above]
+	}
+	if ends, ok := p.breaks[to]; ok {
+		last = ends[below]
+	}
+	for j := range p.rule.Nodes {
+		zs = append(zs, min(max(p.rule.Node(from, to, j), first), last))
+	}
+	return zs
+}
+
+func (p *paneller) measure(one *panel) {
+	tests, values := make([]momentTests, len(one.nodes)), make([]float64, len(one.nodes))
+	for m, n := range one.nodes {
+		tests[m] = p.tests(n.u, orZero(n.logValue)+n.logWidth-p.logUnit)
+	}
+	for k := range one.size {
+		for m := range values {
+			values[m] = tests[m][k] * (one.to - one.from)
+			one.size[k] += math.Abs(values[m]) * p.rule.Weights[m]
+		}
+		one.doubt[k] = p.rule.Roughness(values)
+	}
+}
+
+// edgeAt returns the z of a value, and notes it if it is a break.
+func (p *paneller) edgeAt(x float64) float64 {
+	z := p.stretch.z(p.chart.u(x))
+	if _, isBreak := slices.BinarySearch(p.chart.breaks, x); !isBreak || !finite(z) {
+		return z
+	}
+	var ends [sides]float64
+	for s := range sides { // the way from z to x rounds, so the step doubles until it is clear of the break
+		ends[s] = z
+		for step := 0x1p-52 * max(math.Abs(z), 1); step < 1; step *= 2 {
+			if s.sign()*(p.chart.nearest(p.stretch.u(ends[s]))-beside(x, s)) >= 0 {
+				break
 			}
-			p.doubt[k] = b.rule.roughness(values)
+			ends[s] = z + s.sign()*step
 		}
-		panels[i] = p
 	}
-	return panels
+	p.breaks[z] = ends
+	return z
+}
+
+// breaksUnder returns the breaks in the span of a lattice.
+func (b *builder) breaksUnder(t *lattice) []float64 {
+	if len(b.chart.breaks) == 0 {
+		return nil
+	}
+	return b.chart.breaksBetween(b.chart.nearest(t.end(below)), b.chart.nearest(t.end(above)))
 }
 
 // wall is two neighbouring nodes between which a density that matters drops to zero.
@@ -139,47 +140,88 @@ func (b *builder) closeIn(w wall) (high, zero float64) {
 	return w.high.u, w.zero.u
 }
 
-// panels integrates over the span of the lattices by bisecting wherever the density is rough. This
-// copes with kinks, jumps and peaks of unlike widths.
+// panels integrates over the span of the lattices and the axis's partition, by bisecting wherever the density is
+// rough. This copes with kinks, jumps and peaks of unlike widths.
 func (b *builder) panels(lattices []*lattice) *line {
-	s, logUnit, l := lattices[0].stretch, b.logBulk, &line{}
-	var breaks []float64
+	l, p := &line{}, &paneller{b, lattices[0].stretch, b.logBulk, map[float64][sides]float64{}}
 	for _, t := range lattices {
-		for i := -1; i < len(t.nodes)+3; i += 4 {
-			if z := s.z(t.u(t.position(float64(min(i, len(t.nodes)))))); finite(z) {
-				breaks = append(breaks, z)
-			}
-		}
-		for _, w := range b.walls(t) {
-			high, zero := b.closeIn(w)
-			breaks = append(breaks, s.z(high), s.z(zero))
-		}
 		l.err, l.lost = l.err+t.lost, l.lost+t.lost
 	}
-	slices.Sort(breaks)
-	if breaks = slices.Compact(breaks); len(breaks) < 2 {
+	edges := p.firstEdges(lattices)
+	if len(edges) < 2 {
 		return l
 	}
-	panels := b.newPanels(s, logUnit, breaks...)
-	split := func(i int, breaks []float64) {
-		parts := b.newPanels(s, logUnit, breaks...)
-		panels[i].noteStall(parts)
-		panels = slices.Replace(panels, i, i+1, parts...)
-	}
+	panels := p.newPanels(edges)[0]
 	err, worst := worstPanel(panels)
 	for ; err > b.slack() && worst >= 0 && b.solvent(); err, worst = worstPanel(panels) {
-		split(worst, b.breaksFor(panels[worst], logUnit))
-	}
-	for range b.halvings[b.axis] {
-		for i := len(panels) - 1; i >= 0; i-- {
-			split(i, panels[i].halves())
+		// Looking for a jump takes many small steps, which only pay where the panels are few.
+		const fewPanels = 200
+		if chosen := panels[worst]; len(panels) <= fewPanels {
+			panels = p.split(panels, func(one *panel) bool { return one == chosen }, p.edgesFor)
+		} else {
+			size := totalSize(panels)
+			enough := chosen.doubt.relativeTo(size) / 100
+			panels = p.split(panels, func(one *panel) bool {
+				return !one.stuck() && one.doubt.relativeTo(size) >= max(enough, b.slack()/float64(2*len(panels))) || one == chosen
+			}, (*panel).halves)
 		}
 	}
-	for _, p := range panels {
-		l.nodes, l.pieces = p.appendWeighted(l.nodes), append(l.pieces, p)
+	for range b.halvings[b.axis] {
+		panels = p.split(panels, func(*panel) bool { return true }, (*panel).halves)
 	}
+	for _, one := range panels {
+		l.nodes, l.pieces = one.appendWeighted(l.nodes), append(l.pieces, one)
+	}
+	l.doubt = err
 	l.err += err + unknownShare(l.nodes)
 	return l
+}
+
+// firstEdges cuts the line at the partition, at walls and breaks, and at every few nodes of each lattice.
+func (p *paneller) firstEdges(lattices []*lattice) (edges []float64) {
+	const nodesPerPanel = 4
+	for _, x := range p.chart.partition {
+		edges = append(edges, p.edgeAt(x))
+	}
+	for _, t := range lattices {
+		breaks := p.breaksUnder(t)
+		for _, x := range breaks {
+			edges = append(edges, p.edgeAt(x))
+		}
+		for i := -1; i < len(t.nodes)+nodesPerPanel-1; i += nodesPerPanel {
+			if u := t.u(t.position(float64(min(i, len(t.nodes))))); !p.chart.partitionShows(u, max(t.scale, math.Abs(u-t.centre))) {
+				edges = append(edges, p.stretch.z(u))
+			}
+		}
+		for _, w := range p.walls(t) {
+			high, zero := p.closeIn(w)
+			edges = append(edges, p.stretch.z(high), p.stretch.z(zero))
+		}
+	}
+	edges = slices.DeleteFunc(edges, func(z float64) bool { return !finite(z) })
+	slices.Sort(edges)
+	return slices.Compact(edges)
+}
+
+// split replaces the chosen panels by their parts.
+func (p *paneller) split(panels []*panel, chosen func(*panel) bool, edges func(*panel) []float64) []*panel {
+	var lists [][]float64
+	picked := make([]bool, len(panels))
+	for i, one := range panels {
+		if picked[i] = chosen(one); picked[i] {
+			lists = append(lists, edges(one))
+		}
+	}
+	parts, result := p.newPanels(lists...), make([]*panel, 0, len(panels)+2*len(lists))
+	for i, one := range panels {
+		if !picked[i] {
+			result = append(result, one)
+			continue
+		}
+		one.noteStall(parts[0])
+		result, parts = append(result, parts[0]...), parts[1:]
+	}
+	return result
 }
 
 // noteStall looks for the mark of rounding errors: slight roughness all over, which no split lessens.
@@ -194,10 +236,14 @@ func (p *panel) noteStall(parts []*panel) {
 
 func (p *panel) halves() []float64 { return []float64{p.from, (p.from + p.to) / 2, p.to} }
 
-// breaksFor says where to split a rough panel: on both sides of a jump or kink if it has one, and
+// edgesFor says where to split a rough panel: on both sides of a jump or kink if it has one, and
 // otherwise in half. It closes in on the largest second difference, which at each halving of the
 // step stays level at a jump, halves at a kink and falls to a quarter where the density is smooth.
-func (b *builder) breaksFor(p *panel, logUnit float64) []float64 {
+func (b *paneller) edgesFor(p *panel) []float64 {
+	_, fromBreak := b.breaks[p.from]
+	if _, toBreak := b.breaks[p.to]; fromBreak || toBreak { // the search would only find that break again
+		return p.halves()
+	}
 	zs, step := p.halves(), (p.to-p.from)/2
 	var least float64
 	for depth := 0; step > 1e-14*math.Abs(zs[1]); depth++ {
@@ -205,7 +251,7 @@ func (b *builder) breaksFor(p *panel, logUnit float64) []float64 {
 		five := []float64{zs[0], zs[0] + step, zs[1], zs[1] + step, zs[2]}
 		var values [5]float64
 		for i, n := range b.nodesOn(p.stretch, five...) {
-			values[i] = math.Exp(orZero(n.logValue) + n.logWidth - logUnit)
+			values[i] = math.Exp(orZero(n.logValue) + n.logWidth - b.logUnit)
 		}
 		sharpest := 0.0
 		for i := range 3 {
@@ -223,20 +269,27 @@ func (b *builder) breaksFor(p *panel, logUnit float64) []float64 {
 	return p.halves()
 }
 
-// worstPanel returns the relative error of the panels together, and which one to split; -1 if that would not help.
-func worstPanel(panels []*panel) (err float64, worst int) {
-	var size momentTests
+// stuck reports whether splitting the panel is of no use.
+func (p *panel) stuck() bool { return p.stalls >= 2 || p.to-p.from <= 1e-13*math.Abs(p.to) }
+
+func totalSize(panels []*panel) (size momentTests) {
 	for _, p := range panels {
 		for k := range size {
 			size[k] += p.size[k]
 		}
 	}
+	return size
+}
+
+// worstPanel returns the relative error of the panels together, and which one to split; -1 if that would not help.
+func worstPanel(panels []*panel) (err float64, worst int) {
+	size := totalSize(panels)
 	worst = -1
 	var most, stuck float64
 	for i, p := range panels {
 		share := p.doubt.relativeTo(size)
 		err += share
-		if p.stalls >= 2 || p.to-p.from <= 1e-13*math.Abs(p.to) {
+		if p.stuck() {
 			stuck += share
 		} else if share > most {
 			worst, most = i, share
@@ -272,10 +325,10 @@ func unknownShare(nodes []node) float64 {
 // appendWeighted adds the panel's nodes to those of the panels before it, with which it shares one.
 func (p *panel) appendWeighted(nodes []node) []node {
 	for i, n := range p.nodes {
-		n.logWidth += math.Log(p.rule.weights[i] * (p.to - p.from))
-		n.alternate = p.rule.coarse[i] / p.rule.weights[i]
+		n.logWidth += math.Log(p.rule.Weights[i] * (p.to - p.from))
+		n.alternate = p.rule.Coarse[i] / p.rule.Weights[i]
 		n.kept, n.coarse = 1, n.alternate
-		if i == 0 && len(nodes) > 0 {
+		if i == 0 && len(nodes) > 0 && nodes[len(nodes)-1].u == n.u {
 			shared := &nodes[len(nodes)-1]
 			shared.logWidth = logAdd(shared.logWidth, n.logWidth)
 		} else {
@@ -297,7 +350,7 @@ func (p *panel) cells() []cell {
 	}
 	width := p.to - p.from
 	logDensity := func(z float64) float64 {
-		return logTop + math.Log(max(0, p.rule.interpolate(values, (z-p.from)/width)))
+		return logTop + math.Log(max(0, p.rule.Interpolate(values, (z-p.from)/width)))
 	}
 	const parts = 4
 	cells := make([]cell, parts)

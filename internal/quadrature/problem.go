@@ -29,6 +29,7 @@ type Axis struct {
 	Lower, Upper float64   // may be infinite
 	Discrete     bool      // whole numbers, which are summed over
 	Hints        []float64 // plausible values, such as prior quantiles; they may be far off
+	Breaks       []float64 // ascending values at which the density may jump or kink
 }
 
 // Problem is an unnormalised density.
@@ -39,6 +40,10 @@ type Problem struct {
 	LogDensity func(x []float64) float64
 	// Tail is the probability beyond the furthest quantile that must be accurate. It can be 0 for 2.5%.
 	Tail float64
+	// Form is nil for a density that is known to have no more than a few broad peaks.
+	Form Form
+	// Cost is the work of one evaluation, in rows of data.
+	Cost float64
 }
 
 func (p Problem) validate() error {
@@ -59,6 +64,17 @@ func (p Problem) validate() error {
 
 // ErrNoMass reports that no point with a positive density was found.
 var ErrNoMass = errors.New("the density is zero at every value tried")
+
+// ErrTooCostly reports that the integral would take more evaluations than time and memory allow.
+var ErrTooCostly = errors.New("the density needs too many evaluations")
+
+// ErrTooNarrow reports that the mass lies on a spike that is narrower than the gaps between floats.
+var ErrTooNarrow = errors.New("the density is too narrow for float64")
+
+// UnsettledError reports that the density may have more peaks along some axes than can be visited.
+type UnsettledError struct{ Axes []int }
+
+func (e *UnsettledError) Error() string { return "the density has too many peaks" }
 
 // ImproperError reports that the integral diverges towards one end of an axis.
 type ImproperError struct {

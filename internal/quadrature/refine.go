@@ -7,7 +7,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Axes is a set of axes, with a bit for each.
@@ -97,7 +98,7 @@ func (g *Grid) Widen(ctx context.Context) (*Grid, bool) {
 
 // WideMarginal is Marginal with tails as long as Widen's, or nil. Marginal's are carried on by a guess
 // from a probability of about 1e-9.
-func (g *Grid) WideMarginal(ctx context.Context, axis int) dist.Dist {
+func (g *Grid) WideMarginal(ctx context.Context, axis int) numeric.Dist {
 	e, ok := g.wider()
 	if !ok {
 		return nil
@@ -107,8 +108,8 @@ func (g *Grid) WideMarginal(ctx context.Context, axis int) dist.Dist {
 	e.halvings = [MaxAxes]int{}
 	n := g.nest.newNest(e, axis, 1)
 	n.ctx = ctx
-	l := n.outermost(g.modes).build()
-	if ctx.Err() != nil || !(l.err+math.Abs(l.logMass-g.LogIntegral) <= max(g.Error, PromisedError(len(n.order)))) {
+	var l *line
+	if fault.Catch(func() { l = n.outermost(g.modes).build() }) != nil || !(l.err+math.Abs(l.logMass-g.LogIntegral) <= max(g.Error, PromisedError(len(n.order)))) {
 		return nil
 	}
 	return n.marginal(axis, l)
@@ -119,8 +120,8 @@ func (g *Grid) with(ctx context.Context, e effort) (*Grid, bool) {
 	defer g.refining.Unlock()
 	better, n := *g, *g.nest
 	n.effort, n.ctx = e, ctx
-	better.nest, better.root = &n, n.outermost(g.modes).build()
-	if ctx.Err() != nil || !finite(better.root.logMass) {
+	better.nest = &n
+	if fault.Catch(func() { better.root = n.outermost(g.modes).build() }) != nil || !finite(better.root.logMass) {
 		return g, false
 	}
 	better.Error = min(1, max(g.Error, math.Abs(better.root.logMass-g.LogIntegral)))

@@ -118,6 +118,10 @@ func (t *table) quantile(p float64) float64 {
 // drawAxis draws from a blend of lines, and returns the blend of the lines inside them at the draw.
 // It picks a hill first, so that interpolation never lands in a valley.
 func drawAxis(rng *rand.Rand, blend []share) (u float64, inner []share) {
+	if only := blend[0]; len(blend) == 1 {
+		u = only.quantile(rng.Float64())
+		return u, only.appendInner(nil, u)
+	}
 	for _, s := range blend {
 		if len(s.hills) != len(blend[0].hills) {
 			one := blend[pick(rng, len(blend), func(i int) float64 { return max(blend[i].coefficient, 0) })]

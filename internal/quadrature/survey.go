@@ -1,9 +1,6 @@
 package quadrature
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // survey is what is learnt about a density before it is integrated.
 type survey struct {
@@ -67,9 +64,10 @@ func newSurvey(d *density) (*survey, error) {
 	if len(s.modes) == 0 {
 		return nil, ErrNoMass
 	}
-	const negligible = 50
-	least := s.modes[0].logMass() - negligible
-	s.modes = slices.DeleteFunc(s.modes, func(m mode) bool { return m.logMass() < least })
+	s.modes, s.tailError = d.dropFaint(s.modes)
+	if d.isSpike(s.modes[0]) {
+		return nil, ErrTooNarrow
+	}
 	d.recentre(s.modes)
 	best := s.modes[0]
 	for j := range d.charts {

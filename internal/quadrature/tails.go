@@ -144,7 +144,7 @@ func (s *survey) followRidge(axis int, towards side, straight verdict) (verdict,
 	if drop < normalDrop {
 		shape.heaviness[towards] = normalDrop - drop
 	}
-	doubtful := straight.power < 0.5 || !bounded && straight.power < 4
+	doubtful := straight.power < 0.5 || !bounded && straight.power < 4 || s.levelAlongDiagonal(axis, towards)
 	heavy := doubtful || drop < lightDrop
 	if !heavy && finite(straight.power) {
 		return straight, nil
@@ -173,6 +173,23 @@ func (s *survey) followRidge(axis int, towards side, straight verdict) (verdict,
 		return rough, nil
 	}
 	return straight, nil
+}
+
+// levelAlongDiagonal reports whether the density fails to fall as an axis is scaled together with those that move with
+// it. Such a ridge, like that of a Beta's two shapes, can come back from any depth.
+func (s *survey) levelAlongDiagonal(axis int, towards side) bool {
+	const leastShear, leastFall = 0.1, 0.5
+	shear, diagonal := s.modes[0].guide(s.orderFrom(axis)).shear[axis], point{}.with(axis, 1)
+	for j := range s.charts {
+		if s.charts[j].logarithmic() && math.Abs(shear[j]) > leastShear {
+			diagonal = diagonal.with(j, math.Copysign(1, shear[j]))
+		}
+	}
+	if !s.charts[axis].logarithmic() || diagonal.dot(diagonal) == 1 {
+		return false
+	}
+	at := func(strides float64) float64 { return s.within(s.modes[0].at.plus(towards.sign()*strides*tailStride, diagonal)) }
+	return at(3)-at(4) < leastFall*tailStride
 }
 
 // levelsOff reports whether the other axes come to rest along a ridge, so that it falls as the
@@ -337,9 +354,15 @@ func steady(stations []station) bool {
 // middle of a bounded range.
 func (s *survey) settledDepth(axis int, towards side) float64 {
 	shape, c := &s.shapes[axis], &s.charts[axis]
-	marks := c.hints
+	marks := slices.Clone(c.hints)
+	for _, m := range s.modes[1:] {
+		marks = append(marks, c.nearest(m.at[axis]))
+	}
+	if n := len(c.breaks); n > 0 {
+		marks = append(marks, c.breaks[0], c.breaks[n-1])
+	}
 	if middle := c.bound[below]/2 + c.bound[above]/2; finite(middle) {
-		marks = append(slices.Clone(marks), middle)
+		marks = append(marks, middle)
 	}
 	distance := 0.0
 	for _, x := range marks {

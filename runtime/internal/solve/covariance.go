@@ -63,6 +63,7 @@ func (c *gridPosterior) overCovariance(v *expr.Variable) quadrature.Problem {
 	}
 	scale := math.Sqrt(mode[first] * mode[first+1])
 	p.Axes[first+2] = quadrature.Axis{Lower: math.Inf(-1), Upper: math.Inf(1), Hints: []float64{-scale, scale}}
+	p.Form = nil // it knows the other axes
 	overCorrelation := p.LogDensity
 	p.LogDensity = func(x []float64) float64 {
 		x = slices.Clone(x)

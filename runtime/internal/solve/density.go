@@ -6,10 +6,12 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
+	"github.com/bayesrun/bayesrun/runtime/internal/form"
 )
 
 // density is an integrand's log density in its held scalars. It remembers why it could not be computed.
@@ -27,13 +29,14 @@ func (d *density) problem() quadrature.Problem {
 			fault.Raise(d.explain(nil))
 		}
 	}
-	return quadrature.Problem{Axes: d.axes(), Tail: d.env.tail, LogDensity: func(x []float64) float64 {
+	logDensity := func(x []float64) float64 {
 		node, logDensity, err := d.solveAt(x, d.score)
 		if node.release(); err != nil {
 			d.note(err)
 		}
 		return logDensity
-	}}
+	}
+	return quadrature.Problem{Axes: d.axes(), LogDensity: logDensity, Tail: d.env.tail, Form: d.form, Cost: d.cost()}
 }
 
 // note keeps the most telling error, and among equals the same one in whatever order they come.
@@ -57,23 +60,58 @@ func (d *density) check(err error) {
 	if errors.Is(err, quadrature.ErrNoMass) {
 		fault.Raise(d.explain(d.failure))
 	}
+	if unsettled, ok := errors.AsType[*quadrature.UnsettledError](err); ok {
+		fault.Raise(d.unsettled(unsettled.Axes))
+	}
+	if errors.Is(err, quadrature.ErrTooNarrow) {
+		fault.Raise(d.env.store.Model.Source.Errorf(d.Held[0].Span,
+			"the posterior of %s is improper, or too narrow for 64-bit numbers", compiler.JoinNames(d.HeldNames())).
+			WithHint("If the model can fit some rows exactly, put a floor under its scale with lower=. " +
+				"Otherwise subtract a typical value from the data."))
+	}
+	if errors.Is(err, quadrature.ErrTooCostly) {
+		fault.Raise(d.notIntegrable("would take too long"))
+	}
+}
+
+func (c *integrand) unsettled(axes []int) error {
+	var names []string
+	for _, axis := range axes {
+		names = append(names, c.axisName(axis))
+	}
+	v := c.held[axes[0]].variable
+	cause := c.form.Hazards[slices.IndexFunc(c.form.Hazards, func(h form.Hazard) bool {
+		return slices.Contains(expr.Variables(h.Moves...), v)
+	})]
+	return c.env.store.Model.Source.Errorf(cause.Site.Factor.Span,
+		"the density may have more peaks in %s than can be searched, because of %s", compiler.JoinNames(names), cause.Kind).
+		WithHint("Narrow the range of %s with lower= and upper=. A frequency needs an upper bound, a period a lower one,\n"+
+			"and an angle one turn.", names[0])
+}
+
+// notIntegrable words a failure of quadrature that no one unknown is to blame for.
+func (c *integrand) notIntegrable(why string) error {
+	names := compiler.JoinNames(c.HeldNames())
+	return c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s %s", names, why).
+		WithHint("The posterior is too rough, or spreads too far, to be integrated. Try narrower priors with lighter tails.")
 }
 
 func (c *integrand) improper(e *quadrature.ImproperError) error {
 	h, name := c.held[e.Axis], c.axisName(e.Axis)
-	end := map[bool]float64{false: h.Lower, true: h.Upper}[e.AtUpper]
-	where := "nears " + expr.FormatNumber(end)
-	if math.IsInf(end, 0) {
-		where = map[bool]string{false: "falls without limit", true: "grows without limit"}[e.AtUpper]
+	end, where := h.Lower, "falls without limit"
+	if e.AtUpper {
+		end, where = h.Upper, "grows without limit"
 	}
-	if !slices.ContainsFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper }) {
-		return c.env.store.Model.Source.Errorf(h.variable.Span, "the posterior is improper, or cannot be computed: its density does not fall off as %s %s", name, where).
-			WithHint("The priors are proper, so either the model fits the data exactly there, or a formula overflows. Bound %s with lower= or upper=.", name)
+	if !math.IsInf(end, 0) {
+		where = "nears " + expr.FormatNumber(end)
 	}
-	advice := "Normal(0, 100)"
-	if h.Lower == 0 {
-		advice = "HalfCauchy(1) or HalfNormal(sd=10) on a standard deviation"
+	source, span := c.env.store.Model.Source, h.variable.Span
+	if slices.ContainsFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper }) {
+		return source.Errorf(span, "the posterior is improper: it has infinite mass as %s %s", name, where).
+			WithHint("The data cannot rule such values out, so the prior must. Give %s a proper one.", name)
 	}
-	return c.env.store.Model.Source.Errorf(h.variable.Span, "the posterior is improper: it has infinite mass as %s %s", name, where).
-		WithHint("The data cannot rule such values out, so the prior must. Give %s a proper one, such as %s.", name, advice)
+	return source.Errorf(span,
+		"the posterior is improper, or cannot be computed: its density does not fall off as %s %s", name, where).
+		WithHint("The priors are proper, so either the model fits some rows exactly there, as it can tied values,\n"+
+			"or a formula overflows. Bound %s with lower= or upper=.", name)
 }

@@ -109,11 +109,15 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 
 // maximize stores the values at which a node's density is greatest. If nothing is held, it returns the posterior.
 func (p *Problem) maximize(plan conjugacy.Node, e *env, into expr.Values) *Conditional {
-	if whole, ok := plan.(*conjugacy.PerElement); ok {
-		single, envs := p.splitElements(whole)
+	switch node := plan.(type) {
+	case *conjugacy.PerElement:
+		single, envs := p.splitElements(node)
 		for k, e := range envs {
-			p.maximize(single, e, narrowed(into, whole.Vars, k))
+			p.maximize(single, e, narrowed(into, node.Vars, k))
 		}
+		return nil
+	case *conjugacy.Weighted:
+		p.maximizeWeighted(node, e, into)
 		return nil
 	}
 	c := p.bind(plan, e)

@@ -77,9 +77,18 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 	sparseness := quadrature.Sparseness(c.env.tail)
 	c.shortfall = excess(max(worst.error, c.grid.Error/sparseness), len(c.held))
 	if useless := 0.1; max(worst.error*sparseness, c.grid.Error) >= useless {
-		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s did not converge", compiler.JoinNames(c.HeldNames())).
-			WithHint("The posterior is too rough, or spreads too far, to be integrated. Try narrower priors with lighter tails."))
+		fault.Raise(c.notIntegrable("did not converge"))
 	}
+	if c.logEvidence > c.grid.Error && c.evidenceIsProbability() {
+		fault.Raise(c.notIntegrable("gives the data a probability above 1, so rounding has spoiled the density"))
+	}
+}
+
+// evidenceIsProbability reports whether all the data are counts, and all the priors proper.
+func (c *integrand) evidenceIsProbability() bool {
+	return !slices.ContainsFunc(c.Sites, func(site *conjugacy.Site) bool {
+		return site.Factor.Improper || site.Factor.Observed() && !site.Factor.Family.Discrete
+	})
 }
 
 // adopt moves the component to a grid.

@@ -43,7 +43,7 @@ func (c *gridPosterior) drawer(d drawing) func(*rand.Rand, expr.Values) {
 				x, node = c.grid.Nodes[k], c.node(k)
 			} else if x = c.sampler.draw()(rng); len(parts) > 0 {
 				node = c.nodeAt(x)
-			} else {
+			} else if c.form.Allows(x) { // between the grid's lines, the edge of a support is only interpolated
 				node = &Conditional{}
 			}
 			c.store(x, into)

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/form"
 )
 
 // heldScalar is one axis of a grid. A 2×2 covariance has its two variances, and then their correlation.
@@ -86,6 +87,41 @@ func (c *integrand) addHints(site *conjugacy.Site) {
 			h.Hints = []float64{prior.Quantile(0.5), prior.Quantile(0.05), prior.UpperQuantile(0.05)}
 		}
 	}
+}
+
+// readForm prepares what the formulas tell of the density, and gives each axis the breaks that they show.
+func (c *integrand) readForm() {
+	scalars := make([]form.Scalar, len(c.held))
+	for axis, h := range c.held {
+		scalars[axis] = form.Scalar{Var: h.variable, Element: h.element}
+	}
+	c.form = form.NewDensity(c.env, c.Sites, scalars)
+	for axis := range c.held {
+		h := &c.held[axis]
+		if h.Discrete {
+			continue
+		}
+		var found bool
+		h.Breaks, found = c.form.Breaks(axis, max(h.Lower, -math.MaxFloat64), min(h.Upper, math.MaxFloat64))
+		if !found && h.Hints != nil { // the breaks go on for ever, so those under the prior must do
+			const spans = 10 // of its middle 90%, to each side
+			reach := spans * (slices.Max(h.Hints) - slices.Min(h.Hints))
+			h.Breaks, _ = c.form.Breaks(axis, max(h.Lower, h.Hints[0]-reach), min(h.Upper, h.Hints[0]+reach))
+		}
+	}
+}
+
+// cost is about the work of one evaluation of the density, in rows.
+func (c *integrand) cost() (rows float64) {
+	const productsPerRow = 50 // in factoring a matrix
+	for _, site := range c.Sites {
+		each := 1.0
+		if site.Event != nil {
+			each = math.Pow(site.Event.Value, 2) * max(1, site.Event.Value/productsPerRow)
+		}
+		rows += each * float64(c.env.Cells(site).Len)
+	}
+	return rows
 }
 
 // store puts a point of the grid into the held unknowns, and returns the log Jacobian of that.

@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/internal/form"
 )
 
 // integrand is a node of a plan with its statistics: for any values of the held scalars, it gives the posterior of
@@ -23,6 +24,7 @@ type integrand struct {
 	solvers []conjugacy.Solver // of the parts of Given
 	guards  []guard
 	held    []heldScalar
+	form    *form.Density // of the held scalars of a grid
 }
 
 // Conditional is a posterior at some values of the held scalars.
@@ -81,6 +83,9 @@ func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
 		}
 	}
 	c.layOutHeld()
+	if _, isGrid := node.(*conjugacy.Grid); isGrid {
+		c.readForm()
+	}
 	return c
 }
 

@@ -68,7 +68,8 @@ func (c *gridPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []fl
 }
 
 // scoresByFormula uses 1/p(row | others) = E[1/p(row | others, held)], over the whole posterior of the
-// held scalars. A row is doubtful where the grid is too narrow or too coarse for that average.
+// held scalars. A row is doubtful where the grid is too narrow or too coarse for that average, or where the row
+// rules out held values that the others allow, since no node lies there.
 func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Site) (scores []float64, doubtful []bool) {
 	weights := c.grid.Weights
 	base := c.node(floats.MaxIdx(weights)).leaveOut(site)
@@ -102,11 +103,11 @@ func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Sit
 			}
 		}
 	}
-	allowed := quadrature.PromisedError(len(c.held))
+	allowed, binds := quadrature.PromisedError(len(c.held)), c.form.MayBind(site)
 	for row := range base {
 		scores = append(scores, base[row]-math.Log(fine[row]))
 		sure := quadrature.EstimateError(math.Abs(coarse[row]/fine[row]-1)) <= allowed && outer[row] <= mostGain*max(fringeWeight, allowed)*fine[row]
-		doubtful = append(doubtful, !sure)
+		doubtful = append(doubtful, !sure || binds(row))
 	}
 	return scores, doubtful
 }

@@ -1,0 +1,321 @@
+package quadrature
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
+)
+
+// Form is what a density's formulas tell of it. A search that only evaluates the density cannot see a peak that
+// it steps over, and a rule that agrees with a finer one cannot either. The formulas say how small a step must be.
+type Form interface {
+	// Scans returns the sets of axes along which there may be several peaks.
+	Scans() []Scan
+	// Inspect looks at a box. best is the Bound that a box of its size would need to rival the best one known.
+	Inspect(box Box, best float64) Inspection
+	// Rounding bounds the rounding error of the log density at x, as far as that is known.
+	Rounding(x []float64) float64
+}
+
+// Scan is a set of axes along which a density may have several peaks.
+type Scan struct {
+	Axes []int
+	// Scales are other axes that make the peaks narrower as they shrink.
+	Scales []int
+	// Periodic says that there may be peaks everywhere, so that a part of the scan tells nothing of the rest.
+	Periodic bool
+}
+
+// Box is a range of each axis, and a point inside.
+type Box struct{ Lo, Middle, Hi []float64 }
+
+// Inspection is what the formulas show of a box.
+type Inspection struct {
+	// Bound is at least the greatest value in the box of a part of the log density, which includes the priors.
+	Bound float64
+	// Resolved says that the box is too small to hold two peaks. If not, Blame has each axis's share in that.
+	Resolved bool
+	Blame    []float64
+}
+
+// region is a box in the tree of a scan.
+type region struct {
+	Box
+	Inspection
+	// logLimit is the log of the most that it could add to a second moment, less the part that Bound leaves out.
+	logLimit float64
+	// value is the log density at the middle of a leaf, and −Inf in a region that was ruled out.
+	value float64
+
+	axis  int // along which it was cut
+	parts [sides]*region
+}
+
+// regionQueue is a heap with the most promising region first.
+type regionQueue []*region
+
+func (q regionQueue) Len() int           { return len(q) }
+func (q regionQueue) Less(i, j int) bool { return q[i].logLimit > q[j].logLimit }
+func (q regionQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *regionQueue) Push(r any)        { *q = append(*q, r.(*region)) }
+
+func (q *regionQueue) Pop() any {
+	last := (*q)[len(*q)-1]
+	*q = (*q)[:len(*q)-1]
+	return last
+}
+
+// scanner is a best-first branch and bound over the axes of a Scan, with the others fixed as they are at one point.
+// It cuts each box until a bound rules it out, or it is resolved and a sample in its middle speaks for it.
+//
+// Where a rule integrates unknowns out, its evidence has no bound. The greatest value seen stands in for one, so
+// that only the priors rule a box out, and only once they have fallen by the margin.
+type scanner struct {
+	*density
+	Scan
+	origin, widths point   // in u, of the mode that the scan starts from
+	margin         float64 // how far below the best a box must lie to be ruled out, in logs
+	budget         int     // of boxes
+
+	root     *region
+	leaves   []*region
+	best     float64 // the greatest logMass
+	leftOver float64 // the most by which the log density has exceeded a Bound
+}
+
+// scanBudget is the number of boxes that a scan may inspect.
+func (d *density) scanBudget(scan Scan) int {
+	const leastBoxes = 512
+	// One that must be complete may take some seconds, and some 100 MB. Any other ends far sooner as a rule.
+	work, most := 3e8, 1<<18
+	if !scan.Periodic && !slices.ContainsFunc(scan.Axes, func(j int) bool { return len(d.charts[j].breaks) > 0 }) {
+		work, most = 4e6, 1<<12*len(scan.Axes)
+	}
+	return min(max(int(work/d.cost), leastBoxes), most)
+}
+
+// run builds the tree. It reports by how much the best box that it left unresolved lies below the best, in logs.
+func (s *scanner) run() (clearance float64) {
+	x := s.nearest(s.origin)
+	at := x[:len(s.charts)]
+	s.best = math.Inf(-1)
+	if value := s.logValue(x); finite(value) {
+		s.best, s.leftOver = value, value-s.form.Inspect(Box{at, at, at}, 0).Bound
+		for _, j := range s.Axes {
+			if s.jacobian {
+				s.best += math.Log(s.widths[j]) + s.charts[j].logJacobian(x[j])
+			}
+		}
+	}
+	if !finite(s.leftOver) {
+		s.leftOver = 0
+	}
+	lo, hi := slices.Clone(at), slices.Clone(at)
+	for _, j := range s.Axes {
+		lo[j], hi[j] = s.charts[j].limit[below], s.charts[j].limit[above]
+	}
+	s.root, clearance = s.newRegion(lo, hi), math.Inf(1)
+	for queue := (regionQueue{s.root}); len(queue) > 0; {
+		fault.Check(s.ctx.Err())
+		r := heap.Pop(&queue).(*region)
+		shortfall := s.best - (r.logLimit + s.leftOver)
+		if shortfall > s.margin || math.IsInf(r.Bound, -1) {
+			continue
+		}
+		axis, cut := s.cutFor(r)
+		if axis >= 0 && s.budget <= 0 {
+			if clearance = min(clearance, shortfall); s.Periodic {
+				break
+			}
+		}
+		if axis < 0 || s.budget <= 0 {
+			s.sample(r)
+			continue
+		}
+		s.cut(r, axis, cut)
+		heap.Push(&queue, r.parts[below])
+		heap.Push(&queue, r.parts[above])
+	}
+	return clearance
+}
+
+func (s *scanner) cut(r *region, axis int, at float64) {
+	upTo, from := slices.Clone(r.Hi), slices.Clone(r.Lo)
+	upTo[axis], from[axis] = at, at
+	r.axis, r.parts = axis, [sides]*region{s.newRegion(r.Lo, upTo), s.newRegion(from, r.Hi)}
+}
+
+func (s *scanner) newRegion(lo, hi []float64) *region {
+	s.budget--
+	r := &region{Box: Box{lo, slices.Clone(lo), hi}, value: math.Inf(-1)}
+	inner := r.Box
+	for _, j := range s.Axes {
+		r.Middle[j] = s.middle(j, lo[j], hi[j])
+		if len(s.charts[j].breaks) > 0 { // an end may be a break, with the next piece's value
+			inner.Lo, inner.Hi = slices.Clone(inner.Lo), slices.Clone(inner.Hi)
+			inner.Lo[j], inner.Hi[j] = min(beside(lo[j], above), r.Middle[j]), max(beside(hi[j], below), r.Middle[j])
+		}
+	}
+	r.Inspection = s.form.Inspect(inner, s.best-s.leftOver-s.logSize(r))
+	r.logLimit = r.Bound + s.logSize(r) + s.logLeverage(r.Lo, r.Hi)
+	return r
+}
+
+// middle halves a range in asinh of the distance from the origin, which finds the scale of a vast range in a few cuts.
+func (s *scanner) middle(axis int, lo, hi float64) float64 {
+	c, origin, width := &s.charts[axis], s.origin[axis], s.widths[axis]
+	stretched := func(x float64) float64 { return math.Asinh((c.u(x) - origin) / width) }
+	if x := c.x(origin + width*math.Sinh(stretched(lo)/2+stretched(hi)/2)); x > lo && x < hi {
+		return x
+	}
+	return lo/2 + hi/2
+}
+
+// logSize is the log of a region's volume. In a search for the maximum, where only heights count, it is 0.
+func (s *scanner) logSize(r *region) (sum float64) {
+	for _, j := range s.Axes {
+		if s.jacobian {
+			sum += math.Log(r.Hi[j] - r.Lo[j])
+		}
+	}
+	return sum
+}
+
+// logLeverage is the log of the squared distance from the origin, in widths. A faint peak far out can hold the variance.
+func (s *scanner) logLeverage(lo, hi []float64) (most float64) {
+	for _, j := range s.Axes {
+		if c := &s.charts[j]; s.jacobian {
+			x := c.nearest(s.origin[j])
+			most = max(most, 2*(math.Log(max(x-lo[j], hi[j]-x)/s.widths[j])-c.logJacobian(x)))
+		}
+	}
+	return most
+}
+
+// cutFor returns where to cut a region, or an axis of −1 if it needs no cut. Breaks go first.
+func (s *scanner) cutFor(r *region) (axis int, cut float64) {
+	axis = -1
+	mostBreaks := 0
+	for _, j := range s.Axes {
+		if inside := s.charts[j].breaksBetween(r.Lo[j], r.Hi[j]); len(inside) > mostBreaks {
+			axis, cut, mostBreaks = j, inside[len(inside)/2], len(inside)
+		}
+	}
+	if axis >= 0 || r.Resolved {
+		return axis, cut
+	}
+	// Among axes that are equally to blame, the widest is cut.
+	widths := func(j int) float64 { return (s.charts[j].u(r.Hi[j]) - s.charts[j].u(r.Lo[j])) / s.widths[j] }
+	for _, j := range s.Axes {
+		if beside(r.Lo[j], above) >= r.Middle[j] || s.charts[j].discrete && r.Hi[j]-r.Lo[j] <= 1 {
+			continue
+		}
+		if axis < 0 || cmp.Or(cmp.Compare(r.Blame[j], r.Blame[axis]), cmp.Compare(widths(j), widths(axis))) > 0 {
+			axis, cut = j, r.Middle[j]
+		}
+	}
+	return axis, cut
+}
+
+func (s *scanner) sample(r *region) {
+	r.value, s.leaves = orZero(s.logValue(s.nearest(s.centreOf(r)))), append(s.leaves, r)
+	if finite(r.value) {
+		s.best, s.leftOver = max(s.best, s.logMass(r)), max(s.leftOver, r.value-r.Bound)
+	}
+}
+
+func (s *scanner) logMass(r *region) float64 { return r.value + s.logSize(r) }
+
+// centreOf is the middle of a region, in u.
+func (s *scanner) centreOf(r *region) point {
+	u := s.origin
+	for _, j := range s.Axes {
+		u = u.with(j, s.charts[j].u(r.Middle[j]))
+	}
+	return u
+}
+
+// neighbour returns the region that touches the middle of one face of a leaf, or the leaf itself at the axis's end.
+func (s *scanner) neighbour(leaf *region, axis int, towards side) *region {
+	r := s.root
+	for r.parts[below] != nil {
+		x := leaf.Middle[r.axis]
+		if r.axis == axis {
+			x = math.Nextafter([sides]float64{leaf.Lo[axis], leaf.Hi[axis]}[towards], towards.sign()*math.MaxFloat64)
+		}
+		r = r.parts[sideOf(x-r.parts[below].Hi[r.axis])]
+	}
+	return r
+}
+
+// peaks returns the leaves that are as high as their neighbours, the highest first.
+func (s *scanner) peaks() []*region {
+	peaks := slices.DeleteFunc(slices.Clone(s.leaves), func(r *region) bool {
+		return !finite(r.value) || slices.ContainsFunc(s.Axes, func(j int) bool {
+			return s.neighbour(r, j, below).value > r.value || s.neighbour(r, j, above).value > r.value
+		})
+	})
+	slices.SortStableFunc(peaks, func(a, b *region) int { return cmp.Compare(b.value, a.value) })
+	return peaks
+}
+
+// summit climbs from a peak of the scan along its axes. It keeps between the neighbours' samples, so that it cannot
+// stride on to the next peak.
+func (s *scanner) summit(r *region) mode {
+	start, from, to := mode{at: s.centreOf(r)}, s.origin, s.origin
+	for _, j := range s.Axes {
+		c := &s.charts[j]
+		from = from.with(j, c.u(min(r.Lo[j], s.neighbour(r, j, below).Middle[j])))
+		to = to.with(j, c.u(max(r.Hi[j], s.neighbour(r, j, above).Middle[j])))
+		step := min(start.at[j]-c.u(r.Lo[j]), c.u(r.Hi[j])-start.at[j]) / 2
+		start.basis = append(start.basis, point{}.with(j, max(step, 1/extreme)))
+	}
+	return ascend(func(u point) float64 {
+		if slices.ContainsFunc(s.Axes, func(j int) bool { return u[j] < from[j] || u[j] > to[j] }) {
+			return math.Inf(-1)
+		}
+		return s.within(u)
+	}, start, nowhere)
+}
+
+// holds reports whether a point lies in a region, along the scan's axes.
+func (s *scanner) holds(r *region, u point) bool {
+	x := s.nearest(u)
+	return !slices.ContainsFunc(s.Axes, func(j int) bool { return x[j] < r.Lo[j] || x[j] > r.Hi[j] })
+}
+
+// partition returns the values at which to cut one axis, so that a rule on each piece sees all that the scan found:
+// the breaks in the leaves that matter, the ends of each run of those leaves, and if crowded every few leaves' ends.
+func (s *scanner) partition(axis int, crowded bool) (cuts []float64) {
+	// A panel has a dozen nodes, and a leaf is at most a quarter of a period.
+	const leavesPerPanel, faintest = 4, 30
+	leaves := slices.DeleteFunc(slices.Clone(s.leaves), func(r *region) bool {
+		return !(s.logMass(r)+s.logLeverage(r.Middle, r.Middle) > s.best-faintest)
+	})
+	slices.SortFunc(leaves, func(a, b *region) int { return cmp.Compare(a.Lo[axis], b.Lo[axis]) })
+	reached, needed := math.Inf(-1), crowded
+	for k, r := range leaves {
+		lo, hi := r.Lo[axis], r.Hi[axis]
+		breaks := s.charts[axis].breaksBetween(math.Nextafter(lo, -math.MaxFloat64), math.Nextafter(hi, math.MaxFloat64))
+		cuts, needed = append(cuts, breaks...), needed || len(breaks) > 0
+		if lo > reached || crowded && k%leavesPerPanel == 0 {
+			cuts = append(cuts, lo)
+		}
+		if reached = max(reached, hi); k+1 == len(leaves) || leaves[k+1].Lo[axis] > reached {
+			cuts = append(cuts, reached)
+		}
+	}
+	if !needed {
+		return nil
+	}
+	return cuts
+}
+
+// beside returns a value that is surely on one side of a break, though the formula that jumps there is rounded.
+func beside(x float64, towards side) float64 {
+	const clearance = 16 * 0x1p-52
+	return x + towards.sign()*max(clearance*math.Abs(x), 1/extreme)
+}
