@@ -51,6 +51,9 @@ func TestLeaveOneOutEqualsRefitting(t *testing.T) {
 		"a, b ~ Normal(0, 4); k ~ Binomial(10, inv_logit(a + b*x))",
 		"r[j] ~ Gamma(2, 1); k ~ Poisson(x*r[g])",
 		"top ~ Pareto(1, 2); y ~ Uniform(0, top)",
+		"top ~ HalfNormal(sd=10); y ~ Uniform(0, top)",
+		"b ~ HalfNormal(sd=10); y ~ Uniform(0, b*x)",
+		"w ~ Uniform(0, 20); y ~ Normal(5 + 4*sin(w*x), sd=0.2)",
 	} {
 		t.Run(model, func(t *testing.T) {
 			whole, err := modelOf(t, model, runtime.Options{LOO: true, Data: []*data.File{tableOf(t, nineRows()...)}}).Fit(t.Context())

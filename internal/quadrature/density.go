@@ -19,13 +19,14 @@ type density struct {
 	form       Form
 	cost       float64
 	accuracy   float64 // that is asked of a probability
-	jacobian   bool // whether values are per unit of u, not of x
+	jacobian   bool    // whether values are per unit of u, not of x
 
 	mutex sync.Mutex
 	known map[point]float64
 	count int           // of evaluations
 	busy  time.Duration // spent in logDensity
 	poles []point       // the x at which the density was +Inf
+	faint []Probe
 	crew  parallel.Crew
 }
 
@@ -33,8 +34,8 @@ func newDensity(ctx context.Context, p Problem, jacobian bool) *density {
 	d := &density{
 		ctx: ctx, logDensity: p.LogDensity, form: p.Form, cost: max(p.Cost, 1), jacobian: jacobian,
 		accuracy: PromisedError(len(p.Axes)) * Sparseness(p.Tail),
-		known: make(map[point]float64, 200), // the least that an integral takes
-		crew:  parallel.NewCrew(2 * (runtime.GOMAXPROCS(0) - 1)),
+		known:    make(map[point]float64, 200), // the least that an integral takes
+		crew:     parallel.NewCrew(2 * (runtime.GOMAXPROCS(0) - 1)),
 	}
 	for _, a := range p.Axes {
 		d.charts = append(d.charts, newChart(a))

@@ -1,6 +1,7 @@
 package quadrature
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -80,11 +81,30 @@ func (s *search) scanFrom(from mode, scan Scan) {
 	}
 	const patiencePerAxis = 12
 	crowded := s.climbPeaks(sc, patiencePerAxis*len(scan.Axes))
+	for _, r := range sc.leaves {
+		s.noteFaint(sc.centreOf(r), sc.logMass(r)-sc.best)
+	}
 	for _, j := range scan.Axes {
 		if c := &s.charts[j]; s.jacobian && !c.discrete {
 			c.partition = slices.Compact(slices.Sorted(slices.Values(append(c.partition, sc.partition(j, crowded)...))))
 		}
 	}
+}
+
+// noteFaint keeps a point whose surroundings have so small a share of the mass that a grid may leave them out.
+func (d *density) noteFaint(u point, logShare float64) {
+	const wellBelow = 100
+	if x := d.nearest(u); d.jacobian && finite(logShare) && logShare < math.Log(d.accuracy/wellBelow) {
+		d.faint = append(d.faint, Probe{x[:len(d.charts)], logShare})
+	}
+}
+
+// Faint returns the greatest of the places that the search saw and the grid may have left out, each with the log of its
+// share of the mass. They can matter to a density that is tilted, as it is by leaving a row out.
+func (g *Grid) Faint() []Probe {
+	const most = 2000
+	faint := slices.SortedStableFunc(slices.Values(g.nest.faint), func(a, b Probe) int { return cmp.Compare(b.LogMass, a.LogMass) })
+	return faint[:min(len(faint), most)]
 }
 
 func (s *search) scalesCanShrink(scan Scan) bool {
@@ -209,6 +229,7 @@ func (d *density) dropFaint(modes []mode) (kept []mode, lost float64) {
 		share := math.Exp(d.logShare(m, best))
 		if share < math.Exp(-negligibleDrop) || !m.open && lost+share < allowed {
 			lost += share
+			d.noteFaint(m.at, m.logMass()-best.logMass())
 		} else {
 			kept = append(kept, m)
 		}

@@ -188,7 +188,9 @@ func (s *survey) levelAlongDiagonal(axis int, towards side) bool {
 	if !s.charts[axis].logarithmic() || diagonal.dot(diagonal) == 1 {
 		return false
 	}
-	at := func(strides float64) float64 { return s.within(s.modes[0].at.plus(towards.sign()*strides*tailStride, diagonal)) }
+	at := func(strides float64) float64 {
+		return s.within(s.modes[0].at.plus(towards.sign()*strides*tailStride, diagonal))
+	}
 	return at(3)-at(4) < leastFall*tailStride
 }
 

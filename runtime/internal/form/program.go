@@ -300,13 +300,15 @@ func (p *program) sensitivity(n *expr.Node, row int, args []float64, j int, valu
 	case n.Op == expr.Add || n.Op == expr.Mod:
 		return err
 	}
-	exact := args[j]
-	args[j] = exact - math.Copysign(err, exact) // towards zero, which keeps a probability valid
-	change := math.Abs(p.compute(n, row, args) - value)
-	if args[j] = exact; math.IsNaN(change) {
-		return 0
+	exact, most := args[j], 0.0
+	for _, moved := range [...]float64{exact - err, exact + err} {
+		args[j] = moved
+		if change := math.Abs(p.compute(n, row, args) - value); change > most { // NaN, outside a domain, is passed over
+			most = change
+		}
 	}
-	return change
+	args[j] = exact
+	return most
 }
 
 func (p *program) compute(n *expr.Node, row int, args []float64) float64 {

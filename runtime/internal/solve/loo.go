@@ -67,49 +67,70 @@ func (c *gridPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []fl
 	return c.scoreRows(ctx, site, c.logEvidence, func() ([]float64, []bool) { return c.scoresByFormula(ctx, site) })
 }
 
-// scoresByFormula uses 1/p(row | others) = E[1/p(row | others, held)], over the whole posterior of the
-// held scalars. A row is doubtful where the grid is too narrow or too coarse for that average, or where the row
-// rules out held values that the others allow, since no node lies there.
+// scoresByFormula uses 1/p(row | others) = E[1/p(row | others, held)], over the whole posterior of the held scalars.
+//
+// A row is doubtful where the grid is too coarse for that average, or where the other rows would put mass that the
+// grid does not cover: in its tails, on a peak that this row makes faint, or beyond an end of the support that it sets.
 func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Site) (scores []float64, doubtful []bool) {
-	weights := c.grid.Weights
-	base := c.node(floats.MaxIdx(weights)).leaveOut(site)
-	if base == nil {
+	base := c.node(floats.MaxIdx(c.grid.Weights)).leaveOut(site)
+	// One of a few rows can be all that rules a peak out, however deep it lies, and refitting them costs little.
+	const fewRows = 30
+	if base == nil || len(c.form.Scans()) > 0 && len(base) <= fewRows {
 		return nil, nil
 	}
-	// Nodes go in fixed batches, which bounds the memory and keeps the order of the sums.
-	const batch, fringe, mostGain = 32, 1e-6, 20
+	const fringe = 1e-6 // the weight of a node in the grid's tails
+	const mostGain = 20 // the factor by which a row may raise the share of those
+	weights, faint := c.grid.Weights, c.grid.Faint()
+	fine, coarse, outer, missed := zeros(len(base)), zeros(len(base)), zeros(len(base)), zeros(len(base))
 	fringeWeight := 0.0
-	fine, coarse, outer := make([]float64, len(base)), make([]float64, len(base)), make([]float64, len(base))
-	for first := 0; first < len(weights); first += batch {
-		byNode := make([][]float64, min(batch, len(weights)-first))
-		parallel.Each(ctx, len(byNode), func(k int) {
-			if node := c.node(first + k); node != nil {
-				byNode[k] = node.leaveOut(site)
+	eachScore(ctx, site, len(weights), c.node, func(k int, given []float64) {
+		if weights[k] < fringe {
+			fringeWeight += weights[k]
+		}
+		for row, score := range given {
+			ratio := math.Exp(base[row] - score)
+			if math.IsNaN(ratio) && weights[k] < fringe*fringe {
+				continue
 			}
-		})
-		for k, given := range byNode {
-			if weights[first+k] < fringe {
-				fringeWeight += weights[first+k]
-			}
-			for row, score := range given {
-				ratio := math.Exp(base[row] - score)
-				if math.IsNaN(ratio) && weights[first+k] < fringe*fringe {
-					continue
-				}
-				fine[row], coarse[row] = fine[row]+weights[first+k]*ratio, coarse[row]+c.grid.Coarse[first+k]*ratio
-				if weights[first+k] < fringe {
-					outer[row] += weights[first+k] * ratio
-				}
+			fine[row], coarse[row] = fine[row]+weights[k]*ratio, coarse[row]+c.grid.Coarse[k]*ratio
+			if weights[k] < fringe {
+				outer[row] += weights[k] * ratio
 			}
 		}
-	}
+	})
+	atFaint := func(k int) *Conditional { return c.nodeAt(faint[k].X) }
+	eachScore(ctx, site, len(faint), atFaint, func(k int, given []float64) {
+		for row, score := range given {
+			missed[row] = max(missed[row], math.Exp(faint[k].LogMass+base[row]-score))
+		}
+	})
 	allowed, binds := quadrature.PromisedError(len(c.held)), c.form.MayBind(site)
 	for row := range base {
-		scores = append(scores, base[row]-math.Log(fine[row]))
-		sure := quadrature.EstimateError(math.Abs(coarse[row]/fine[row]-1)) <= allowed && outer[row] <= mostGain*max(fringeWeight, allowed)*fine[row]
-		doubtful = append(doubtful, !sure || binds(row))
+		resolved := quadrature.EstimateError(coarse[row]/fine[row]-1) <= allowed
+		covered := outer[row] <= mostGain*max(fringeWeight, allowed)*fine[row] && !(missed[row] > allowed*fine[row])
+		scores, doubtful = append(scores, base[row]-math.Log(fine[row])), append(doubtful, !resolved || !covered || binds(row))
 	}
 	return scores, doubtful
+}
+
+func zeros(length int) []float64 { return make([]float64, length) }
+
+// eachScore visits, in order, the rows' scores in each of some Conditionals. They are none where that is nil.
+func eachScore(
+	ctx context.Context, site *conjugacy.Site, count int, at func(k int) *Conditional, visit func(k int, scores []float64),
+) {
+	const batch = 32 // which bounds the memory
+	for first := 0; first < count; first += batch {
+		scores := make([][]float64, min(batch, count-first))
+		parallel.Each(ctx, len(scores), func(k int) {
+			if given := at(first + k); given != nil {
+				scores[k] = given.leaveOut(site)
+			}
+		})
+		for k := range scores {
+			visit(first+k, scores[k])
+		}
+	}
 }
 
 // evidenceWithout solves the node again, without a run of one site's cells.
