@@ -61,28 +61,14 @@ func across[T float64 | int32](values []T, k, d int) []T {
 	return column
 }
 
-// presentElements returns the elements of a site's vector that are not missing. A missing observation
-// is integrated out by leaving its row and column out of the covariance.
-func presentElements(env Env, site *Site) []int {
-	var subject []float64
-	if site.Subject != nil && site.Factor.Observed() && len(site.Factor.Domain) == 0 && !site.Factor.Precision {
-		subject = env.Events(site, site.Subject, 1)(nil)
-	}
-	var present []int
-	for k := range int(site.Event.Value) {
-		if subject == nil || !math.IsNaN(subject[k]) {
-			present = append(present, k)
-		}
-	}
-	return present
-}
-
 func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 	env, site, form := s.env, b.Site, b.features[0]
-	d, present, rows := int(site.Event.Value), presentElements(env, site), vectorRowsOf(env, site)
+	d, rows := int(site.Event.Value), vectorRowsOf(env, site)
 	if d > linalg.MaxDense {
 		return s.explainFailure(&linalg.TooDenseError{Size: d})
 	}
+	presence := presenceOf(env, site)
+	present := presence.some
 	var coefs []func(expr.Values) []float64
 	for j, ref := range form.Refs {
 		elements := WholeNumbers(env.Events(site, Offset(ref, env.Shape(ref.Var)), 1)(nil))
@@ -95,9 +81,9 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		s.addTerm(b, feature, nil, nil)
 	}
 	offset := env.Events(site, form.Offset, 1)
-	coefs = append(coefs, func(held expr.Values) []float64 { return rows.offsets(offset(held), d) })
-	b.Features, b.rows = len(present), mapColumns(rows.counts, []float64{float64(len(present))}, multiply)
-	precisions, err := s.bindPrecisions(b, present)
+	coefs = append(coefs, func(held expr.Values) []float64 { return presence.zeroMissing(rows.offsets(offset(held), d), d) })
+	b.Features, b.rows = len(present), mapColumns(rows.counts, presence.counts(), multiply)
+	precisions, err := s.bindPrecisions(b, presence)
 	if err != nil {
 		return err
 	}
@@ -127,8 +113,12 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) - eval.Sum(b.rows, b.Cells)*special.Log(2*math.Pi)) / 2
 		size := linalg.Packed(d)
 		for cell := range len(rows.scatters) / size {
-			precision := values.Gram[min(cell, len(logDets)-1)*size:]
-			values.scatter = append(values.scatter, traceOfProduct(d, precision, rows.scatters[cell*size:]))
+			precision := values.Gram[min(cell, len(logDets)-1)*linalg.Packed(len(present)):]
+			scatter := rows.scatters[cell*size:]
+			if len(present) < d {
+				scatter = submatrix(scatter, present)
+			}
+			values.scatter = append(values.scatter, traceOfProduct(len(present), precision, scatter))
 		}
 		return values, nil
 	}
@@ -152,29 +142,20 @@ func traceOfProduct(d int, a []dd.Float, b []float64) float64 {
 // precisionMatrices gives the packed precision matrix of each cell, or one for all, and their log determinants.
 type precisionMatrices func(held expr.Values) ([]dd.Float, []float64, error)
 
-func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, present []int) (precisionMatrices, error) {
+func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, presence presence) (precisionMatrices, error) {
 	site, d := b.Site, int(b.Event.Value)
 	if site.Factor.Family.Kind == dist.KindGPrior {
 		return s.bindDesign(b)
 	}
 	matrices := s.env.Events(site, b.variance.Scale, 2)
 	precisions := func(held expr.Values) (packed []dd.Float, logDets []float64, err error) {
-		for full := range slices.Chunk(matrices(held), max(d*d, 1)) {
-			picked := make([]float64, 0, len(present)*len(present))
-			for _, k := range present {
-				for _, l := range present {
-					picked = append(picked, full[k*d+l])
-				}
-			}
-			matrix, factor, err := factorArgument(s.part, site, 1, len(present), picked)
+		all := matrices(held)
+		for cell := range max(len(all)/max(d*d, 1), len(presence.byCell)) {
+			precision, logDet, err := precisionOf(s.part, site, eventOf(all, cell, d*d), presence.of(cell))
 			if err != nil {
 				return nil, nil, err
 			}
-			if site.Factor.Precision {
-				packed, logDets = append(packed, matrix...), append(logDets, factor.LogDet())
-			} else {
-				packed, logDets = append(packed, factor.Inverse()...), append(logDets, -factor.LogDet())
-			}
+			packed, logDets = append(packed, presence.widen(cell, precision)...), append(logDets, logDet)
 		}
 		return packed, logDets, nil
 	}
@@ -183,6 +164,37 @@ func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, present []int) (precis
 	}
 	packed, logDets, err := precisions(nil)
 	return func(expr.Values) ([]dd.Float, []float64, error) { return packed, logDets, nil }, err
+}
+
+// precisionOf returns the packed precision of some elements of an MvNormal with the given matrix, and its
+// log determinant. Their covariance is a part of the whole one, but their precision is not.
+func precisionOf(part *Part, site *Site, full []float64, elements []int) ([]dd.Float, float64, error) {
+	d := int(site.Event.Value)
+	if !site.Factor.Precision {
+		picked := make([]float64, 0, len(elements)*len(elements))
+		for _, k := range elements {
+			for _, l := range elements {
+				picked = append(picked, full[k*d+l])
+			}
+		}
+		_, factor, err := factorArgument(part, site, 1, len(elements), picked)
+		if err != nil {
+			return nil, 0, err
+		}
+		return factor.Inverse(), -factor.LogDet(), nil
+	}
+	precision, factor, err := factorArgument(part, site, 1, d, full)
+	switch {
+	case err != nil:
+		return nil, 0, err
+	case len(elements) == d:
+		return precision, factor.LogDet(), nil
+	}
+	factor, ok := linalg.Factor(len(elements), submatrix(factor.Inverse(), elements))
+	if !ok {
+		return nil, 0, ErrOutOfReach
+	}
+	return factor.Inverse(), -factor.LogDet(), nil
 }
 
 // factorArgument factors a matrix that a site's argument gives, or says why it is not a covariance.

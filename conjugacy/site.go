@@ -26,6 +26,9 @@ type Site struct {
 	Subject, Lower, Upper *expr.Node
 	Args                  []*expr.Node
 	Event                 *expr.Node
+	// Gaps says that folded vectors may lack elements. The last keys then say which are present, one for
+	// each element, and a missing one's feature is 0.
+	Gaps bool
 	// Guards are the Factor's.
 	Guards []compiler.Check
 }

@@ -80,7 +80,7 @@ func (wishartRule) Match(part *Part) (Match, *Mismatch) {
 }
 
 func (m *wishartMatch) addSite(site *Site) bool {
-	if site.Factor.Family.Kind != dist.KindMvNormal || site.Factor.Precision != m.precision {
+	if site.Factor.Family.Kind != dist.KindMvNormal || site.Factor.Precision != m.precision || site.Gaps {
 		return false
 	}
 	g := m.part.Model.Graph

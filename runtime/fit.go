@@ -12,7 +12,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/compare"
 	"github.com/bayesrun/bayesrun/runtime/internal/conflict"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -141,8 +140,11 @@ func (p *Posterior) count(problem *solve.Problem) {
 		p.Observations, p.RowsLeftOut = p.Observations+used, p.RowsLeftOut+folded.LeftOut
 		p.Statements[k].Censored, p.RowsCensored = folded.Censored, p.RowsCensored+folded.Censored
 		if folded.LeftOut > 0 {
-			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target,
-				map[bool]string{false: "predictor", true: "element or predictor"}[f.Family.Kind == dist.KindMvNormal])
+			lacking := "predictor"
+			if folded.Summarised && f.Event != nil {
+				lacking = "element or predictor" // version 1 of the summary file kept only complete vectors
+			}
+			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target, lacking)
 		}
 		if used == 0 {
 			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)

@@ -35,6 +35,8 @@ type Options struct {
 	// Summaries stand for earlier rows, and replace the data statements too. With them, Compile reads the
 	// rows of Data, which then count as one more.
 	Summaries []*summary.File
+	// Again lets rows that a summary already has be added to it, and so count twice.
+	Again bool
 	// Read is how the files of the model's data statements are opened.
 	Read  data.Options
 	Set   []Setting

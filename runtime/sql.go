@@ -33,6 +33,6 @@ func (m *Model) SQL(ctx context.Context, dialect string, table ...string) (query
 	case !m.schema.HasTables():
 		return "", errors.New(m.compiled.Source.Name + ": a query needs the table's columns\nGive a sample of it, such as its first rows as CSV, with --data and without --summary.")
 	}
-	err = fault.Catch(func() { query = sql.Query(sql.Dialects()[at], m.layout(ctx), table) })
+	err = fault.Catch(func() { query = sql.Query(sql.Dialects()[at], m.layout(ctx), table, m.options.Read.Missing) })
 	return query, err
 }

@@ -28,7 +28,9 @@ type summaries struct {
 func (m *Model) openSummaries() {
 	s := &summaries{files: slices.Clone(m.options.Summaries)}
 	m.summaries = s
-	fault.Check(summary.RefuseRepeats(s.files))
+	if !m.options.Again {
+		fault.Check(summary.RefuseRepeatedSummaries(s.files))
+	}
 	for _, file := range s.files {
 		s.warnings = append(s.warnings, file.Warnings...)
 	}
@@ -43,8 +45,11 @@ func (m *Model) openSummaries() {
 	}
 	s.combined = fault.Must(summary.Combine(s.files, overridden))
 	if fold.HasAny(m.options.Data, s.combined.Arrays) {
-		s.add(m.summariseNewRows())
+		s.files = append(s.files, m.summariseNewRows())
 		s.combined, constants = fault.Must(summary.Combine(s.files, overridden)), nil
+	}
+	if !m.options.Again {
+		s.warnings = append(s.warnings, summary.PossibleRepeats(s.files)...)
 	}
 	m.schema, s.constants = fold.NewSchema(constants).WithStored(s.combined.Name, s.combined.Arrays), constants
 }
@@ -62,14 +67,6 @@ func (m *Model) summariseNewRows() *summary.File {
 	file := fresh.summarise(layout)
 	m.summaries.warnings = append(m.summaries.warnings, layout.Store.LabelWarnings()...)
 	return file
-}
-
-func (s *summaries) add(fresh *summary.File) {
-	if at := slices.IndexFunc(s.files, fresh.Repeats); at >= 0 {
-		s.warnings = append(s.warnings, lang.Warnf(lang.DataWarning,
-			"%s already has rows from %s with just these statistics; if they are the same rows, they now count twice", s.files[at].Name, fresh.Name))
-	}
-	s.files = append(s.files, fresh)
 }
 
 // checkCompiled adds what the summaries have to say to the outcome of compiling a model against them.
@@ -103,20 +100,29 @@ func (m *Model) summarise(layout *summarize.Layout) *summary.File {
 	}
 	slices.Sort(sources)
 	layout.Store.Once = !m.options.Reread
-	return layout.Fold(strings.Join(slices.Compact(sources), ", "))
+	file := layout.Fold(strings.Join(slices.Compact(sources), ", "))
+	if !m.options.Again {
+		fault.Check(file.RefuseRepeatedFiles(m.options.Summaries))
+	}
+	return file
 }
 
 // Summarize returns the sufficient statistics of the model's data and summaries together, and warnings.
 func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []lang.Warning, err error) {
 	err = fault.Catch(func() {
-		if layout := m.layout(ctx); m.summaries == nil {
+		layout := m.layout(ctx)
+		if m.summaries == nil {
 			file = m.summarise(layout)
 			warnings = layout.Store.LabelWarnings()
 		} else {
 			combined := *m.summaries.combined
 			file, combined.Statements = &combined, layout.Merge(m.summaries.files)
+			file.Name = m.summaries.files[0].Name
 		}
 		warnings = slices.Concat(m.compiled.Warnings, warnings)
+		for _, unseen := range layout.UnseenLabels(file.Arrays) {
+			warnings = append(warnings, m.compiled.Source.Warnf(lang.DataWarning, unseen.Span, "so far %s", unseen.Message))
+		}
 		for _, s := range file.Statements {
 			const manyCells = 100
 			switch {

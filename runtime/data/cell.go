@@ -29,8 +29,9 @@ type cellStyle struct {
 
 // converter turns the cells of one field into values, in one goroutine.
 type converter struct {
-	style cellStyle
-	dates *calendar.Column // nil unless the field counts days
+	style   cellStyle
+	dates   *calendar.Column // nil unless the field counts days
+	anyCell bool             // see Field
 
 	labels   *Dictionary // nil for numbers
 	evidence *labelEvidence
@@ -39,7 +40,7 @@ type converter struct {
 }
 
 func (s *schema) newConverter(field Field) converter {
-	c := converter{style: s.style, dates: field.dates, labels: field.Labels}
+	c := converter{style: s.style, dates: field.dates, labels: field.Labels, anyCell: field.anyCell}
 	if c.labels != nil {
 		c.evidence = c.labels.evidenceOf(s.columns[field.Column])
 	}
@@ -76,10 +77,21 @@ func (c *converter) value(text []byte, quoted bool) (float64, *Error) {
 }
 
 func (c *converter) number(text []byte) (float64, *Error) {
-	if c.dates != nil {
+	switch {
+	case c.dates != nil:
 		return c.style.days(text, c.dates)
+	case c.anyCell:
+		return c.style.anyCell(text), nil
 	}
 	return c.style.number(text)
+}
+
+// finite returns the stored numbers before the first that is at fault.
+func (c *converter) finite(values []float64) ([]float64, *Error) {
+	if c.anyCell {
+		return values, nil
+	}
+	return finitePart(values)
 }
 
 // code looks a label up in the dictionary itself.

@@ -42,6 +42,8 @@ type Field struct {
 	Labels *Dictionary
 
 	dates *calendar.Column // set by a stack, for a column that holds them
+	// anyCell asks for a number that stands for each cell, whatever it holds. Nothing is then a fault.
+	anyCell bool
 }
 
 // Block is a run of at most BlockRows consecutive rows. It is read-only, and valid until Worker.Add returns.

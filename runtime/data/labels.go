@@ -6,16 +6,18 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
+// Padding is what a cell loses at its ends, besides NUL: white space, the zero-width space and the byte-order mark.
+const Padding = " \t\n\v\f\r\u0085\u00a0\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a" +
+	"\u200b\u2028\u2029\u202f\u205f\u3000\ufeff"
+
 func isPadding(r rune) bool {
-	const zeroWidthSpace, byteOrderMark = 0x200b, 0xfeff
-	return unicode.IsSpace(r) || r == 0 || r == zeroWidthSpace || r == byteOrderMark
+	return r == 0 || (r <= ' ' || r > '~') && strings.ContainsRune(Padding, r)
 }
 
 // cleanName removes padding, and composes accents.

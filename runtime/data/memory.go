@@ -100,7 +100,7 @@ func (r *memoryReader) read(f, start, rows int) ([]float64, *Error) {
 	column := r.t.data[r.fields[f].Column]
 	isNumeric := len(column.Numbers) > 0
 	if isNumeric && r.fields[f].Labels == nil && r.fields[f].dates == nil {
-		return finitePart(column.Numbers[start : start+rows])
+		return r.converters[f].finite(column.Numbers[start : start+rows])
 	}
 	values := r.field(f, rows)
 	for i := range values {

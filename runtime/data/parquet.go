@@ -68,7 +68,7 @@ func damagedParquet(cause any) *Error {
 
 func (t *parquetTable) Scan(ctx context.Context, fields []Field, newWorker func() Worker) error {
 	for _, field := range fields {
-		if t.types[field.Column].leaf < 0 {
+		if t.types[field.Column].leaf < 0 && !field.anyCell {
 			return nestedEntry().unread.in(t.name).atColumn(t.columns, field.Column)
 		}
 	}
@@ -95,6 +95,10 @@ type parquetReader struct {
 
 func (r *parquetReader) feed(ctx context.Context, group int, worker Worker) error {
 	for f, field := range r.fields {
+		if r.cursors[f].leaf < 0 { // a list or a struct, which a digest overlooks
+			r.cursors[f].isNull = true
+			continue
+		}
 		chunk := &r.t.stated[group].Columns[r.cursors[f].leaf].MetaData
 		listed, err := listPages(r.t.source, chunk)
 		if err != nil {

@@ -64,12 +64,12 @@ func (c *pageCursor) decode(room []float64, stored *encoding.Values, from int) (
 		switch stored.Kind() {
 		case encoding.Double:
 			// A page's numbers can start at any byte, and vector code needs them aligned.
-			return finitePart(room[:copy(room, stored.Double()[from:][:len(room)])])
+			return c.finite(room[:copy(room, stored.Double()[from:][:len(room)])])
 		case encoding.Float:
 			for i, value := range stored.Float()[from:][:len(room)] {
 				room[i] = decimalOf(value)
 			}
-			return finitePart(room)
+			return c.finite(room)
 		case encoding.Int32:
 			return widen(room, stored.Int32()[from:]), nil
 		case encoding.Int64:

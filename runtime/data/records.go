@@ -71,7 +71,7 @@ func (r *recordReader) feed(ctx context.Context, chunk int, worker Worker) error
 		for f, field := range r.fields {
 			cell := entries[field.Column]
 			value, err := math.NaN(), cell.unread
-			if err == nil {
+			if err == nil || field.anyCell {
 				value, err = r.converters[f].value(cell.text, false)
 			}
 			if err != nil {

@@ -82,6 +82,17 @@ func (s stack) columnIn(table, column int) (int, error) {
 }
 
 func (s stack) Scan(ctx context.Context, fields []Field, newWorker func() Worker) error {
+	return s.scan(ctx, fields, newWorker, s.scanFile)
+}
+
+// fileScan scans one file of a stack, for fields in that file's own columns.
+type fileScan func(ctx context.Context, file int, fields []Field, newWorker func() Worker) error
+
+func (s stack) scanFile(ctx context.Context, file int, fields []Field, newWorker func() Worker) error {
+	return s[file].Scan(ctx, fields, newWorker)
+}
+
+func (s stack) scan(ctx context.Context, fields []Field, newWorker func() Worker, scanFile fileScan) error {
 	fields = slices.Clone(fields)
 	for f, field := range fields {
 		if field.Labels != nil {
@@ -93,7 +104,7 @@ func (s stack) Scan(ctx context.Context, fields []Field, newWorker func() Worker
 			fields[f].dates = dates
 		}
 	}
-	if err := s.scanEach(ctx, fields, newWorker); err != nil {
+	if err := s.scanEach(ctx, fields, newWorker, scanFile); err != nil {
 		return err
 	}
 	return s.refuseAmbiguous(fields)
@@ -111,9 +122,9 @@ func (s stack) refuseAmbiguous(fields []Field) error {
 	return nil
 }
 
-func (s stack) scanEach(ctx context.Context, fields []Field, newWorker func() Worker) error {
+func (s stack) scanEach(ctx context.Context, fields []Field, newWorker func() Worker, scanFile fileScan) error {
 	var workers []Worker // each is ready for another chunk when a table ends
-	for i, t := range s {
+	for i := range s {
 		own := slices.Clone(fields)
 		for f := range own {
 			var err error
@@ -122,7 +133,7 @@ func (s stack) scanEach(ctx context.Context, fields []Field, newWorker func() Wo
 			}
 		}
 		used := 0
-		err := t.Scan(ctx, own, func() Worker {
+		err := scanFile(ctx, i, own, func() Worker {
 			if used++; used > len(workers) {
 				workers = append(workers, newWorker())
 			}

@@ -47,9 +47,19 @@ func scenarios() []scenario {
 		{name: "a shape by quadrature", model: "shape ~ Exponential(1); rate ~ Gamma(1, 1); wait ~ Gamma(shape, rate)"},
 		{name: "logistic on few values", model: "a, b ~ Normal(0, 4); ok ~ Bernoulli(inv_logit(a + b*k))"},
 		{name: "g-prior", model: scale + "X = columns(1, z, hours); beta ~ GPrior(X, length(y)*s2); y ~ Normal(X*beta, s2)"},
-		{name: "vectors", model: "Y = columns(y, z); m ~ MvNormal(0, S); S ~ InvWishart(4, [[1, 0], [0, 1]]); Y[i] ~ MvNormal(m, S)"},
+		{name: "vectors", model: "Y = columns(wait, hours); m ~ MvNormal(0, S); S ~ InvWishart(4, [[1, 0], [0, 1]]); Y[i] ~ MvNormal(m, S)"},
 		{name: "odd names and numbers as text", model: "`net \"price\"` ~ LogNormal(a + b*typed, var=s2)"},
 		{name: "several statements, one in the model", model: "rate ~ Gamma(2, 1); hits ~ Poisson(rate); wait ~ Exponential(rate); old = [3, 5]; old ~ Poisson(rate)"},
+		{name: "vectors with gaps", model: "Y = columns(y, z, hours); m ~ MvNormal(0, S); S = [[2, 1, 0], [1, 3, 1], [0, 1, 4]]; Y[i] ~ MvNormal(m, S)"},
+		{name: "rivals on overlapping rows", model: "a, b ~ Normal(0, 9); y ~ Normal(a, 1) where k <= 2; y ~ Normal(b, 1) where k >= 2"},
+		{name: "a statement for each range", model: "m ~ Normal(0, 9); y ~ Normal(m, 1) where k <= 2; y ~ Normal(m, 4) where k > 2"},
+		{name: "labels from timestamps", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[day]) where day != "2024-03-02"`},
+		{name: "labels from floats", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[code]) where code != "12345678"`},
+		{name: "labels spelt in several ways", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[spelt])`},
+		{name: "comparisons with such labels", model: `y ~ Normal(a + b*(spelt == "Huệ") + c*(spelt == "3") + d*(spelt == "100000"), s2) where spelt != "x"`},
+		{name: "single precision", model: "y ~ Normal(a + b*single, s2) where single <= 0.1"},
+		{name: "underflow", model: "y ~ Normal(a + b*0.5^age + c*exp(-age)*exp(-age/2)/n + d/(1 + 2^age), s2)"},
+		{name: "many predictors", model: "y ~ Normal(columns(w1:w24)*b, s2)"},
 		{name: "two indexes", model: "Y = columns(y, z); Y[i, j] ~ Normal(mu, s2)", localOnly: true},
 	}
 }
@@ -58,15 +68,37 @@ func scenarios() []scenario {
 type column struct{ name, sqlType string }
 
 func columns() []column {
-	return []column{
+	all := []column{
 		{"x", "double"}, {"z", "double"}, {"y", "double"}, {"g", "text"}, {"k", "int"}, {"n", "int"}, {"hits", "int"}, {"big", "int"},
 		{"ok", "boolean"}, {"wait", "double"}, {"hours", "double"}, {`net "price"`, "decimal(9,2)"}, {"typed", "text"}, {"unused", "text"},
+		{"day", "timestamp"}, {"code", "double"}, {"spelt", "text"}, {"single", "real"}, {"age", "int"}, {"junk", "text"}, {"huge", "double"},
 	}
+	for k := range manyPredictors {
+		all = append(all, column{"w" + strconv.Itoa(k+1), "double"})
+	}
+	return all
+}
+
+const manyPredictors = 24
+
+// awkwardCells returns a row's cells from day on, which engines spell or read in their own ways.
+func awkwardCells(rng *rand.Rand) []string {
+	pick := func(cells ...string) string { return cells[rng.IntN(len(cells))] }
+	cells := []string{
+		pick("2024-03-01", "2024-03-02", "2024-03-10 06:30:00", "2024-03-01 00:00:00.25"),
+		pick("7", "10000000", "12345678", "1000000000000000", "-20"),
+		pick("x", "\tx", "x\u00a0", "\u200bx\u3000", "Huệ", "Hue\u0323\u0302", "Hu\u00ea\u0323", "3", "3.00", "30", "1e+05", "100000", "-0", "0"),
+		pick("0.05", "0.1", "0.2"), pick("0", "1", "2", "5", "600", "744", "1074", "2000"), pick("1", "3d", "0x10", "1_000"), "1e17",
+	}
+	for range manyPredictors {
+		cells = append(cells, strconv.Itoa(rng.IntN(100)))
+	}
+	return cells
 }
 
 // newTable returns rows with missing values, and labels that need quoting. Later rows bring new labels.
 func newTable(rows int) [][]string {
-	rng := rand.New(rand.NewPCG(7, 11))
+	rng, awkward := rand.New(rand.NewPCG(7, 11)), rand.New(rand.NewPCG(3, 5))
 	labels := []string{"north", "it's", "007", `say "hi", \ok`, "a|b%7C;--", "=1+1", "Zürich 東京", "two\nlines", "${x}"}
 	number := func(x float64) string { return strconv.FormatFloat(x, 'g', -1, 64) }
 	table := make([][]string, rows)
@@ -78,6 +110,7 @@ func newTable(rows int) [][]string {
 			strconv.FormatBool(rng.IntN(3) == 0), number(rng.ExpFloat64()), number(0.5 + 5*rng.Float64()),
 			strconv.FormatFloat(1+50*rng.Float64(), 'f', 2, 64), []string{"1.5", " 2 ", "NA", "yes", "-3e-1"}[rng.IntN(5)], "x",
 		}
+		table[row] = append(table[row], awkwardCells(awkward)...)
 		if rng.IntN(8) == 0 {
 			table[row][rng.IntN(4)] = ""
 		}
@@ -113,6 +146,7 @@ type given struct {
 	paths     []string
 	summaries []*summary.File
 	set       []runtime.Setting
+	again     bool
 }
 
 func onFiles(paths ...string) given            { return given{paths: paths} }
@@ -120,7 +154,7 @@ func onSummaries(files ...*summary.File) given { return given{summaries: files} 
 
 func (g given) compile(t testing.TB, text string) (*runtime.Model, error) {
 	t.Helper()
-	options := runtime.Options{Summaries: g.summaries, Set: g.set}
+	options := runtime.Options{Summaries: g.summaries, Set: g.set, Again: g.again}
 	for _, path := range g.paths {
 		file, err := data.Open(path, data.Options{})
 		if err != nil {

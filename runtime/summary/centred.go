@@ -102,9 +102,13 @@ const statedAccuracy = 1e-6
 // eigenvalue of the features' correlations, which n rows fix to 1/√n of itself. So the loss is ε·n·r/λ.
 func (p *pooled) loss() float64 {
 	const epsilon = 0x1p-53
+	const leastSquare = 1e-280 // below which the products that underflowed in the query may matter
 	square := func(i, j int) float64 { return p.squares[linalg.Packed(i)+j] }
 	var varying []int
 	for i := range p.features {
+		if square(i, i) > 0 && square(i, i) < leastSquare {
+			return math.Inf(1)
+		}
 		if square(i, i) > 0 {
 			varying = append(varying, i)
 		}

@@ -6,56 +6,16 @@ import (
 	"strings"
 )
 
-// mostBatches is how many a summary remembers, so that daily updates do not make it grow.
-const mostBatches = 100
-
-// Stamp makes the file one batch of rows, from the given source.
-func (f *File) Stamp(source string) {
-	f.Batches = []Batch{{Source: source}}
-	f.Batches[0].ID = checksum(f.lines())
-}
-
-// Repeats reports whether the file's first batch is also in another file.
-func (f *File) Repeats(other *File) bool { return other.batchIDs()[f.Batches[0].ID] }
-
-// RefuseRepeats returns an error if the rows of one file are all in the others.
-func RefuseRepeats(files []*File) error {
-	seen := map[string]int{}
-	for _, f := range files {
-		for id := range f.batchIDs() {
-			seen[id]++
-		}
-	}
-	for k, f := range slices.Backward(files) {
-		if slices.ContainsFunc(f.Batches, func(batch Batch) bool { return seen[batch.ID] == 1 }) {
-			continue
-		}
-		others := slices.Delete(slices.Clone(files), k, k+1)
-		other := others[slices.IndexFunc(others, f.Repeats)]
-		if other.Name == f.Name {
-			return refusal(f.Name, "Give it once.", "this summary is given twice, which would count its rows twice")
-		}
-		return refusal(f.Name, "Give only one of them. If their rows really differ, summarise them from files or tables with different names.",
-			"its rows, from %s, are also in %s, and would count twice", f.Batches[0].Source, other.Name)
-	}
-	return nil
-}
-
-func (f *File) batchIDs() map[string]bool {
-	ids := map[string]bool{}
-	for _, batch := range f.Batches {
-		ids[batch.ID] = true
-	}
-	return ids
-}
-
-// Combine returns the batches and arrays of all the files' rows together, and no statements. Their
+// Combine returns the batches, inputs, arrays and overlaps of all the files' rows together, and no statements. Their
 // constants must agree, except for the names that are overridden.
 func Combine(files []*File, overridden []string) (*File, error) {
 	all := &File{Name: joinNames(files)}
 	places, from := map[string]int{}, map[string]*File{}
 	for _, f := range files {
-		all.Batches = append(all.Batches, f.Batches...)
+		all.Batches, all.Inputs = append(all.Batches, f.Batches...), append(all.Inputs, f.Inputs...)
+		for pair, rows := range f.Overlaps {
+			all.AddOverlap(pair, rows)
+		}
 		for _, a := range f.Arrays {
 			at, seen := places[a.Name]
 			switch {

@@ -117,6 +117,10 @@ func TestQueriesAgreeWithTheLocalRun(t *testing.T) {
 		{"log(z) ~ Normal(m, s2)", "log(z) must be a finite number"},
 		{"y ~ Normal(m + b*n/hits, s2)", "must be a finite number"},
 		{"v = [1, 2]; y ~ Normal(m, s2*v[k])", "from 1 to 2"},
+		{`y ~ Normal(m + b*junk, s2) where junk != 1`, "junk must be a finite number"},
+		{"p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[huge])", "rounded"},
+		{"m ~ Normal(0, 9); y ~ Normal(m, 1) where k <= 2; y ~ Normal(m, 4) where k >= 2", "count twice"},
+		{`m[j] ~ Normal(0, 9); y ~ Normal(m[g], 1) where g != "North"`, `"North"`},
 	}
 	var models []string
 	for _, s := range agreeing {
@@ -146,7 +150,10 @@ func TestQueriesAgreeWithTheLocalRun(t *testing.T) {
 				})
 			}
 			for k, f := range faults {
-				_, err := summary.Read("a.summary", strings.NewReader(results[len(agreeing)+k]))
+				file, err := summary.Read("a.summary", strings.NewReader(results[len(agreeing)+k]))
+				if err == nil {
+					_, err = onSummaries(file).tryFit(t, f.model)
+				}
 				requireError(t, err, "a.summary", f.want)
 			}
 		})

@@ -21,6 +21,8 @@ type Line struct{ Entry, Numbers string }
 const (
 	versionEntry   = "version"
 	batchEntry     = "batch"
+	inputEntry     = "file"
+	overlapEntry   = "overlap"
 	statementEntry = "statement"
 	cellEntry      = "cell"
 

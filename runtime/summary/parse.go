@@ -57,8 +57,17 @@ func (p *parser) entry(kind string) {
 	f := p.file
 	switch kind {
 	case batchEntry:
+		if len(p.fields) == 2 {
+			p.fields = append(p.fields, "")
+		}
+		p.expect(3, 0)
+		f.Batches = append(f.Batches, Batch{ID: p.fields[0], Source: p.fields[1], Content: p.fields[2]})
+	case inputEntry:
 		p.expect(2, 0)
-		f.Batches = append(f.Batches, Batch{ID: p.fields[0], Source: p.fields[1]})
+		f.Inputs = append(f.Inputs, Input{Digest: p.fields[0], Name: p.fields[1]})
+	case overlapEntry:
+		p.expect(2, 1)
+		f.AddOverlap(Pair(p.fields), p.count(p.words[0]))
 	case string(Column), string(List), string(Count), string(Constant):
 		f.Arrays = append(f.Arrays, p.array(Kind(kind)))
 	case LabelEntry:

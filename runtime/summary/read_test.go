@@ -40,7 +40,11 @@ func TestVersion1StillOpens(t *testing.T) {
 	for _, k := range all {
 		t.Run(k.name, func(t *testing.T) {
 			stored := onSummaries(read(t, k.text))
-			requireSame(t, stored.fit(t, k.model), rows.fit(t, k.model), 1e-7)
+			same := k.model
+			if strings.Contains(k.model, "Y[i] ~ MvNormal") { // version 1 left out the vectors that lack an element
+				same = strings.TrimSpace(k.model) + " where y[i] == y[i] and z[i] == z[i]"
+			}
+			requireSame(t, stored.fit(t, k.model), rows.fit(t, same), 1e-7)
 			stored.summarize(t, k.model) // it can still be updated
 		})
 	}
@@ -76,7 +80,7 @@ func TestEveryChangedByteIsRefused(t *testing.T) {
 }
 
 func TestANewerFormatIsRefusedAsSuch(t *testing.T) {
-	requireError(t, tryRead("bayesrun_summary,numbers\nversion,2\nanything,at,all"), "a.summary", "newer", "version 2")
+	requireError(t, tryRead("bayesrun_summary,numbers\nversion,3\nanything,at,all"), "a.summary", "newer", "version 3")
 }
 
 func TestASummaryCanBeSavedInOtherWays(t *testing.T) {

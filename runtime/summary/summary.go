@@ -13,21 +13,60 @@ import (
 )
 
 // Version is that of the format which Write uses. Read takes it, and every earlier one.
-const Version = 1
+const Version = 2
 
 // File is a summary.
 type File struct {
 	Name string // for messages
 	// Batches are the latest runs of rows that went into it, the oldest first.
-	Batches    []Batch
+	Batches []Batch
+	// Inputs are all the files that went into it, but for those whose content may recur by chance.
+	Inputs     []Input
 	Arrays     []Array
 	Statements []Statement
+	// Overlaps counts the rows whose value two statements both observe.
+	Overlaps map[Pair]int
 	// Warnings are what Read has to say of its accuracy.
 	Warnings []lang.Warning
 }
 
-// Batch is a run of rows that were summarised together. Its ID depends on their source and statistics.
-type Batch struct{ ID, Source string }
+// Batch is a run of rows that were summarised together.
+type Batch struct {
+	ID     string // depends on their Source and statistics
+	Source string
+	// Content depends on every column of the rows. It is empty where those were not seen, as in a query.
+	Content string
+}
+
+// Input is a file of rows.
+type Input struct {
+	Digest string // of every column
+	Name   string
+	// MayRecur says that the file holds so little that other rows could equal it by chance.
+	MayRecur bool
+}
+
+// Pair is the fingerprints of two statements, in order.
+type Pair [2]string
+
+// PairOf returns the Pair of two statements.
+func PairOf(a, b *Statement) Pair {
+	return Pair{min(a.Fingerprint, b.Fingerprint), max(a.Fingerprint, b.Fingerprint)}
+}
+
+// Entry is that of the line which counts the pair's overlap.
+func (p Pair) Entry() string { return Entry(overlapEntry, p[:]...) }
+
+// AddOverlap counts rows that two statements both observe.
+func (f *File) AddOverlap(pair Pair, rows int) {
+	if rows == 0 {
+		return
+	}
+	if f.Overlaps == nil {
+		f.Overlaps = map[Pair]int{}
+	}
+	f.Overlaps[pair] += rows
+}
 
 // Array is a name in the data.
 type Array struct {

@@ -3,6 +3,7 @@ package summary
 import (
 	"encoding/csv"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,17 @@ func (f *File) Write(w io.Writer) error {
 
 func (f *File) lines() []Line {
 	lines := Opening(f.Batches...)
+	for _, input := range f.Inputs {
+		lines = append(lines, Line{Entry: Entry(inputEntry, input.Digest, input.Name)})
+	}
+	lines = append(lines, f.statisticsLines()...)
+	for _, pair := range slices.SortedFunc(maps.Keys(f.Overlaps), func(a, b Pair) int { return slices.Compare(a[:], b[:]) }) {
+		lines = append(lines, Line{pair.Entry(), joinCounts(f.Overlaps[pair])})
+	}
+	return lines
+}
+
+func (f *File) statisticsLines() (lines []Line) {
 	for _, array := range f.Arrays {
 		lines = append(lines, array.Line())
 		for _, label := range array.Labels {
@@ -43,7 +55,11 @@ func (f *File) lines() []Line {
 func Opening(batches ...Batch) []Line {
 	lines := []Line{{versionEntry, strconv.Itoa(Version)}}
 	for _, batch := range batches {
-		lines = append(lines, Line{Entry: Entry(batchEntry, batch.ID, batch.Source)})
+		fields := []string{batch.ID, batch.Source}
+		if batch.Content != "" {
+			fields = append(fields, batch.Content)
+		}
+		lines = append(lines, Line{Entry: Entry(batchEntry, fields...)})
 	}
 	return lines
 }

@@ -39,6 +39,13 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 		if s.format, err = s.output.chosen(); err != nil {
 			return err
 		}
+		if s.writesSummary { // before any is read, or this update would undo another
+			unlock, err := r.lockOutput(ctx, s.output.path)
+			if err != nil {
+				return err
+			}
+			defer unlock()
+		}
 		s.progress = newProgress(r.Stderr, "working on "+describeModels(args))
 		defer s.close()
 		return r.writeTo(s.output.path, func(out *output) error {

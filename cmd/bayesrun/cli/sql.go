@@ -46,7 +46,7 @@ The table has the columns of the sample that --data gives; the sample's rows are
 		}
 		return nil, err
 	})
-	command.Flag("summary").Hidden = true
+	command.Flag("summary").Hidden, command.Flag("again").Hidden = true, true
 	return command
 }
 

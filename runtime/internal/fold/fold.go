@@ -68,10 +68,11 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 	if s.Once {
 		s.Resolver(slices.DeleteFunc(slices.Clone(later), func(n *expr.Node) bool { return n != nil && n.Has(expr.Estimates) })...)
 	}
-	s.run(jobs, s.Once)
+	s.run(jobs, s.Once && !slices.ContainsFunc(sites, mayLeaveGaps))
 	s.Once = false
 	for _, folded := range all {
 		s.finishFold(folded)
+		s.foldGaps(folded, digest)
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"fmt"
+	"io"
 	"math"
 	"slices"
 	"strconv"
@@ -224,3 +225,18 @@ func (s *Store) tooManyUnknowns(v *expr.Variable, count float64) error {
 	return s.Model.Source.Errorf(v.Span, "with %s the model has %s unknowns, and the limit is %d",
 		v.Title(), fmt.Sprintf("%.0f", count), compiler.MaxUnknowns)
 }
+
+// FirstLabels returns the labels in the first rows of a column, or as many as can be read.
+func (s *Store) FirstLabels(d *expr.Data) []string {
+	t, labels := s.schema.tables[d.Table.ID], data.NewDictionary()
+	for _, file := range t.files {
+		fault.Check(file.Spool())
+	}
+	// The worker ends the scan with an error, and a fault in a later row does not matter here.
+	_ = t.rows.Scan(s.ctx, []data.Field{{Column: d.Column, Labels: labels}}, func() data.Worker { return &firstBlock{} })
+	return labels.Labels()
+}
+
+type firstBlock struct{ loader }
+
+func (*firstBlock) Add(*data.Block) error { return io.EOF }

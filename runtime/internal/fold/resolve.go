@@ -38,6 +38,8 @@ type Store struct {
 	fixed      map[*expr.Variable]map[int]float64
 	observed   map[*expr.Data]bool
 	below      sync.Map // the set of each Factor.IfBelow that the rows need
+	overlaps   map[statementKey][]Overlap
+	digests    map[*table][]*data.Digest // nil unless they are wanted
 }
 
 // source is some data as numbers or, with a Dim, as positions among its labels.

@@ -285,16 +285,19 @@ func (s *Sieve) forFolding(site *conjugacy.Site) *Sieve {
 	}
 	s.checks(f.Checks)
 	s.finite(site.Spec.Formulas())
+	s.refuseOverlaps()
 	return s
 }
 
 func (s *Sieve) missingSubject(site *conjugacy.Site) {
-	if s.factor.Event == nil || len(site.Spec.Features) == 0 {
+	if !FoldsVectors(site) {
 		s.present(skipped, s.factor.Subject)
 		return
 	}
 	s.skipIfAllMissing(int(s.factor.Event.Value), expr.EventRow)
-	s.present(leftOut, site.Spec.Features[1:]...)
+	if !site.Gaps {
+		s.present(leftOut, site.Spec.Features[1:]...)
+	}
 }
 
 // mostListed is the length of the longest vector whose elements are tested one by one.

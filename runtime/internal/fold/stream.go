@@ -203,7 +203,7 @@ func (s *Store) scan(t *table, sources []source, last bool, newWorker func() dat
 		}
 	}
 	rows := 0
-	fault.Check(t.rows.Scan(s.ctx, fields, func() data.Worker { return &counter{Worker: newWorker(), sets: sets, total: &rows} }))
+	fault.Check(s.rowsOf(t).Scan(s.ctx, fields, func() data.Worker { return &counter{Worker: newWorker(), sets: sets, total: &rows} }))
 	if rows == 0 {
 		fault.Raise(&data.Error{File: t.Name, Message: ErrNoRows.Error(), Err: ErrNoRows})
 	}

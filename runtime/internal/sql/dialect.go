@@ -19,25 +19,93 @@ type Dialect struct {
 	quote        string // around an identifier
 	double, text string // the types
 	literal      string // makes a double of a number with an exponent
-	// numberOf is the number in a column, or NULL if the engine has no lenient cast. Failing that, and
-	// the words for numbers, textToNumber has the last word.
-	numberOf, textToNumber string
-	spaced                 string // joins a list of texts with spaces
+	spaced       string // joins a list of texts with spaces
+	fromHex      string // makes text of its UTF-8 bytes
 	// fence ends a step, where the engine would otherwise copy its formulas into each of their uses.
 	fence string
+	// sameKey compares the keys of a row and a cell.
+	sameKey string
+
+	typeOf, typeName string
+	// exactTypes are the numbers that numberOf turns into a double as a data file's would be.
+	exactTypes []string
+	numberOf   string
+	floatTypes []string
+	// inISO spells one of momentTypes with the year first, and inUTC one of zonedTypes.
+	momentTypes, zonedTypes []string
+	inISO, inUTC            string
+
+	// These two are for fill. compose is empty if the engine cannot compose accents.
+	regexp, compose string
+	// stopsOutOfRange says that a result too small or too large for a double is an error.
+	stopsOutOfRange bool
+	limits          limits
 }
 
+// limits are the most that a query can have and still run, with an engine's default settings.
+type limits struct{ columns, steps int }
+
+// mostSums is for each group, and allows some 200 predictors. The time to plan a query grows with its square.
+const mostSums = 50_000
+
 // Dialects returns the engines that there are queries for.
-func Dialects() []Dialect {
-	// Text that is no number becomes infinite, which marks its row as faulty.
-	const tryCast, infinite, concat = "try_cast(%s AS DOUBLE)", "CAST('Infinity' AS DOUBLE)%.0s", "concat_ws(' ', %s)"
-	return []Dialect{
-		{Name: "duckdb", quote: `"`, double: "DOUBLE", text: "VARCHAR", literal: "%s", numberOf: tryCast, textToNumber: infinite, spaced: concat},
-		{
-			Name: "postgres", quote: `"`, double: "float8", text: "text", literal: "%s::float8", numberOf: "NULL%.0s",
-			textToNumber: "CAST(%s AS float8)", spaced: "array_to_string(ARRAY[%s], ' ')", fence: " OFFSET 0",
-		},
-		{Name: "spark", quote: "`", double: "DOUBLE", text: "STRING", literal: "%s", numberOf: tryCast, textToNumber: infinite, spaced: concat},
+func Dialects() []Dialect { return []Dialect{duckDB(), postgres(), spark()} }
+
+func duckDB() Dialect {
+	return Dialect{
+		Name: "duckdb", quote: `"`, double: "DOUBLE", text: "VARCHAR", literal: "%s",
+		spaced: "concat_ws(' ', %s)", fromHex: "decode(unhex('%x'))", sameKey: "=",
+		typeOf: "typeof(%s)", typeName: "'%s'", numberOf: "try_cast(%s AS DOUBLE)",
+		exactTypes:  []string{"DOUBLE", "BIGINT", "INTEGER", "SMALLINT", "TINYINT", "BOOLEAN"},
+		floatTypes:  []string{"DOUBLE", "FLOAT"},
+		momentTypes: []string{"DATE", "TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"},
+		zonedTypes:  []string{"TIMESTAMP WITH TIME ZONE"},
+		inISO:       "CAST(%s AS VARCHAR)",
+		inUTC:       "CAST(make_timestamp(epoch_us(try_cast(%s AS TIMESTAMPTZ))) AS VARCHAR)",
+		regexp:      "regexp_matches({a}, {b})", compose: "nfc_normalize({a})",
+		limits: limits{columns: math.MaxInt, steps: 900}, // its max_expression_depth is 1000
+	}
+}
+
+func postgres() Dialect {
+	const pattern = "'YYYY-MM-DD HH24:MI:SS.US'"
+	return Dialect{
+		Name: "postgres", quote: `"`, double: "float8", text: "text", literal: "%s::float8",
+		spaced: "array_to_string(ARRAY[%s], ' ')", fence: " OFFSET 0", sameKey: "=",
+		// A database in another encoding has no such characters.
+		fromHex: "(SELECT CASE WHEN getdatabaseencoding() = 'UTF8' THEN convert_from(decode('%x', 'hex'), 'UTF8')" +
+			" ELSE ' ' || chr(9) || chr(10) || chr(13) END)",
+		typeOf: "pg_typeof(%s)", typeName: "'%s'::regtype", numberOf: "CAST(CAST(%s AS text) AS float8)",
+		exactTypes:  []string{"float8", "float4", "numeric", "int8", "int4", "int2"},
+		floatTypes:  []string{"float8", "float4"},
+		momentTypes: []string{"date", "timestamp"},
+		zonedTypes:  []string{"timestamptz"},
+		inISO:       "to_char(CAST(CAST(%s AS text) AS timestamp), " + pattern + ")",
+		inUTC:       "to_char(CAST(CAST(%s AS text) AS timestamptz) AT TIME ZONE 'UTC', " + pattern + ")",
+		regexp:      "{a} ~ {b}",
+		compose:     "CASE WHEN octet_length({a}) = length({a}) THEN {a} ELSE normalize({a}) END",
+
+		stopsOutOfRange: true,
+		limits:          limits{columns: 1664, steps: 500}, // planning more steps takes minutes
+	}
+}
+
+func spark() Dialect {
+	return Dialect{
+		Name: "spark", quote: "`", double: "DOUBLE", text: "STRING", literal: "%s",
+		spaced: "concat_ws(' ', %s)", fromHex: "CAST(unhex('%x') AS STRING)",
+		sameKey: "<=>", // from =, Spark would infer a filter on the rows; see outcome
+		typeOf:  "typeof(%s)", typeName: "'%s'", numberOf: "try_cast(%s AS DOUBLE)",
+		exactTypes:  []string{"double", "bigint", "int", "smallint", "tinyint", "boolean"},
+		floatTypes:  []string{"double", "float"},
+		momentTypes: []string{"date", "timestamp_ntz"},
+		zonedTypes:  []string{"timestamp"},
+		inISO:       "CAST(%s AS STRING)",
+		// JSON takes a column of any type, which a cast to a timestamp does not. The text starts with {"t":".
+		inUTC: "substr(to_json(named_struct('t', %s), " +
+			"map('timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')), 7, 26)",
+		regexp: "{a} RLIKE {b}",
+		limits: limits{columns: math.MaxInt, steps: 1000},
 	}
 }
 

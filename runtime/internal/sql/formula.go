@@ -32,17 +32,16 @@ type translator struct {
 	done    map[*expr.Node]term
 	columns map[string]term
 	steps   [][]string
-	inputs  []input
+	labels  map[*expr.Data]term
+	demands []demand // on the table's columns
+	missing []string // the user's own marks of a missing value
 }
 
-// input is a column of the table that is read as numbers.
-type input struct {
-	name string
-	term
-}
-
-func newTranslator(d Dialect, layout *summarize.Layout) *translator {
-	return &translator{Dialect: d, layout: layout, settle: summarize.Settler(layout), done: map[*expr.Node]term{}, columns: map[string]term{}}
+func newTranslator(d Dialect, layout *summarize.Layout, missing []string) *translator {
+	return &translator{
+		Dialect: d, layout: layout, missing: missing, settle: summarize.Settler(layout),
+		done: map[*expr.Node]term{}, columns: map[string]term{}, labels: map[*expr.Data]term{},
+	}
 }
 
 func (t *translator) refuse(format string, args ...any) {
@@ -108,7 +107,7 @@ func (t *translator) translate(n *expr.Node) term {
 	case expr.Const:
 		return t.constant(n.Value)
 	case expr.Label:
-		return term{sql: literalText(data.CanonicalLabel(n.Text)), plain: true}
+		return textTerm(data.CanonicalLabel(n.Text))
 	case expr.Read:
 		return t.read(n, false)
 	case expr.Lookup:
@@ -135,16 +134,15 @@ func testsValues(op expr.Op) bool {
 func (t *translator) apply(n *expr.Node, args []term) term {
 	switch op := n.Op; {
 	case op == expr.Add || op == expr.Min || op == expr.Max:
-		for _, arg := range args[1:] {
-			args[0] = t.fill(op.SQL(), args[0], arg)
-		}
-		return args[0]
+		return t.byHalves(op, args)
+	case op == expr.Equal || op == expr.NotEqual:
+		t.requireComposed(n)
 	case op == expr.Select:
 		return t.choose(args[0], args[1:])
 	case op == expr.Pow && n.Args[1].Is(2):
-		return t.fill("({a} * {a})", args...)
+		return t.arithmetic(expr.Mul, "({a} * {b})", t.named(args[0]), t.named(args[0]))
 	case op == expr.Div && n.Args[1].Op == expr.Const && !n.Args[1].Is(0):
-		return t.fill("({a} / {b})", args...)
+		return t.arithmetic(op, "({a} / {b})", args...)
 	case op == expr.Mod && (n.Args[1].Op != expr.Const || n.Args[1].Value == 0 || n.Args[1].Value != math.Trunc(n.Args[1].Value)):
 		t.refuse("SQL gives %s exactly only if the divisor is a fixed whole number", n)
 	case op == expr.LogGamma:
@@ -152,7 +150,16 @@ func (t *translator) apply(n *expr.Node, args []term) term {
 	case op.SQL() == "":
 		t.refuse("SQL has no function for %s", n)
 	}
-	return t.fill(n.Op.SQL(), args...)
+	return t.arithmetic(n.Op, n.Op.SQL(), args...)
+}
+
+// byHalves applies an operation to many terms without nesting it as deep, which engines limit.
+func (t *translator) byHalves(op expr.Op, args []term) term {
+	if len(args) == 1 {
+		return args[0]
+	}
+	half := (len(args) + 1) / 2
+	return t.fill(op.SQL(), t.byHalves(op, args[:half]), t.byHalves(op, args[half:]))
 }
 
 // logGamma is Stirling's series in z = x or, for x below 10, in z = x + 10 less log(x·(x+1)·…·(x+9)).
@@ -187,7 +194,7 @@ func (t *translator) read(n *expr.Node, asLabel bool) term {
 	d := n.Data
 	switch {
 	case d.Table != nil && n.Args[0].Op == expr.Index && asLabel:
-		return t.labelColumn(d.Name)
+		return t.labelColumn(d)
 	case d.Table != nil && n.Args[0].Op == expr.Index:
 		return t.numberColumn(d.Name)
 	}
@@ -209,32 +216,4 @@ func (t *translator) read(n *expr.Node, asLabel bool) term {
 		position = t.fill("(({a} - 1) * "+strconv.Itoa(shape[k])+" + {b})", position, t.term(subscript))
 	}
 	return t.named(t.choose(position, options))
-}
-
-// numberColumn takes a column of any type as a data file's would be taken. Casting it first rules out
-// whole-number division and overflow.
-func (t *translator) numberColumn(name string) term {
-	column := t.identifier(name)
-	word := "lower(trim(" + t.asText(column) + "))"
-	fromText := fmt.Sprintf("CASE coalesce(%s, '')", word)
-	for _, each := range []struct {
-		words []string
-		value float64
-	}{{[]string{"", "na", "n/a", "#n/a", "null"}, math.NaN()}, {[]string{"true", "yes"}, 1}, {[]string{"false", "no"}, 0}} {
-		for _, text := range each.words {
-			fromText += " WHEN '" + text + "' THEN " + t.number(each.value)
-		}
-	}
-	fromText += " ELSE " + fmt.Sprintf(t.textToNumber, word) + " END"
-	cast := t.named(term{sql: "coalesce(" + fmt.Sprintf(t.numberOf, column) + ", " + fromText + ")"})
-	x := t.named(t.fill("nullif({a}, "+t.notANumber()+")", cast))
-	t.inputs = append(t.inputs, input{name, x})
-	return x
-}
-
-// labelColumn takes a column of any type as text. A whole number that is stored as a float loses its .0.
-func (t *translator) labelColumn(name string) term {
-	text := t.named(term{sql: "trim(" + t.asText(t.identifier(name)) + ")"})
-	return t.named(t.fill("CASE WHEN {a} IN ('', 'NA', 'NaN', 'nan', 'N/A', 'n/a', '#N/A', 'null', 'NULL') THEN NULL"+
-		" WHEN {a} LIKE '_%.0' AND translate({a}, '-0123456789', '') = '.' THEN replace({a}, '.0', '') ELSE {a} END", text))
 }

@@ -3,6 +3,7 @@ package sql
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,13 +26,14 @@ type query struct {
 	place  int
 }
 
-// lastStep has every column of the steps.
+// lastStep has the columns of the steps that the sums need.
 const lastStep = "formulas"
 
 // Query returns the query whose result is the summary of a table, which is named by its parts.
-func Query(d Dialect, layout *summarize.Layout, table []string) string {
+// missing is as in data.Options.
+func Query(d Dialect, layout *summarize.Layout, table, missing []string) string {
 	arrays := layout.Arrays()
-	q := &query{translator: newTranslator(d, layout)}
+	q := &query{translator: newTranslator(d, layout, missing)}
 	q.checkTable()
 	q.addFixed(summary.Opening(summary.Batch{Source: strings.Join(table, ".")})...)
 	for _, array := range arrays {
@@ -43,7 +45,15 @@ func Query(d Dialect, layout *summarize.Layout, table []string) string {
 		q.addStatement(s, strconv.Itoa(k+1))
 	}
 	q.addFixed(summary.Line{Entry: summary.Entry(summary.EndEntry, summary.Unchecked)})
+	q.checkLimit("steps of formulas", len(q.steps), d.limits.steps)
 	return q.text(table)
+}
+
+// checkLimit refuses a query that the engine would.
+func (q *query) checkLimit(what string, count, most int) {
+	if count > most {
+		q.refuse("the query would have %d %s, and the limit for %s is %d", count, what, q.Name, most)
+	}
 }
 
 // checkTable refuses rows that do not come from one table, one at a time.
@@ -74,6 +84,7 @@ func (q *query) addFound(entry string, numbers []string, rest string) {
 	if len(numbers) > 0 {
 		joined = q.joinNumbers(numbers)
 	}
+	q.checkLimit("sums for each group", len(numbers), mostSums)
 	q.place++
 	q.found = append(q.found, fmt.Sprintf("SELECT %d, %s, %s\n  %s", q.place, entry, joined, rest))
 }
@@ -102,7 +113,7 @@ func (q *query) addArray(array summary.Array) {
 		if q.layout.Name(use.Data) != array.Name || !use.All && len(use.Named) == 0 {
 			continue
 		}
-		label := q.labelColumn(use.Data.Name).sql
+		label := q.labelColumn(use.Data).sql
 		wanted := label + " IS NOT NULL"
 		if !use.All {
 			var named []string
@@ -138,11 +149,15 @@ func (q *query) fate(s *summarize.Statement) (fate term, demands []string) {
 		}
 	}
 	screens := s.Screens
-	for _, formula := range slices.Concat(screens.Observed, screens.Predictors) {
-		q.of(formula) // so that its columns are among the inputs
+	formulas := slices.Concat(screens.Observed, screens.Predictors, s.Spec.Formulas())
+	if screens.Where != nil {
+		formulas = append(formulas, screens.Where)
 	}
-	for _, column := range q.inputs {
-		demand(lang.QuoteName(column.name)+" must be a finite number or missing", q.fill("abs({a}) = {Inf}", column.term))
+	for _, formula := range formulas {
+		q.of(formula) // so that its columns have made their demands
+	}
+	for _, on := range q.demands {
+		demand(on.what, on.fails)
 	}
 	if screens.Where != nil {
 		when(skipped, q.fill("{a} = 0", q.of(screens.Where)))
@@ -167,7 +182,10 @@ func (q *query) fate(s *summarize.Statement) (fate term, demands []string) {
 
 // holds is Check.Holds, or NULL for a missing value.
 func (q *query) holds(check compiler.Check) term {
-	condition, orEqual := "abs({a}) < {Inf}", map[bool]string{false: "="}[check.Open]
+	condition, orEqual := "abs({a}) < {Inf}", "="
+	if check.Open {
+		orEqual = ""
+	}
 	if !math.IsInf(check.Range.Lo, 0) {
 		condition += " AND {a} >" + orEqual + " {b}"
 	}
@@ -181,7 +199,35 @@ func (q *query) holds(check compiler.Check) term {
 }
 
 func (q *query) addTable(name string, columns []string, rest string) {
+	q.checkLimit("columns", len(columns), q.limits.columns)
 	q.tables = append(q.tables, name+" AS (\n  SELECT "+strings.Join(columns, ",\n    ")+"\n  "+rest+")")
+}
+
+// addSteps puts the steps before the other tables. Each passes on just the columns that are still needed.
+func (q *query) addSteps(table string) {
+	const as = " AS "
+	names, after := regexp.MustCompile(`\bv\d+\b`), q.tables
+	lastUse := map[string]int{}
+	for k, texts := range append(slices.Clone(q.steps), slices.Concat(after, q.found)) {
+		for _, name := range names.FindAllString(strings.Join(texts, " "), -1) {
+			lastUse[name] = k
+		}
+	}
+	q.tables = nil
+	var carried []string
+	for k, own := range q.steps {
+		name := "step_" + strconv.Itoa(k+1)
+		if k == len(q.steps)-1 {
+			name = lastStep
+		}
+		carried = slices.DeleteFunc(carried, func(column string) bool { return lastUse[column] <= k })
+		q.addTable(name, slices.Concat(carried, own), "FROM "+table+q.fence)
+		for _, column := range own {
+			carried = append(carried, column[strings.LastIndex(column, as)+len(as):])
+		}
+		table = name
+	}
+	q.tables = append(q.tables, after...)
 }
 
 func (q *query) text(table []string) string {
@@ -189,20 +235,7 @@ func (q *query) text(table []string) string {
 	for _, part := range table {
 		parts = append(parts, q.identifier(part))
 	}
-	after, from := q.tables, strings.Join(parts, ".")
-	q.tables = nil
-	for k, columns := range q.steps {
-		name := "step_" + strconv.Itoa(k+1)
-		if k == len(q.steps)-1 {
-			name = lastStep
-		}
-		if k > 0 {
-			columns = slices.Insert(columns, 0, "*")
-		}
-		q.addTable(name, columns, "FROM "+from+q.fence)
-		from = name
-	}
-	q.tables = append(q.tables, after...)
+	q.addSteps(strings.Join(parts, "."))
 	values := func(rows []string) string { return "FROM (VALUES\n    " + strings.Join(rows, ",\n    ") + ")" }
 	q.addTable("entries", []string{"place, entry, numbers"}, strings.Join(append([]string{
 		values(q.fixed) + " AS fixed (place, entry, numbers)",

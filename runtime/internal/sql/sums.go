@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -22,7 +23,9 @@ type sums struct {
 
 	keys     []string
 	totals   []string // the cells' sums and maxima
-	weight   string
+	overlaps []string // the cells' counts of rows that an earlier statement takes too
+	weight   string   // NULL in the rows that are not kept
+	weighted bool
 	features []feature
 }
 
@@ -31,24 +34,27 @@ type feature struct{ column, constant string }
 
 func (q *query) addStatement(statement *summarize.Statement, suffix string) {
 	fate, demands := q.fate(statement)
-	s := &sums{query: q, suffix: suffix, fate: fate, columns: []string{fate.sql + " AS fate"}, weight: q.number(1)}
+	s := &sums{query: q, suffix: suffix, fate: fate, columns: []string{fate.sql + " AS fate"}}
 	s.addFirstPass(statement)
 	cells := "FROM cells_" + suffix
-	count := func(outcome string) string { return "coalesce(sum(CASE WHEN fate = " + outcome + " THEN n END), 0)" }
+	for k, o := range statement.Overlaps {
+		q.addFound(literalText(o.Pair.Entry()), []string{"coalesce(sum(" + s.overlaps[k] + "), 0)"}, cells)
+	}
+	count := func(fate string) string { return "coalesce(sum(CASE WHEN outcome = " + fate + " THEN n END), 0)" }
 	q.addFound(literalText(summary.RowsEntry), []string{count(kept), count(leftOut)}, cells)
 	var faults []term
 	for _, demand := range demands {
 		faults = append(faults, term{sql: literalText(summary.Entry(summary.FaultEntry, demand))})
 	}
 	if len(faults) > 0 {
-		q.addFound(q.choose(term{sql: "fate", plain: true}, faults).sql, []string{"n"}, cells+" WHERE fate > 0")
+		q.addFound(q.choose(term{sql: "outcome", plain: true}, faults).sql, []string{"n"}, cells+" WHERE outcome > 0")
 	}
 
 	var keyTexts []string
 	for _, key := range s.keys {
 		keyTexts = append(keyTexts, q.asText(key))
 	}
-	numbers, source := append([]string{"n"}, s.totals...), cells+" WHERE fate = "+kept
+	numbers, source := append([]string{"n"}, s.totals...), cells+" WHERE outcome = "+kept
 	if len(s.features) > 0 {
 		numbers, source = s.addSecondPass()
 	}
@@ -67,18 +73,40 @@ func (s *sums) aggregate(name, formula string) string {
 	return name
 }
 
+func (s *sums) total(function string, formula *expr.Node) string {
+	column := s.column("s", formula)
+	return s.aggregate(column+"_total", function+"("+column+")")
+}
+
+// times multiplies a formula by a function of the weight, unless that is always 1.
+func (s *sums) times(weight, formula string) string {
+	if !s.weighted {
+		return formula
+	}
+	return s.product(weight, formula)
+}
+
 func (s *sums) addFirstPass(statement *summarize.Statement) {
 	spec := &statement.Spec
 	for _, key := range spec.Keys {
 		s.keys = append(s.keys, s.column("k", key))
 	}
 	s.aggregate("n", "count(*)")
-	for k, formula := range slices.Concat(spec.Sums, spec.Maxima) {
-		column, function := s.column("s", formula), map[bool]string{true: "sum", false: "max"}[k < len(spec.Sums)]
-		s.totals = append(s.totals, s.aggregate(column+"_total", function+"("+column+")"))
+	// Cells are chosen by this outcome, and rows are never chosen by their fate. Spark would push such a filter
+	// down to the table, and then restate it with every subset of the steps' names, which never ends.
+	s.aggregate("outcome", "min(fate)")
+	for _, formula := range spec.Sums {
+		s.totals = append(s.totals, s.total("sum", formula))
 	}
-	if spec.Weight != nil {
-		s.weight = s.column("w", spec.Weight)
+	for _, formula := range spec.Maxima {
+		s.totals = append(s.totals, s.total("max", formula))
+	}
+	for _, o := range statement.Overlaps {
+		s.overlaps = append(s.overlaps, s.total("sum", o.Taken))
+	}
+	if len(spec.Features) > 0 {
+		s.weight = s.column("w", cmp.Or(spec.Weight, s.layout.Store.Model.Graph.Const(1)))
+		s.weighted = spec.Weight != nil
 	}
 	for _, formula := range spec.Features {
 		if formula.Op == expr.Const {
@@ -87,9 +115,11 @@ func (s *sums) addFirstPass(statement *summarize.Statement) {
 		}
 		f := s.column("f", formula)
 		s.features = append(s.features, feature{column: f})
+		mean := s.quotient("sum("+s.times(s.weight, f)+")", "sum("+s.weight+")")
 		// The bounds make the centre exact in a cell where the feature never varies.
-		s.aggregate(f+"_centre", fmt.Sprintf("least(greatest(sum(%[2]s * %[1]s) / sum(%[2]s), min(%[1]s)), max(%[1]s))", f, s.weight))
-		s.aggregate(f+"_coarse", fmt.Sprintf("(max(%[1]s) - min(%[1]s)) * sqrt(sum(%[2]s)) * %[3]s", f, s.weight, s.number(coarseness)))
+		s.aggregate(f+"_centre", fmt.Sprintf("least(greatest(%[2]s, min(%[1]s)), max(%[1]s))", f, mean))
+		bound := s.product(fmt.Sprintf("(max(%[1]s) - min(%[1]s))", f), "sqrt(sum("+s.weight+"))")
+		s.aggregate(f+"_coarse", bound+" * "+s.number(coarseness))
 	}
 	groups := strings.Join(append([]string{"fate"}, s.keys...), ", ")
 	s.addTable("rows_"+s.suffix, s.columns, "FROM "+lastStep)
@@ -104,26 +134,39 @@ const coarseness = 1 << 29
 
 // addSecondPass returns the numbers of a cell, and the text from FROM on of the query that finds them.
 func (s *sums) addSecondPass() (numbers []string, source string) {
-	zero, root := s.number(0), "sqrt("+s.weight+")"
 	columns := append([]string{s.weight + " AS weight"}, s.totals...)
 	for _, key := range s.keys {
 		columns = append(columns, "c."+key)
 	}
-	numbers = []string{"count(*)"}
+	numbers = []string{"count(weight)"}
 	for _, total := range s.totals {
 		numbers = append(numbers, "min("+total+")")
 	}
-	var centres, firsts, squares, rests []string
-	for i, f := range s.features {
-		centre, first := f.constant, zero
+	var centres, firsts []string
+	for _, f := range s.features {
+		centre, first := f.constant, s.number(0)
 		if f.column != "" {
-			deviation := fmt.Sprintf("%s * (%[2]s - %[2]s_centre)", root, f.column)
-			columns = append(columns, fmt.Sprintf("%[1]s_centre, %[2]s AS %[1]s_d, (%[2]s + %[1]s_coarse) - %[1]s_coarse AS %[1]s_h", f.column, deviation))
-			centre, first = "min("+f.column+"_centre)", "sum(sqrt(weight) * "+f.column+"_d)"
+			d := s.flushed(s.times("sqrt("+s.weight+")", fmt.Sprintf("(%[1]s - %[1]s_centre)", f.column)))
+			columns = append(columns, f.column+"_centre", d+" AS "+f.column+"_d",
+				fmt.Sprintf("(%[2]s + %[1]s_coarse) - %[1]s_coarse AS %[1]s_h", f.column, d))
+			centre, first = "min("+f.column+"_centre)", "sum("+s.times("sqrt(weight)", f.column+"_d")+")"
 		}
 		centres, firsts = append(centres, centre), append(firsts, first)
+	}
+	name, grouping := "deviations_"+s.suffix, "HAVING count(weight) > 0"
+	if len(s.keys) > 0 {
+		grouping = "GROUP BY " + strings.Join(s.keys, ", ")
+	}
+	s.addTable(name, columns, s.joinCells()+s.fence)
+	return slices.Concat(numbers, []string{"sum(weight)"}, centres, firsts, s.products()), "FROM " + name + " " + grouping
+}
+
+// products returns the lower triangle of Σh·hᵀ, and then that of the rest of Σd·dᵀ.
+func (s *sums) products() []string {
+	var squares, rests []string
+	for i, f := range s.features {
 		for _, other := range s.features[:i+1] {
-			square, rest := zero, zero
+			square, rest := s.number(0), s.number(0)
 			if f.column != "" && other.column != "" {
 				square = fmt.Sprintf("sum(%s_h * %s_h)", f.column, other.column)
 				rest = fmt.Sprintf("sum(%[1]s_h * (%[2]s_d - %[2]s_h) + (%[1]s_d - %[1]s_h) * %[2]s_d)", f.column, other.column)
@@ -131,23 +174,19 @@ func (s *sums) addSecondPass() (numbers []string, source string) {
 			squares, rests = append(squares, square), append(rests, rest)
 		}
 	}
-	name, grouping := "deviations_"+s.suffix, "HAVING count(*) > 0"
-	if len(s.keys) > 0 {
-		grouping = "GROUP BY " + strings.Join(s.keys, ", ")
-	}
-	s.addTable(name, columns, s.joinCells()+s.fence)
-	return slices.Concat(numbers, []string{"sum(weight)"}, centres, firsts, squares, rests), "FROM " + name + " " + grouping
+	return append(squares, rests...)
 }
 
-// joinCells puts each kept row beside its cell.
+// joinCells puts each kept row beside its cell. The other rows have only NULL, which no sum counts.
 func (s *sums) joinCells() string {
-	if len(s.keys) == 0 {
-		return fmt.Sprintf("FROM rows_%s r CROSS JOIN cells_%[1]s c WHERE r.fate = %s AND c.fate = %[2]s", s.suffix, kept)
+	join := fmt.Sprintf("FROM rows_%s r CROSS JOIN cells_%[1]s c", s.suffix)
+	conditions := []string{"c.outcome = " + kept}
+	if len(s.keys) > 0 && s.sameKey == "=" {
+		// Only kept rows have keys. A test of the outcome would lead PostgreSQL to expect one cell, and loop over them all.
+		conditions = nil
 	}
-	// Only kept rows have keys. A test of their fate would lead PostgreSQL to expect one cell, and loop over them all.
-	var same []string
 	for _, key := range s.keys {
-		same = append(same, "r."+key+" = c."+key)
+		conditions = append(conditions, "r."+key+" "+s.sameKey+" c."+key)
 	}
-	return fmt.Sprintf("FROM rows_%s r JOIN cells_%[1]s c ON %s", s.suffix, strings.Join(same, " AND "))
+	return join + " WHERE " + strings.Join(conditions, " AND ")
 }

@@ -16,7 +16,7 @@ import (
 
 // sortedSite folds a statement's rows in the order of its Heading.
 func sortedSite(s *Statement) *conjugacy.Site {
-	return &conjugacy.Site{Factor: s.Site.Factor, Spec: s.Spec}
+	return &conjugacy.Site{Factor: s.Site.Factor, Spec: s.Spec, Event: s.Site.Event, Gaps: s.Site.Gaps}
 }
 
 // Fold reads the rows, and returns their summary. source says where they came from.
@@ -34,6 +34,15 @@ func (l *Layout) Fold(source string) *summary.File {
 		every := &compiler.Factor{Span: use.Factor.Span, Family: use.Factor.Family, Domain: use.Factor.Domain, Subject: use.Node}
 		sites = append(sites, &conjugacy.Site{Factor: every, Spec: stat.Spec{Keys: []*expr.Node{use.Node}}})
 	}
+	var pairs []summary.Pair
+	for _, s := range l.Statements {
+		for _, o := range s.Overlaps {
+			if o.Shared == nil { // otherwise the first such row is refused
+				sites, pairs = append(sites, o.site(s)), append(pairs, o.Pair)
+			}
+		}
+	}
+	l.Store.KeepDigests()
 	folded := l.Store.Fold(sites, nil, false)
 	l.Store.CheckLengths()
 	file := &summary.File{Name: source, Arrays: l.Arrays(), Statements: l.export(folded)}
@@ -48,7 +57,16 @@ func (l *Layout) Fold(source string) *summary.File {
 		slices.Sort(array.Labels)
 		array.Labels = slices.Compact(array.Labels)
 	}
-	file.Stamp(source)
+	for k, both := range folded[len(folded)-len(pairs):] {
+		if both.Cells.Len > 0 {
+			file.AddOverlap(pairs[k], int(both.Cells.Columns[0][0]))
+		}
+	}
+	var inputs []summary.Input
+	for _, digest := range l.Store.Digests(l.Rows) {
+		inputs = append(inputs, summary.Input{Digest: digest.Hash(), Name: digest.Name, MayRecur: !digest.Distinctive()})
+	}
+	file.Stamp(source, inputs)
 	return file
 }
 

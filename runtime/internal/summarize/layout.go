@@ -42,6 +42,10 @@ type Statement struct {
 	Spec    stat.Spec
 	Heading summary.Statement
 	Screens fold.Screens
+	// Overlaps are those with the statements before it in the model.
+	Overlaps []Overlap
+
+	complete *Statement // of vectors: the statement without the rows that lack an element
 }
 
 // Labelled is a use of some rows as labels, or as the numbers of groups.
@@ -51,7 +55,8 @@ type Labelled struct {
 	Factor *compiler.Factor
 	// All says that an unknown has an element for each label. Otherwise they are only compared, and a
 	// summary keeps just those of Named that some row has.
-	All   bool
+	All bool
+	// Named are the labels that the statement spells out.
 	Named []string
 }
 
@@ -66,6 +71,7 @@ func NewLayout(store *fold.Store, file *lang.File, reported []*compiler.Output) 
 	l.checkLengths()
 	for _, f := range factors {
 		l.Statements = append(l.Statements, l.newStatement(f))
+		l.findOverlaps(l.Statements[len(l.Statements)-1])
 		l.findLabels(f)
 	}
 	l.checkRest(reported)
@@ -124,8 +130,20 @@ func (l *Layout) findRows(f *compiler.Factor) {
 
 func (l *Layout) newStatement(f *compiler.Factor) *Statement {
 	l.checkOwnRow(f)
-	s := &Statement{Factor: f, Site: l.Store.Reduce(f, false)}
-	l.checkFolded(s.Site)
+	site := l.Store.Reduce(f, false)
+	l.checkFolded(site)
+	s := l.statementOf(f, site)
+	if !fold.FoldsVectors(site) {
+		return s
+	}
+	// Any batch may have gaps, and all must keep the same statistic.
+	gapped := l.statementOf(f, fold.WithGaps(site))
+	gapped.complete = s
+	return gapped
+}
+
+func (l *Layout) statementOf(f *compiler.Factor, site *conjugacy.Site) *Statement {
+	s := &Statement{Factor: f, Site: site}
 	s.Screens, s.Heading.Text = l.Store.Screens(s.Site), f.Text
 	spec, formulas := &s.Site.Spec, &s.Heading.Formulas
 	s.Spec.Keys, formulas.Keys = l.speller.sorted(spec.Keys)
@@ -175,7 +193,7 @@ func (l *Layout) findLabels(f *compiler.Factor) {
 		}
 		use := &Labelled{Node: n, Data: read.Data, Factor: f, All: all}
 		for _, label := range expr.Find(expr.Label, formulas...) {
-			if !all && label.Dim.Root() == n.Dim.Root() {
+			if n.Dim != nil && label.Dim.Root() == n.Dim.Root() {
 				use.Named = append(use.Named, label.Text)
 			}
 		}

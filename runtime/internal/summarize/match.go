@@ -15,11 +15,11 @@ import (
 // Match returns the statement of a summary that serves each of the Layout's, and refuses a summary of
 // another likelihood. Unless exact, the model may fix what the summary's left unknown, as in theta = 0.5.
 func (l *Layout) Match(file *summary.File, exact bool) []*summary.Statement {
-	matched := make([]*summary.Statement, len(l.Statements))
+	statements, matched := l.upgraded(file), make([]*summary.Statement, len(l.Statements))
 	pair := func(serves func(*Statement, *summary.Statement) bool) {
 		for k, s := range l.Statements {
-			for at := range file.Statements {
-				stored := &file.Statements[at]
+			for at := range statements {
+				stored := &statements[at]
 				if matched[k] == nil && !slices.Contains(matched, stored) && stored.Fingerprint == s.Heading.Fingerprint && serves(s, stored) {
 					matched[k] = stored
 				}
@@ -35,6 +35,7 @@ func (l *Layout) Match(file *summary.File, exact bool) []*summary.Statement {
 	if slices.Contains(matched, nil) || len(file.Statements) != len(matched) {
 		fault.Raise(l.mismatch(file, matched))
 	}
+	l.refuseOverlaps(file, matched)
 	return matched
 }
 
@@ -63,7 +64,7 @@ func describeFormulas(f summary.Formulas) string {
 	var parts []string
 	for k, texts := range [][]string{f.Sums, f.Maxima, f.Features, f.Weights, f.Keys} {
 		if len(texts) > 0 {
-			parts = append(parts, []string{"the sums of", "the maxima of", "the products of", "weighted by", "for each"}[k]+" ["+strings.Join(texts, ", ")+"]")
+			parts = append(parts, []string{"the sums of", "the maxima of", "the products of", "weighted by", "for each"}[k]+" ["+strings.Join(slices.SortedFunc(slices.Values(texts), compareTerms), ", ")+"]")
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -1,6 +1,7 @@
 package summarize
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -23,17 +24,64 @@ import (
 func (l *Layout) Restore(files []*summary.File) map[*compiler.Factor]*fold.Folded {
 	restored := map[*compiler.Factor]*fold.Folded{}
 	for k, folded := range l.merge(files, false, func(s *Statement) *conjugacy.Site { return s.Site }) {
-		restored[l.Statements[k].Factor] = folded
-		l.checkConstants(l.Statements[k].Factor)
+		s := l.Statements[k]
+		if restored[s.Factor] = folded; s.complete != nil {
+			folded.DropGaps(s.complete.Site)
+		}
+		l.checkConstants(s.Factor)
 	}
+	if unseen := l.UnseenLabels(arraysOf(files)); len(unseen) > 0 {
+		fault.Raise(unseen[0])
+	}
+	return restored
+}
+
+func arraysOf(files []*summary.File) (arrays []summary.Array) {
+	for _, file := range files {
+		arrays = append(arrays, file.Arrays...)
+	}
+	return arrays
+}
+
+// UnseenLabels describes each label that the statements name, and that no row has.
+func (l *Layout) UnseenLabels(arrays []summary.Array) (unseen []*lang.Diagnostic) {
 	for _, use := range l.Labelled {
+		if len(use.Named) == 0 {
+			continue
+		}
+		labels := l.labelsOn(use.Node.Dim, arrays)
 		for _, label := range use.Named {
-			if !slices.Contains(l.Store.Labels(use.Node.Dim), data.CanonicalLabel(label)) {
-				l.refuse(use.Factor.Span, "Check its spelling and letter case.", "no row of %s has the label %q in %s", use.Data.Origin, label, lang.QuoteName(use.Data.Name))
+			if slices.Contains(labels, data.CanonicalLabel(label)) {
+				continue
+			}
+			hint := "Check its spelling and letter case."
+			if near, ok := lang.Nearest(label, labels); ok {
+				hint = fmt.Sprintf("Did you mean %q?", near)
+			}
+			unseen = append(unseen, l.Store.Model.Source.Errorf(use.Factor.Span, "no row of %s has the label %q in %s",
+				use.Data.Origin, label, lang.QuoteName(use.Data.Name)).WithHint("%s", hint))
+		}
+	}
+	return unseen
+}
+
+// labelsOn returns the labels that the data give an axis, with those of the rows taken from a summary's arrays.
+func (l *Layout) labelsOn(dim *expr.Dim, arrays []summary.Array) (labels []string) {
+	for _, d := range dim.Root().LabelSources {
+		if !l.isGone(d) {
+			values, _ := l.Store.Texts(d)
+			labels = append(labels, values...)
+		}
+		for _, a := range arrays {
+			if a.Name == l.Name(d) {
+				labels = append(labels, a.Labels...)
 			}
 		}
 	}
-	return restored
+	for k, label := range labels {
+		labels[k] = data.CanonicalLabel(label)
+	}
+	return labels
 }
 
 // checkConstants makes the checks that are the same in every row. Their constants may have changed since
