@@ -10,19 +10,16 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-func (c *compiler) findFamily(name string) *dist.Family {
-	for _, family := range slices.Backward(c.Families) {
-		if family.Name == name {
-			return family
-		}
-	}
-	return nil
-}
+func (c *compiler) findFamily(name string) *dist.Family { return dist.Find(c.Families, name) }
 
 func (c *compiler) family(call *lang.Call) *dist.Family {
 	name := call.Func.Name
 	if family := c.findFamily(name); family != nil {
-		return formOf(family, call)
+		family = formOf(family, call)
+		if err := PrepareFamily(family); err != nil {
+			fault.Raise(c.errorf(call.Func, "%v", err).WithHint("The fault is in the Go code that defines %s.", name))
+		}
+		return family
 	}
 	err := c.errorf(call.Func, "there is no distribution %s", name)
 	if hint := foreignSpelling(name); hint != "" {
@@ -38,17 +35,17 @@ func (c *compiler) family(call *lang.Call) *dist.Family {
 			fault.Raise(err.WithHint("Did you mean %s?", Signature(c.findFamily(near))))
 		}
 	}
-	fault.Raise(err.WithHint("The distributions are: %s.", joinWords(names, "and")))
+	fault.Raise(err.WithHint("The distributions are: %s.\nlogdensity declares a new one.", joinWords(names, "and")))
 	return nil
 }
 
-// formOf returns the form of a family that a call names all the arguments of, or else the family itself.
+// formOf returns the form of a family whose arguments a call names, unless it names one of the family's own too.
 func formOf(family *dist.Family, call *lang.Call) *dist.Family {
-	isUnnamed := func(param dist.Param) bool {
-		return !slices.ContainsFunc(call.Args, func(arg lang.Arg) bool { return arg.Name != nil && arg.Name.Name == param.Name })
+	isNamed := func(param dist.Param) bool {
+		return slices.ContainsFunc(call.Args, func(arg lang.Arg) bool { return arg.Name != nil && arg.Name.Name == param.Name })
 	}
 	for _, form := range family.Forms {
-		if !slices.ContainsFunc(form.Params, isUnnamed) {
+		if slices.ContainsFunc(form.Params, isNamed) && !slices.ContainsFunc(family.Params, isNamed) {
 			return form.Family
 		}
 	}
@@ -137,6 +134,9 @@ func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments
 			fault.Raise(c.tooManyArguments(arg.Value, family))
 		}
 		param := family.Params[position]
+		if param.MustBeNamed && len(param.Alternatives) == 0 {
+			fault.Raise(c.errorf(arg.Value, "the %s of %s must be named", param.Name, family.Name).WithHint("Write %s.", Signature(family)))
+		}
 		if param.MustBeNamed {
 			fault.Raise(c.errorf(arg.Value, "the spread of %s must be named, since other tools differ on what it means", family.Name).
 				WithHint("Write %s.", offerSpellings(param, arg.Value)))
@@ -187,15 +187,7 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 			return
 		}
 	}
-	if family.New != nil {
-		allowed = append(allowed, "censored")
-	}
-	if family.New != nil || family.Improper {
-		allowed = append(allowed, "lower", "upper")
-	}
-	if !priorOnly(family) {
-		allowed = append(allowed, "weight")
-	}
+	allowed = append(allowed, Modifiers(family)...)
 	if !slices.Contains(allowed, written.Name) {
 		fault.Raise(c.errorf(arg.Name, "%s has no argument %s", family.Name, written.Name).WithHint("%s", argumentAdvice(written.Name, allowed, family)))
 	}
@@ -203,6 +195,22 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 		fault.Raise(c.errorf(arg.Name, "%s is given twice", written.Name).WithHint("Remove one of the two."))
 	}
 	bound.modifiers = append(bound.modifiers, written)
+}
+
+// Modifiers lists the named arguments that a family takes besides its parameters.
+func Modifiers(family *dist.Family) (names []string) {
+	if family.New != nil || family.Improper {
+		names = append(names, "lower", "upper")
+	}
+	if family.New != nil {
+		names = append(names, "censored")
+	}
+	if !priorOnly(family) {
+		names = append(names, "weight")
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return slices.ContainsFunc(family.Params, func(param dist.Param) bool { return param.Name == name })
+	})
 }
 
 func argumentAdvice(name string, allowed []string, family *dist.Family) string {

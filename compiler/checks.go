@@ -49,7 +49,7 @@ func (c *compiler) addChecks(f *Factor) {
 			checks = append(checks, check)
 		}
 	}
-	checks = slices.Concat(conditionChecks(f), c.spreadChecks(f), checks, c.functionChecks(f))
+	checks = slices.Concat(conditionChecks(f), c.spreadChecks(f), checks, c.conditionsOf(f), c.functionChecks(f))
 	if f.Family.Ordered {
 		checks = append(checks, c.orderChecks(f)...)
 	}

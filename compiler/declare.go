@@ -90,8 +90,11 @@ func newDraw(statement *lang.Draw, target lang.Expr) *draw {
 func (c *compiler) declare(statements []lang.Statement) {
 	c.statements = statements
 	c.uses = uses{rank: map[string]int{}, byOthers: map[string]bool{}, any: map[string]bool{}}
+	isLibrary := false
 	for _, statement := range statements {
 		switch statement := statement.(type) {
+		case *lang.Density, *lang.Rule:
+			isLibrary = true
 		case *lang.Definition:
 			name, subscripts := element(statement.Target)
 			s := c.symbol(name)
@@ -116,7 +119,7 @@ func (c *compiler) declare(statements []lang.Statement) {
 			d.unknown = s
 		}
 	}
-	if len(c.draws) == 0 && len(c.order) == 0 {
+	if len(c.draws) == 0 && len(c.order) == 0 && !isLibrary {
 		fault.Raise(c.errorf(lang.Span{}, "the model is empty").WithHint("A model has statements such as `theta ~ Normal(0, 1)`."))
 	}
 }

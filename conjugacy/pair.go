@@ -21,6 +21,9 @@ type Pair struct {
 	Family *dist.Family
 	// Terms are the functions of the unknown x in the family's log density, such as "log(x)" and "x".
 	Terms []string
+	// Base is any further part of the log density that has no multiple to learn, such as "-1.5*log(x)". The
+	// prior must have just that, and no child may add to it.
+	Base string
 	// Params give the family's parameters from c1, c2, …, the total multiples of the Terms. They can
 	// also use lower, the greatest lower bound on x; only then may the prior and the children bound it.
 	Params []string
@@ -57,6 +60,9 @@ func (p *Pair) takesBounds() bool {
 // accepts reports whether an unknown's priors allow just the values that the pair's family does.
 func (p *Pair) accepts(part *Part, v *expr.Variable) bool {
 	if declared := part.Declared(v); v.Discrete != p.Family.Discrete || declared.Kind > dist.KindLogNormal {
+		return false
+	}
+	if p.Base != "" && len(part.Priors(v)) == 0 {
 		return false
 	}
 	for _, site := range part.Priors(v) {
@@ -110,7 +116,15 @@ func (p *Pair) collect(part *Part, v *expr.Variable, sites []*Site, power float6
 			return nil, k.mismatch(site)
 		}
 		sorted := kernelSite{Site: site, rest: part.Model.Graph.Const(0)}
-		for _, term := range part.Expander.Expand(site.LogDensity) {
+		density := site.LogDensity
+		if p.Base != "" && site.Factor.Var == v {
+			base, err := site.Subject.Graph().Formula(p.Base, map[string]*expr.Node{"x": site.Subject})
+			if err != nil {
+				return nil, &Mismatch{Site: site, Blame: part.Vars, Reason: err.Error()}
+			}
+			density = density.Minus(base)
+		}
+		for _, term := range p.expand(part.Expander, density) {
 			if !k.place(&sorted, term) {
 				return nil, k.mismatch(site)
 			}
@@ -121,6 +135,14 @@ func (p *Pair) collect(part *Part, v *expr.Variable, sites []*Site, power float6
 		k.sites = append(k.sites, sorted)
 	}
 	return k, nil
+}
+
+// expand multiplies squares out, as (x − m)² must be to show its x² and x, unless the Terms have powers of sums.
+func (p *Pair) expand(expander *expr.Expander, density *expr.Node) []expr.Term {
+	if p.AnyPower || slices.ContainsFunc(p.Terms, func(term string) bool { return strings.Contains(term, ")^") }) {
+		return expander.Expand(density)
+	}
+	return expander.ExpandSquares(density)
 }
 
 // findPower takes the power from the prior if it can, so that a child is blamed for any clash.

@@ -1,6 +1,7 @@
 package conjugacy
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/special"
@@ -26,7 +28,7 @@ type boundKernel struct {
 	sites []boundKernelSite
 	// family gives the parameters and then the log normaliser, from the multiples and the lower bound.
 	family *eval.Program
-	terms  *eval.Program // of x
+	terms  *eval.Program // of x, and then the Base
 }
 
 type boundKernelSite struct {
@@ -74,7 +76,7 @@ func (b *boundKernel) compileFamily() error {
 	if len(pair.Params) != len(pair.Family.Params) {
 		return fmt.Errorf("the %s rule needs a formula for each of its family's parameters", pair.Family.Name)
 	}
-	var errs []error
+	errs := []error{compiler.PrepareFamily(pair.Family)}
 	formula := func(text string, names map[string]*expr.Node) *expr.Node {
 		n, err := g.Formula(text, names)
 		errs = append(errs, err)
@@ -86,6 +88,7 @@ func (b *boundKernel) compileFamily() error {
 		multiples[fmt.Sprint("c", j+1)] = g.Cell(j)
 		terms = append(terms, formula(text, map[string]*expr.Node{"x": g.Cell(0)}))
 	}
+	terms = append(terms, formula(cmp.Or(pair.Base, "0"), map[string]*expr.Node{"x": g.Cell(0)}))
 	x := &expr.Variable{Name: "x", Support: pair.Support}
 	params := map[string]*expr.Node{"x": g.Make(expr.Ref, expr.Attr{Var: x})}
 	for j, text := range pair.Params {
@@ -104,7 +107,7 @@ func (b *boundKernel) compileFamily() error {
 		return err
 	}
 	normaliser := g.Const(0)
-	for _, term := range expr.ExpanderOver(g, func(v *expr.Variable) bool { return v == x }).Expand(density) {
+	for _, term := range pair.expand(expr.ExpanderOver(g, func(v *expr.Variable) bool { return v == x }), density) {
 		if len(term.Powers) == 0 {
 			normaliser = term.Coef.Map(expr.Neg)
 		}
@@ -209,7 +212,7 @@ func (b *boundKernel) valid(members [][]float64, row int) bool {
 			return false
 		}
 	}
-	return true
+	return len(b.pair.Family.Conditions) == 0 || b.member(members, row) != nil
 }
 
 func (b *boundKernel) member(members [][]float64, row int) dist.Dist {
@@ -232,11 +235,20 @@ func (b *boundKernel) posterior(t *totals) *kernelPosterior {
 
 // logKernel is an element's share of the log density, where θ has the given value.
 func (p *kernelPosterior) logKernel(element int, theta float64) float64 {
-	total := 0.0
-	for j, term := range p.terms.All(eval.Inputs{Rows: 1, Columns: [][]float64{{special.Pow(theta, p.power)}}}) {
-		total += expr.WeightedProduct(p.multiples[j][element], term[0])
+	terms, base := p.termsAt(p.multiples, element, special.Pow(theta, p.power))
+	if _, fixed := p.fixed[element]; fixed { // no prior covers it
+		return terms
 	}
-	return total
+	return terms + base
+}
+
+// termsAt returns Σ multiple·term(x) for one element, and the Base at x.
+func (b *boundKernel) termsAt(multiples [][]float64, element int, x float64) (total, base float64) {
+	terms := b.terms.All(eval.Inputs{Rows: 1, Columns: [][]float64{{x}}})
+	for j := range multiples {
+		total += expr.WeightedProduct(multiples[j][element], terms[j][0])
+	}
+	return total, terms[len(multiples)][0]
 }
 
 func (p *kernelPosterior) LogEvidence() (float64, error) {

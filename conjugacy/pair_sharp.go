@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
-	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
@@ -67,10 +66,8 @@ func (p *kernelPosterior) sharpEvidence() (float64, error) {
 		}
 		posterior := p.member(p.members, element)
 		x := posterior.Mean()
-		share := p.member(priors, element).LogProb(x) - posterior.LogProb(x)
-		for j, term := range p.terms.All(eval.Inputs{Rows: 1, Columns: [][]float64{{x}}}) {
-			share += expr.WeightedProduct(p.sharp.gained[j][element], term[0])
-		}
+		gained, _ := p.termsAt(p.sharp.gained, element, x)
+		share := p.member(priors, element).LogProb(x) - posterior.LogProb(x) + gained
 		if math.IsNaN(share) || math.IsInf(share, 0) { // the mean has rounded to an end of the support
 			before := eval.At(priors[normaliser], element)
 			if share = eval.At(p.members[normaliser], element) - before; !(math.Abs(before) < sharpest) {

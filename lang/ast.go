@@ -12,7 +12,7 @@ type File struct {
 	Statements []Statement
 }
 
-// Statement is one of *Definition, *Draw, *Data and *Expect.
+// Statement is one of *Definition, *Draw, *Data, *Expect, *Density, *Rule and *Use.
 type Statement interface {
 	Where() Span
 	statement()
@@ -62,6 +62,32 @@ type Expect struct {
 	Written   string // the text after the `=`
 }
 
+// Density is `logdensity Name(Args) = Formula where Condition`, or the same with logmass.
+type Density struct {
+	Span
+	Name      *Name
+	Args      []*Name // the value, and then the parameters
+	Discrete  bool    // it is a logmass
+	Formula   Expr
+	Condition Expr // nil without `where`
+}
+
+// Rule is `rule Form = Dist`. The first argument of Dist is the value.
+type Rule struct {
+	Span
+	Form Expr
+	Dist *Call
+}
+
+// Use is `use "Path"`.
+type Use struct {
+	Span
+	Path string
+}
+
+func (*Density) statement()    {}
+func (*Rule) statement()       {}
+func (*Use) statement()        {}
 func (*Definition) statement() {}
 func (*Draw) statement()       {}
 func (*Data) statement()       {}

@@ -12,14 +12,28 @@ import (
 // is applied afterwards, and the scanner has already paired the brackets.
 
 type statementRule struct {
-	Data     *dataRule     `parser:"  @@"`
-	Expect   *expectRule   `parser:"| @@"`
-	Relation *relationRule `parser:"| @@"`
+	Data        *dataRule        `parser:"  @@"`
+	Expect      *expectRule      `parser:"| @@"`
+	Use         *useRule         `parser:"| @@"`
+	Declaration *declarationRule `parser:"| @@"`
+	Relation    *relationRule    `parser:"| @@"`
 }
 
 // data "file.csv"
 type dataRule struct {
 	Path lexer.Token `parser:"Data @Text"`
+}
+
+// use "file.bayes"
+type useRule struct {
+	Path lexer.Token `parser:"Use @Text"`
+}
+
+// logdensity Name(x, a) = … where a > 0, or rule … = Name(x, a)
+type declarationRule struct {
+	Left      expressionRule  `parser:"(Density | Rule) @@ Equals"`
+	Right     expressionRule  `parser:"@@"`
+	Condition *expressionRule `parser:"(Where @@)?"`
 }
 
 // expect mean(theta) = 1.8 +- 0.01
@@ -91,6 +105,7 @@ func newVocabulary() vocabulary {
 		"Prefix": kindPrefix, "Infix": kindInfix, "Open": kindOpen, "Close": kindClose,
 		"Comma": kindComma, "Equals": kindEquals, "Tilde": kindTilde, "PlusMinus": kindPlusMinus,
 		"For": kindFor, "In": kindIn, "Where": kindWhere, "Data": kindData, "Expect": kindExpect,
+		"Use": kindUse, "Density": kindDensity, "Rule": kindRule,
 	} {
 		symbols[name] = lexer.TokenType(k)
 	}

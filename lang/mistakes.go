@@ -80,6 +80,11 @@ func (p *parser) misfitAt(index int) misfit {
 	return m
 }
 
+// breaksForm reports whether the fault lies in a statement's outline, and not within one of its formulas.
+func (m misfit) breaksForm() bool {
+	return m.open.kind == kindEnd && m.previous.kind.endsOperand() && !m.found.kind.endsOperand()
+}
+
 // explain words the fault of the token at index, which the grammar did not expect.
 func (p *parser) explain(index int) *Diagnostic {
 	m := p.misfitAt(index)
@@ -88,6 +93,12 @@ func (p *parser) explain(index int) *Diagnostic {
 		return p.unexpected(m).WithHint(dataForm)
 	case index > 0 && p.tokens[0].kind == kindExpect && m.open.kind == kindEnd:
 		return p.unexpected(m).WithHint(expectForm)
+	case index > 0 && p.tokens[0].kind == kindUse:
+		return p.unexpected(m).WithHint(useForm)
+	case index > 0 && p.tokens[0].kind == kindDensity && m.breaksForm():
+		return p.unexpected(m).WithHint(densityForm)
+	case index > 0 && p.tokens[0].kind == kindRule && m.breaksForm():
+		return p.unexpected(m).WithHint(ruleForm)
 	case m.found.kind == kindPlusMinus:
 		return p.src.Errorf(m.found.Span, "± belongs only in an expect statement").
 			WithHint("Write an uncertain value as x ~ Normal(1.8, sd=0.1).")

@@ -113,20 +113,19 @@ func (s *scanner) number(length int) (token, *Diagnostic) {
 	return s.take(kindNumber, length), nil
 }
 
-// word reads a name or keyword. `data` and `expect` are keywords only where a name could not stand.
+// word reads a name or keyword. Those that open a statement are keywords only where a name could not stand.
 func (s *scanner) word(length int) token {
 	t := s.take(kindName, length)
 	t.kind = wordKind(t.text)
-	if s.previous != kindEnd || t.text != "data" && t.text != "expect" {
+	opening := openingKind(t.text)
+	if s.previous != kindEnd || opening == kindName {
 		return t
 	}
 	after := strings.TrimLeftFunc(s.rest()[length:], isBlank)
 	r, _ := utf8.DecodeRuneInString(after)
-	if closingQuotes(r) != "" || startsName(r) && wordKind(after[:nameLength(after)]) == kindName {
-		t.kind = kindExpect
-		if t.text == "data" {
-			t.kind = kindData
-		}
+	if closingQuotes(r) != "" || startsName(r) && wordKind(after[:nameLength(after)]) == kindName ||
+		opening == kindRule && s.startsRule(after) {
+		t.kind = opening
 	}
 	return t
 }

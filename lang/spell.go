@@ -55,9 +55,9 @@ func (r *row) mark(k markKind) int {
 // speller writes a statement's tokens in their plain spelling, with the standard spaces.
 type speller struct {
 	row
-	isExpect bool
-	previous token
-	groups   []group // the statement itself, then each open bracket
+	hasKeyword bool // so its sign is not lined up
+	previous   token
+	groups     []group // the statement itself, then each open bracket
 }
 
 type group struct {
@@ -74,7 +74,7 @@ type term struct {
 
 // spell reads the statement that starts with first, and returns it with the offset of its end.
 func spell(first token, tokens *scanner) (*row, int) {
-	s := speller{isExpect: first.kind == kindExpect, groups: []group{{list: -1}}}
+	s := speller{hasKeyword: first.kind.opensStatement(), groups: []group{{list: -1}}}
 	end := first.Start
 	for t := first; t.kind != kindEnd; t, _ = tokens.next() {
 		switch {
@@ -118,7 +118,14 @@ func (s *speller) add(t token) {
 	case kindEquals, kindTilde:
 		s.sign(t.text)
 	case kindFor, kindIn, kindWhere, kindPlusMinus:
-		in.compact = t.kind == kindIn
+		if in.compact = t.kind == kindIn; t.kind == kindWhere && s.hasKeyword {
+			// A long declaration breaks between its density and its conditions.
+			s.write(" where")
+			s.endTerms(levelRange)
+			s.write(" ")
+			s.startTerm(afterOperator, levelRange)
+			break
+		}
 		s.write(" " + t.text + " ")
 	case kindNumber:
 		s.write(plainNumber(t.text))
@@ -126,7 +133,7 @@ func (s *speller) add(t token) {
 		s.write(quote(unquote(t.text), `"`))
 	default:
 		s.write(t.text)
-		if t.kind == kindData || t.kind == kindExpect || t.text == "not" {
+		if t.kind.opensStatement() || t.text == "not" {
 			s.write(" ")
 		}
 	}
@@ -139,7 +146,7 @@ func (s *speller) sign(text string) {
 	}
 	s.endTerms(levelRange)
 	s.write(" ")
-	if !s.isExpect && len(s.inner) == 0 && s.width <= widestLeft {
+	if !s.hasKeyword && len(s.inner) == 0 && s.width <= widestLeft {
 		s.signAt, s.signColumn = len(s.text), s.width
 	}
 	s.write(text + " ")

@@ -11,6 +11,10 @@ func (p *parser) statement() Statement {
 		return p.data(span, rule.Data)
 	case rule.Expect != nil:
 		return p.expect(span, rule.Expect)
+	case rule.Use != nil:
+		return p.use(span, rule.Use)
+	case rule.Declaration != nil:
+		return p.declaration(span, rule.Declaration)
 	case p.captured(rule.Relation.Sign).kind == kindTilde:
 		return p.draw(span, rule.Relation)
 	}

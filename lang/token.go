@@ -22,6 +22,9 @@ const (
 	kindWhere
 	kindData
 	kindExpect
+	kindUse
+	kindDensity // logdensity or logmass
+	kindRule
 	kindParsed // a stretch that is already a tree; see parser.shorten
 )
 
@@ -37,6 +40,26 @@ type token struct {
 func (k kind) endsOperand() bool {
 	return k == kindName || k == kindNumber || k == kindText || k == kindClose || k == kindParsed
 }
+
+// openingKind returns the kind of a word that can be the keyword of a statement, or else kindName.
+func openingKind(word string) kind {
+	switch word {
+	case "data":
+		return kindData
+	case "expect":
+		return kindExpect
+	case "use":
+		return kindUse
+	case "logdensity", "logmass":
+		return kindDensity
+	case "rule":
+		return kindRule
+	}
+	return kindName
+}
+
+// opensStatement reports whether a token of this kind is the keyword of a statement.
+func (k kind) opensStatement() bool { return k >= kindData && k <= kindRule }
 
 // wordKind tells the reserved words from names.
 func wordKind(word string) kind {

@@ -73,6 +73,12 @@ func fileTree(file *File) string {
 			text = trees(s.Targets) + " ~ " + tree(s.Dist) + clausesTree(s.Clauses)
 		case *Data:
 			text = "file " + s.Path
+		case *Use:
+			text = "library " + s.Path
+		case *Rule:
+			text = "form " + tree(s.Form) + " is " + tree(s.Dist)
+		case *Density:
+			text = fmt.Sprint("family ", s.Name.Name, len(s.Args), s.Discrete, tree(s.Formula), clausesTree(Clauses{Condition: s.Condition}))
 		case *Expect:
 			text = fmt.Sprintf("check %s is %v within %v", tree(s.Subject), s.Value, s.Tolerance)
 		}

@@ -39,14 +39,14 @@ func Compile(source *lang.Source, options Options) (*Model, error) {
 
 // open parses a model and opens its data.
 func open(source *lang.Source, options Options) (*Model, error) {
-	if options.Library.Families == nil && options.Library.Rules == nil {
-		options.Library = Builtin()
-	}
 	if options.Level = cmp.Or(options.Level, 0.95); !(options.Level > 0 && options.Level < 1) {
 		return nil, fmt.Errorf("the level must lie between 0 and 1, but it is %v", options.Level)
 	}
 	file, err := lang.Parse(source)
 	if err != nil {
+		return nil, err
+	}
+	if options.Library, err = options.Library.With(file); err != nil {
 		return nil, err
 	}
 	m, files := &Model{options: options, file: file}, options.Data

@@ -12,6 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/runtime/internal/declare"
 	"github.com/bayesrun/bayesrun/runtime/summary"
 )
 
@@ -23,6 +24,16 @@ type Library struct {
 
 // Builtin returns the library that bayesrun comes with. Append to its fields to extend it.
 func Builtin() Library { return Library{Families: dist.Families(), Rules: conjugacy.Rules()} }
+
+// With returns the library followed by the distributions and rules that a model declares, or takes from other
+// files with use. Compile does this itself.
+func (l Library) With(file *lang.File) (extended Library, err error) {
+	if l.Families == nil && l.Rules == nil {
+		l = Builtin()
+	}
+	extended.Families, extended.Rules, err = declare.Extend(file, l.Families, l.Rules)
+	return extended, err
+}
 
 // Setting gives a name a value, written as in a model, over any other that it has.
 type Setting struct{ Name, Value string }

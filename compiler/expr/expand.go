@@ -288,3 +288,26 @@ func (e *Expander) choice(n *Node) []Term {
 	}
 	return e.gather(terms)
 }
+
+// ExpandSquares is Expand with the squares of sums multiplied out too. That costs digits, so Expand leaves them.
+func (e *Expander) ExpandSquares(n *Node) []Term {
+	isSquare := func(power Power) bool { return power.Exponent == 2 && power.Base.Op == Add }
+	terms := e.Expand(n)
+	if !slices.ContainsFunc(terms, func(term Term) bool { return slices.ContainsFunc(term.Powers, isSquare) }) {
+		return terms
+	}
+	var all []Term
+	for _, term := range terms {
+		product := []Term{e.term(term.Coef, slices.DeleteFunc(slices.Clone(term.Powers), isSquare))}
+		for _, power := range term.Powers {
+			for k := 0; k < 2 && isSquare(power); k++ {
+				var opened bool
+				if product, opened = e.product(Mul, product, e.Expand(power.Base)); !opened {
+					return terms
+				}
+			}
+		}
+		all = append(all, product...)
+	}
+	return e.gather(all)
+}

@@ -118,7 +118,7 @@ func (f *formula) compile(e lang.Expr) *Node {
 		if n := f.names[e.Name]; n != nil {
 			return n
 		}
-		if e.Name == "pi" {
+		if e.Name == "pi" || e.Name == "π" {
 			return f.graph.Const(math.Pi)
 		}
 	case *lang.Unary:

@@ -66,7 +66,7 @@ func (t *trial) inBatches(o observations, batches ...func(row int) bool) edit {
 }
 
 func (t *trial) refit(edits ...edit) *fit {
-	edited := example{t.example.library, t.part.Model.Source.Text}
+	edited := example{t.example.library, t.example.name, t.part.Model.Source.Text}
 	slices.SortFunc(edits, func(a, b edit) int { return b.Start - a.Start })
 	for _, e := range edits {
 		edited.text = edited.text[:e.Start] + e.text + edited.text[e.End:]
@@ -135,7 +135,9 @@ const numericalQuantile = 1e-6
 // leaveOneOut uses p(row | the others) = evidence(all the rows)/evidence(the others).
 func (t *trial) leaveOneOut() {
 	o, want := t.observations(), 0.0
-	got := fault.Must(t.example.compile(true).Fit(t.ctx)).ElpdLoo
+	model := t.example.compile(true)
+	defer model.Close()
+	got := fault.Must(model.Fit(t.ctx)).ElpdLoo
 	for left := range o.rows {
 		var others *fit
 		err := fault.Catch(func() { others = t.refit(t.inBatches(o, func(row int) bool { return row != left })) })

@@ -78,12 +78,21 @@ func (t *trial) chart(inside expr.Values) []coordinate {
 // edge finds where the density ends on the way to a prior's bound. The data can move that, as they do
 // for the top of a Uniform.
 func (t *trial) edge(e element, inside expr.Values, bound float64) float64 {
-	if math.IsInf(bound, 0) || e.Discrete {
+	if e.Discrete {
 		return bound
 	}
 	start := e.in(inside)
 	defer func() { inside[e.ID][e.at] = start }()
 	in, out := start, bound
+	if math.IsInf(bound, 0) { // any edge that matters lies not far beyond the draws
+		out = start
+		for _, draw := range t.drawn {
+			out = start + math.Copysign(max(math.Abs(out-start), 2*math.Abs(e.in(draw)-start)), bound)
+		}
+		if inside[e.ID][e.at] = out; t.logJoint(inside) > math.Inf(-1) {
+			return bound
+		}
+	}
 	for range 50 {
 		middle := (in + out) / 2
 		if inside[e.ID][e.at] = middle; t.logJoint(inside) > math.Inf(-1) {

@@ -43,6 +43,15 @@ func usedRows(f *fit, factor *compiler.Factor) []row {
 }
 
 func (r row) logDensity(f *compiler.Factor) formula {
+	once := r.logDensityOnce(f)
+	if f.Weight == nil {
+		return once
+	}
+	weight := r.known(f.Weight)
+	return func(values expr.Values) float64 { return weight * once(values) }
+}
+
+func (r row) logDensityOnce(f *compiler.Factor) formula {
 	switch kind := f.Family.Kind; {
 	case f.Family.Improper:
 		return r.formula(f.LogDensity)

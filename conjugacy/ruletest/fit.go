@@ -13,12 +13,12 @@ import (
 
 // example is a model, and a library whose only rule is the one under test.
 type example struct {
-	library runtime.Library
-	text    string
+	library    runtime.Library
+	name, text string
 }
 
 func (e example) compile(leaveOneOut bool) *runtime.Model {
-	source := fault.Must(lang.NewSource("example", []byte(e.text)))
+	source := fault.Must(lang.NewSource(e.name, []byte(e.text)))
 	return fault.Must(runtime.Compile(source, runtime.Options{Library: e.library, LOO: leaveOneOut}))
 }
 
@@ -34,8 +34,14 @@ type fit struct {
 
 func (e example) fit(ctx context.Context) *fit {
 	f := new(fit)
-	e.library.Rules = []conjugacy.Rule{spyRule{e.library.Rules[0], f}}
-	fault.Must(e.compile(false).Fit(ctx))
+	e.library.Rules = []conjugacy.Rule{spyRule{e.library.Rules[0], func(seen fit) {
+		if f.solver == nil { // a fit may go on to try other priors
+			*f = seen
+		}
+	}}}
+	model := e.compile(false)
+	defer model.Close()
+	fault.Must(model.Fit(ctx))
 	if f.solver == nil || len(f.part.Vars) != len(f.part.Model.Variables) {
 		fail("the rule does not solve all of this model's unknowns together")
 	}
@@ -47,7 +53,7 @@ func (e example) fit(ctx context.Context) *fit {
 // spyRule notes what a rule is bound to, which the runtime otherwise keeps to itself.
 type spyRule struct {
 	conjugacy.Rule
-	notes *fit
+	note func(fit)
 }
 
 func (r spyRule) Match(part *conjugacy.Part) (conjugacy.Match, *conjugacy.Mismatch) {
@@ -55,21 +61,22 @@ func (r spyRule) Match(part *conjugacy.Part) (conjugacy.Match, *conjugacy.Mismat
 	if match == nil {
 		return nil, mismatch
 	}
-	return spyMatch{match, part, r.notes}, nil
+	return spyMatch{match, part, r.note}, nil
 }
 
 type spyMatch struct {
 	conjugacy.Match
-	part  *conjugacy.Part
-	notes *fit
+	part *conjugacy.Part
+	note func(fit)
 }
 
 func (m spyMatch) Bind(env conjugacy.Env) (conjugacy.Solver, error) {
 	solver, err := m.Match.Bind(env)
-	*m.notes = fit{part: m.part, env: env, solver: solver}
+	seen := fit{part: m.part, env: env, solver: solver}
 	if periodic, ok := m.Match.(conjugacy.Periodic); ok {
-		m.notes.period = periodic.Period()
+		seen.period = periodic.Period()
 	}
+	m.note(seen)
 	return solver, err
 }
 

@@ -20,7 +20,9 @@ func (t *trial) predictive() {
 		skip("the quantiles of an angle depend on where the circle is cut")
 	}
 	sink := &oneRow{row: max(first.indexes[0], 1)}
-	fault.Must(t.example.compile(false).Predict(t.ctx, nil, func() runtime.PredictionSink { return sink }))
+	model := t.example.compile(false)
+	defer model.Close()
+	fault.Must(model.Predict(t.ctx, nil, func() runtime.PredictionSink { return sink }))
 
 	// A sampled quantile rests on 100,000 draws.
 	allowed := map[runtime.Method]float64{runtime.Quadrature: 1e-5, runtime.Sampled: 1e-2}[sink.method]

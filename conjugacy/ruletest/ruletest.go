@@ -15,7 +15,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"testing"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -23,16 +22,27 @@ import (
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
+// T is what Run needs of a *testing.T. Naming no such type keeps package testing out of the command.
+type T[Self any] interface {
+	Helper()
+	Parallel()
+	Context() context.Context
+	Run(name string, test func(Self)) bool
+	Logf(format string, args ...any)
+	Errorf(format string, args ...any)
+	Fatalf(format string, args ...any)
+}
+
 // Run checks a rule on each of its Info().Examples. families are those that it needs besides the
 // built-in ones.
-func Run(t *testing.T, rule conjugacy.Rule, families ...*dist.Family) {
+func Run[Test T[Test]](t Test, rule conjugacy.Rule, families ...*dist.Family) {
 	t.Helper()
 	info := rule.Info()
 	if len(info.Examples) == 0 {
 		t.Fatalf("the %s rule has no Examples to check it on", info.Name)
 	}
 	for _, example := range info.Examples {
-		t.Run(example.Child, func(t *testing.T) {
+		t.Run(example.Child, func(t Test) {
 			t.Parallel()
 			outcomes, err := Check(t.Context(), example.Model, rule, families...)
 			if err != nil {
@@ -81,8 +91,12 @@ func (o Outcome) Failed() bool { return o.Err != nil && !errors.Is(o.Err, ErrNot
 // as that the rule does not solve the model.
 func Check(ctx context.Context, model string, rule conjugacy.Rule, families ...*dist.Family) (outcomes []Outcome, err error) {
 	library := runtime.Library{Families: append(dist.Families(), families...), Rules: []conjugacy.Rule{rule}}
+	return example{library: library, name: "example", text: model}.check(ctx)
+}
+
+func (e example) check(ctx context.Context) (outcomes []Outcome, err error) {
 	err = fault.Catch(func() {
-		t := newTrial(ctx, example{library: library, text: model})
+		t := newTrial(ctx, e)
 		for _, check := range []struct {
 			property Property
 			run      func()

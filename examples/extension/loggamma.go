@@ -1,8 +1,6 @@
 package main
 
 import (
-	"math"
-
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -14,26 +12,6 @@ var logGamma = &dist.Family{
 	Doc:        "The log of a Gamma(shape, rate).",
 	Params:     []dist.Param{{Name: "shape", Domain: dist.Positive}, {Name: "rate", Domain: dist.Positive}},
 	LogDensity: "shape*log(rate) - lgamma(shape) + shape*x - rate*exp(x)",
-	New: func(args []float64) dist.Dist {
-		shape, rate := args[0], args[1]
-		return logGammaDist{shape: shape, rate: rate, Dist: dist.Custom{
-			Range: dist.Support{Lower: math.Inf(-1), Upper: math.Inf(1)},
-			Log: func(x float64) float64 {
-				fromPeak := x - math.Log(shape/rate) // measured from there, a huge shape loses no digits
-				return shape * (fromPeak - math.Expm1(fromPeak))
-			},
-		}.Dist()}
-	},
-}
-
-// logGammaDist adds a name to the numerical distribution, so that reports can print it.
-type logGammaDist struct {
-	dist.Dist
-	shape, rate float64
-}
-
-func (d logGammaDist) Describe() dist.Description {
-	return dist.Description{Family: "LogGamma", Args: []dist.Arg{{Name: "shape", Value: d.shape}, {Name: "rate", Value: d.rate}}}
 }
 
 // logGammaRule fits wherever the log density is c1·x + c2·exp(x), plus what does not depend on x.

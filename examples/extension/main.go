@@ -1,4 +1,4 @@
-// Mybayesrun is bayesrun with one more distribution and one more rule.
+// Mybayesrun is bayesrun with one more distribution and two more rules.
 package main
 
 import (
@@ -13,6 +13,6 @@ func main() { os.Exit(cli.Main(library())) }
 func library() runtime.Library {
 	library := runtime.Builtin()
 	library.Families = append(library.Families, logGamma)
-	library.Rules = append(library.Rules, logGammaRule)
+	library.Rules = append(library.Rules, logGammaRule, windowRule{})
 	return library
 }

@@ -17,12 +17,17 @@ type Custom struct {
 	Log func(x float64) float64
 	// Cumulative is P(X <= x). It is optional, and makes the CDF and quantiles quicker.
 	Cumulative func(x float64) float64
+	// Slope is the derivative of Log, and Size the sum of the sizes of its terms. They are optional, and keep a
+	// very narrow peak accurate where those terms are huge and cancel.
+	Slope, Size func(x float64) float64
 }
 
 // Dist completes the distribution. The numerical work is done once, on first use.
-func (c Custom) Dist() Dist {
+func (c Custom) Dist() Dist { return c.complete() }
+
+func (c Custom) complete() *custom {
 	d := &custom{definition: c}
-	d.table = sync.OnceValue(func() *table { return newTable(c.Range, c.Log) })
+	d.table = sync.OnceValue(func() *table { return newTable(c.Range, c.fromPeak()) })
 	d.moments = sync.OnceValues(func() (float64, float64) { return d.table().moments(1) })
 	return d
 }

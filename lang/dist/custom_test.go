@@ -36,7 +36,7 @@ func TestCustomFromPlainFormulas(t *testing.T) {
 		{func(x float64) float64 { return lgamma(x+3) + lgamma(x+4) - lgamma(x+1) - lgamma(x+9) }, BetaNegBinomial{3, 2, 4}},
 	} {
 		for _, cumulative := range []func(float64) float64{nil, c.want.CDF} {
-			d := Custom{c.want.Support(), c.log, cumulative}.Dist()
+			d := Custom{Range: c.want.Support(), Log: c.log, Cumulative: cumulative}.Dist()
 			name := fmt.Sprintf("%#v: ", c.want)
 			for _, p := range []float64{1e-5, 0.03, 0.4} {
 				x := c.want.UpperQuantile(p)

@@ -4,7 +4,7 @@ import "math"
 
 // Families returns a fresh list of the built-in families.
 func Families() []*Family {
-	return append([]*Family{
+	families := append([]*Family{
 		normalFamily(), logNormalFamily(), halfNormalFamily(),
 		studentTFamily(), cauchyFamily(), halfCauchyFamily(),
 		gammaFamily(), exponentialFamily(), invGammaFamily(), scaledInvChiSqFamily(), weibullFamily(),
@@ -12,6 +12,10 @@ func Families() []*Family {
 		bernoulliFamily(), binomialFamily(), poissonFamily(), geometricFamily(), negBinomialFamily(),
 		discreteUniformFamily(), categoricalFamily(), orderedLogitFamily(),
 	}, familiesWithoutDist()...)
+	for _, family := range families {
+		family.prepared.Do(func() {}) // the tests check these, so that no run need
+	}
+	return families
 }
 
 // familiesWithoutDist are those of vectors and matrices, and the improper ones.

@@ -1,5 +1,7 @@
 package dist
 
+import "sync"
+
 // Family is a distribution as the language knows it.
 //
 // Its formulas are expressions of the model language in `x` and the names of its Params. Besides the
@@ -17,6 +19,8 @@ type Family struct {
 
 	// Lower and Upper are formulas for the ends of the support; empty means unbounded.
 	Lower, Upper string
+	// Conditions are comparisons that the parameters must meet, besides their domains, such as "a < b".
+	Conditions []string
 	// Open says that an observation cannot lie on Lower or Upper.
 	Open     bool
 	Discrete bool
@@ -31,9 +35,21 @@ type Family struct {
 	// "x" for a Normal and "log(x)" for a LogNormal. It is empty for other families.
 	NormalIn string
 
-	// New builds a member from valid values of Params. It is nil unless the family is a proper
-	// distribution of one number with scalar parameters.
+	// New builds a member from values of Params that lie in their domains, or returns nil if they break one of
+	// the Conditions. Only a proper distribution of one number has it. Such a family can leave it out, and is
+	// then given one that works numerically from LogDensity.
 	New func(args []float64) Dist
+	// Identity tells the family from others of its name, in summary files. It is set along with a missing New.
+	Identity string
+
+	prepared sync.Once
+	fault    error
+}
+
+// Prepare runs the work that completes and checks the family, unless it has been run, and returns its outcome.
+func (f *Family) Prepare(work func() error) error {
+	f.prepared.Do(func() { f.fault = work() })
+	return f.fault
 }
 
 // Form is a family in other parameters, as many as its own.

@@ -128,10 +128,10 @@ func (o *output) spareData(path string) error {
 	return nil
 }
 
-// spareDataOf spares the files of a model's data statements. It goes by the text, so that it protects
+// spareDataOf spares the files of a model's data and use statements. It goes by the text, so that it protects
 // them even if the model then fails, or --data replaces them.
 func (o *output) spareDataOf(source *lang.Source) error {
-	if o.existing == nil || !strings.Contains(source.Text, "data") {
+	if o.existing == nil || !strings.Contains(source.Text, "data") && !strings.Contains(source.Text, "use") {
 		return nil
 	}
 	file, err := lang.Parse(source)
@@ -141,11 +141,13 @@ func (o *output) spareDataOf(source *lang.Source) error {
 		return err
 	}
 	for _, statement := range file.Statements {
-		named, ok := statement.(*lang.Data)
-		if !ok {
-			continue
+		switch statement := statement.(type) {
+		case *lang.Data:
+			err = o.spareData(runtime.DataPath(source, statement))
+		case *lang.Use:
+			err = o.spare(statement.Resolve(source))
 		}
-		if err := o.spareData(runtime.DataPath(source, named)); err != nil {
+		if err != nil {
 			return err
 		}
 	}

@@ -165,6 +165,9 @@ func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 	if f.Where != nil {
 		facts = append(facts, "where "+spell(f.Where))
 	}
+	if f.Family.Identity != "" {
+		facts = append(facts, "density "+f.Family.Identity)
+	}
 	if f.Weight != nil {
 		facts = append(facts, "weighs "+spell(f.Weight))
 	}

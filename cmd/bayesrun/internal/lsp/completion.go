@@ -31,16 +31,18 @@ func (s *server) Completion(_ context.Context, params *protocol.CompletionParams
 	switch {
 	case at.kind != noWord && at.kind != nameWord:
 	case at.before.is(tildes):
-		o.addFamilies(s.library.Families)
+		o.addFamilies(s.familiesOf(d.latest))
 	case at.followsOperand():
 		o.addKeywords("for", "in", "where", "and", "or")
 	default:
-		if family := s.family(at.family); family != nil && at.startsArgument() {
-			o.addArguments(family, at.given)
+		if at.family != "" && at.startsArgument() {
+			if family := dist.Find(s.familiesOf(d.latest), at.family); family != nil {
+				o.addArguments(family, at.given)
+			}
 		}
 		o.addNames(d, at)
 		if at.startsStatement() {
-			o.addKeywords("data", "expect")
+			o.addKeywords(statementKeywords...)
 		}
 		for _, name := range compiler.FunctionNames() {
 			o.add(protocol.CompletionItem{Label: name, Kind: protocol.CompletionItemKindFunction})

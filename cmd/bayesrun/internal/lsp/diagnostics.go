@@ -50,12 +50,27 @@ func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
 	return list
 }
 
+// firstUse returns the place of the model's first use statement, or else its first line.
+func (r *revision) firstUse() lang.Span {
+	if file, err := lang.Parse(r.Source); err == nil {
+		for _, statement := range file.Statements {
+			if use, ok := statement.(*lang.Use); ok {
+				return use.Span
+			}
+		}
+	}
+	return r.lineSpan(1)
+}
+
 // locate puts a fault in data at the statement that names the file, and one with no place on the first line.
 func (r *revision) locate(err error) (at lang.Span, message string) {
 	at, message = r.lineSpan(1), err.Error()
 	if fault, ok := errors.AsType[*lang.Diagnostic](err); ok {
 		if message = strings.TrimSpace(fault.Message + "\n" + fault.Hint); fault.Source != nil {
 			at = fault.Span
+		}
+		if fault.Source != nil && fault.Source.Name != r.Name { // in a file that the model uses
+			at, message = r.firstUse(), strings.TrimSpace(fault.Headline()+"\n"+fault.Hint)
 		}
 	}
 	if fault, ok := errors.AsType[*data.Error](err); ok {

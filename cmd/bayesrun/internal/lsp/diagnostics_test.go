@@ -39,6 +39,7 @@ func TestDiagnostics(t *testing.T) {
 		"not text":            {"a = 1\nb\x00", fault, onLine(1, 1, 2), "not UTF-8"},
 		"a slip in a name":    {"y = [1, 2]; theta ~ Normal(0, 1)\ny ~ Normal(thetta, 1)", fault, onLine(1, 11, 17), "Did you mean theta?"},
 		"a warning":           {coin + "  spare = 2 ", warning, onLine(1, 2, 11), "nothing uses spare"},
+		"a wrong density":     {"logdensity E(x) = -2*x where x > 0", fault, onLine(0, 0, 34), "its total is 0.5"},
 		"a failed expect":     {coin + "expect mean(p) = 0.40\nexpect mean(p) = 0.45", warning, onLine(2, 0, 21), "mean(p) is 0.4, not 0.45"},
 		"a missing file":      {coin + `data "none.csv"`, fault, onLine(1, 0, 15), "there is no file"},
 		"a fault in a row":    {"w ~ Normal(m, v)\ndata \"d.csv\"", fault, onLine(1, 0, 12), `d.csv:3:1: column w: "8kg" is not a number`},

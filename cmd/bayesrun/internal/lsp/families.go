@@ -1,11 +1,13 @@
 package lsp
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -15,30 +17,45 @@ type argument struct {
 	meaning   string
 }
 
-// family returns the distribution of a name, or nil. As in the compiler, the last of that name counts.
-func (s *server) family(name string) *dist.Family {
-	for _, family := range slices.Backward(s.library.Families) {
-		if family.Name == name {
-			return family
+// familiesOf returns the distributions that a model can name. While a statement is being typed, those that are
+// declared above it still count.
+func (s *server) familiesOf(r *revision) []*dist.Family {
+	const mostTries = 5
+	source := r.Source
+	declares := slices.ContainsFunc([]string{"logdensity", "logmass", "use"}, func(word string) bool {
+		return strings.Contains(source.Text, word)
+	})
+	for try := 0; declares && try < mostTries; try++ {
+		file, err := lang.Parse(source)
+		if mistake, ok := errors.AsType[*lang.Diagnostic](err); ok {
+			before := source.Slice(lang.Span{End: mistake.Span.Start})
+			source = &lang.Source{Name: source.Name, Text: before[:max(strings.LastIndexByte(before, '\n'), 0)]}
+			continue
 		}
+		if extended, err := s.library.With(file); err == nil {
+			return extended.Families
+		}
+		break
 	}
-	return nil
+	return s.library.Families
 }
 
 func argumentsOf(family *dist.Family) (arguments []argument) {
 	for _, param := range family.Params {
 		arguments = append(arguments, describeParam(param))
 	}
-	isParam := func(name string) bool {
-		return slices.ContainsFunc(family.Params, func(param dist.Param) bool { return param.Name == name })
-	}
-	for _, bound := range []string{"lower", "upper"} {
-		if !family.Discrete && (family.New != nil || family.Improper) && !isParam(bound) {
-			arguments = append(arguments, argument{[]string{bound}, "optional; truncates the distribution"})
+	for _, form := range family.Forms {
+		for _, param := range form.Params {
+			arguments = append(arguments, argument{[]string{param.Name}, "in the other form, `" + compiler.Signature(form.Family) + "`"})
 		}
 	}
-	if family.New != nil {
-		arguments = append(arguments, argument{[]string{"censored"}, "optional; 1 for an observation known only to exceed its value"})
+	meanings := map[string]string{
+		"lower": "truncates the distribution", "upper": "truncates the distribution",
+		"censored": "1 for an observation known only to exceed its value, and -1 for one known to lie below it",
+		"weight":   "how many times an observed row counts",
+	}
+	for _, name := range compiler.Modifiers(family) {
+		arguments = append(arguments, argument{[]string{name}, "optional; " + meanings[name]})
 	}
 	return arguments
 }

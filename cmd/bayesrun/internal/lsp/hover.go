@@ -12,6 +12,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -32,9 +33,9 @@ func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*prot
 	switch {
 	case at.name() == "":
 	case at.before.is(tildes):
-		description = s.describeFamilyNamed(at.text)
+		description = describeFamilyNamed(s.familiesOf(r), at.text)
 	case at.family != "" && at.startsArgument() && r.assigns(at.after):
-		description = s.describeFamilyNamed(at.family)
+		description = describeFamilyNamed(s.familiesOf(r), at.family)
 	case !at.after.is(parentheses):
 		// Summaries are computed on demand, and an edit breaks that work off.
 		if err := guarded(func() { description = r.describeName(at.name()) }); err != nil && !r.outdated() {
@@ -47,8 +48,8 @@ func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*prot
 	return &protocol.Hover{Contents: markdown(description), Range: new(r.rangeOf(at.Span))}, nil
 }
 
-func (s *server) describeFamilyNamed(name string) string {
-	if family := s.family(name); family != nil {
+func describeFamilyNamed(families []*dist.Family, name string) string {
+	if family := dist.Find(families, name); family != nil {
 		return describeFamily(family)
 	}
 	return ""

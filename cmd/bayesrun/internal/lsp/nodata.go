@@ -47,7 +47,11 @@ func withoutData(file *lang.File, library runtime.Library, found findings) findi
 	if found.err == nil {
 		return found
 	}
-	_, err := compiler.Compile(file, compiler.Environment{Families: library.Families, Schema: emptySchema{}, Symbolic: true})
+	library, err := library.With(file)
+	if err != nil {
+		return findings{err: err}
+	}
+	_, err = compiler.Compile(file, compiler.Environment{Families: library.Families, Schema: emptySchema{}, Symbolic: true})
 	if err != nil {
 		return findings{err: err}
 	}

@@ -94,6 +94,8 @@ func (w word) name() string {
 	return ""
 }
 
+var statementKeywords = []string{"data", "expect", "use", "logdensity", "logmass", "rule"}
+
 // variables returns the words that can name a value: not those of calls, arguments or statements.
 func (t *text) variables() (variables []word) {
 	words := slices.Concat([]word{{}}, slices.Collect(t.words()), []word{{}})
@@ -106,7 +108,7 @@ func (t *text) variables() (variables []word) {
 			depth = max(0, depth-1)
 		case w.kind == nameWord:
 			before, after := words[k-1], words[k+1]
-			isKeyword := (w.text == "data" || w.text == "expect") && after.kind != symbolWord
+			isKeyword := slices.Contains(statementKeywords, w.text) && after.kind != symbolWord
 			isArgument := depth > 0 && t.assigns(after)
 			if !before.is(tildes) && !after.is(parentheses) && !isKeyword && !isArgument {
 				variables = append(variables, w)
