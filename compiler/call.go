@@ -165,7 +165,7 @@ func (c *compiler) lowerAggregate(e *lang.Call, arg lang.Expr, sc *scope) *expr.
 
 // aggregate returns a function of all the elements of a value. One that differs by row is written out.
 func (c *compiler) aggregate(function string, v value, at lang.Span) *expr.Node {
-	args := []*expr.Node{v.body}
+	args := []*expr.Node{c.withinForecasts(v.body)}
 	for _, dim := range v.shape {
 		args = append(args, c.size(dim))
 	}
@@ -178,6 +178,23 @@ func (c *compiler) aggregate(function string, v value, at lang.Span) *expr.Node 
 	}
 	c.written = append(c.written, writtenNode{n, at})
 	return n
+}
+
+// withinForecasts makes an element missing where it reads an unknown whose one range starts later, as that
+// of a forecast does. An aggregate then covers the range, as it does that of a definition.
+func (c *compiler) withinForecasts(element *expr.Node) *expr.Node {
+	for _, ref := range expr.Find(expr.Ref, element) {
+		s := c.symbols[ref.Var.Name]
+		if len(ref.Args) != 1 || ref.Args[0] != c.graph.Index(0) || len(s.draws) != 1 || len(s.definitions) > 0 {
+			continue
+		}
+		for _, f := range c.model.Factors {
+			if f.Var == ref.Var && len(f.Domain) == 1 && f.Subject == ref && !f.Domain[0].From.Is(1) {
+				element = element.Plus(f.Domain[0].From.Map(expr.LessEqual, ref.Args[0]).Map(expr.Only, c.graph.Const(0)))
+			}
+		}
+	}
+	return element
 }
 
 // unrollIfKnown writes an aggregate out, if its lengths are known and it is not too long.
@@ -209,6 +226,13 @@ func (c *compiler) lowerColumns(e *lang.Call, args []lang.Expr, sc *scope) value
 		fault.Raise(c.errorf(e, "columns takes vectors and numbers, and at least one vector").WithHint("Write it as in columns(1, x, x*z), with no subscripts."))
 	}
 	width := &expr.Dim{Length: c.graph.Const(float64(len(columns))), Owner: "the matrix's row"}
+	for _, column := range columns {
+		if name, ok := column.(*lang.Name); ok {
+			width.Names = append(width.Names, name.Name)
+		} else {
+			width.Names = append(width.Names, lang.FormatExpr(column))
+		}
+	}
 	options := append([]*expr.Node{c.graph.Index(1)}, bodies...)
 	return value{shape: []*expr.Dim{shape[0], width}, body: c.graph.Apply(expr.Select, options...)}
 }

@@ -23,6 +23,7 @@ type dimensions struct {
 	tables       map[*expr.Table]*expr.Dim
 	categoriesOf map[*expr.Variable]*expr.Dim // of an unknown that is drawn from a Categorical
 	labelsOf     map[*expr.Data]*expr.Dim
+	dateParts    map[datePart]*expr.Data
 	lookupsOn    map[*expr.Dim]subscriptPlace // for a lookup that has since been rewritten
 	lookups      map[*expr.Node]subscriptPlace
 	settled      bool // no axis can be joined to another any more
@@ -59,8 +60,8 @@ type numberedIndex struct {
 func newDimensions() dimensions {
 	return dimensions{
 		tables: map[*expr.Table]*expr.Dim{}, labelsOf: map[*expr.Data]*expr.Dim{},
-		categoriesOf: map[*expr.Variable]*expr.Dim{},
-		lookupsOn:    map[*expr.Dim]subscriptPlace{}, lookups: map[*expr.Node]subscriptPlace{},
+		categoriesOf: map[*expr.Variable]*expr.Dim{}, dateParts: map[datePart]*expr.Data{},
+		lookupsOn: map[*expr.Dim]subscriptPlace{}, lookups: map[*expr.Node]subscriptPlace{},
 	}
 }
 
@@ -134,6 +135,9 @@ func (c *compiler) join(a, b *expr.Dim, at lang.Span) {
 		root.Owner = other.Owner
 	}
 	root.LabelSources = append(root.LabelSources, other.LabelSources...)
+	if root.Names == nil {
+		root.Names = other.Names
+	}
 	other.JoinTo(root)
 }
 
@@ -184,7 +188,8 @@ func (c *compiler) settleDims() {
 			dim.Root().Length = c.resolve(dim.Root().Length)
 		}
 		for k := range v.Fixed {
-			v.Fixed[k].Ref, v.Fixed[k].Value = c.resolve(v.Fixed[k].Ref), c.resolve(v.Fixed[k].Value)
+			part := &v.Fixed[k]
+			part.Domain, part.Ref, part.Value = c.resolveDomain(part.Domain), c.resolve(part.Ref), c.resolve(part.Value)
 		}
 	}
 }
@@ -256,7 +261,7 @@ func (c *compiler) resolveLookup(n *expr.Node) *expr.Node {
 	}
 	root, subscript := n.Dim.Root(), c.resolve(n.Args[0])
 	if !root.Labelled() {
-		return c.position(n.Dim, subscript, at)
+		return c.position(n.Dim, c.asNumber(subscript), at)
 	}
 	switch subscript.Op {
 	case expr.Label:

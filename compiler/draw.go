@@ -284,11 +284,7 @@ func (l *drawLowering) excludeFixedElements() {
 			fault.Raise(l.errorf(definition, "an element of %s cannot be fixed, since %s draws them together", f.Var.Name, f.Family.Name).
 				WithHint("Draw a shorter vector, and define another name from it."))
 		}
-		fixed := expr.Find(expr.Ref, l.lowerTarget(definition.Target, nil).body)[0]
-		differs := l.graph.Const(0)
-		for k, subscript := range fixed.Args {
-			differs = differs.Map(expr.Or, f.Subject.Args[k].Map(expr.NotEqual, subscript))
-		}
+		differs := l.liesOutside(f.Subject, definition)
 		if f.Where != nil {
 			differs = differs.Map(expr.And, f.Where)
 		}

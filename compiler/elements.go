@@ -15,10 +15,21 @@ func (c *compiler) namesOneElement(target lang.Expr, clauses lang.Clauses) bool 
 	return len(subscripts) > 0 && len(c.indexNames(target, clauses)) == 0
 }
 
-// definedByElement reports whether a name has definitions, and each gives a single element.
+// namesPart reports whether a statement's left has a subscript without an index, as c[1] and ab["A", k] do.
+func (c *compiler) namesPart(target lang.Expr, clauses lang.Clauses) bool {
+	_, subscripts := element(target)
+	indexes := c.indexNames(target, clauses)
+	return slices.ContainsFunc(subscripts, func(subscript lang.Expr) bool {
+		varies := false
+		eachName(subscript, func(name *lang.Name) { varies = varies || indexes[name.Name] != nil })
+		return !varies
+	})
+}
+
+// definedByElement reports whether a name has definitions, and each gives a single element, row or column.
 func (c *compiler) definedByElement(s *symbol) bool {
 	return len(s.definitions) > 0 && !slices.ContainsFunc(s.definitions, func(d *lang.Definition) bool {
-		return !c.namesOneElement(d.Target, d.Clauses)
+		return !c.namesPart(d.Target, d.Clauses)
 	})
 }
 
@@ -96,19 +107,52 @@ func (c *compiler) lowerElements(s *symbol) value {
 	return value{}
 }
 
-// fixElement gives one element of an unknown its value.
+// fixElement gives one element of an unknown its value, or each of a row or column.
 func (c *compiler) fixElement(s *symbol, definition *lang.Definition) {
-	target, fixed := c.lowerTarget(definition.Target, nil), c.number(definition.Value, nil)
+	sc := c.newScope(definition.Target, definition.Clauses)
+	target, fixed := c.lowerTarget(definition.Target, sc), c.number(definition.Value, sc)
 	if len(target.shape) > 0 || !fixed.Known() || definition.Condition != nil {
-		fault.Raise(c.errorf(definition, "only one element of the unknown %s can be fixed, and only to a known number", lang.QuoteName(s.name)).
-			WithHint(`Write it as in c[1] = 0 or c["north"] = 0. For any other constraint, define a new name from the unknown.`))
+		fault.Raise(c.errorf(definition, "only one element, row or column of the unknown %s can be fixed, and only to a known number", lang.QuoteName(s.name)).
+			WithHint(`Write it as in c[1] = 0, c["north"] = 0 or ab["A", k] = 0. For any other constraint, define a new name from the unknown.`))
 	}
 	ref := target.body
 	if s.variable.Squared {
 		c.requirePositive(definition.Span, s.variable, fixed)
 		ref, fixed = ref.Raised(2), fixed.Raised(2)
 	}
-	s.variable.Fixed = append(s.variable.Fixed, expr.FixedElement{Span: definition.Span, Ref: ref, Value: fixed})
+	part, slots := expr.FixedElement{Span: definition.Span}, map[int]*expr.Node{}
+	for k, index := range sc.indexes {
+		part.Domain, slots[index.slot] = append(part.Domain, c.axisOf(index)), c.graph.Index(k)
+	}
+	part.Ref, part.Value = expr.Substitute(ref, slots), expr.Substitute(fixed, slots)
+	s.variable.Fixed = append(s.variable.Fixed, part)
+}
+
+// liesOutside returns the condition that an element of an unknown is not in the part that a definition fixes.
+func (c *compiler) liesOutside(ref *expr.Node, definition *lang.Definition) *expr.Node {
+	sc := c.newScope(definition.Target, definition.Clauses)
+	fixed := expr.Find(expr.Ref, c.lowerTarget(definition.Target, sc).body)[0]
+	outside := c.graph.Const(0)
+	var earlier []*expr.Node
+	for k, subscript := range fixed.Args {
+		written := subscript
+		if written.Op == expr.Lookup {
+			written = written.Args[0]
+		}
+		at := slices.IndexFunc(sc.indexes, func(index *index) bool { return subscript.Uses(1 << index.slot) })
+		switch own := ref.Args[k]; {
+		case at < 0:
+			outside = outside.Map(expr.Or, own.Map(expr.NotEqual, subscript))
+		case written.Op != expr.Index || slices.Contains(earlier, written):
+			fault.Raise(c.errorf(definition.Target, "an index of a fixed part must stand alone, and only once").
+				WithHint(`Write it as in ab["A", k] = 0, with a range for k if it needs one.`))
+		case sc.indexes[at].to != nil:
+			before, after := own.Map(expr.Less, sc.indexes[at].from), sc.indexes[at].to.Map(expr.Less, own)
+			outside = outside.Map(expr.Or, before.Map(expr.Or, after))
+		}
+		earlier = append(earlier, written)
+	}
+	return outside
 }
 
 // checkFixedSigns upholds what the checks on variances and rates take from a prior: that the unknown is positive.

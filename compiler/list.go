@@ -147,9 +147,13 @@ func (c *compiler) labelList(name string, e *lang.List, items []value) value {
 				WithHint("Write numbers without quotes. A label can be compared with == and !=, or be a subscript, as in alpha[group].")
 		}
 	}
+	asNumbers := c.datesIn(e, labels)
+	if asNumbers == nil {
+		asNumbers = func() ([]float64, error) { return numbers, notNumbers }
+	}
 	return c.dataValue(Datum{Lengths: []int{len(labels)}, Data: expr.Data{
 		Name: name, Origin: c.source.Name, IsText: true,
 		Labels:  func() ([]string, error) { return labels, nil },
-		Numbers: func() ([]float64, error) { return numbers, notNumbers },
+		Numbers: asNumbers,
 	}})
 }

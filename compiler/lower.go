@@ -74,6 +74,9 @@ func (c *compiler) defined(v value, e lang.Expr) value {
 	n := v.body
 	// Any operation on constants that has a result has been replaced by it.
 	undefined := n.Op.Pure() && n.Op != expr.Only && !slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return arg.Op != expr.Const })
+	if n.Op.IsDatePart() {
+		c.checkDatePart(n, e)
+	}
 	switch {
 	case undefined:
 		fault.Raise(c.errorf(e, "%s is undefined", n).WithHint("A log, a root or a fractional power needs a positive number, and logit one between 0 and 1."))
@@ -83,12 +86,17 @@ func (c *compiler) defined(v value, e lang.Expr) value {
 	return v
 }
 
+// numeric refuses a label, unless it is a date or time, which counts days.
 func (c *compiler) numeric(v value, e lang.Expr) value {
-	if v.isText() {
+	if !v.isText() {
+		return v
+	}
+	days := c.daysOf(v.body.Text, e)
+	if days == nil {
 		fault.Raise(c.errorf(e, "the label %q cannot be used as a number", v.body.Text).
 			WithHint("A label can be compared with == and !=, or be a subscript. A name with spaces goes in backticks."))
 	}
-	return v
+	return scalar(days)
 }
 
 // operand lowers an expression that arithmetic is done on.
@@ -150,6 +158,7 @@ func (c *compiler) lowerChain(e *lang.Chain, sc *scope) value {
 		return c.lowerEquality(e, sc)
 	}
 	shape, bodies := c.byElement(e.Operands, sc)
+	c.checkDates(e, bodies, sc)
 	return value{shape: shape, body: expr.Chain(e.Ops, bodies)}
 }
 
@@ -220,6 +229,14 @@ func (c *compiler) lowerEquality(e *lang.Chain, sc *scope) value {
 		}
 		shape, sides[k] = c.commonShape(shape, v.shape, operand), v.body
 		labels = labels || v.isText()
+	}
+	for k, side := range sides {
+		// A date beside something computed counts days. Beside data, it is a label like theirs.
+		if other := sides[1-k]; side.Op == expr.Label && (other.Op.Pure() || other.Op == expr.Const || other.Op == expr.Aggregate) {
+			if days := c.daysOf(side.Text, e.Operands[k]); days != nil {
+				sides[k], labels = days, false
+			}
+		}
 	}
 	if sides[0].Op == expr.Read && sides[1].Op == expr.Read {
 		labels = sides[0].Data.IsText || sides[1].Data.IsText

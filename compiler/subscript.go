@@ -122,7 +122,7 @@ func (c *compiler) lookup(dim *expr.Dim, subscript *expr.Node, at subscriptPlace
 	if dim.Root().Length != nil {
 		return c.position(dim, subscript, at)
 	}
-	if subscript.Op == expr.Read {
+	if subscript = c.asData(subscript); subscript.Op == expr.Read {
 		c.dims.labelled = append(c.dims.labelled, labelSource{dim, subscript.Data})
 	}
 	n := c.graph.Make(expr.Lookup, expr.Attr{Dim: dim}, subscript)
@@ -155,6 +155,9 @@ func (c *compiler) position(dim *expr.Dim, subscript *expr.Node, at subscriptPla
 
 // noteReach records how far along an axis a subscript goes, where constants and ranges decide that.
 func (c *compiler) noteReach(dim *expr.Dim, subscript *expr.Node, sc *scope, onLeft bool) {
+	if (subscript.Op == expr.Weekday || subscript.Op == expr.Month) && subscript.Args[0].Op != expr.Read {
+		subscript = c.graph.Const(expr.Bounds{}.Of(subscript).Hi)
+	}
 	if dim.Root().Length != nil || subscript.Has(expr.DataValues) || !subscript.Known() || subscript.Op == expr.Label {
 		return
 	}

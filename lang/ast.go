@@ -52,14 +52,15 @@ type Data struct {
 	Path string
 }
 
-// Expect is `expect Subject = Value`, with an optional `+- tolerance`.
+// Expect is `expect Subject = Value`, with an optional `+- tolerance`, or a bound such as `expect Subject > Value`.
 type Expect struct {
 	Span
-	Subject Expr // a *Call, or the *Name log_evidence
+	Subject Expr   // a *Call, or the *Name log_evidence
+	Bound   string // <, <=, > or >=, or empty for =
 	Value   float64
-	// Tolerance is the one written, or else half a unit in the last digit of Value as written.
+	// Tolerance is the one written, or else half a unit in the last digit of Value as written. A bound has none.
 	Tolerance float64
-	Written   string // the text after the `=`
+	Written   string // the text after the relation
 }
 
 // Density is `logdensity Name(Args) = Formula where Condition`, or the same with logmass.

@@ -36,9 +36,10 @@ type declarationRule struct {
 	Condition *expressionRule `parser:"(Where @@)?"`
 }
 
-// expect mean(theta) = 1.8 +- 0.01
+// expect mean(theta) = 1.8 +- 0.01, or expect mean(theta) > 1
 type expectRule struct {
-	Subject   operandRule   `parser:"Expect @@ Equals"`
+	Subject   operandRule   `parser:"Expect @@"`
+	Relation  lexer.Token   `parser:"@(Equals | Infix)"`
 	Value     []lexer.Token `parser:"@(Prefix? Number)"`
 	Tolerance *lexer.Token  `parser:"(PlusMinus @Number)?"`
 }

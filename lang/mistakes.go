@@ -8,7 +8,7 @@ import (
 const (
 	statementForm = "A statement is name = value, or name ~ Distribution(…). A comment starts with #."
 	dataForm      = `Write data "file.csv", with one file for each statement.`
-	expectForm    = "Write expect mean(x) = 1.8, or expect mean(x) = 1.8 +- 0.05, with plain numbers.\n" +
+	expectForm    = "Write expect mean(x) = 1.8, expect mean(x) = 1.8 +- 0.05 or expect mean(x) > 1, with plain numbers.\n" +
 		"It checks mean, sd, var, median, quantile(x, p), mle, map or log_evidence."
 )
 

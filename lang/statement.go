@@ -1,5 +1,10 @@
 package lang
 
+import (
+	"slices"
+	"strings"
+)
+
 // statement returns the tree of the tokens at hand.
 func (p *parser) statement() Statement {
 	rule := p.statements.match(p, 0)
@@ -36,10 +41,15 @@ func (p *parser) expect(span Span, rule *expectRule) *Expect {
 		p.fail(p.src.Errorf(subject.Where(), "expect needs a summary, such as mean(%s)", p.quoteSpan(subject.Where())).
 			WithHint(expectForm))
 	}
+	relation := p.captured(rule.Relation)
+	if !slices.Contains([]string{"=", "<", "<=", ">", ">="}, relation.text) {
+		p.fail(p.src.Errorf(relation.Span, "expected =, <, <=, > or >=, but found %s", relation.text).WithHint(expectForm))
+	}
 	first, digits := p.captured(rule.Value[0]), p.captured(rule.Value[len(rule.Value)-1])
 	expect := &Expect{
 		Span:      span,
 		Subject:   subject,
+		Bound:     strings.TrimPrefix(relation.text, "="),
 		Value:     p.number(digits),
 		Tolerance: halfLastDigit(digits.text),
 		Written:   p.src.Slice(Span{first.Start, span.End}),
@@ -50,7 +60,12 @@ func (p *parser) expect(span Span, rule *expectRule) *Expect {
 	case "not":
 		p.fail(p.src.Errorf(first.Span, "expected a number, but found not").WithHint(expectForm))
 	}
-	if rule.Tolerance != nil {
+	switch {
+	case expect.Bound != "" && rule.Tolerance != nil:
+		p.fail(p.src.Errorf(p.captured(*rule.Tolerance).Span, "a bound takes no tolerance").WithHint(expectForm))
+	case expect.Bound != "":
+		expect.Tolerance = 0
+	case rule.Tolerance != nil:
 		expect.Tolerance = p.number(p.captured(*rule.Tolerance))
 	}
 	return expect

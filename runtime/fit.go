@@ -150,7 +150,7 @@ func (p *Posterior) count(problem *solve.Problem) {
 			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)
 		}
 	}
-	for _, warning := range problem.Store.LabelWarnings() {
+	for _, warning := range append(problem.Store.LabelWarnings(), problem.Store.LagWarnings()...) {
 		if !slices.Contains(p.Warnings, warning) { // as it was of the rows that were added to a summary
 			p.Warnings = append(p.Warnings, warning)
 		}

@@ -48,7 +48,7 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 		for _, length := range store.Shape(v) {
 			size *= length
 		}
-		return size - len(v.Fixed)
+		return size - len(store.Fixed(v))
 	}}
 	plan, err := planner.Plan(sites)
 	if err == nil {

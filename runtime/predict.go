@@ -27,8 +27,8 @@ func (m *Model) Predict(
 		}
 		statements := predict.Statements(model.compiled, shown)
 		var moved *predict.Relocation
+		own := m.schema // that has the predicted rows
 		if file != nil {
-			var own *fold.Schema
 			model.schema, own = m.schema.With(file)
 			moved = predict.Relocate(model.compiled, statements, own)
 			moved.CheckSizes(fold.NewStore(ctx, m.compiled, m.schema), fold.NewStore(ctx, model.compiled, model.schema))
@@ -43,9 +43,13 @@ func (m *Model) Predict(
 				p.explainCategories(f)
 			}
 		}
+		var kept [][]string
+		if len(m.options.Keep) > 0 {
+			kept = predict.Kept(p.solution.Store, own, m.options.Keep, statements)
+		}
 		fit := predict.Fit{Store: p.solution.Store, Engine: p.engine, Level: p.Level, PriorOnly: p.PriorOnly}
 		p.Warnings = append(p.Warnings, fit.Predict(statements, file == nil, func() predict.Sink {
-			return &publicSink{PredictionSink: newSink()}
+			return &publicSink{PredictionSink: newSink(), kept: kept}
 		})...)
 	})
 	return warnings, err
@@ -55,12 +59,21 @@ func (m *Model) Predict(
 type publicSink struct {
 	PredictionSink
 	lists []Predictions
+	kept  [][]string
 }
 
 func (s *publicSink) Add(lists []predict.Predictions) {
 	s.lists = s.lists[:0]
 	for _, list := range lists {
-		s.lists = append(s.lists, Predictions{list.Name, methodOf(list.Method), list.FirstRow, list.Summaries})
+		s.lists = append(s.lists, Predictions{list.Name, methodOf(list.Method), list.FirstRow, list.Summaries, s.kept})
 	}
 	s.PredictionSink.Add(s.lists)
+}
+
+// Kept returns the text that a column of Options.Keep has in the row of Summaries[k]. A forecast's is empty.
+func (p *Predictions) Kept(column, k int) string {
+	if row := p.FirstRow + k - 1; row < len(p.kept[column]) {
+		return p.kept[column][row]
+	}
+	return ""
 }

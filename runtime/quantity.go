@@ -65,6 +65,7 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 		fault.Raise(store.Model.Source.Errorf(out.Span, "%s has %d elements, and the limit for a report is %d", out.Name, box.Size, compiler.MaxUnknowns))
 	}
 	q := &Quantity{Name: out.Name, Kind: p.kindOf(out), Shape: box.Lengths, Len: box.Size, ElementName: store.Namer(out.Name, domain)}
+	q.ElementLabel = store.Labeller(domain)
 	if owner := p.solution.Owner(out.Var); owner != nil {
 		q.discrete = out.Var.Discrete
 		p.fillMarginals(q, owner, out.Var)
@@ -157,7 +158,7 @@ func (p *Posterior) Expectations(ctx context.Context) (expectations []Expectatio
 			statement := expect.Statement
 			line, _ := source.Position(statement.Start)
 			expectations = append(expectations, Expectation{
-				Line: line, Subject: lang.FormatExpr(statement.Subject), Written: statement.Written,
+				Line: line, Subject: lang.FormatExpr(statement.Subject), Bound: statement.Bound, Written: statement.Written,
 				Want: statement.Value, Tolerance: statement.Tolerance, Got: p.expected(expect),
 			})
 		}

@@ -2,6 +2,7 @@ package runtime
 
 import (
 	"math"
+	"strings"
 
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -126,6 +127,9 @@ type Quantity struct {
 	Len   int
 	// ElementName appends a name such as theta[3] or alpha[Hennepin] to a buffer.
 	ElementName func(buffer []byte, element int) []byte
+	// ElementLabel appends what an element is called on one axis: its label, the name of its column in a matrix
+	// of predictors, or else its number.
+	ElementLabel func(buffer []byte, element, axis int) []byte
 	// Marginal is the posterior of one element. It is a dist.Named where it has a family.
 	Marginal func(element int) dist.Dist
 	// Families, where it is set, is a quicker way to dist.Describe(Marginal(first+k)) for each k below count.
@@ -147,13 +151,27 @@ type Summary = query.Summary
 type Expectation struct {
 	Line      int
 	Subject   string // such as "mean(theta)"
+	Bound     string // <, <=, > or >=, or empty where the two must be equal
 	Written   string // such as "1.805" or "1.9 +- 0.02"
 	Want, Got float64
 	Tolerance float64
 }
 
+// Demand words what is expected, as in "1.805" or "> 0.95".
+func (e Expectation) Demand() string { return strings.TrimSpace(e.Bound + " " + e.Written) }
+
 // Holds reports whether the value found is the one expected.
 func (e Expectation) Holds() bool {
+	switch e.Bound {
+	case "<":
+		return e.Got < e.Want
+	case "<=":
+		return e.Got <= e.Want
+	case ">":
+		return e.Got > e.Want
+	case ">=":
+		return e.Got >= e.Want
+	}
 	const rounding = 4e-16
 	return math.Abs(e.Got-e.Want) <= e.Tolerance+rounding*math.Abs(e.Want)
 }
@@ -164,6 +182,8 @@ type Predictions struct {
 	Method    Method
 	FirstRow  int       // from 1
 	Summaries []Summary // all NaN for a row with a missing predictor
+
+	kept [][]string
 }
 
 // PredictionSink turns predictions into output. Predict makes a few, and each takes one chunk at a time.

@@ -57,6 +57,8 @@ type Options struct {
 	Prior bool    // ignore the observed values, and keep the predictors
 	Seed  uint64  // of draws and of sampled results
 	Show  []string
+	// Keep names columns that Predict carries through as text.
+	Keep []string
 	// Reread says that the data will be read again after Fit, so that a pipe must be kept on disk.
 	Reread bool
 }

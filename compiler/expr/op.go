@@ -77,6 +77,9 @@ const (
 	LogI0
 	Floor
 	NormalCDF
+	Weekday // of a count of days, as are the next two
+	Month
+	Year
 
 	// The operations below are what Accurate and Derivative write with.
 

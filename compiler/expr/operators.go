@@ -205,6 +205,11 @@ var operators = [opCount]operator{
 		increasing: true, slopes: []string{"inv_logit(a)"}, expansion: "max(a, 0) + log1p(exp(-abs(a)))",
 	},
 
+	// Dates.
+	Weekday: weekdayOperator,
+	Month:   monthOperator,
+	Year:    yearOperator,
+
 	// Angles.
 	Sin: {
 		name: "sin", inModels: true, unary: math.Sin, image: sineImage(0), slopes: []string{"cos(a)"},

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/bayesrun/bayesrun/lang"
+import (
+	"github.com/bayesrun/bayesrun/internal/calendar"
+	"github.com/bayesrun/bayesrun/lang"
+)
 
 // Variable is an unknown: a number, vector or matrix.
 type Variable struct {
@@ -27,9 +30,10 @@ func (v *Variable) Title() string {
 	return v.Name
 }
 
-// FixedElement is a statement such as c["north"] = 0.
+// FixedElement is a statement such as c["north"] = 0, or ab["A", k] = 0.
 type FixedElement struct {
 	Span       lang.Span
+	Domain     Domain // of its indexes, if it has any
 	Ref, Value *Node
 }
 
@@ -47,6 +51,12 @@ type Data struct {
 
 	Table  *Table // nil for values in memory
 	Column int
+	// Times tells, for a column of a table, whether it holds dates. It may have to read the first rows.
+	Times func() calendar.Kind
+
+	// Of is set if the data are a Part, such as the Month, of each of its dates. They are then only used as labels.
+	Of   *Data
+	Part Op
 
 	// Numbers and Labels give the values in memory, in row-major order.
 	Numbers func() ([]float64, error)
@@ -68,6 +78,8 @@ type Dim struct {
 	Owner string
 	// LabelSources are the data whose distinct values label the axis, if it has labels.
 	LabelSources []*Data
+	// Names are those of a matrix's columns, if the axis runs over them. Its subscripts are numbers all the same.
+	Names []string
 }
 
 // Root returns the Dim that stands for all those joined to d.

@@ -140,8 +140,14 @@ func Replace(n, old, with *Node) *Node {
 	}).Rewrite(n)
 }
 
-// Unroll writes an aggregate out, given its terms. Terms that are data are skipped where missing.
+// Unroll writes an aggregate out, given its terms. Terms that are data are skipped where missing, and so are
+// those that lie outside the range or the condition of a definition.
 func Unroll(g *Graph, function string, terms []*Node) *Node {
+	missing := g.Missing()
+	terms = slices.DeleteFunc(slices.Clone(terms), func(term *Node) bool { return !term.Known() && lacksValue(term, missing) })
+	if len(terms) == 0 {
+		terms = []*Node{missing}
+	}
 	each := func(f func(term *Node) *Node) []*Node {
 		results := make([]*Node, len(terms))
 		for k, term := range terms {
@@ -174,6 +180,15 @@ func Unroll(g *Graph, function string, terms []*Node) *Node {
 		return sum(func(term *Node) *Node { return term.Minus(mean).Raised(2) }).Over(count.Minus(g.Const(1)))
 	}
 	return extreme(g, function, terms)
+}
+
+// lacksValue reports whether a formula is missing whatever the data and the unknowns are.
+func lacksValue(n, missing *Node) (lacks bool) {
+	Walk(func(part *Node) bool {
+		lacks = lacks || part == missing
+		return !lacks && part.Op.Pure() && !slices.Contains([]Op{Select, OrElse, Present, And, Or}, part.Op)
+	}, n)
+	return lacks
 }
 
 func extreme(g *Graph, function string, terms []*Node) *Node {

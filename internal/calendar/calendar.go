@@ -39,11 +39,29 @@ const (
 	monthFirst
 )
 
-// HoldsDates reports whether the first cell that was noted is a date or a time.
-func (c *Column) HoldsDates() bool { return c.first != nil }
+// Kind is what a column holds.
+type Kind uint8
 
-// HoldsDays reports whether it is a date, and not just a time of day or a duration.
-func (c *Column) HoldsDays() bool { return c.first != nil && !c.first.isDuration }
+// The kinds of column.
+const (
+	Other     Kind = iota
+	Dates          // with or without a time
+	Durations      // or times of day
+)
+
+// Kind is that of the first cell that was noted.
+func (c *Column) Kind() Kind {
+	switch {
+	case c.first == nil:
+		return Other
+	case c.first.isDuration:
+		return Durations
+	}
+	return Dates
+}
+
+// HoldsDates reports whether the column holds dates, times or durations.
+func (c *Column) HoldsDates() bool { return c.first != nil }
 
 // Settled reports whether some cell has shown the order of day and month.
 func (c *Column) Settled() bool { return c.order != unsettled }

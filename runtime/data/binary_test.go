@@ -92,7 +92,7 @@ func TestParquetThatTheLibraryAloneMisreads(t *testing.T) {
 	wantShown(t, "testdata/duckdb_deltas.parquet", Options{}, "y", "2000000000|-2000000000||2000000001|5")
 	wantShown(t, "testdata/pyarrow_deltas.parquet", Options{}, "y", "2000000000|-2000000000||2000000001|5")
 	wantShown(t, "testdata/duckdb_deltas.parquet", Options{}, "wait", "1.5|1.5|1.5|1.5|1.5")
-	wantRefused(t, "testdata/duckdb_deltas.parquet", Options{}, "age", `"14 months and 0 days" is not a number`)
+	wantRefused(t, "testdata/duckdb_deltas.parquet", Options{}, "age", `"14 months 0 days 00:00:00" is not a number`)
 	for _, path := range []string{"testdata/pandas_durations.parquet", "testdata/polars_durations.parquet"} {
 		wantShown(t, path, Options{}, "n,coarse,fine", "1|2|3 / 1.5|-0.25| / 1.5|-0.25|")
 	}

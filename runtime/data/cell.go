@@ -59,7 +59,7 @@ func (c *converter) value(text []byte, quoted bool) (float64, *Error) {
 	switch {
 	case c.labels == nil:
 		return c.number(text)
-	case c.style.dependsOnQuotes(text) && !quoted:
+	case c.dependsOnQuotes(text) && !quoted:
 		if word := trimCell(text); string(word) != c.lastWord {
 			c.lastWord = string(word)
 			c.evidence.noteMissing(c.lastWord)
@@ -96,6 +96,9 @@ func (c *converter) finite(values []float64) ([]float64, *Error) {
 
 // code looks a label up in the dictionary itself.
 func (c *converter) code(text []byte, quoted bool) (float64, *Error) {
+	if c.labels.verbatim {
+		return c.labels.appendVerbatim(text), c.style.checkText(text)
+	}
 	label, err := c.style.label(text)
 	if err != nil {
 		return 0, err
@@ -107,8 +110,8 @@ func (c *converter) code(text []byte, quoted bool) (float64, *Error) {
 }
 
 // dependsOnQuotes reports whether a cell is a label if it is quoted, and otherwise missing.
-func (s cellStyle) dependsOnQuotes(text []byte) bool {
-	return !s.hasNull && s.missing == nil && isMissingWord(trimCell(text))
+func (c *converter) dependsOnQuotes(text []byte) bool {
+	return !c.style.hasNull && c.style.missing == nil && isMissingWord(trimCell(text)) && !c.labels.verbatim
 }
 
 // label returns "" for a missing label.

@@ -9,10 +9,13 @@ import (
 	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
-// HoldsDates reports whether the first value of a column is a date. It reads only as far as it must.
-func HoldsDates(ctx context.Context, t Table, column int) bool {
-	dates, err := stackOf(t).findDates(ctx, column, (*calendar.Column).HoldsDates)
-	return err == nil && dates.HoldsDays()
+// TimesIn tells whether a column holds dates or durations. It reads only as far as the first value.
+func TimesIn(t Table, column int) calendar.Kind {
+	dates, err := stackOf(t).findDates(context.Background(), column, (*calendar.Column).HoldsDates)
+	if err != nil { // a scan that uses the column reports it
+		return calendar.Other
+	}
+	return dates.Kind()
 }
 
 // findDates reads the start of a column, until it shows that it holds no dates, or that enough is known of them.
@@ -81,9 +84,6 @@ func (d *dateSearch) Add(block *Block) error {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	for _, code := range block.Fields[0] {
-		if math.IsNaN(code) {
-			continue
-		}
 		if label := d.labels.label(code); !(cellStyle{}).isMissingDate([]byte(label)) && !d.note(label) {
 			return errEnough
 		}

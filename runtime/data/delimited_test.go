@@ -78,6 +78,7 @@ func TestSavedFormsReadAsTheCleanFile(t *testing.T) {
 		"psql":                      "  site  |  x   |   y\n--------+------+-----\n" + swap("site,x,y\n", " ", ",", " | ") + "(3 rows)\n\n",
 		"psql, unaligned":           swap(",", "|") + "(3 rows)\n",
 		"MySQL":                     "+--+--+\n| " + swap("y\n", "y |\n+--+--+\n| ", ".5\n", ".5 |\n+--+--+\n", "\n", " |\n| ", ",", " | "),
+		"Markdown fence":            "```csv\n" + clean + "```\n",
 		"Markdown":                  swap("y\n", "y\n:---|---:|---\n", ",", "|"),
 		"pandas, columns":           `{"site":{"0":"Oslo","1":"Zürich","2":"Oslo"},"x":{"1":1.25,"0":0.5},"y":{"0":-2,"1":3,"2":1200.5}}`,
 		"pandas, index":             `{"0":{"site":"Oslo","x":0.5,"y":-2},"1":{"site":"Zürich","x":1.25,"y":3},"2":{"site":"Oslo","x":null,"y":1200.5}}`,

@@ -15,6 +15,7 @@ type Dictionary struct {
 	mutex    sync.Mutex
 	codes    map[string]float64
 	labels   []string
+	verbatim bool                      // see Texts
 	evidence map[string]*labelEvidence // by the name of the column
 }
 
@@ -57,6 +58,9 @@ func (d *Dictionary) Labels() []string {
 func (d *Dictionary) label(code float64) string {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
+	if math.IsNaN(code) {
+		return ""
+	}
 	return d.labels[int(code)-1]
 }
 

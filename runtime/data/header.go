@@ -60,8 +60,12 @@ func (r record) isComment() bool {
 		(len(first) == 1 && len(r.cells) == 1 || len(first) > 1 && (first[1] == ' ' || first[1] == '#'))
 }
 
-// isRule reports whether the row is a line that psql, MySQL or Markdown draws across a table.
+// isRule reports whether the row is a line that psql, MySQL or Markdown draws across a table, or
+// the fence of a Markdown code block.
 func (r record) isRule() bool {
+	if len(r.cells) == 1 && bytes.HasPrefix(r.cell(0), []byte("```")) {
+		return true
+	}
 	isDrawn := func(c cell) bool { return !c.quoted && len(bytes.Trim(c.text, "-+|=: ")) == 0 }
 	isDashed := func(c cell) bool { return bytes.Contains(c.text, []byte("--")) }
 	return !slices.ContainsFunc(r.cells, func(c cell) bool { return !isDrawn(c) }) && slices.ContainsFunc(r.cells, isDashed)

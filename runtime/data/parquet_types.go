@@ -36,7 +36,7 @@ func describeParquet(column *parquet.Column, tick time.Duration) parquetType {
 	t := parquetType{leaf: column.Index(), isOptional: column.Optional()}
 	converted := column.Type().ConvertedType()
 	if t.isInterval = converted != nil && *converted == deprecated.Interval; t.isInterval || tick != 0 {
-		t.tick, t.isNumeric = tick, true
+		t.tick = tick
 		return t
 	}
 	if logical := column.Type().LogicalType(); logical != nil {
@@ -127,7 +127,8 @@ func (t parquetType) appendInteger(text []byte, value int64) []byte {
 		return time.Unix(value/perSecond, value%perSecond*int64(tick)).UTC()
 	}
 	if t.tick != 0 {
-		return appendNumberLabel(text, float64(value)/float64(24*time.Hour/t.tick), 64)
+		perDay := int64(24 * time.Hour / t.tick)
+		return appendDuration(text, value/perDay, time.Duration(value%perDay)*t.tick)
 	}
 	switch logical := t.logical.(type) {
 	case *format.DecimalType:
@@ -181,12 +182,18 @@ func appendScaled(text []byte, whole string, scale int) []byte {
 	return text
 }
 
-// appendInterval writes a count of days, unless the interval has months, which have no one length.
+// appendInterval writes a duration, unless the interval has months, which have no one length.
 func appendInterval(text, value []byte) []byte {
-	part := func(k int) float64 { return float64(binary.LittleEndian.Uint32(value[4*k:])) }
-	months, days := part(0), part(1)+part(2)/(1000*calendar.SecondsPerDay)
-	if months > 0 {
-		return fmt.Appendf(text, "%v months and %v days", months, days)
+	part := func(k int) int64 { return int64(binary.LittleEndian.Uint32(value[4*k:])) }
+	if months := part(0); months > 0 {
+		text = fmt.Appendf(text, "%d months ", months)
 	}
-	return appendNumberLabel(text, days, 64)
+	return appendDuration(text, part(1), time.Duration(part(2))*time.Millisecond)
+}
+
+// appendDuration writes whole days and then a time, which is never negative.
+func appendDuration(text []byte, days int64, rest time.Duration) []byte {
+	moment := time.Unix(0, int64(rest)).UTC()
+	days += moment.Truncate(24*time.Hour).Unix() / calendar.SecondsPerDay
+	return moment.AppendFormat(fmt.Appendf(text, "%d days ", days), "15:04:05.999999999")
 }

@@ -145,7 +145,7 @@ func (p *rowParser) quickLabels(codes []float64, text []byte, spans []decimal.Sp
 		written := text[spans[r].Start:spans[r].End]
 		label, quoted := undoubled(written), spans[r].Start > 0 && text[spans[r].Start-1] == '"'
 		var err *Error
-		if p.converters[f].style.dependsOnQuotes(label) { // and so cannot be cached by its text
+		if p.converters[f].dependsOnQuotes(label) { // and so cannot be cached by its text
 			codes[r], _ = p.converters[f].value(label, quoted) // such a word is no fault
 			continue
 		}

@@ -81,12 +81,15 @@ type modelFlags struct {
 	summaries []string
 	options   runtime.Options
 	sweep     []report.Sweep
+	lines     []string // of the model, if -e gives it
+	strict    bool
 }
 
 func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	flags := command.Flags()
 	flags.SortFlags = false
 	f.options.Level = 0.95
+	flags.VarP(repeatable{&f.lines}, "eval", "e", "take `TEXT` as the model, in place of a file (repeatable, for more lines)")
 	flags.Var(repeatable{&f.data}, "data", "read data from `FILE` or a folder, in place of the model's data statements; - is standard input (repeatable)")
 	flags.Var(repeatable{&f.summaries}, "summary", "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
 	flags.BoolVar(&f.options.Again, "again", false, "let rows that a summary already has count once more")
@@ -98,6 +101,7 @@ func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	flags.Var(parsedFlag{parse: f.parseShow}, "show", "report just the names `a,b`")
 	flags.Var(parsedFlag{"0.95", f.parseLevel}, "level", "probability `P` that an interval holds")
 	flags.BoolVar(&f.options.Exact, "exact", false, "refuse all but closed forms")
+	flags.BoolVar(&f.strict, "strict", false, "fail on any warning")
 	flags.BoolVar(&f.options.LOO, "loo", false, "add the leave-one-out score")
 	if slices.Contains([]string{"run", "predict", "draws"}, command.Name()) {
 		flags.BoolVar(&f.options.Prior, "prior", false, "ignore the observed values, to see what the priors alone imply")

@@ -24,14 +24,18 @@ const (
 type modelFile struct {
 	path string
 	err  error
+	text []byte // if the command line gives it
 }
+
+// inlineModel is the name of the model that -e gives.
+const inlineModel = "command line"
 
 // findModels replaces each folder with the models under it, in the order of their names.
 func findModels(args []string) (models []modelFile, batch bool) {
 	for _, arg := range args {
 		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
 			if slices.Contains([]string{".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(arg))) {
-				return []modelFile{{arg, usagef("%s is data, and not a model; give it as --data %[1]s", arg)}}, false
+				return []modelFile{{path: arg, err: usagef("%s is data, and not a model; give it as --data %[1]s", arg)}}, false
 			}
 			models = append(models, modelFile{path: arg})
 			continue
@@ -41,22 +45,22 @@ func findModels(args []string) (models []modelFile, batch bool) {
 		// The closing separator makes the walk enter a folder that is a link.
 		_ = filepath.WalkDir(arg+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
 			if err != nil {
-				models = append(models, modelFile{path, cannot("read", path, err)})
+				models = append(models, modelFile{path: path, err: cannot("read", path, err)})
 			} else if !entry.IsDir() && filepath.Ext(path) == modelExtension {
 				models = append(models, modelFile{path: path})
 			}
 			return nil
 		})
 		if len(models) == before {
-			models = append(models, modelFile{arg, fmt.Errorf("%s: the folder holds no %s file", arg, modelExtension)})
+			models = append(models, modelFile{path: arg, err: fmt.Errorf("%s: the folder holds no %s file", arg, modelExtension)})
 		}
 	}
 	return models, batch || len(models) > 1
 }
 
 func (m modelFile) read() ([]byte, error) {
-	if m.err != nil {
-		return nil, m.err
+	if m.err != nil || m.text != nil {
+		return m.text, m.err
 	}
 	file, err := os.Open(m.path)
 	if err != nil {

@@ -2,7 +2,10 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,11 +24,17 @@ func (r Runner) predictCommand() *cobra.Command {
 		Args: oneModel(),
 	}
 	newRows := command.Flags().String("new", "", "predict the rows of `FILE`; - is standard input (default the data)")
+	var keep []string
+	command.Flags().Var(parsedFlag{parse: func(text string) error {
+		keep = append(keep, splitOutsideBrackets(text, ',')...)
+		return checkKept(keep)
+	}}, "keep", "carry the columns `id,date` of the predicted rows through, as text")
 	return r.modelCommand(command, report.Formats(), func(ctx context.Context, s *session) error {
 		j, err := s.onlyModel()
 		if err != nil {
 			return err
 		}
+		s.options.Keep = keep
 		var rows *data.File
 		if *newRows == "" {
 			s.options.Reread = true
@@ -36,6 +45,16 @@ func (r Runner) predictCommand() *cobra.Command {
 			return s.predict(ctx, writer, j.with(sweep), rows)
 		})
 	})
+}
+
+func checkKept(names []string) error {
+	for k := range names {
+		names[k] = strings.Trim(names[k], "`")
+		if names[k] == "" || slices.Contains(names[:k], names[k]) {
+			return errors.New("name each column once, with commas between them, as in id,date")
+		}
+	}
+	return nil
 }
 
 // openNewRows opens one file, or stacks the tables of a folder.
@@ -64,7 +83,7 @@ func (s *session) predict(ctx context.Context, writer *report.Writer, j job, row
 	defer model.Close()
 	var warnings []lang.Warning
 	err = writer.Write(report.Predictions{
-		Model: j.path, Sweep: j.sweep, Level: s.options.Level, PriorOnly: s.options.Prior,
+		Model: j.path, Sweep: j.sweep, Level: s.options.Level, PriorOnly: s.options.Prior, Keep: s.options.Keep,
 		Predict: func(newSink func() runtime.PredictionSink) (_ []lang.Warning, err error) {
 			warnings, err = model.Predict(ctx, rows, newSink)
 			return warnings, err

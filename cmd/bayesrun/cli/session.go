@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -28,13 +29,14 @@ type session struct {
 	opened        []*data.File
 	piped         bool // standard input is taken
 	writesSummary bool
+	warned        int
 }
 
 // modelCommand gives a command the shared flags, and runs work in a session for its arguments.
 func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, work func(context.Context, *session) error) *cobra.Command {
 	s := &session{Runner: r, writesSummary: formats[0] == summaryFormat}
 	s.addTo(command, formats)
-	command.ValidArgsFunction = completeModels
+	command.ValidArgsFunction, command.Args = completeModels, s.orInline(command.Args)
 	command.RunE = action(func(ctx context.Context, args []string) (err error) {
 		if s.format, err = s.output.chosen(); err != nil {
 			return err
@@ -53,7 +55,10 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 			if err := s.open(args); err != nil {
 				return err
 			}
-			return work(ctx, s)
+			if err := work(ctx, s); err != nil || !s.strict || s.warned == 0 {
+				return err
+			}
+			return fmt.Errorf("--strict: failed, for %s", lang.Count(s.warned, "warning"))
 		})
 	})
 	return command
@@ -66,8 +71,23 @@ func describeModels(args []string) string {
 	return "the models"
 }
 
+// orInline checks a command's arguments, unless -e takes their place.
+func (s *session) orInline(check cobra.PositionalArgs) cobra.PositionalArgs {
+	return func(command *cobra.Command, args []string) error {
+		switch {
+		case len(s.lines) == 0:
+			return check(command, args)
+		case len(args) > 0:
+			return fmt.Errorf("-e gives the model, so %q is one too many", args[0])
+		}
+		return nil
+	}
+}
+
 func (s *session) open(args []string) error {
-	s.models, s.batch = findModels(args)
+	if s.models, s.batch = findModels(args); len(s.lines) > 0 {
+		s.models = []modelFile{{path: inlineModel, text: []byte(strings.Join(s.lines, "\n") + "\n")}}
+	}
 	for _, model := range s.models {
 		if err := s.out.spare(model.path); err != nil {
 			return err
@@ -202,6 +222,7 @@ func (s *session) say(text string) {
 }
 
 func (s *session) warn(j job, warnings []lang.Warning) {
+	s.warned += len(warnings)
 	for _, warning := range warnings {
 		s.say("warning: " + s.attribute(j, warning.String()))
 	}

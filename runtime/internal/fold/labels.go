@@ -11,6 +11,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
@@ -174,6 +175,10 @@ func (set *labelSet) positionOf(text string) float64 {
 	err := model.Errorf(lang.Span{Start: at, End: at + len(text) + 2}, "%s has no label %q", lang.QuoteName(set.dim.LabelSources[0].Name), text)
 	if unread := set.dictionary.Warnings(); len(unread) > 0 && strings.Contains(unread[0], " "+text+" ") {
 		fault.Raise(err.WithHint("Note that %s.", unread[0]))
+	}
+	if _, notDate := calendar.Days(text); notDate == nil && calendar.ColumnOf(labels).HoldsDates() {
+		fault.Raise(err.WithHint("== compares labels as they are written, such as %q. To compare days, write %s - %q == 0.",
+			labels[0], set.name(), text))
 	}
 	if near, ok := lang.Nearest(text, labels); ok {
 		fault.Raise(err.WithHint("Did you mean %q?", near))

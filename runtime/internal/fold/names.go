@@ -7,7 +7,9 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Namer returns what appends the name of an element of an array over a domain, such as alpha[Hennepin].
@@ -31,6 +33,20 @@ func (s *Store) Namer(name string, domain expr.Domain) func(buffer []byte, eleme
 			buffer = append(appendLabel(buffer, labels[k], box.Index(k, element)), ',')
 		}
 		return append(append(buffer[:len(buffer)-1], ']'), power...)
+	}
+}
+
+// Labeller returns what appends an element's label on one axis: that of the data, the name of a matrix's column,
+// or else its number.
+func (s *Store) Labeller(domain expr.Domain) func(buffer []byte, element, axis int) []byte {
+	box, labels := s.Box(domain), s.axisLabels(domain)
+	for k, axis := range domain {
+		if axis.Dim != nil && labels[k] == nil && len(axis.Dim.Root().Names) == box.Lengths[k] {
+			labels[k] = axis.Dim.Root().Names
+		}
+	}
+	return func(buffer []byte, element, axis int) []byte {
+		return appendLabel(buffer, labels[axis], box.Index(axis, element))
 	}
 }
 
@@ -77,4 +93,32 @@ func (s *Store) ElementName(v *expr.Variable, element int) string {
 	s.naming.Lock()
 	defer s.naming.Unlock()
 	return string(s.Namer(v.Title(), s.domainOf(v))(nil, element))
+}
+
+// Verbatim returns the cells of some columns or lists as text, in one pass for each table.
+func (s *Store) Verbatim(columns []*expr.Data) [][]string {
+	texts := make([][]string, len(columns))
+	for k, d := range columns {
+		if d.Table == nil {
+			texts[k] = fault.Must(d.Labels())
+		}
+	}
+	for _, t := range s.schema.tables {
+		var places, wanted []int
+		for k, d := range columns {
+			if d.Table == &t.Table {
+				places, wanted = append(places, k), append(wanted, d.Column)
+			}
+		}
+		if len(wanted) == 0 {
+			continue
+		}
+		for _, file := range t.files {
+			fault.Check(file.Spool())
+		}
+		for k, cells := range fault.Must(data.Texts(s.ctx, t.rows, wanted)) {
+			texts[places[k]] = cells
+		}
+	}
+	return texts
 }

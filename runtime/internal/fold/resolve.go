@@ -142,6 +142,8 @@ func (s *Store) inMemory(from source) *expr.Data {
 		s.loaded[from] = s.array(from.data.Name, set.positions(set.code(from.data)), shapeInMemory(from.data)...)
 	case from.data.Numbers == nil:
 		fault.Raise(&lang.Diagnostic{Message: lang.QuoteName(from.data.Name) + " has no numbers to compute with: it is text, or known only by its summary"})
+	case from.data.IsText: // dates, whose elements are constants only as numbers
+		s.loaded[from] = s.array(from.data.Name, fault.Must(from.data.Numbers()), shapeInMemory(from.data)...)
 	default:
 		fault.Must(from.data.Numbers())
 		return from.data

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
@@ -116,7 +117,10 @@ func (s *Schema) Find(name string, anyCase bool) ([]compiler.Datum, error) {
 }
 
 func (t *table) column(column int) expr.Data {
-	return expr.Data{Name: t.rows.Columns()[column], Origin: t.Name, IsText: t.rows.LooksLikeText(column), Table: &t.Table, Column: column}
+	return expr.Data{
+		Name: t.rows.Columns()[column], Origin: t.Name, IsText: t.rows.LooksLikeText(column), Table: &t.Table, Column: column,
+		Times: func() calendar.Kind { return data.TimesIn(t.rows, column) },
+	}
 }
 
 func valueData(file *data.File, value *data.Value) expr.Data {

@@ -1,7 +1,6 @@
 package fold
 
 import (
-	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler"
@@ -9,29 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
-
-// Fixed returns the elements of an unknown that the model gives a value.
-func (s *Store) Fixed(v *expr.Variable) map[int]float64 {
-	if len(v.Fixed) == 0 || s.fixed[v] != nil {
-		return s.fixed[v]
-	}
-	fixed := map[int]float64{}
-	for _, element := range v.Fixed {
-		ref, value := s.Resolve(element.Ref), s.Resolve(element.Value)
-		for k, subscript := range ref.Args {
-			if subscript.Op != expr.Const || subscript.Value < 1 || subscript.Value > float64(s.Shape(v)[k]) {
-				fault.Raise(s.Model.Source.Errorf(element.Span, "%s has no element %s", v.Name, subscript))
-			}
-		}
-		at := int(conjugacy.Offset(ref, s.Shape(v)).Value)
-		if _, twice := fixed[at]; twice || value.Op != expr.Const || math.IsInf(value.Value, 0) {
-			fault.Raise(s.Model.Source.Errorf(element.Span, "%s must be fixed once, and to a finite number", s.ElementName(v, at)))
-		}
-		fixed[at] = value.Value
-	}
-	s.fixed[v] = fixed
-	return fixed
-}
 
 // CheckLengths refuses lengths that disagree.
 func (s *Store) CheckLengths() {

@@ -2,6 +2,7 @@ package fold
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
@@ -55,6 +57,11 @@ func (s *stored) find(name string, anyCase bool) []compiler.Datum {
 		noLabels = noNumbers
 	case a.Kind == summary.Count:
 		datum.Lengths, numbers = nil, []float64{float64(a.Shape[0])}
+	case a.IsText && calendar.ColumnOf(a.Values).HoldsDates():
+		labels = a.Values
+		if numbers, noNumbers = calendar.ColumnOf(labels).AllDays(labels); noNumbers != nil {
+			noNumbers = fmt.Errorf("%s: %q in %s %w", s.origin, labels[len(numbers)], lang.QuoteName(a.Name), noNumbers)
+		}
 	case a.IsText:
 		labels, noNumbers = a.Values, &lang.Diagnostic{Message: s.origin + ": " + lang.QuoteName(a.Name) + " holds labels, but the model uses it as numbers"}
 	default:
@@ -85,6 +92,15 @@ func (s *stored) run(first, last string) ([]string, bool) {
 // StandIn returns what a summary knows of some data, if it has not kept their values. Otherwise it is nil.
 func (s *Store) StandIn(d *expr.Data) *summary.Array {
 	stored := &s.schema.stored
+	if d.Of != nil {
+		if s.StandIn(d.Of) == nil {
+			return nil
+		}
+		if at := stored.index(d.Name, true); at >= 0 {
+			return &stored.arrays[at]
+		}
+		return &summary.Array{Kind: summary.Column, Name: d.Name} // made for another model, which matching will say
+	}
 	if d.Table != nil || d.Origin != stored.origin || d.Column >= len(stored.arrays) {
 		return nil
 	}

@@ -194,7 +194,9 @@ func (s *Store) scan(t *table, sources []source, last bool, newWorker func() dat
 	for k, from := range sources {
 		if fields[k].Column = from.data.Column; from.dim != nil {
 			sets[k] = s.labelSet(from.dim)
-			fields[k].Labels, sets[k].read[from.data] = sets[k].dictionary, true
+			if sets[k].read[from.data] = true; from.data.Of == nil {
+				fields[k].Labels = sets[k].dictionary
+			}
 		}
 	}
 	if _, scanned := s.rowCounts[&t.Table]; !scanned && !last {
@@ -203,7 +205,9 @@ func (s *Store) scan(t *table, sources []source, last bool, newWorker func() dat
 		}
 	}
 	rows := 0
-	fault.Check(s.rowsOf(t).Scan(s.ctx, fields, func() data.Worker { return &counter{Worker: newWorker(), sets: sets, total: &rows} }))
+	fault.Check(s.rowsOf(t).Scan(s.ctx, fields, func() data.Worker {
+		return withDateParts(&counter{Worker: newWorker(), sets: sets, total: &rows}, sources, sets)
+	}))
 	if rows == 0 {
 		fault.Raise(&data.Error{File: t.Name, Message: ErrNoRows.Error(), Err: ErrNoRows})
 	}

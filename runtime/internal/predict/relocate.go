@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -125,7 +126,9 @@ func (r *Relocation) move(f *compiler.Factor) *compiler.Factor {
 	})
 	moved := *f
 	moved.Subject = g.Const(0)
-	lacking := func(read *expr.Node) bool { return len(fault.Must(r.schema.Find(read.Data.Name, true))) == 0 }
+	lacking := func(read *expr.Node) bool {
+		return len(fault.Must(r.schema.Find(cmp.Or(read.Data.Of, read.Data).Name, true))) == 0
+	}
 	if slices.ContainsFunc(expr.Find(expr.Read, f.Where), lacking) {
 		moved.Where = nil
 	}
@@ -138,6 +141,10 @@ func (r *Relocation) find(f *compiler.Factor, old *expr.Data) *expr.Data {
 	if r.moved[old] != nil {
 		return r.moved[old]
 	}
+	if old.Of != nil {
+		r.moved[old] = r.find(f, old.Of).DatePart(old.Part)
+		return r.moved[old]
+	}
 	found := fault.Must(r.schema.Find(lang.NormalizeName(old.Name), true))
 	if len(found) == 0 {
 		err := r.model.Source.Errorf(f.Span, "%s has no column %s, which predicting %s needs", r.file,
@@ -148,6 +155,9 @@ func (r *Relocation) find(f *compiler.Factor, old *expr.Data) *expr.Data {
 		fault.Raise(err.WithHint("It has: %s.", compiler.JoinNames(r.schema.Names())))
 	}
 	d := r.shaped(found[0])
+	if !d.IsText && old.IsText && old.Times != nil && old.Times() == calendar.Dates {
+		fault.Raise(fmt.Errorf("%s: %s holds no dates, as it does in the data", r.file, lang.QuoteName(d.Name)))
+	}
 	sameWidth := func(a, b *expr.Dim) bool { return a.Length == b.Length }
 	if len(d.Shape) != len(old.Shape) || !slices.EqualFunc(d.Shape[1:], old.Shape[1:], sameWidth) ||
 		r.rows != nil && r.rows.Length != d.Shape[0].Length {

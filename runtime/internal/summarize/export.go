@@ -119,7 +119,11 @@ func (l *Layout) Arrays() []summary.Array {
 	}
 	arrays := l.Store.Inventory(l.Rows)
 	for _, d := range l.Rows {
-		if l.inModel(d) {
+		if d.Of != nil { // it comes after its dates, and holds the labels that they give
+			part := arrays[slices.IndexFunc(arrays, func(a summary.Array) bool { return a.Name == l.Name(d.Of) })]
+			part.Name, part.IsText = l.Name(d), false
+			arrays = append(arrays, part)
+		} else if l.inModel(d) {
 			_, shape := l.Store.Texts(d)
 			arrays = append(arrays, summary.Array{Kind: summary.List, Name: d.Name, IsText: d.IsText, Shape: shape})
 		}

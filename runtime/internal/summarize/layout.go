@@ -122,8 +122,10 @@ func readsRow(n *expr.Node) bool { return n.Op == expr.Read && len(n.Args) > 0 &
 
 func (l *Layout) findRows(f *compiler.Factor) {
 	for _, read := range expr.Find(expr.Read, formulasOf(f)...) {
-		if readsRow(read) && !slices.Contains(l.Rows, read.Data) {
-			l.Rows = append(l.Rows, read.Data)
+		for _, d := range []*expr.Data{read.Data.Of, read.Data} {
+			if d != nil && readsRow(read) && !slices.Contains(l.Rows, d) {
+				l.Rows = append(l.Rows, d)
+			}
 		}
 	}
 }
@@ -221,6 +223,9 @@ func (l *Layout) labelsUnknown(dim *expr.Dim) bool {
 
 // Name returns what a summary calls some data.
 func (l *Layout) Name(d *expr.Data) string {
+	if d.Of != nil {
+		return expr.PartName(d.Part, l.Name(d.Of))
+	}
 	name, _ := l.Store.ModelName(d.Name, d.Origin)
 	return name
 }

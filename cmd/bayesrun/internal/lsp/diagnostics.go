@@ -44,7 +44,7 @@ func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
 	for _, e := range found.expectations {
 		if !e.Holds() {
 			got := digits.Trim(digits.Significant(e.Got, 10))
-			add(r.lineSpan(e.Line), protocol.DiagnosticSeverityWarning, fmt.Sprintf("%s is %s, not %s", e.Subject, got, e.Written), found.provisional)
+			add(r.lineSpan(e.Line), protocol.DiagnosticSeverityWarning, fmt.Sprintf("%s is %s, not %s", e.Subject, got, e.Demand()), found.provisional)
 		}
 	}
 	return list

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
 )
@@ -156,6 +157,24 @@ func (e *encoder) text(name, text string) {
 	} else {
 		e.buffer = appendQuoted(e.buffer, text)
 	}
+}
+
+// cell writes text from the user's data. A number needs no guard against spreadsheets, and keeps its sign in front.
+func (e *encoder) cell(name, text string) {
+	if e.format == CSV && isSignedNumber(text) {
+		e.key(name)
+		e.raw(text)
+	} else {
+		e.text(name, text)
+	}
+}
+
+func isSignedNumber(text string) bool {
+	if len(text) < 2 || text[0] != '-' && text[0] != '+' || strings.Trim(text, "0123456789.eE+-") != "" {
+		return false
+	}
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
 }
 
 // texts writes a list of texts. CSV has no such thing.

@@ -45,9 +45,9 @@ func TestJSONShape(t *testing.T) {
 	want := `{"model":"midge.bayes","method":"closed-form","level":0.95,"observations":9,"rows_left_out":0,` +
 		`"log_evidence":3.003,"elpd_loo":null,"warnings":[],"variables":[` +
 		`{"name":"theta","method":"closed-form","distribution":{"family":"Normal","mean":1.805,"var":0.00187},` +
-		`"mean":1.805,"sd":0.0433,"median":1.805,"lower":1.72,"upper":1.889},` +
+		`"mean":1.805,"sd":0.0433,"median":1.805,"lower":1.72,"upper":1.889,"variable":"theta","labels":[]},` +
 		`{"name":"ratio","method":"quadrature","distribution":null,` +
-		`"mean":null,"sd":null,"median":1e-45,"lower":-2,"upper":3e+20,"error":null}]}` + "\n"
+		`"mean":null,"sd":null,"median":1e-45,"lower":-2,"upper":3e+20,"error":null,"variable":"ratio","labels":[]}]}` + "\n"
 	if got := write(t, JSON, result); got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}

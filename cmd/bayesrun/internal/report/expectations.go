@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"strconv"
@@ -31,14 +32,17 @@ func (t Test) Failures() []string {
 		if math.IsNaN(e.Got) {
 			found = "it does not exist"
 		}
-		failures = append(failures, Visible(fmt.Sprintf("%s:%d: %s = %s, but %s",
-			t.Model, e.Line, t.Sweep.Label("expected")+" "+e.Subject, e.Written, found)))
+		failures = append(failures, Visible(fmt.Sprintf("%s:%d: %s %s %s, but %s",
+			t.Model, e.Line, t.Sweep.Label("expected")+" "+e.Subject, cmp.Or(e.Bound, "="), e.Written, found)))
 	}
 	return failures
 }
 
 // roundFound shows two digits more than the expectation could tell apart.
 func roundFound(e runtime.Expectation) string {
+	if e.Bound != "" && e.Got != e.Want && !math.IsNaN(e.Got) { // enough to show its side of the bound
+		e.Tolerance = math.Abs(e.Got - e.Want)
+	}
 	if !(e.Tolerance > 0) {
 		return digits.Trim(digits.Significant(e.Got, 17))
 	}
@@ -46,7 +50,7 @@ func roundFound(e runtime.Expectation) string {
 }
 
 func (t Test) csvHeader() []string {
-	return t.Sweep.csvHeader("model", "line", "subject", "expected", "tolerance", "found", "holds")
+	return t.Sweep.csvHeader("model", "line", "subject", "expected", "tolerance", "found", "holds", "bound")
 }
 
 func (t Test) encode(s *stream) error {
@@ -67,6 +71,7 @@ func (t Test) encode(s *stream) error {
 		e.number("tolerance", expectation.Tolerance)
 		e.number("found", expectation.Got)
 		e.boolean("holds", expectation.Holds())
+		e.text("bound", expectation.Bound)
 	})
 }
 
@@ -82,7 +87,7 @@ func (t Test) print(p page) error {
 			if !e.Holds() {
 				outcome = failed
 			}
-			p.row(outcome, strconv.Itoa(e.Line), e.Subject, e.Written, roundFound(e))
+			p.row(outcome, strconv.Itoa(e.Line), e.Subject, e.Demand(), roundFound(e))
 		}
 		p.endGrid()
 	}

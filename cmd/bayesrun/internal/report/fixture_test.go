@@ -28,6 +28,7 @@ func vector(name string, n int, label func(int) string, marginal func(int) dist.
 			}
 			return append(buffer, name+"["+label(i)+"]"...)
 		},
+		ElementLabel: func(buffer []byte, i, _ int) []byte { return append(buffer, label(i)...) },
 		Summarize: func(first int, out []runtime.Summary) {
 			for k := range out {
 				out[k] = summarize(marginal(first + k))

@@ -37,7 +37,7 @@ func (r Posterior) csvHeader() []string {
 	if r.LOO {
 		header = append(header, "elpd_loo")
 	}
-	return header
+	return append(header, "variable", "labels")
 }
 
 func (r Posterior) encode(s *stream) error {
@@ -118,6 +118,7 @@ func (e *elementEncoder) add(r run) {
 		} else {
 			encodeProbabilities(&e.encoder, q.Probabilities(r.first+k))
 		}
+		e.encodeLabels(q, r.first+k)
 		e.endRecord()
 	}
 }

@@ -156,7 +156,7 @@ func (r Posterior) cells(e element, terse bool) []string {
 	case terse && e.quantity.Method == r.Method:
 		method = ""
 	}
-	cells := slices.Concat([]string{e.name()}, summary.cells(terse), []string{method})
+	cells := slices.Concat([]string{e.shownName()}, summary.cells(terse), []string{method})
 	if terse {
 		cells = append(cells, shape)
 	}

@@ -17,7 +17,8 @@ type Predictions struct {
 	Model     string
 	Sweep     Sweep
 	Level     float64
-	PriorOnly bool // the observations were ignored
+	PriorOnly bool     // the observations were ignored
+	Keep      []string // the names of the columns that are carried through
 	// Predict feeds the predictions to sinks, as runtime.Model.Predict does.
 	Predict func(newSink func() runtime.PredictionSink) (warnings []lang.Warning, err error)
 }
@@ -26,14 +27,21 @@ func (r Predictions) title() string { return r.Sweep.Label(r.Model) }
 func (r Predictions) size() int     { return math.MaxInt }
 
 func (r Predictions) csvHeader() []string {
-	return r.Sweep.csvHeader("row", "name", "mean", "sd", "median", "lower", "upper")
+	header := r.Sweep.csvHeader("row", "name", "mean", "sd", "median", "lower", "upper")
+	for _, name := range r.Keep {
+		for slices.Contains(header, name) {
+			name = "keep_" + name
+		}
+		header = append(header, name)
+	}
+	return header
 }
 
 func (r Predictions) encode(s *stream) error {
 	s.fields(r.Sweep.field)
 	return s.list("predictions", func() error {
 		_, err := r.Predict(func() runtime.PredictionSink {
-			return &encodingSink{encoder: encoder{format: s.format}, stream: s, sweep: r.Sweep}
+			return &encodingSink{encoder: encoder{format: s.format}, stream: s, sweep: r.Sweep, keep: r.Keep}
 		})
 		return err
 	})
@@ -60,6 +68,7 @@ type encodingSink struct {
 	encoder
 	stream     *stream
 	sweep      Sweep
+	keep       []string
 	spellers   []summarySpeller // for each statement
 	lastWindow int              // the bytes that the last Add wrote
 }
@@ -85,8 +94,30 @@ func (s *encodingSink) Add(statements []runtime.Predictions) {
 			e.text("method", string(statement.Method))
 			e.number("error", statement.Summaries[k].Error)
 		}
+		if len(s.keep) > 0 {
+			s.encodeKept(statement, k)
+		}
 		e.endRecord()
 	}
+}
+
+func (s *encodingSink) encodeKept(statement *runtime.Predictions, row int) {
+	e := &s.encoder
+	if e.format == CSV {
+		for column, name := range s.keep {
+			e.cell(name, statement.Kept(column, row))
+		}
+		return
+	}
+	e.key("keep")
+	e.raw("{")
+	for column, name := range s.keep {
+		if column > 0 {
+			e.raw(", ")
+		}
+		e.buffer = appendQuoted(append(appendQuoted(e.buffer, name), ": "...), statement.Kept(column, row))
+	}
+	e.raw("}")
 }
 
 func (s *encodingSink) Flush() error {
@@ -102,9 +133,13 @@ func (r Predictions) print(p page) error {
 		heading = "Predictions from the prior"
 	}
 	p.heading(heading + ", with " + percent(r.Level) + " intervals")
-	p.beginGrid(slices.Concat([]column{{"row", figure}, {"name", code}}, summaryColumns(r.Level)), true)
+	columns := []column{{"row", figure}}
+	for _, name := range r.Keep {
+		columns = append(columns, column{name, prose})
+	}
+	p.beginGrid(slices.Concat(columns, []column{{"name", code}}, summaryColumns(r.Level)), true)
 	// Predictions are the whole of this page, so they get more room than one list among several.
-	grid := &predictionGrid{page: p, lastRow: max(p.room(), 100)}
+	grid := &predictionGrid{page: p, lastRow: max(p.room(), 100), kept: len(r.Keep)}
 	warnings, err := r.Predict(func() runtime.PredictionSink { return &printingSink{grid: grid} })
 	if err != nil {
 		return err
@@ -133,10 +168,11 @@ type prediction struct {
 	name string
 	runtime.Summary
 	method runtime.Method
+	kept   []string
 }
 
 func (l prediction) cells(p page) []string {
-	return append([]string{strconv.Itoa(l.row), l.name}, roundSummary(l.Summary).cells(isTerminal(p))...)
+	return slices.Concat([]string{strconv.Itoa(l.row)}, l.kept, []string{l.name}, roundSummary(l.Summary).cells(isTerminal(p)))
 }
 
 // tally counts the predictions that a page has no room for, and keeps the last of them and the first by each method.
@@ -171,6 +207,7 @@ type predictionGrid struct {
 	tally
 	page    page
 	lastRow int // that is shown
+	kept    int // columns
 }
 
 type printingSink struct {
@@ -182,7 +219,10 @@ type printingSink struct {
 func (s *printingSink) Add(statements []runtime.Predictions) {
 	for i, k := range byRow(statements) {
 		statement := &statements[i]
-		line := prediction{statement.FirstRow + k, statement.Name, statement.Summaries[k], statement.Method}
+		line := prediction{statement.FirstRow + k, statement.Name, statement.Summaries[k], statement.Method, nil}
+		for column := range s.grid.kept {
+			line.kept = append(line.kept, statement.Kept(column, k))
+		}
 		if !math.IsNaN(line.Median) {
 			s.saw(line)
 		}
