@@ -36,6 +36,20 @@ func (p Peak) Distance(u []float64) float64 {
 	return floats.Norm(z, 2)
 }
 
+// Joins reports whether another peak is only a part of this one: no valley lies on the straight way between them.
+// A search can stall short of the top on a kink, or on a long gentle slope.
+func (p Peak) Joins(density Density, other Peak) bool {
+	const stops, shallow = 8, 0.5 // a dip in log density that a proposal spans easily
+	way := floats.SubTo(make([]float64, len(p.Mean)), other.Mean, p.Mean)
+	for k := 1.0; k < stops && p.Distance(other.Mean) > 0; k++ {
+		u := floats.AddScaledTo(make([]float64, len(way)), p.Mean, k/stops, way)
+		if !(density(u) > min(p.Height, other.Height)-shallow) {
+			return false
+		}
+	}
+	return true
+}
+
 // ErrNoMass reports that the density is zero where the search starts.
 var ErrNoMass = errors.New("the density is zero at every value tried")
 
@@ -177,8 +191,12 @@ func (c *climber) ascend(tolerance float64, stop func() bool) bool {
 		}
 		direction := c.direction(g)
 		length := c.advance(direction, slope)
-		if length == 0 {
+		if length == 0 && step > 0.5 {
 			return true
+		} else if length == 0 { // on a kink: wider differences see the slope of the ridge that it forms
+			step *= 4
+			g = c.gradient(step)
+			continue
 		}
 		next := c.gradient(step)
 		// In the basis, the step is s = length·g and the gradient falls by y. The update B ← B·(I + s·vᵀ), with
@@ -272,9 +290,13 @@ func Climb(ctx context.Context, density Density, start []float64, tolerance floa
 		reached = slices.IndexFunc(known, func(p Peak) bool { return p.Distance(c.u) < 2 && c.height <= p.Height+1 })
 		return reached >= 0
 	}
-	const mostRounds = 12
+	// A search for further peaks gets fewer rounds, since most of its starts are far out and lead nowhere new.
+	rounds := 12
+	if len(known) > 0 {
+		rounds = 4
+	}
 	var before []float64
-	for range mostRounds {
+	for range rounds {
 		before = slices.Clone(c.u)
 		if err := c.rescale(); err != nil {
 			return Peak{}, err

@@ -37,11 +37,6 @@ func (s *Solution) Colour(z []float64) {
 	}
 }
 
-// ConditionalSD is the sd of an unknown, given those after it in the Order.
-func (s *Solution) ConditionalSD(unknown int32) float64 {
-	return math.Sqrt(s.factor.inversePivot(s.pattern.position(unknown)).Hi)
-}
-
 // Pattern returns the structure of the system.
 func (s *Solution) Pattern() *Pattern { return s.pattern }
 
@@ -59,17 +54,30 @@ func (p *Pattern) Order() []int32 {
 // Corner returns the last unknowns in the Order, which all depend on one another.
 func (p *Pattern) Corner() []int32 { return p.Order()[p.sparse:] }
 
-// Leaves returns the unknowns outside the corner that are eliminated before all their neighbours. No cell has two
-// of them, so they are independent given the rest, and no other unknown's deviation depends on their z.
-func (p *Pattern) Leaves() (leaves []int32) {
-	isParent := make([]bool, p.n)
-	for _, i := range p.columns.items {
-		isParent[i] = true
+// Subtrees returns the largest subtrees of the elimination tree that have at most some number of unknowns, outside
+// the corner. No cell has unknowns of two, so they are independent given the rest, and no other unknown's deviation
+// depends on their z.
+func (p *Pattern) Subtrees(most int) (subtrees [][]int32) {
+	parent := func(j int) int {
+		if rows := p.columns.list(j); len(rows) > 0 {
+			return int(rows[0])
+		}
+		return p.n
 	}
-	for j, u := range p.Order()[:p.sparse] {
-		if !isParent[j] {
-			leaves = append(leaves, u)
+	sizes, places := make([]int, p.n+1), make([]int, p.sparse)
+	for j := range p.sparse {
+		sizes[j]++
+		sizes[parent(j)] += sizes[j]
+	}
+	for j := p.sparse - 1; j >= 0; j-- {
+		switch above := parent(j); {
+		case sizes[j] > most:
+		case above < p.sparse && sizes[above] <= most:
+			places[j] = places[above]
+			subtrees[places[j]] = append(subtrees[places[j]], p.Order()[j])
+		default:
+			places[j], subtrees = len(subtrees), append(subtrees, []int32{p.Order()[j]})
 		}
 	}
-	return leaves
+	return subtrees
 }

@@ -24,8 +24,8 @@ type Sampler struct {
 	// The numbers of the adapted unknowns are coordinates of the proposal, which can then correct their mean,
 	// their skew and their dependence on the held values. The rest are plain noise.
 	adapted, plain []int32
-	groups         *groups // or nil
-	leaves         []int32
+	// integrable is the groups that could have integrals of their own, and groups is those in use. Either can be nil.
+	integrable, groups *groups
 }
 
 // Sampler prepares draws about a Fit at the first of some held values. The others are as far from those as the
@@ -52,7 +52,8 @@ func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*S
 	pattern := normal.Pattern()
 	normal.Release()
 	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
-	s.plain, s.adapted, s.leaves = pattern.Order()[:plain], pattern.Order()[plain:], pattern.Leaves()
+	s.plain, s.adapted = pattern.Order()[:plain], pattern.Order()[plain:]
+	s.integrable = newGroups(h.designs, pattern.Subtrees(mostEffects), m.Size())
 	s.chooseNodes(ctx, around)
 	return s, nil
 }
@@ -62,7 +63,7 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 	// Log weights of variance v leave about exp(−v) of the points effective. A Normal has lighter tails than a small
 	// group's posterior, and a few trials miss the worst of the weights, so v is counted several times.
 	const caution = 5
-	values, trials := around[0], max(48/len(around), 8)
+	const trials = 16
 	expense := func() float64 {
 		variances := make([]float64, len(around))
 		parallel.Each(ctx, len(around), func(at int) {
@@ -82,11 +83,11 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 		})
 		return math.Log(s.Cost()) + caution*stat.Mean(variances, nil)
 	}
-	if len(s.leaves) == 0 {
+	if s.integrable == nil {
 		return
 	}
 	best, least := s.groups, expense()
-	for s.Refine(values) && math.Log(s.Cost()) < least {
+	for s.Refine() && math.Log(s.Cost()) < least {
 		if now := expense(); !(now >= least) {
 			best, least = s.groups, now
 		}
@@ -95,17 +96,19 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 }
 
 // Refine gives each group's integral more nodes, and reports whether it could.
-func (s *Sampler) Refine(values expr.Values) bool {
-	const fewest, most = 4, 32
+func (s *Sampler) Refine() bool {
+	// An integral over more effects needs about twice the nodes for each.
+	fewest, most := 0, 0
+	if s.integrable != nil {
+		fewest, most = 2<<s.integrable.effects, 16<<s.integrable.effects
+	}
 	switch {
-	case len(s.leaves) == 0 || s.groups != nil && s.groups.nodes == most:
+	case s.integrable == nil || s.groups != nil && s.groups.nodes >= most:
 		return false
 	case s.groups == nil:
-		s.groups = newGroups(s.Designs(values), s.leaves, s.Size(), fewest)
+		s.groups = s.integrable.withNodes(fewest)
 	default:
-		finer := *s.groups
-		finer.nodes *= 2
-		s.groups = &finer
+		s.groups = s.integrable.withNodes(2 * s.groups.nodes)
 	}
 	return true
 }
@@ -116,12 +119,12 @@ func (s *Sampler) Adapted() int { return len(s.adapted) }
 // Noise counts the others.
 func (s *Sampler) Noise() int { return len(s.plain) }
 
-// Groups counts the latent numbers that have an integral of their own.
+// Groups counts the groups that have an integral of their own.
 func (s *Sampler) Groups() int {
 	if s.groups == nil {
 		return 0
 	}
-	return len(s.groups.unknowns)
+	return len(s.groups.members)
 }
 
 // Cost is the work of one draw, in terms of a log density.
@@ -170,7 +173,7 @@ func (w *Worker) Hold(values expr.Values) (err error) {
 		return err
 	}
 	if w.groups != nil {
-		w.integrals.prepare(w.groups, w.held.designs, w.normal)
+		w.integrals.prepare(w.groups, w.held, w.normal)
 	}
 	w.logEvidence, err = w.normal.LogEvidence()
 	return err
@@ -179,16 +182,19 @@ func (w *Worker) Hold(values expr.Values) (err error) {
 // Place makes a draw from the Normal posterior of the stand-ins.
 func (w *Worker) Place(adapted, noise []float64) { w.place(adapted, noise, nil) }
 
-// place leaves some leaves at their means given the rest.
-func (w *Worker) place(adapted, noise []float64, centred []int32) {
+// place leaves some groups at their means given the rest.
+func (w *Worker) place(adapted, noise []float64, centred [][]int32) {
 	for k, unknown := range w.adapted {
 		w.X[unknown] = adapted[k]
 	}
 	for k, unknown := range w.plain {
 		w.X[unknown] = noise[k]
 	}
-	for k, unknown := range centred {
-		w.integrals.choices[k], w.X[unknown] = w.X[unknown], 0
+	for place, set := range centred {
+		w.integrals.choices[place] = w.X[set[0]]
+		for _, unknown := range set {
+			w.X[unknown] = 0
+		}
 	}
 	w.normal.Colour(w.X)
 	floats.Add(w.X, w.normal.Means())
@@ -199,7 +205,7 @@ func (w *Worker) place(adapted, noise []float64, centred []int32) {
 func (w *Worker) Weigh(adapted, noise []float64, rng *rand.Rand) float64 {
 	logWeight := w.logEvidence - (floats.Dot(adapted, adapted)+float64(len(adapted))*math.Log(2*math.Pi))/2
 	if w.groups != nil {
-		w.place(adapted, noise, w.groups.unknowns)
+		w.place(adapted, noise, w.groups.members)
 		return logWeight + w.integrateGroups(rng)
 	}
 	w.place(adapted, noise, nil)

@@ -14,6 +14,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/importance"
+	"github.com/bayesrun/bayesrun/runtime/internal/form"
 	"github.com/bayesrun/bayesrun/runtime/internal/latent"
 )
 
@@ -143,7 +144,10 @@ func (l *landscape) start(ctx context.Context) ([]float64, error) {
 	return best, nil
 }
 
-func (l *landscape) hazards(among []*expr.Variable) []*expr.Variable { return among }
+// hazards returns the parts of the model that could give some of its unknowns several peaks.
+func (l *landscape) hazards(among []*expr.Variable) []form.Hazard {
+	return form.Hazards(l.Sites, func(v *expr.Variable) bool { return slices.Contains(among, v) })
+}
 
 // mayHaveSeveralPeaks is false for a model that has one by its form. Summing a discrete unknown out mixes densities,
 // which no formula shows.
@@ -192,7 +196,7 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 		rank = func(p importance.Peak) float64 { return p.Height }
 	}
 	slices.SortStableFunc(peaks, func(a, b importance.Peak) int { return cmp.Compare(rank(b), rank(a)) })
-	if len(peaks) > 1 {
+	if peaks[0].Height != first.Height {
 		_ = l.refer(ctx, peaks[0].Mean)
 	}
 	return peaks, nil
@@ -269,7 +273,7 @@ func (l *landscape) raise(err error) {
 	case runsAway && slices.ContainsFunc(l.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper }):
 		fault.Raise(source.Errorf(v.Span, "the posterior is improper: its density does not fall off along %s", name).
 			WithHint("The data cannot rule out extreme values, as when a predictor separates the outcomes or a variance can be 0.\n"+
-				"Give %s a proper prior, such as Normal(0, sd=2.5) on a standardised predictor of a logit.", v.Title()))
+				"Give %s a proper prior.", v.Title()))
 	case runsAway:
 		fault.Raise(source.Errorf(v.Span, "the posterior is improper, or cannot be computed: its density does not fall off along %s", name).
 			WithHint("The priors are proper, so either the model fits some of the data exactly there, or a prior is too vague\n"+

@@ -134,10 +134,8 @@ func (w *weightedPosterior) integrate(start importance.Gaussian, unimodal bool) 
 	var err error
 	w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
 	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
-	if err != nil && w.sampler != nil && w.sampler.Groups() == 0 {
-		if held, _ := w.valuesAt(start.Mean); w.sampler.Refine(held) {
-			w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
-		}
+	if err != nil && w.sampler != nil && w.sampler.Groups() == 0 && w.sampler.Refine() {
+		w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
 	}
 	if unreliable := new(importance.UnreliableError); w.invalid == nil && errors.As(err, &unreliable) {
 		vars := w.node.Whole.Held
