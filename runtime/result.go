@@ -16,6 +16,7 @@ type Method string
 const (
 	ClosedForm Method = "closed-form"
 	Quadrature Method = "quadrature"
+	Importance Method = "importance"
 	Sampled    Method = "sampled"
 )
 

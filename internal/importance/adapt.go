@@ -151,9 +151,12 @@ func (b *block) fitShares(points *mat.Dense, weights []float64) {
 	for range steps {
 		var next [len(scales)]float64
 		for k, w := range weights {
-			w /= floats.Dot(terms[k][:], shares[:])
+			density := floats.Dot(terms[k][:], shares[:])
+			if density < 1e-200 { // a stray point at a scale that has no share left
+				continue
+			}
 			for s := range next {
-				next[s] += w * terms[k][s] * shares[s]
+				next[s] += w * terms[k][s] * shares[s] / density
 			}
 		}
 		shares = next

@@ -159,7 +159,8 @@ func (s *sampler) replicatesNeeded(sample *Sample) int {
 		return mostReplicates
 	}
 	count := float64(len(sample.replicates))
-	reach := math.Sqrt(float64(s.affordable(sample)) / count)
+	const worthwhile = 512 // replicates, for a statistic that could be withheld
+	reach := math.Sqrt(float64(min(s.affordable(sample), worthwhile)) / count)
 	worst := max(sample.LogError/EvidenceError, sample.excess(s.ctx, s.Tail, reach))
 	if worst <= 1 {
 		return len(sample.replicates)

@@ -172,8 +172,8 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		pilots = 8    // replicates of the smallest size
 		// The log weights are mostly a cubic in Normal numbers, which seldom lies this many sds below its mean.
 		// Where one does, its weight is cut off at 0: an error of a small share of α, itself below the accuracy.
-		reach     = 10
-		mostShare = 0.5 // beyond this α, little is saved
+		reach     = 5
+		mostShare = 0.4 // beyond this α, little is saved
 	)
 	if s.Cost < costly || !s.Unimodal {
 		return nil

@@ -185,10 +185,14 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 		if level := new(importance.LevelError); errors.As(err, &level) && level.Height > first.Height {
 			return nil, err
 		}
-		if err == nil && !slices.ContainsFunc(peaks, func(known importance.Peak) bool {
-			return known.Height == peak.Height && floats.Equal(known.Mean, peak.Mean)
-		}) {
+		if err != nil {
+			continue
+		}
+		same := slices.IndexFunc(peaks, func(known importance.Peak) bool { return known.Joins(logDensity, peak) })
+		if same < 0 {
 			peaks = append(peaks, peak)
+		} else if peak.Height > peaks[same].Height {
+			peaks[same] = peak
 		}
 	}
 	rank := importance.Peak.LogMass

@@ -12,12 +12,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 )
 
 // bench is one run of the benchmark.
 type bench struct {
 	folder, binary string
 	python, radon  string
+	datasets       string
 	repeats        int
 	only           *regexp.Regexp
 }
@@ -26,6 +28,7 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.python, "python", "python3", "a Python with polars, NumPy, SciPy, statsmodels and openpyxl")
 	flag.StringVar(&b.radon, "radon", "", "posteriordb's radon_all.json, in place of simulated data of its shape")
+	flag.StringVar(&b.datasets, "datasets", "", "a `folder` with the published data sets that docs/performance.md names")
 	flag.StringVar(&b.folder, "keep", "", "a `folder` in which to keep the data for the next run")
 	flag.IntVar(&b.repeats, "repeats", 5, "runs of each side, of which the median counts")
 	only := flag.String("only", "", "run only the cases whose name matches")
@@ -43,7 +46,7 @@ func main() {
 	check(build.Run())
 
 	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
-	for _, c := range b.contests() {
+	for _, c := range slices.Concat(b.contests(), b.generalContests()) {
 		b.report(c)
 	}
 	fmt.Println("\n| Work | Small | Ten times that | Time grows | Memory grows |\n|---|--:|--:|--:|--:|")
