@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -20,12 +21,14 @@ type entryLaw struct {
 
 func newEntryLaw(diagonal, other dist.Dist, line func(float64) (scale, offset float64), mean, variance float64) dist.Dist {
 	return entryLaw{diagonal, other, line, mean, variance, sync.OnceValue(func() dist.Dist {
-		// The entry is finite wherever its inputs can be, so there is no error.
-		law, _ := derived.OfTwo(diagonal, other, func(a, b float64) float64 {
+		entry, err := derived.Of(derived.Function{Value: func(a, b float64) float64 {
 			scale, offset := line(a)
 			return scale*b + offset
-		}, derived.Moments{})
-		return derived.Shared(law)
+		}}, tail.Moments{}, diagonal, other)
+		if err != nil { // the entry is smooth and finite, so it has rounded to one value
+			return dist.Point{Value: mean}
+		}
+		return derived.Shared(entry)
 	})}
 }
 

@@ -104,6 +104,7 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 	plan := fault.Must(problem.Planner.Plan(sites))
 	p := &Posterior{model: m, predictives: predictivesOf(problem.Planner, sites)}
 	p.Outline, p.Level, p.ElpdLoo = m.outline(plan, p.predictives), m.options.Level, math.NaN()
+	p.HDI = m.options.HDI
 	p.count(problem)
 	for _, out := range m.reported() {
 		problem.Estimate(out.Body)

@@ -37,7 +37,7 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 			}
 		}
 		problem := p.solution.With(priors)
-		before := &Posterior{Result: Result{Level: p.Level}, model: p.model}
+		before := &Posterior{Result: Result{Level: p.Level, HDI: p.HDI}, model: p.model}
 		before.solution = problem.Solve(fault.Must(problem.Planner.Plan(problem.Sites())))
 		before.engine = query.NewEngine(ctx, before.solution, p.model.options.Seed)
 		prior = before.quantity(outputs[at])
@@ -216,7 +216,7 @@ func (fit plottedFit) mapped(replace func(*expr.Node) *expr.Node) plottedFit {
 func (fit plottedFit) summarizeBands(c *Curve, keys fold.KeyRows, exact bool) {
 	engine := *fit.engine
 	engine.Exact = engine.Exact || exact
-	bands := predict.Fit{Engine: fit.engine, Level: fit.Level}
+	bands := predict.Fit{Engine: fit.engine, Interval: fit.interval()}
 	c.Mean = make([]Summary, keys.All)
 	bands.Summarize(engine.Prepare(fit.mean), keys, c.Mean)
 	if fit.draw != nil {

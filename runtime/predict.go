@@ -47,7 +47,7 @@ func (m *Model) Predict(
 		if len(m.options.Keep) > 0 {
 			kept = predict.Kept(p.solution.Store, own, m.options.Keep, statements)
 		}
-		fit := predict.Fit{Store: p.solution.Store, Engine: p.engine, Level: p.Level, PriorOnly: p.PriorOnly}
+		fit := predict.Fit{Store: p.solution.Store, Engine: p.engine, Interval: p.interval(), PriorOnly: p.PriorOnly}
 		p.Warnings = append(p.Warnings, fit.Predict(statements, file == nil, func() predict.Sink {
 			return &publicSink{PredictionSink: newSink(), kept: kept}
 		})...)

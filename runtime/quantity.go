@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -38,6 +39,7 @@ func (p *Posterior) addQuantities() {
 	for _, out := range p.model.reported() {
 		p.Quantities = append(p.Quantities, p.quantity(out))
 	}
+	p.engine.Detach()
 	for _, f := range p.model.compiled.Factors {
 		if !f.Observed() {
 			p.explainCategories(f)
@@ -100,7 +102,7 @@ func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Va
 		return owner.Marginals(v, solve.Count(first, count)).Describer()
 	}
 	q.Summarize = func(first int, out []Summary) {
-		query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.Level, 0, out)
+		query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.interval(), 0, out)
 	}
 }
 
@@ -122,29 +124,28 @@ func (p *Posterior) fillFormula(q *Quantity, out *compiler.Output) {
 	q.Summarize = func(first int, out []Summary) {
 		from, _ := slices.BinarySearch(t.Places, int32(first))
 		part := t.Window(first, len(out))
-		result.Summarize(p.Level, from, out[:part.Rows])
+		result.Summarize(p.interval(), from, out[:part.Rows])
 		fold.Spread(out, part.Places, query.NoSummary())
 	}
-	p.verify(q, result, t)
+	verify(result, t.Rows, p.Level)
 }
 
-// verify refuses values that are undefined, and warns where some elements fall short of their accuracy.
-func (p *Posterior) verify(q *Quantity, result query.Result, t *fold.Keyed) {
+func (r *Result) interval() query.Interval { return query.Interval{Level: r.Level, Shortest: r.HDI} }
+
+// verify refuses values that are undefined. It summarises a few rows now, while their work can still be cancelled,
+// and their distributions keep it.
+func verify(result query.Result, rows int, level float64) {
 	if result.Each == nil {
-		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), func(x float64) bool { return math.IsNaN(x - x) }) {
+		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), func(x float64) bool { return !numeric.Finite(x) }) {
 			fault.Raise(derived.ErrUndefined)
 		}
 		return
 	}
 	const tried = 8
-	for row := 0; row < t.Rows; row += (t.Rows + tried - 1) / tried {
-		if math.IsInf(q.Summary(int(t.Places[row])).Mean, 0) && result.At(row).Variance() == 0 {
+	for row := 0; row < rows; row += (rows + tried - 1) / tried {
+		var s [1]Summary
+		if result.Summarize(query.Interval{Level: level}, row, s[:]); math.IsInf(s[0].Mean, 0) && s[0].SD == 0 {
 			fault.Raise(derived.ErrUndefined)
-		}
-		if !query.Converged(result.At(row)) {
-			p.Warnings = append(p.Warnings, lang.Warnf(lang.AccuracyWarning, "%s did not reach the accuracy of its method: its interval may be off in the third digit or sooner",
-				q.ElementName(nil, int(t.Places[row]))))
-			return
 		}
 	}
 }
@@ -180,7 +181,7 @@ func (p *Posterior) expected(expect *compiler.Expect) float64 {
 	case "sd":
 		return math.Sqrt(marginal.Variance())
 	case "median":
-		return marginal.Quantile(0.5)
+		return query.Quantile(marginal, 0.5)
 	}
-	return marginal.Quantile(expect.Probability)
+	return query.Quantile(marginal, expect.Probability)
 }

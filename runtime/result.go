@@ -94,6 +94,7 @@ type RuleUse struct {
 type Result struct {
 	Outline
 	Level        float64
+	HDI          bool // the intervals are the shortest, and not equal-tailed
 	Observations int
 	RowsLeftOut  int
 	RowsCensored int     // of the Observations that were read as rows
@@ -143,9 +144,11 @@ type Quantity struct {
 	discrete bool // it is an unknown that takes whole values
 }
 
-// Summary describes one marginal posterior: its Mean, SD and Median, and the equal-tailed interval from
-// Lower to Upper. A moment that does not exist is NaN. Error estimates the absolute error of Mean; it is
-// 0 for a closed form, and NaN if Mean is.
+// Summary describes one marginal posterior: its Mean, SD and Median, and the interval from Lower to Upper.
+//
+// A moment that does not exist is NaN. So is a number that could not be computed to its method's accuracy, and
+// then Withheld, which has a bool for each of the five, marks it. Error estimates the absolute error of Mean, and of
+// any other number that has missed that accuracy narrowly. It is 0 for a closed form, and NaN if Mean is.
 type Summary = query.Summary
 
 // Expectation is the outcome of one `expect` statement.

@@ -52,6 +52,7 @@ type Options struct {
 	Read  data.Options
 	Set   []Setting
 	Level float64 // of the intervals; 0.95 if it is 0
+	HDI   bool    // give the shortest intervals, in place of those with equal tails
 	Exact bool    // refuse all but closed forms
 	LOO   bool    // add the leave-one-out score
 	Prior bool    // ignore the observed values, and keep the predictors

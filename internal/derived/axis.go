@@ -77,9 +77,6 @@ func (a *axis) single() bool { return a.d == nil }
 
 // fastAxis interpolates d's quantile function.
 func fastAxis(d numeric.Dist) *axis {
-	if d == nil {
-		return fixedAxis(0)
-	}
 	a := exactAxis(d)
 	if !a.whole {
 		a.fitted = newInterpolant(d)

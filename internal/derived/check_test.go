@@ -4,12 +4,14 @@ import (
 	"math"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 var (
-	both     = Moments{Mean: true, Variance: true}
-	meanOnly = Moments{Mean: true}
+	both     = tail.Both()
+	meanOnly = tail.Moments{Mean: tail.Exists}
 	standard = dist.Normal{Mu: 0, Var: 1}
 	uniform  = dist.Beta{A: 1, B: 1}
 )
@@ -18,6 +20,33 @@ func sum(a, b float64) float64        { return a + b }
 func difference(a, b float64) float64 { return a - b }
 func product(a, b float64) float64    { return a * b }
 func ratio(a, b float64) float64      { return a / b }
+
+func moments(mean, variance bool) (m tail.Moments) {
+	if mean {
+		m.Mean = tail.Exists
+	}
+	if variance {
+		m.Variance = tail.Exists
+	}
+	return m
+}
+
+func converged(l Estimate) bool {
+	return !math.IsInf(l.MeanError(), 1) && l.SDShortfall() == 0 &&
+		l.QuantileShortfall(special.LevelBelow(0.025)) == 0 && l.QuantileShortfall(special.LevelAbove(0.025)) == 0
+}
+
+func ofTwo(a, b dist.Dist, f Binary, m tail.Moments, seams ...Binary) (Estimate, error) {
+	return Of(Function{Value: f, Seams: seams}, m, a, b)
+}
+
+func ofOne(x dist.Dist, f func(float64) float64, m tail.Moments) (Estimate, error) {
+	return Of(Function{Value: func(x, _ float64) float64 { return f(x) }}, m, x)
+}
+
+func exceeds(a, b dist.Dist, f Binary, orEqual bool) (p, absError float64, err error) {
+	return Exceeds(Function{Value: f}, orEqual, a, b)
+}
 
 func indicator(holds bool) float64 {
 	if holds {
@@ -46,7 +75,7 @@ func chance(p float64) reference {
 }
 
 // check allows an error of tolerance times the spread, and requires MeanError to own up to it.
-func (want reference) check(t *testing.T, l Law, tolerance float64) {
+func (want reference) check(t *testing.T, l Estimate, tolerance float64) {
 	t.Helper()
 	spread := math.Sqrt(want.variance)
 	if math.IsNaN(spread) {
@@ -62,7 +91,7 @@ func (want reference) check(t *testing.T, l Law, tolerance float64) {
 		}
 		near(t, "upper quantile", l.UpperQuantile(0.2), want.quantile(0.8), tolerance*spread)
 	}
-	if !l.Converged() {
+	if !converged(l) {
 		t.Errorf("did not converge: the mean's error is %g", l.MeanError())
 	}
 }

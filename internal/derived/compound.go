@@ -9,14 +9,15 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 const compoundTolerance = 1e-8 // cautious, as outerTolerance is
 
-// Compound is the law of a draw from given(x), with x itself drawn first: a predictive.
-func Compound(x numeric.Dist, given func(x float64) numeric.Dist, m Moments) Law {
+// Compound is the distribution of a draw from given(x), with x itself drawn first: a predictive.
+func Compound(x numeric.Dist, given func(x float64) numeric.Dist, m tail.Moments) Estimate {
 	l := &compound{x: x, given: given, axis: fastAxis(x)}
-	l.inverted = inverted{tail: l.tail, accuracy: 1e-10, whole: l.at(x.Quantile(0.5)).Support().Discrete}
+	l.inverted = inverted{side: l.side, doubt: l.doubt, accuracy: 1e-10, whole: l.at(x.Quantile(0.5)).Support().Discrete}
 	var outcomes []outcome
 	for i := range sketchSize {
 		d := l.at(l.axis.at(l.axis.edge(sketchScore(i))))
@@ -52,29 +53,29 @@ func (l *compound) location(deep bool) *curve {
 		c = &l.deep
 	}
 	if *c == nil {
-		*c = l.axis.grid(1, deep).scan(func(x float64) float64 {
+		*c = l.axis.grid(1, deep).scan(section{value: func(x float64) float64 {
 			d := l.at(x)
 			if mean := d.Mean(); !math.IsNaN(mean) {
 				return mean
 			}
 			return d.Quantile(0.5)
-		}, nil)
+		}})
 	}
 	return *c
 }
 
 // average integrates a probability or density of given(x) over x.
 func (l *compound) average(of func(numeric.Dist) float64, c *curve, breaks []span, floor float64) (mean, absError float64) {
-	e, _ := c.begin(func(_, x float64, _ int) estimate {
+	e, _ := c.begin(func(_, x float64, _ int) measured {
 		if v := of(l.at(x)); numeric.Finite(v) {
-			return estimate{value: pair{v}}
+			return measured{value: pair{v}}
 		}
-		return estimate{lost: 1}
+		return measured{lost: 1}
 	}, breaks, goal{relative: compoundTolerance, floor: pair{floor}}).finish()
 	return e.value[0], e.err[0] + e.lost + c.outside()
 }
 
-func (l *compound) tail(level float64, of side, floor float64, deep bool) (p, absError float64) {
+func (l *compound) side(level float64, of side, floor float64, deep bool) (p, absError float64) {
 	c := l.location(deep)
 	return l.average(func(d numeric.Dist) float64 {
 		if of == above {
@@ -103,23 +104,21 @@ func (l *compound) LogProb(y float64) float64 {
 	return special.Log(max(p, 0))
 }
 
-func (l *compound) summarize(m Moments) summary {
-	if !m.Mean {
-		return noSummary(true)
+func (l *compound) summarize(m tail.Moments) summary {
+	if m.Mean != tail.Exists {
+		return noMoments(m)
 	}
 	about, spread := centered{m, l.sketch.at(0)}, l.sketch.spread()
 	want := about.goal(10*exactTolerance, spread)
-	e, size := exactAxis(l.x).grid(1, false).begin(func(_, x float64, _ int) estimate {
+	e, size := exactAxis(l.x).grid(1, false).begin(func(_, x float64, _ int) measured {
 		d := l.at(x)
 		return about.term(d.Mean(), d.Variance())
 	}, l.location(false).breaks, want).followTails().finish()
 	size[0] = max(size[0], spread/2) // given(x) has a spread of its own
-	return about.summarize(e, size)
+	return about.summarize(e, size, 0)
 }
 
-func (l *compound) Converged() bool {
-	return l.summarized.Converged() && !l.missed && !l.location(false).rough && l.axis.doubt() <= promised
-}
+func (l *compound) doubt() float64 { return l.location(false).unresolved + l.axis.doubt() }
 
 // Support keeps each bound of given(x) that is the same for all x.
 func (l *compound) Support() numeric.Support {

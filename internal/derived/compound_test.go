@@ -49,7 +49,7 @@ func TestCompound(t *testing.T) {
 		{"thinned count", dist.Poisson{Rate: 30}, func(n float64) dist.Dist { return dist.Binomial{N: n, P: 0.2} }, like(dist.Poisson{Rate: 6})},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := Compound(c.x, c.given, Moments{!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)})
+			l := Compound(c.x, c.given, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))
 			c.want.check(t, l, 2e-9)
 			near(t, "mean", l.Mean(), c.want.mean, 1e-11*c.want.mean+1e-14)
 			near(t, "variance", l.Variance(), c.want.variance, 1e-11*c.want.variance)

@@ -11,6 +11,23 @@ import (
 // scoreTolerance is how closely a crossing or a turn is located, in normal scores.
 const scoreTolerance = 1e-11
 
+// section is a Function of one input, with the other held.
+type section struct {
+	value         func(x float64) float64
+	seams, phases []func(x float64) float64
+}
+
+func (f Function) section(hold func(Binary) func(float64) float64) section {
+	s := section{value: hold(f.Value)}
+	for _, seam := range f.Seams {
+		s.seams = append(s.seams, hold(seam))
+	}
+	for _, phase := range f.Phases {
+		s.phases = append(s.phases, hold(phase))
+	}
+	return s
+}
+
 // curve is a function along a grid, with enough points that it is monotone between neighbours.
 type curve struct {
 	*grid
@@ -18,32 +35,35 @@ type curve struct {
 	values []float64 // at the grid's nodes
 	extra  []point   // off the nodes, in order
 	breaks []span    // in order: turns, seams, and the ends of where it is defined
-	rough  bool      // it turns too often for the grid to follow
+	seams  []seamShape
+	// unresolved is the probability over which it turns too often for the grid to follow.
+	unresolved float64
 	// sliver is the probability around a bump on level ground that only a node or two fell on. On a
 	// curve nearby, such a bump may have been missed.
 	sliver float64
 	steady bool // it has no break and no NaN, and never turns
 }
 
-// scan evaluates f on the grid. f is smooth except where a seam changes sign, though most other
-// breaks are found too.
-func (g *grid) scan(f func(float64) float64, seams []func(float64) float64) *curve {
-	c := &curve{grid: g, f: f, values: make([]float64, g.size)}
+// seamShape is what a curve keeps of one of its seams.
+type seamShape struct {
+	extent span // of its values
+	turns  bool
+}
+
+// scan evaluates a function on the grid, and locates its breaks.
+func (g *grid) scan(s section) *curve {
+	c := &curve{grid: g, f: s.value, values: make([]float64, g.size)}
 	rising, falling := true, true
 	for i, x := range g.xs {
-		c.values[i] = f(x)
+		c.values[i] = c.f(x)
 		before := c.values[max(i-1, 0)]
 		rising, falling = rising && c.values[i] >= before, falling && c.values[i] <= before
 	}
-	for _, seam := range seams {
-		s := g.scan(seam, nil)
-		c.rough = c.rough || s.rough
-		for _, level := range [...]float64{0, justBelow(0)} {
-			s.crossings(level, func(gap span, _ side) { c.addBreak(gap) })
-			if !g.whole {
-				break
-			}
-		}
+	for _, phase := range s.phases {
+		c.unresolved += g.undersampled(phase)
+	}
+	for _, seam := range s.seams {
+		c.follow(seam)
 	}
 	if c.steady = (rising || falling) && len(c.breaks) == 0; !c.steady {
 		c.findGaps()
@@ -51,6 +71,37 @@ func (g *grid) scan(f func(float64) float64, seams []func(float64) float64) *cur
 		slices.SortFunc(c.breaks, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
 	}
 	return c
+}
+
+// undersampled is the probability between the neighbouring nodes that lie over half a period apart. Whatever the
+// values there suggest may be an alias.
+func (g *grid) undersampled(phase func(float64) float64) (p float64) {
+	before := phase(g.xs[0])
+	for i := 1; i < g.size; i++ {
+		now := phase(g.xs[i])
+		if math.Abs(now-before) > 0.5 && g.ts[i]-g.ts[i-1] > g.step() {
+			p += g.mass(g.ts[i-1], g.ts[i])
+		}
+		before = now
+	}
+	return p
+}
+
+// follow adds a break wherever a seam changes sign or turns.
+func (c *curve) follow(seam func(float64) float64) {
+	if c.unresolved > mostDoubt { // the curve will be given up
+		c.seams = append(c.seams, seamShape{})
+		return
+	}
+	s := c.scan(section{value: seam})
+	c.unresolved, c.seams = c.unresolved+s.unresolved, append(c.seams, seamShape{s.extent(), !s.steady})
+	for _, gap := range s.breaks {
+		c.addBreak(gap)
+	}
+	s.crossings(0, func(gap span, _ side) { c.addBreak(gap) })
+	if c.whole { // the seam can be exactly 0, and has a third side
+		s.crossings(justBelow(0), func(gap span, _ side) { c.addBreak(gap) })
+	}
 }
 
 func (c *curve) valueAt(t float64) float64 { return c.f(c.at(t)) }
@@ -142,8 +193,9 @@ func (c *curve) findTurns() {
 			}
 		}
 	}
-	if len(turns) > len(points)/6+2*len(c.breaks) {
-		c.rough = true
+	const leastNodesPerTurn = 6 // with fewer, other turns may lie between two nodes
+	if len(turns) > len(points)/leastNodesPerTurn+2*len(c.breaks) {
+		c.unresolved = 1
 		return
 	}
 	for _, i := range turns {
@@ -210,7 +262,7 @@ func (c *curve) crossings(level float64, visit func(gap span, from side)) side {
 }
 
 // tally is the probability on each side of a level. The ends of the grid speak for what lies beyond.
-func (c *curve) tally(level float64) estimate {
+func (c *curve) tally(level float64) measured {
 	var mass [undefined + 1]float64
 	start, blur := math.Inf(-1), 0.0
 	last := c.crossings(level, func(gap span, from side) {
@@ -222,12 +274,12 @@ func (c *curve) tally(level float64) estimate {
 		}
 	})
 	mass[last] += c.mass(start, math.Inf(1))
-	return estimate{value: pair{mass[atMost], mass[above]}, err: pair{blur, blur}, lost: mass[undefined]}
+	return measured{value: pair{mass[atMost], mass[above]}, err: pair{blur, blur}, lost: mass[undefined]}
 }
 
 // moments integrates the curve's first two powers about a center.
-func (c *curve) moments(about centered, want goal) (result estimate, size pair) {
-	return c.begin(func(_, x float64, index int) estimate {
+func (c *curve) moments(about centered, want goal) (result measured, size pair) {
+	return c.begin(func(_, x float64, index int) measured {
 		if index >= 0 {
 			return about.term(c.values[index], 0)
 		}
@@ -235,13 +287,16 @@ func (c *curve) moments(about centered, want goal) (result estimate, size pair) 
 	}, c.breaks, want).followTails().finish()
 }
 
-// extreme is the greatest of the curve's values times sign.
-func (c *curve) extreme(sign float64) float64 {
-	most := math.Inf(-1)
+// extent is the range of the curve's values, but for NaN.
+func (c *curve) extent() span {
+	if first, last := c.values[0], c.values[c.size-1]; c.steady {
+		return span{min(first, last), max(first, last)}
+	}
+	extent := span{math.Inf(1), math.Inf(-1)}
 	for p := range c.points {
-		if sign*p.v > most {
-			most = sign * p.v
+		if !math.IsNaN(p.v) {
+			extent = span{min(extent.lo, p.v), max(extent.hi, p.v)}
 		}
 	}
-	return most
+	return extent
 }

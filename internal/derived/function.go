@@ -3,104 +3,82 @@ package derived
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
-// OfTwo is the law of f(a, b) for independent a and b, and a piecewise smooth f.
-//
-// A seam is a function that changes sign where f may jump, kink or have a pole: l - r for each
-// comparison, min or max of l and r, the argument of abs, a divisor. Breaks are found without them,
-// but only seams can reveal a step up and down again that falls between two nodes.
-func OfTwo(a, b numeric.Dist, f func(a, b float64) float64, m Moments, seams ...func(a, b float64) float64) (Law, error) {
-	s := newSurface(fastAxis(a), fastAxis(b), f, seams, false)
-	if err := s.defined(); err != nil {
+// Binary is a function of two inputs.
+type Binary = func(a, b float64) float64
+
+// Function is a piecewise smooth function, with what its formula shows of where to look closely. Most steps and
+// turns are found without that, but not one that comes and goes between two nodes.
+type Function struct {
+	Value Binary
+	// A seam changes sign, or turns, where Value may jump, kink, or have a pole or a narrow peak: l − r for each
+	// comparison, min or max of l and r, the argument of abs, a divisor, a steep argument of exp.
+	Seams []Binary
+	// A phase counts the periods of a periodic part.
+	Phases []Binary
+}
+
+// mapped returns the function with each of its parts changed in the same way.
+func (f Function) mapped(change func(Binary) Binary) Function {
+	image := Function{Value: change(f.Value)}
+	for _, seam := range f.Seams {
+		image.Seams = append(image.Seams, change(seam))
+	}
+	for _, phase := range f.Phases {
+		image.Phases = append(image.Phases, change(phase))
+	}
+	return image
+}
+
+// Of is the distribution of a function of one input, or of two independent ones. A single input is both of the
+// function's arguments. It fails with ErrUndefined or ErrUnresolved.
+func Of(f Function, m tail.Moments, inputs ...numeric.Dist) (Estimate, error) {
+	s, err := newSurface(f, inputs, false)
+	if err != nil {
 		return nil, err
 	}
-	l := &function{surface: s, inverted: inverted{tail: s.tail, sketch: s.sketch, accuracy: 1e-8}}
-	l.draw = func(rng *rand.Rand) float64 {
-		if a == nil {
-			return f(0, b.Rand(rng))
-		}
-		return f(a.Rand(rng), b.Rand(rng))
+	if len(f.Seams) == 0 && !s.inner.whole && s.flat() { // a step may lie between any two nodes
+		return nil, ErrUnresolved
 	}
-	l.summary = sync.OnceValue(func() summary { return l.summarize(m) })
+	l := &function{inverted: inverted{side: s.side, sketch: s.sketch, accuracy: 1e-8, doubt: s.doubt}}
+	l.draw = func(rng *rand.Rand) float64 {
+		a := inputs[0].Rand(rng)
+		if len(inputs) == 1 {
+			return f.Value(a, a)
+		}
+		return f.Value(a, inputs[1].Rand(rng))
+	}
+	l.summary = sync.OnceValue(func() summary { return s.summarize(m) })
 	return l, nil
 }
 
-// OfOne is the law of f(x) for a piecewise smooth f. Seams are as for OfTwo.
-func OfOne(x numeric.Dist, f func(float64) float64, m Moments, seams ...func(float64) float64) (Law, error) {
-	var lifted []binary
-	for _, seam := range seams {
-		lifted = append(lifted, ofSecond(seam))
-	}
-	return OfTwo(nil, x, ofSecond(f), m, lifted...)
-}
-
-func ofSecond(f func(float64) float64) binary { return func(_, x float64) float64 { return f(x) } }
-
-// Exceeds is P(f(a, b) > 0), or P(f(a, b) >= 0), for independent a and b and an f that is
-// continuous but for poles. A small probability keeps its relative accuracy.
-func Exceeds(a, b numeric.Dist, f func(a, b float64) float64, orEqual bool) (p, absError float64, err error) {
-	s := newSurface(fastAxis(a), fastAxis(b), f, nil, true)
-	if err := s.defined(); err != nil {
+// Exceeds is P(f > 0), or P(f >= 0), for inputs as in Of. A small probability keeps its relative accuracy.
+func Exceeds(f Function, orEqual bool, inputs ...numeric.Dist) (p, absError float64, err error) {
+	s, err := newSurface(f, inputs, true)
+	if err != nil {
 		return 0, 0, err
 	}
 	level := 0.0
 	if orEqual {
 		level = justBelow(0)
 	}
-	p, absError = tailFunc(s.tail).probability(level, above)
-	return p, min(absError+10*fitTolerance*p+s.doubt(), 1), nil
+	p, absError = sideFunc(s.side).probability(level, above)
+	if absError += 10*fitTolerance*p + s.doubt(); absError > mostDoubt {
+		return 0, 0, ErrUnresolved
+	}
+	return p, absError, nil
 }
 
-// ExceedsOne is Exceeds for one input.
-func ExceedsOne(x numeric.Dist, f func(float64) float64, orEqual bool) (p, absError float64, err error) {
-	return Exceeds(nil, x, ofSecond(f), orEqual)
-}
-
-// function is the law of a surface.
+// function is the distribution of a surface.
 type function struct {
 	inverted
 	summarized
-	surface *surface
-	draw    func(*rand.Rand) float64
-}
-
-func (l *function) summarize(m Moments) summary {
-	if !m.Mean {
-		return noSummary(true)
-	}
-	s := l.surface
-	result := s.summarize(m)
-	spread := s.sketch.spread()
-	if result.variance > 0 {
-		spread = math.Sqrt(result.variance)
-	}
-	result.meanError += (fitTolerance + s.doubt()) * spread
-	result.meanError += s.slivers * s.sketch.unit()
-	if s.flat() && len(s.seams) == 0 && !s.inner.whole {
-		// Every node gave one value, but a step may lie between two of them.
-		widestGap := normalMass(0, innerEdge*math.Pi/(2*degree)/float64(s.parts))
-		result.meanError, result.converged = result.meanError+widestGap, false
-	}
-	return result
-}
-
-// flat reports whether the function has one value on the whole grid.
-func (s *surface) flat() bool {
-	for _, c := range s.shallow.curves {
-		if slices.ContainsFunc(c.values, func(v float64) bool { return v != s.sketch.at(0) }) {
-			return false
-		}
-	}
-	return true
-}
-
-func (l *function) Converged() bool {
-	return l.summarized.Converged() && !l.missed && l.surface.doubt() <= promised
+	draw func(*rand.Rand) float64
 }
 
 func (l *function) Support() numeric.Support {

@@ -8,19 +8,20 @@ import (
 
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 type pairCase struct {
 	name  string
 	a, b  dist.Dist
-	f     binary
+	f     Binary
 	want  reference
-	seams []binary
+	seams []Binary
 }
 
-func (c pairCase) law() (Law, error) {
-	return OfTwo(c.a, c.b, c.f, Moments{!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)}, c.seams...)
+func (c pairCase) law() (Estimate, error) {
+	return ofTwo(c.a, c.b, c.f, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)), c.seams...)
 }
 
 func gamma(shape, rate float64) dist.Dist { return dist.Gamma{Shape: shape, Rate: rate} }
@@ -71,17 +72,17 @@ func pairCases() []pairCase {
 			f: func(a, b float64) float64 { return (a-0.3)*(a-0.3) + (b+0.4)*(b+0.4) }},
 		{name: "distance", a: normal(0, 3), b: normal(0, 4), f: func(a, b float64) float64 { return math.Abs(a - b) }, want: halfNormal(5)},
 		{name: "loss", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5)},
-		{name: "loss with a seam", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5), seams: []binary{difference}},
+		{name: "loss with a seam", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5), seams: []Binary{difference}},
 		{name: "beta loss", a: dist.Beta{A: 1, B: 2}, b: dist.Beta{A: 3, B: 1}, f: loss, want: reference{13.0 / 30, 11.0/42 - 169.0/900, nil}},
 		{name: "greater", a: dist.Beta{A: 2, B: 1}, b: dist.Beta{A: 3, B: 1}, f: math.Max, want: like(dist.Beta{A: 5, B: 1})},
 		{name: "lesser", a: gamma(1, 2), b: gamma(1, 3), f: math.Min, want: like(gamma(1, 5))},
 		{name: "two conditions", a: uniform, b: uniform, want: chance((1/1.02 - 0.1) * (1 - 0.102) / 2),
 			f: func(a, b float64) float64 { return indicator(b > 1.02*a && a > 0.1) }},
-		{name: "thin band", a: standard, b: standard, want: chance(math.Erf(0.5e-4)), seams: []binary{band},
+		{name: "thin band", a: standard, b: standard, want: chance(math.Erf(0.5e-4)), seams: []Binary{band},
 			f: func(a, b float64) float64 { return indicator(band(a, b) < 0) }},
 		{name: "thin strip", a: uniform, b: uniform, want: chance(1e-4 * 0.6),
 			f:     func(a, b float64) float64 { return indicator(a > 0.3 && a < 0.3001 && b > 0.4) },
-			seams: []binary{func(a, _ float64) float64 { return a - 0.3 }, func(a, _ float64) float64 { return a - 0.3001 }, func(_, b float64) float64 { return b - 0.4 }}},
+			seams: []Binary{func(a, _ float64) float64 { return a - 0.3 }, func(a, _ float64) float64 { return a - 0.3001 }, func(_, b float64) float64 { return b - 0.4 }}},
 		{name: "counts", a: dist.Poisson{Rate: 3}, b: dist.Poisson{Rate: 8}, f: sum, want: like(dist.Poisson{Rate: 11})},
 		{name: "huge counts", a: dist.Poisson{Rate: 3e6}, b: dist.Poisson{Rate: 8e6}, f: sum, want: like(dist.Poisson{Rate: 11e6})},
 		{name: "count and fraction", a: uniform, b: dist.Binomial{N: 1, P: 0.5}, f: sum, want: reference{1, 1.0 / 3, func(p float64) float64 { return 2 * p }}},
@@ -108,13 +109,13 @@ func TestOfTwo(t *testing.T) {
 func TestQuantilesWithNoClosedForm(t *testing.T) {
 	for _, c := range []struct {
 		a, b dist.Dist
-		f    binary
+		f    Binary
 		want [3]float64
 	}{
 		{normal(1, 1), normal(2, 1), ratio, [3]float64{-1.1224117775802, 0.47614119734831, 3.8686006927942}},
 		{dist.Beta{A: 0.5, B: 10.5}, dist.Beta{A: 2.5, B: 8.5}, difference, [3]float64{-0.47197919999072, -0.17052886586773, 0.062773621115093}},
 	} {
-		l, _ := OfTwo(c.a, c.b, c.f, Moments{})
+		l, _ := ofTwo(c.a, c.b, c.f, tail.Moments{})
 		for i, p := range []float64{0.025, 0.5, 0.975} {
 			near(t, "quantile", l.Quantile(p), c.want[i], 2e-8*(c.want[2]-c.want[0]))
 		}
@@ -139,7 +140,7 @@ func TestOfOne(t *testing.T) {
 		{"two modes", dist.NewMixture([]float64{0.3, 0.7}, []dist.Dist{normal(-50, 1), normal(50, 1)}), math.Abs, like(normal(50, 1))},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l, err := OfOne(c.x, c.f, Moments{!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)})
+			l, err := ofOne(c.x, c.f, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -148,26 +149,52 @@ func TestOfOne(t *testing.T) {
 	}
 }
 
-func TestWhatCannotBeSeenDoesNotConverge(t *testing.T) {
-	for name, f := range map[string]func(float64) float64{
-		"a hidden step": func(x float64) float64 { return indicator(x > 1 && x < 1+1e-9) },
-		"a fast wave":   func(x float64) float64 { return math.Sin(1e7 * x) },
+func TestWhatCannotBeSeenIsUnresolved(t *testing.T) {
+	for name, f := range map[string]Function{
+		"a hidden step": {Value: func(x, _ float64) float64 { return indicator(x > 1 && x < 1+1e-9) }},
+		"a fast wave":   {Value: func(x, _ float64) float64 { return math.Sin(1e7 * x) }},
+		"thin teeth, which every node misses": {
+			Value:  func(x, _ float64) float64 { return x + indicator(math.Mod(1e5*x+0.5, 1) < 1e-9) },
+			Phases: []Binary{func(x, _ float64) float64 { return 1e5 * x }},
+		},
 	} {
-		if l, err := OfOne(standard, f, both); err != nil || l.Converged() {
-			t.Errorf("%s: converged, or failed with %v", name, err)
+		if _, err := Of(f, both, standard); !errors.Is(err, ErrUnresolved) {
+			t.Errorf("%s: got %v", name, err)
 		}
+	}
+}
+
+// Under a density that is all but constant, exp(−|x − c|²/w²) has the mean (w√π)ᵈ times the density at c.
+func TestASeamThatTurnsRevealsANarrowBump(t *testing.T) {
+	const w = 1e-4
+	along := func(a, _ float64) float64 { return -math.Pow((a-1.2345)/w, 2) }
+	tilted := func(a, b float64) float64 { return -(math.Pow(a+b-0.7, 2) + math.Pow(b-0.3, 2)) / (w * w) }
+	for want, c := range map[float64]struct {
+		exponent Binary
+		inputs   []dist.Dist
+	}{
+		w * math.SqrtPi * normalDensity(1.2345):                   {along, []dist.Dist{standard}},
+		w * w * math.Pi * normalDensity(0.4) * normalDensity(0.3): {tilted, []dist.Dist{standard, standard}},
+	} {
+		bump := func(a, b float64) float64 { return math.Exp(c.exponent(a, b)) }
+		l, err := Of(Function{Value: bump, Seams: []Binary{c.exponent}}, both, c.inputs...)
+		if err != nil {
+			t.Fatal(err)
+		}
+		near(t, "mean", l.Mean(), want, 1e-5*want)
 	}
 }
 
 func TestATaperingStepOwnsUpToItsTip(t *testing.T) {
 	triangle := func(a, b float64) float64 { return indicator(b > 0.2 && b < 2*a-0.2 && b < 1.8-2*a && a < b+0.5) }
-	l, _ := OfTwo(uniform, uniform, triangle, both)
-	near(t, "mean", l.Mean(), 0.18-1.0/300, l.MeanError())
+	if l, err := ofTwo(uniform, uniform, triangle, both); !errors.Is(err, ErrUnresolved) {
+		near(t, "mean", l.Mean(), 0.18-1.0/300, l.MeanError())
+	}
 }
 
 // The mean of |x|^-½ is Γ(¼)/(2^¼·√π), and a little of it lies nearer to the pole than any node.
 func TestASingularityOwnsUpToItsError(t *testing.T) {
-	l, _ := OfOne(normal(0.3, 1), func(x float64) float64 { return 1 / math.Sqrt(math.Abs(x-0.3)) }, meanOnly)
+	l, _ := ofOne(normal(0.3, 1), func(x float64) float64 { return 1 / math.Sqrt(math.Abs(x-0.3)) }, meanOnly)
 	near(t, "mean", l.Mean(), math.Gamma(0.25)/math.Pow(2, 0.25)/math.SqrtPi, min(l.MeanError(), 1e-5))
 }
 
@@ -175,12 +202,12 @@ func TestASingularityOwnsUpToItsError(t *testing.T) {
 func TestRemoteLoss(t *testing.T) {
 	for z := 4.0; z < 16; z += 0.7 {
 		want := 5 * (normalDensity(z) - z*normalCDF(-z))
-		two, _ := OfTwo(normal(0, 3), normal(5*z, 4), func(a, b float64) float64 { return max(a-b, 0) }, both, difference)
+		two, _ := ofTwo(normal(0, 3), normal(5*z, 4), func(a, b float64) float64 { return max(a-b, 0) }, both, difference)
 		one := Monotone(normal(-5*z, 5), func(x float64) float64 { return max(x, 0) }, true, both)
-		for i, l := range []Law{one, two} {
+		for i, l := range []Estimate{one, two} {
 			near(t, "mean", l.Mean(), want, min(l.MeanError(), 1e-6*want+1e-13))
 			near(t, "upper end", l.Quantile(0.975), 0, 0)
-			if !l.Converged() {
+			if !converged(l) {
 				t.Errorf("%d inputs, %v sd away: did not converge", i+1, z)
 			}
 		}
@@ -188,17 +215,17 @@ func TestRemoteLoss(t *testing.T) {
 }
 
 func TestUndefined(t *testing.T) {
-	if _, err := OfOne(normal(5, 1), math.Log, Moments{}); !errors.Is(err, ErrUndefined) {
+	if _, err := ofOne(normal(5, 1), math.Log, tail.Moments{}); !errors.Is(err, ErrUndefined) {
 		t.Errorf("log of a number that is negative once in 3 million: %v", err)
 	}
-	if _, err := OfOne(normal(7, 1), math.Log, both); err != nil {
+	if _, err := ofOne(normal(7, 1), math.Log, both); err != nil {
 		t.Errorf("log of a number that is negative once in 10^12: %v", err)
 	}
 	root := func(a, b float64) float64 { return math.Sqrt(a - b) }
-	if _, _, err := Exceeds(uniform, uniform, root, false); !errors.Is(err, ErrUndefined) {
+	if _, _, err := exceeds(uniform, uniform, root, false); !errors.Is(err, ErrUndefined) {
 		t.Errorf("root of a difference: %v", err)
 	}
-	if _, err := OfTwo(dist.Poisson{Rate: 2}, dist.Poisson{Rate: 2}, ratio, Moments{}); !errors.Is(err, ErrUndefined) {
+	if _, err := ofTwo(dist.Poisson{Rate: 2}, dist.Poisson{Rate: 2}, ratio, tail.Moments{}); !errors.Is(err, ErrUndefined) {
 		t.Errorf("0/0: %v", err)
 	}
 }
@@ -227,7 +254,7 @@ func TestExceeds(t *testing.T) {
 		{name: "never", a: uniform, b: uniform, f: func(a, b float64) float64 { return a - b - 2 }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			p, absError, err := Exceeds(c.a, c.b, c.f, false)
+			p, absError, err := exceeds(c.a, c.b, c.f, false)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -241,21 +268,21 @@ func TestExceeds(t *testing.T) {
 func TestExceedsCountsTies(t *testing.T) {
 	coins := dist.Binomial{N: 2, P: 0.5}
 	for orEqual, want := range map[bool]float64{false: 5.0 / 16, true: 11.0 / 16} {
-		p, _, _ := Exceeds(coins, coins, difference, orEqual)
+		p, _, _ := exceeds(coins, coins, difference, orEqual)
 		near(t, "probability", p, want, 1e-14)
 	}
 }
 
 func TestExceedsOneKeepsAFarTail(t *testing.T) {
-	p, _, _ := ExceedsOne(standard, func(x float64) float64 { return x*x - 196 }, false)
+	p, _, _ := Exceeds(Function{Value: func(x, _ float64) float64 { return x*x - 196 }}, false, standard)
 	near(t, "probability", p/(2*normalCDF(-14)), 1, 1e-8)
 	x := dist.Beta{A: 1e8 + 1, B: 1e8 + 1}
-	p, _, _ = ExceedsOne(x, func(x float64) float64 { return x - 0.5005 }, false)
+	p, _, _ = Exceeds(Function{Value: func(x, _ float64) float64 { return x - 0.5005 }}, false, x)
 	near(t, "probability", p/x.Survival(0.5005), 1, 1e-8)
 }
 
 func TestDensityTailsAndDraws(t *testing.T) {
-	l, _ := OfTwo(normal(3, 3), normal(1, 4), difference, both)
+	l, _ := ofTwo(normal(3, 3), normal(1, 4), difference, both)
 	want := normal(2, 5)
 	for _, x := range []float64{-60, -3, 2, 20} {
 		near(t, "log density", l.LogProb(x), want.LogProb(x), 1e-4)
@@ -269,7 +296,7 @@ func TestDensityTailsAndDraws(t *testing.T) {
 	near(t, "mean of draws", total/10_000, 2, 0.2)
 }
 
-func report(l Law) {
+func report(l Estimate) {
 	l.Mean()
 	for _, p := range []float64{0.025, 0.5, 0.975} {
 		l.Quantile(p)

@@ -15,12 +15,12 @@ const (
 type pair [2]float64
 
 // estimate is the value of an integrand or of its integral.
-type estimate struct {
+type measured struct {
 	value, err pair
 	lost       float64 // the probability on which there is no value
 }
 
-func (e *estimate) add(other *estimate) {
+func (e *measured) add(other *measured) {
 	for k := range e.value {
 		e.value[k] += other.value[k]
 		e.err[k] += other.err[k]
@@ -30,7 +30,7 @@ func (e *estimate) add(other *estimate) {
 
 // integrand is a function of a coordinate t and the input's value x there. index is the node's
 // place in the grid, or -1.
-type integrand func(t, x float64, index int) estimate
+type integrand func(t, x float64, index int) measured
 
 // goal is the error allowed: relative times the integral of the absolute value, plus floor.
 type goal struct {
@@ -45,13 +45,13 @@ type integral struct {
 	goal
 	f      integrand
 	panels []panel
-	beyond estimate // what lies outside the panels
+	beyond measured // what lies outside the panels
 }
 
-// panel is a rule applied. Its estimate's err is only what the integrand brought with it.
+// panel is a rule applied. Its measured's err is only what the integrand brought with it.
 type panel struct {
 	*rule
-	estimate
+	measured
 	own, size pair    // the rule's error, and the integral of the absolute value
 	ownLost   float64 // the rule's error in lost
 	splits    int     // how many splits led to it
@@ -131,10 +131,10 @@ func (in *integral) apply(r *rule, splits int) {
 
 // total adds up the panels, and gives the error that the rules may make in all.
 func (in *integral) total() (sum panel, allowed pair) {
-	sum.estimate = in.beyond
+	sum.measured = in.beyond
 	for i := range in.panels {
 		p := &in.panels[i]
-		sum.add(&p.estimate)
+		sum.add(&p.measured)
 		sum.ownLost += p.ownLost
 		for k := range sum.own {
 			sum.own[k] += p.own[k]
@@ -154,7 +154,7 @@ func (p *panel) excess(allowed pair, lost float64) float64 {
 
 // finish splits the worst panel until the goal is met or the budget is spent. It also returns the
 // integral of the absolute value.
-func (in *integral) finish() (result estimate, size pair) {
+func (in *integral) finish() (result measured, size pair) {
 	for splits := 0; ; splits++ {
 		sum, allowed := in.total()
 		worst, most := -1, 0.0
@@ -167,8 +167,8 @@ func (in *integral) finish() (result estimate, size pair) {
 			}
 		}
 		if most < 0.1/mostSplits {
-			sum.add(&estimate{err: sum.own})
-			return sum.estimate, sum.size
+			sum.add(&measured{err: sum.own})
+			return sum.measured, sum.size
 		}
 		p := in.panels[worst]
 		in.panels = slices.Delete(in.panels, worst, worst+1)

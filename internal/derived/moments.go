@@ -4,44 +4,54 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
-// summary is the mean and variance of a law, with their accuracy.
-type summary struct {
-	mean, variance, meanError float64
-	converged                 bool
-}
+// summary is the mean and variance of an Estimate, with their accuracy.
+type summary struct{ mean, variance, meanError, sdShortfall float64 }
 
-// summarized gives a Law its moments, working them out on first use.
+// summarized gives an Estimate its moments, working them out on first use.
 type summarized struct {
 	summary func() summary
 }
 
-func (s summarized) Mean() float64      { return s.summary().mean }
-func (s summarized) Variance() float64  { return s.summary().variance }
-func (s summarized) MeanError() float64 { return s.summary().meanError }
-func (s summarized) Converged() bool    { return s.summary().converged }
+func (s summarized) Mean() float64        { return s.summary().mean }
+func (s summarized) Variance() float64    { return s.summary().variance }
+func (s summarized) MeanError() float64   { return s.summary().meanError }
+func (s summarized) SDShortfall() float64 { return s.summary().sdShortfall }
 
-func noSummary(converged bool) summary {
-	return summary{math.NaN(), math.NaN(), math.NaN(), converged}
+// noMoments withholds both moments, but for those that are known not to exist.
+func noMoments(m tail.Moments) summary {
+	s := summary{mean: math.NaN(), meanError: math.Inf(1)}
+	if m.Mean == tail.Absent {
+		s.meanError = math.NaN()
+	}
+	return s.withoutVariance(m)
+}
+
+func (s summary) withoutVariance(m tail.Moments) summary {
+	if s.variance, s.sdShortfall = math.NaN(), math.Inf(1); m.Variance == tail.Absent {
+		s.sdShortfall = 0
+	}
+	return s
 }
 
 // centered takes moments about a center near the median, so that the variance does not cancel.
 type centered struct {
-	Moments
+	tail.Moments
 	center float64
 }
 
 // term is the integrand for an outcome with this mean and variance.
-func (c centered) term(mean, variance float64) estimate {
+func (c centered) term(mean, variance float64) measured {
 	first, second := mean-c.center, 0.0
-	if c.Variance {
+	if c.Variance == tail.Exists {
 		second = first*first + variance
 	}
 	if !numeric.Finite(first) || !numeric.Finite(second) {
-		return estimate{lost: 1}
+		return measured{lost: 1}
 	}
-	return estimate{value: pair{first, second}}
+	return measured{value: pair{first, second}}
 }
 
 // rounding is the error that float64 leaves in any value near the center.
@@ -52,29 +62,29 @@ func (c centered) goal(relative, spread float64) goal {
 	return goal{relative: relative, floor: pair{c.rounding(), 2 * c.rounding() * spread}}
 }
 
-// summarize turns the integrals of term and of its absolute value into moments.
-func (c centered) summarize(e estimate, size pair) summary {
-	if !(e.lost <= promised) {
-		return noSummary(false)
-	}
-	// What overflowed or was undefined is taken to be far out, but not of another order.
-	const farOut = 100
-	s := summary{mean: c.center + e.value[0], variance: math.NaN()}
-	s.meanError = e.err[0] + (farOut*e.lost+128*epsilon)*size[0] + c.rounding()
+// summarize turns the integrals of term and of its absolute value into moments. doubt is a further error, as a
+// share of the spread.
+func (c centered) summarize(e measured, size pair, doubt float64) summary {
+	const (
+		farOut        = 100 // what overflowed or was undefined is taken to lie so many spreads out
+		sumRounding   = 128 * epsilon
+		inputRounding = 32     // an input's quantiles may be off in their last five bits
+		underflow     = 1e-300 // errors this small are those of subnormal numbers
+	)
 	spread := size[0]
-	if e.err[0] > spread+c.rounding()+1e-300 { // not even its size is known
-		return noSummary(false)
+	if !(e.lost <= promised) || e.err[0]+doubt*spread > MostMeanError*spread+c.rounding()+underflow {
+		return noMoments(c.Moments)
 	}
-	s.converged = true
-	if c.Variance {
-		s.variance = max(e.value[1]-e.value[0]*e.value[0], 0)
-		spread = math.Sqrt(s.variance)
-		s.converged = e.err[1] <= 2*promised*s.variance+4*c.rounding()*spread+1e-300
-	}
-	s.converged = s.converged && s.meanError <= promised*spread+4*c.rounding()+1e-300
-	s.meanError += 32 * c.rounding() // an input's quantiles may be off in their last few bits
-	if size[0] == 0 {                // the nodes saw no change, so nothing gives the scale of what lies beyond them
+	s := summary{mean: c.center + e.value[0], variance: max(e.value[1]-e.value[0]*e.value[0], 0)}
+	sd := math.Sqrt(s.variance)
+	s.meanError = e.err[0] + (farOut*e.lost+sumRounding)*spread + doubt*max(spread, sd) + inputRounding*c.rounding()
+	if spread == 0 { // the nodes saw no change, so nothing gives the scale of what lies beyond them
 		s.meanError += 2 * normalCDF(-reach)
+	}
+	varianceError := max(e.err[1]-4*c.rounding()*sd-underflow, 0)
+	s.sdShortfall = shortfall(math.Sqrt(s.variance+varianceError)-sd+doubt*sd, sd)
+	if c.Variance != tail.Exists || math.IsInf(s.sdShortfall, 1) {
+		return s.withoutVariance(c.Moments)
 	}
 	return s
 }

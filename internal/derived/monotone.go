@@ -8,13 +8,15 @@ import (
 	"gonum.org/v1/gonum/integrate/quad"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // exactTolerance is the accuracy sought for moments that count as closed forms.
 const exactTolerance = 1e-12
 
-// Monotone is the law of f(x), for an f that never falls (if increasing) or never rises on x's support.
-func Monotone(x numeric.Dist, f func(float64) float64, increasing bool, m Moments) Law {
+// Monotone is the distribution of f(x), for an f that never falls (if increasing) or never rises on x's support.
+func Monotone(x numeric.Dist, f func(float64) float64, increasing bool, m tail.Moments) Estimate {
 	l := &monotone{x: x, f: f, increasing: increasing}
 	l.median = sync.OnceValue(func() float64 { return x.Quantile(0.5) })
 	l.spread = sync.OnceValue(func() float64 { return math.Abs(f(quantileAt(x, 1))-f(quantileAt(x, -1))) / 2 })
@@ -30,28 +32,29 @@ type monotone struct {
 	median, spread func() float64 // of x, and of f(x)
 }
 
-func (l *monotone) summarize(m Moments) summary {
-	if !m.Mean {
-		return noSummary(true)
+func (l *monotone) summarize(m tail.Moments) summary {
+	if m.Mean != tail.Exists {
+		return noMoments(m)
 	}
 	about := centered{m, l.f(l.median())}
 	if !l.x.Support().Discrete {
 		if e, size, agreed := l.hermiteMoments(about); agreed {
-			return about.summarize(e, size)
+			return about.summarize(e, size, 0)
 		}
 	}
 	g := exactAxis(l.x).grid(1, false)
-	term := func(_, x float64, _ int) estimate { return about.term(l.f(x), 0) }
-	return about.summarize(g.begin(term, nil, about.goal(exactTolerance, l.spread())).followTails().finish())
+	term := func(_, x float64, _ int) measured { return about.term(l.f(x), 0) }
+	e, size := g.begin(term, nil, about.goal(exactTolerance, l.spread())).followTails().finish()
+	return about.summarize(e, size, 0)
 }
 
 // hermiteMoments tries Gauss–Hermite rules in the normal score until two agree. Odd and even sizes
 // alternate, since two even rules would agree on any step near the median.
-func (l *monotone) hermiteMoments(about centered) (e estimate, size pair, agreed bool) {
+func (l *monotone) hermiteMoments(about centered) (e measured, size pair, agreed bool) {
 	var nodes, weights [48]float64
 	for i, n := range [...]int{9, 12, 19, 30, 47} {
 		before := e.value
-		e, size = estimate{}, pair{}
+		e, size = measured{}, pair{}
 		quad.Hermite{}.FixedLocations(nodes[:n], weights[:n], math.Inf(-1), math.Inf(1))
 		for j, node := range nodes[:n] {
 			term, w := about.term(l.f(quantileAt(l.x, math.Sqrt2*node)), 0), weights[j]/math.SqrtPi
@@ -152,6 +155,23 @@ func (l *monotone) UpperQuantile(q float64) float64 {
 		return l.f(l.x.UpperQuantile(q))
 	}
 	return l.f(l.x.Quantile(q + l.tieBreak()*q*(1-q)))
+}
+
+// QuantileShortfall carries that of the input through f.
+func (l *monotone) QuantileShortfall(level special.Level) float64 {
+	input, estimated := l.x.(Estimate)
+	if !estimated {
+		return 0
+	}
+	if !l.increasing {
+		level = level.Flip()
+	}
+	by := input.QuantileShortfall(level)
+	if by == 0 || math.IsInf(by, 1) {
+		return by
+	}
+	x := QuantileOf(input, level)
+	return math.Abs(l.f(input.Support().Clamp(x+by))-l.f(input.Support().Clamp(x-by))) / 2
 }
 
 func (l *monotone) LogProb(y float64) float64 { return logSlope(l, y, l.spread()) }

@@ -41,7 +41,7 @@ func TestMonotone(t *testing.T) {
 		{"huge count", dist.Poisson{Rate: 1e8}, func(k float64) float64 { return 2 * k }, true, reference{2e8, 4e8, nil}, 1e-10},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			l := Monotone(c.x, c.f, c.increasing, Moments{!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)})
+			l := Monotone(c.x, c.f, c.increasing, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))
 			c.want.check(t, l, c.tolerance)
 			y := l.Quantile(0.7)
 			near(t, "CDF + survival", l.CDF(y)+l.Survival(y), 1, 1e-14)
@@ -63,7 +63,7 @@ func TestMonotoneDensityAndSupport(t *testing.T) {
 }
 
 func TestAMeanThatDoesNotExistDoesNotConverge(t *testing.T) {
-	if l := Monotone(gamma(0.9, 1), reciprocal, false, meanOnly); l.Converged() {
+	if l := Monotone(gamma(0.9, 1), reciprocal, false, meanOnly); converged(l) {
 		t.Errorf("converged to %v", l.Mean())
 	}
 }

@@ -23,7 +23,7 @@ func sketchWeights() (weights [sketchSize]float64) {
 	return weights
 }
 
-// sketch is a rough picture of a law, from which searches start.
+// sketch is a rough picture of a distribution, from which searches start.
 type sketch struct {
 	outcomes []outcome // distinct and in order
 }
@@ -66,7 +66,7 @@ func (s sketch) at(z float64) float64 { return s.outcomes[s.index(z)].value }
 // spread is of the order of a standard deviation, and 0 if most of the probability is on one value.
 func (s sketch) spread() float64 { return (s.at(1) - s.at(-1)) / 2 }
 
-// unit is a positive length on the scale of the law.
+// unit is a positive length on the scale of the distribution.
 func (s sketch) unit() float64 {
 	return cmp.Or(s.spread(), s.outcomes[len(s.outcomes)-1].value-s.outcomes[0].value, math.Abs(s.at(0)), 1)
 }

@@ -2,8 +2,10 @@ package derived
 
 import (
 	"math"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 const (
@@ -14,36 +16,36 @@ const (
 	// How finely the inner grid may be cut for a function that needs it.
 	mostPartsOfOne = 64
 	mostPartsOfTwo = 4
+	// mostDoubt is the probability that may be unaccounted for, before draws would be the more accurate.
+	mostDoubt = 1e-4
 )
-
-// binary is a function of two inputs.
-type binary = func(a, b float64) float64
 
 // surface is a function of two independent inputs. The one that moves it more is the inner: given
 // the other, the probability of a level then changes slowly, and the outer integral is smooth.
 type surface struct {
+	Function      // of the outer and the inner value
 	outer, inner  *axis
-	f             binary // of the outer and the inner value
-	seams         []binary
 	sketch        sketch
 	parts         int // of each inner panel
-	shallow, deep *sheet
-	calls         int     // of f and the seams
-	continuous    bool    // but for poles, so that f has no steps to look for
-	rough         bool    // some curve could not be followed
+	shallow, deep *mesh
+	calls         int     // of the Function's parts
+	signOnly      bool    // only the sign of the value matters, so there are no steps to look for
+	unresolved    float64 // the greatest of any curve
 	slivers       float64 // the probability of the steps that may lie between nodes
 }
 
-func newSurface(a, b *axis, f binary, seams []binary, continuous bool) *surface {
-	s := &surface{outer: a, inner: b, f: f, seams: seams, parts: 1, continuous: continuous}
+func newSurface(f Function, inputs []numeric.Dist, signOnly bool) (*surface, error) {
+	s := &surface{Function: f, outer: fixedAxis(0), inner: fastAxis(inputs[len(inputs)-1]), parts: 1, signOnly: signOnly}
+	if len(inputs) == 1 {
+		s.Function = f.mapped(func(g Binary) Binary { return func(_, x float64) float64 { return g(x, x) } })
+	} else {
+		s.outer = fastAxis(inputs[0])
+	}
 	values := s.drawSketch()
-	blind := !continuous && len(seams) == 0 && (s.sketch.stepped() || a.single() || b.single())
+	blind := !signOnly && len(f.Seams) == 0 && (s.sketch.stepped() || s.outer.single() || s.inner.single())
 	if s.firstBelongsInside(&values, blind) {
-		swap := func(g binary) binary { return func(b, a float64) float64 { return g(a, b) } }
-		s.outer, s.inner, s.f, s.seams = b, a, swap(f), nil
-		for _, seam := range seams {
-			s.seams = append(s.seams, swap(seam))
-		}
+		s.outer, s.inner = s.inner, s.outer
+		s.Function = s.mapped(func(g Binary) Binary { return func(b, a float64) float64 { return g(a, b) } })
 	}
 	most := mostPartsOfTwo
 	if s.outer.single() {
@@ -52,10 +54,16 @@ func newSurface(a, b *axis, f binary, seams []binary, continuous bool) *surface 
 	if s.inner.whole || blind {
 		s.parts = most
 	}
-	for s.shallow = s.newSheet(false); s.rough && s.parts < most; s.shallow = s.newSheet(false) {
-		s.parts, s.rough = 4*s.parts, false
+	for s.shallow = s.newMesh(false); s.unresolved > promised/10 && s.parts < most; s.shallow = s.newMesh(false) {
+		s.parts, s.unresolved = 4*s.parts, 0
 	}
-	return s
+	switch {
+	case s.doubt() > mostDoubt:
+		return nil, ErrUnresolved
+	case s.tally(math.MaxFloat64, above, 1, false).lost > negligible:
+		return nil, ErrUndefined
+	}
+	return s, nil
 }
 
 // table is a function at the scores of a sketch, with a row for each outer value.
@@ -70,7 +78,7 @@ func (s *surface) drawSketch() (values table) {
 	outcomes := make([]outcome, 0, sketchSize*sketchSize)
 	for i, a := range as {
 		for j, b := range bs {
-			values[i][j] = s.f(a, b)
+			values[i][j] = s.Value(a, b)
 			outcomes = append(outcomes, outcome{value: values[i][j], weight: weights[i] * weights[j]})
 		}
 	}
@@ -115,67 +123,55 @@ func (s *surface) effect(value func(along, across int) float64) (moved float64, 
 // so that a hopeless one fails soon.
 func (s *surface) budget() func() bool {
 	limit := s.calls + mostCalls
-	if s.rough || s.calls > 5*mostCalls {
+	if s.unresolved > mostDoubt || s.calls > 5*mostCalls {
 		limit = s.calls + mostCalls/30
 	}
 	return func() bool { return s.calls > limit }
 }
 
 // tally is the probability on one side of a level, and that of NaN.
-func (s *surface) tally(level float64, of side, floor float64, deep bool) estimate {
+func (s *surface) tally(level float64, of side, floor float64, deep bool) measured {
 	h := s.shallow
 	if deep {
 		if s.deep == nil {
-			s.deep = s.newSheet(true)
+			s.deep = s.newMesh(true)
 		}
 		h = s.deep
 	}
 	want := goal{outerTolerance, pair{math.Inf(1), math.Inf(1)}, s.budget()}
 	want.floor[of] = floor
-	e, _ := h.across.begin(func(t, a float64, _ int) estimate {
+	e, _ := h.across.begin(func(t, a float64, _ int) measured {
 		return h.curve(t, a).tally(level)
 	}, h.breaks, want).finish()
 	e.err[of] += h.across.outside() + h.along.outside() + e.lost
 	return e
 }
 
-func (s *surface) tail(level float64, of side, floor float64, deep bool) (p, absError float64) {
+func (s *surface) side(level float64, of side, floor float64, deep bool) (p, absError float64) {
 	e := s.tally(level, of, floor, deep)
 	return e.value[of], e.err[of]
 }
 
-// defined returns ErrUndefined if the function is NaN too often.
-func (s *surface) defined() error {
-	if s.tally(math.MaxFloat64, above, 1, false).lost > negligible {
-		return ErrUndefined
-	}
-	return nil
-}
-
 // doubt is the probability about which the nodes can say nothing.
 func (s *surface) doubt() float64 {
-	if s.rough {
-		return 1
-	}
-	return s.slivers + s.outer.doubt() + s.inner.doubt() + s.outer.onBounds()*s.inner.onBounds()
+	return s.unresolved + s.slivers + s.outer.doubt() + s.inner.doubt()
 }
 
-// onBounds is the probability that a continuous input rounds to a bound, where two such would tie.
-func (a *axis) onBounds() float64 {
-	if a.whole {
-		return 0
+// flat reports whether the function has one value wherever it was evaluated.
+func (s *surface) flat() bool {
+	for _, c := range s.shallow.curves {
+		if slices.ContainsFunc(c.values, func(v float64) bool { return v != s.sketch.at(0) }) {
+			return false
+		}
 	}
-	support, p := a.d.Support(), 0.0
-	if numeric.Finite(support.Lower) {
-		p += a.d.CDF(math.Nextafter(support.Lower, math.Inf(1))) - a.d.CDF(support.Lower)
-	}
-	if numeric.Finite(support.Upper) {
-		p += a.d.Survival(justBelow(support.Upper))
-	}
-	return p
+	return true
 }
 
-func (s *surface) summarize(m Moments) summary {
+func (s *surface) summarize(m tail.Moments) summary {
+	const aloneTolerance = 1e-10 // a single curve can afford this
+	if m.Mean != tail.Exists {
+		return noMoments(m)
+	}
 	about, h, spread := centered{m, s.sketch.at(0)}, s.shallow, s.sketch.spread()
 	inner, outer := about.goal(innerTolerance, spread), about.goal(outerTolerance, spread)
 	outer.spent = s.budget()
@@ -183,12 +179,14 @@ func (s *surface) summarize(m Moments) summary {
 	inner.floor[0] += innerTolerance * spread / 4
 	inner.floor[1] += innerTolerance * spread * spread / 4
 	if s.outer.single() {
-		return about.summarize(h.curve(0, s.outer.at(0)).moments(about, about.goal(1e-10, spread)))
+		e, size := h.curve(0, s.outer.at(0)).moments(about, about.goal(aloneTolerance, spread))
+		return about.summarize(e, size, fitTolerance+s.doubt())
 	}
-	e, size := h.across.begin(func(t, a float64, _ int) estimate {
+	e, size := h.across.begin(func(t, a float64, _ int) measured {
 		e, _ := h.curve(t, a).moments(about, inner)
 		return e
 	}, h.breaks, outer).followTails().finish()
 	size[0] = max(size[0], spread/2) // the inner integrals may have cancelled
-	return about.summarize(e, size)
+	e.err[0] += s.slivers * s.sketch.unit()
+	return about.summarize(e, size, fitTolerance+s.doubt())
 }

@@ -43,7 +43,7 @@ func TestSweep(t *testing.T) {
 		}
 		t.Run(fmt.Sprint("comparison", a, b, c), func(t *testing.T) {
 			x, y := dist.Beta{A: math.Ceil(c), B: between(0.5, 1e3)}, dist.Beta{A: min(a, 1e3), B: 0.3 + min(b, 1e3)}
-			p, absError, _ := Exceeds(x, y, difference, false)
+			p, absError, _ := exceeds(x, y, difference, false)
 			want := betaExceeds(x, y)
 			near(t, "probability", p, want, min(absError, promised*want)+1e-10*want+1e-290)
 		})
@@ -53,7 +53,7 @@ func TestSweep(t *testing.T) {
 		})
 		t.Run(fmt.Sprint("predictive", a, b), func(t *testing.T) {
 			given := func(rate float64) dist.Dist { return gamma(a, rate) }
-			betaPrime(a, b+1).check(t, Compound(gamma(b+1, 1), given, Moments{true, b > 1}), 1e-8)
+			betaPrime(a, b+1).check(t, Compound(gamma(b+1, 1), given, moments(true, b > 1)), 1e-8)
 		})
 	}
 }

@@ -73,7 +73,7 @@ func (d Beta) mode() (float64, bool) {
 	return (d.A - 1) / ((d.A - 1) + (d.B - 1)), d.A >= 1 && d.B >= 1 && d.A+d.B > 2
 }
 
-func (d Beta) ends() (lower, upper end) { return end{power: d.A}, end{power: d.B} }
+func (d Beta) ends() (lower, upper end) { return end{Power: d.A}, end{Power: d.B} }
 
 func (d Beta) affine(scale, offset float64) (Dist, bool) { return d.flip(), scale == -1 && offset == 1 }
 

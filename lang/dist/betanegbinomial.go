@@ -71,4 +71,4 @@ func (d BetaNegBinomial) mode() (float64, bool) {
 	return countMode(((d.R-1)*(d.B-1))/(d.A+1), inf())
 }
 
-func (d BetaNegBinomial) ends() (lower, upper end) { return end{}, end{power: d.A} }
+func (d BetaNegBinomial) ends() (lower, upper end) { return end{}, end{Power: d.A} }

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Gamma is the gamma distribution, with mean Shape/Rate.
@@ -80,7 +81,7 @@ func (d Gamma) probe(x float64, upper bool) probe {
 }
 
 func (d Gamma) mode() (float64, bool)    { return (d.Shape - 1) / d.Rate, d.Shape >= 1 }
-func (d Gamma) ends() (lower, upper end) { return end{power: d.Shape}, lightEnd(d.Rate, 1) }
+func (d Gamma) ends() (lower, upper end) { return end{Power: d.Shape}, tail.LightEnd(d.Rate, 1) }
 
 func (d Gamma) affine(scale, offset float64) (Dist, bool) {
 	return Gamma{d.Shape, d.Rate / scale}, scale > 0 && offset == 0

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // InvGamma is the distribution of 1/Gamma{Shape, Scale}.
@@ -58,7 +59,7 @@ func (d InvGamma) probe(x float64, upper bool) probe {
 }
 
 func (d InvGamma) mode() (float64, bool)    { return d.Scale / (d.Shape + 1), true }
-func (d InvGamma) ends() (lower, upper end) { return lightEnd(d.Scale, 1), end{power: d.Shape} }
+func (d InvGamma) ends() (lower, upper end) { return tail.LightEnd(d.Scale, 1), end{Power: d.Shape} }
 
 func (d InvGamma) affine(scale, offset float64) (Dist, bool) {
 	return InvGamma{d.Shape, d.Scale * scale}, scale > 0 && offset == 0

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Laplace is the double exponential distribution.
@@ -44,8 +45,10 @@ func (d Laplace) quantile(level special.Level) float64 {
 	return d.Loc - level.Sign()*d.Scale*special.Log(2*level.P)
 }
 
-func (d Laplace) mode() (float64, bool)    { return d.Loc, true }
-func (d Laplace) ends() (lower, upper end) { return lightEnd(1/d.Scale, 1), lightEnd(1/d.Scale, 1) }
+func (d Laplace) mode() (float64, bool) { return d.Loc, true }
+func (d Laplace) ends() (lower, upper end) {
+	return tail.LightEnd(1/d.Scale, 1), tail.LightEnd(1/d.Scale, 1)
+}
 
 func (d Laplace) affine(scale, offset float64) (Dist, bool) {
 	return Laplace{scale*d.Loc + offset, math.Abs(scale) * d.Scale}, true

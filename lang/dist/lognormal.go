@@ -44,7 +44,7 @@ func (d LogNormal) Rand(rng *rand.Rand) float64     { return math.Exp(d.log().Ra
 
 func (d LogNormal) split(x float64) special.Split { return d.log().split(special.Log(max(x, 0))) }
 func (d LogNormal) mode() (float64, bool)         { return math.Exp(d.MeanLog - d.Var), true }
-func (d LogNormal) ends() (lower, upper end)      { return end{power: inf()}, end{power: inf()} }
+func (d LogNormal) ends() (lower, upper end)      { return end{Power: inf()}, end{Power: inf()} }
 
 func (d LogNormal) affine(scale, offset float64) (Dist, bool) {
 	return LogNormal{d.MeanLog + special.Log(scale), d.Var}, scale > 0 && offset == 0

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Mixture draws from one of several distributions, chosen at random. It is safe for concurrent use.
@@ -221,15 +222,15 @@ func (m *Mixture) truncate(window Support) (Dist, bool) {
 
 // ends takes the heaviest of the parts that reach each end.
 func (m *Mixture) ends() (lower, upper end) {
-	lower, upper = lightEnd(inf(), inf()), lightEnd(inf(), inf())
+	lower, upper = tail.LightEnd(inf(), inf()), tail.LightEnd(inf(), inf())
 	for i := range m.weights {
 		part := m.parts.at(i)
 		partLower, partUpper := endsOf(part)
 		if part.Support().Lower == m.support.Lower {
-			lower = heavier(lower, partLower)
+			lower = tail.HeavierEnd(lower, partLower)
 		}
 		if part.Support().Upper == m.support.Upper {
-			upper = heavier(upper, partUpper)
+			upper = tail.HeavierEnd(upper, partUpper)
 		}
 	}
 	return lower, upper

@@ -28,7 +28,7 @@ func searchMode(d Dist, hints ...float64) (float64, bool) {
 		return s.Lower, true
 	}
 	lower, upper := endsOf(d)
-	if !atoms && (lower.power < 1 && !math.IsInf(s.Lower, 0) || upper.power < 1 && !math.IsInf(s.Upper, 0)) {
+	if !atoms && (lower.Power < 1 && !math.IsInf(s.Lower, 0) || upper.Power < 1 && !math.IsInf(s.Upper, 0)) {
 		return 0, false
 	}
 	grid := append([]float64{s.Lower, s.Upper, d.Quantile(1e-100), d.UpperQuantile(1e-100)}, hints...)

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // NegBinomial is the number of failures before success number R, in trials that each succeed with
@@ -62,4 +63,4 @@ func (d NegBinomial) split(x float64) special.Split {
 }
 
 func (d NegBinomial) mode() (float64, bool)    { return countMode((d.R-1)*(1-d.P)/d.P, inf()) }
-func (d NegBinomial) ends() (lower, upper end) { return end{}, lightEnd(-math.Log1p(-d.P), 1) }
+func (d NegBinomial) ends() (lower, upper end) { return end{}, tail.LightEnd(-math.Log1p(-d.P), 1) }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Normal is the normal distribution. With a Var of 0 it is a point mass.
@@ -77,7 +78,7 @@ func (d Normal) ends() (lower, upper end) {
 	if d.Var == 0 {
 		return Point{d.Mu}.ends()
 	}
-	tail := lightEnd(1/(2*d.Var), 2)
+	tail := tail.LightEnd(1/(2*d.Var), 2)
 	return tail, tail
 }
 

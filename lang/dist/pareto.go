@@ -52,7 +52,7 @@ func (d Pareto) split(x float64) special.Split {
 }
 
 func (d Pareto) mode() (float64, bool)    { return d.Min, true }
-func (d Pareto) ends() (lower, upper end) { return end{power: 1}, end{power: d.Shape} }
+func (d Pareto) ends() (lower, upper end) { return end{Power: 1}, end{Power: d.Shape} }
 
 func (d Pareto) affine(scale, offset float64) (Dist, bool) {
 	return Pareto{scale * d.Min, d.Shape}, scale > 0 && offset == 0

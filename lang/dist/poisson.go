@@ -6,6 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Poisson is the Poisson distribution, with mean Rate.
@@ -76,4 +77,4 @@ func (d Poisson) split(x float64) special.Split {
 }
 
 func (d Poisson) mode() (float64, bool)    { return countMode(d.Rate, inf()) }
-func (d Poisson) ends() (lower, upper end) { return end{}, lightEnd(inf(), 1) }
+func (d Poisson) ends() (lower, upper end) { return end{}, tail.LightEnd(inf(), 1) }

@@ -110,7 +110,7 @@ func (d StudentT) probeWith(beta special.Beta, x float64, upper bool) probe {
 }
 
 func (d StudentT) mode() (float64, bool)    { return d.Loc, true }
-func (d StudentT) ends() (lower, upper end) { return end{power: d.DF}, end{power: d.DF} }
+func (d StudentT) ends() (lower, upper end) { return end{Power: d.DF}, end{Power: d.DF} }
 
 func (d StudentT) affine(scale, offset float64) (Dist, bool) {
 	return StudentT{d.DF, scale*d.Loc + offset, math.Abs(scale) * d.Scale}, true

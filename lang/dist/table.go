@@ -7,17 +7,18 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // table is a density cut into panels on which quadrature is reliable: narrow at each peak, and growing
-// or shrinking geometrically toward the ends. Beyond the outermost edges it follows the law of that end.
+// or shrinking geometrically toward the ends. Beyond the outermost edges it follows the power law of that end.
 type table struct {
 	support      Support
 	log          func(float64) float64 // the density up to a constant
 	logTotal     float64               // that constant
 	centre       float64               // the highest peak
 	width        float64               // of that peak
-	lower, upper outskirt
+	lower, upper tail.Reading
 	edges        []float64
 	below, above []float64 // P(X <= edge) and P(X > edge)
 }
@@ -33,8 +34,8 @@ func newTable(s Support, logDensity func(float64) float64) *table {
 	}
 	t.centre, t.width = peaks[0].x, t.widthAt(peaks[0])
 	t.logTotal = t.logProb(t.centre) + special.Log(t.width) // near enough to keep the sums in range
-	t.lower = readEnd(t.logProb, s, false, t.centre, t.width)
-	t.upper = readEnd(t.logProb, s, true, t.centre, t.width)
+	t.lower = tail.Read(t.logProb, s, false, t.centre, t.width)
+	t.upper = tail.Read(t.logProb, s, true, t.centre, t.width)
 	for _, p := range peaks {
 		if p.height >= peaks[0].height-negligible {
 			width := t.widthAt(p)
@@ -123,13 +124,13 @@ func (t *table) widthAt(p peak) float64 {
 	return width
 }
 
-// march adds edges from a peak toward one end, until the density is negligible or follows that end's law.
+// march adds edges from a peak toward one end, until the density is negligible or follows that end's power law.
 func (t *table) march(x, stride float64, upper bool) {
 	sign, out := -1.0, t.lower
 	if upper {
 		sign, out = 1, t.upper
 	}
-	stop := out.cut
+	stop := out.Cut
 	if t.support.Discrete && !upper && stop == t.support.Lower {
 		stop-- // a panel leaves out its lower edge
 	}
@@ -143,7 +144,7 @@ func (t *table) march(x, stride float64, upper bool) {
 			stride = math.Ceil(stride)
 		}
 		next := x + sign*stride
-		if sign*(next-stop) > 0 || ahead < 1e-15*math.Abs(x) || out.power == 1 && ahead < 1e-6*min(t.width, math.Abs(stop)) {
+		if sign*(next-stop) > 0 || ahead < 1e-15*math.Abs(x) || out.Power == 1 && ahead < 1e-6*min(t.width, math.Abs(stop)) {
 			next = stop
 		}
 		x = next
@@ -167,11 +168,11 @@ func (t *table) integrate(f func(float64) float64, a, b, floor float64) float64 
 func (t *table) accumulate() {
 	last := len(t.edges) - 1
 	t.below, t.above = make([]float64, last+1), make([]float64, last+1)
-	outer := func(out outskirt, edge float64) float64 {
-		if out.power == 0 && edge <= out.origin || edge == out.origin || math.IsInf(out.power, 1) || t.density(edge) == 0 {
+	outer := func(out tail.Reading, edge float64) float64 {
+		if out.Power == 0 && edge <= out.Origin || edge == out.Origin || math.IsInf(out.Power, 1) || t.density(edge) == 0 {
 			return 0
 		}
-		return t.density(edge) * math.Abs(edge-out.origin) / max(out.power, 0)
+		return t.density(edge) * math.Abs(edge-out.Origin) / max(out.Power, 0)
 	}
 	t.below[0], t.above[last] = outer(t.lower, t.edges[0]), outer(t.upper, t.edges[last])
 	for i := range last {
@@ -198,9 +199,9 @@ func (t *table) side(x float64, upper bool) float64 {
 		}
 		return min(1, t.below[i-1]+t.integrate(t.density, t.edges[i-1], x, t.below[i-1]))
 	}
-	out, edge, mass := t.outskirt(i > 0)
+	out, edge, mass := t.end(i > 0)
 	if mass > 0 {
-		mass *= math.Exp(-out.power * math.Abs(logRatio(math.Abs(x-out.origin), math.Abs(edge-out.origin))))
+		mass *= math.Exp(-out.Power * math.Abs(logRatio(math.Abs(x-out.Origin), math.Abs(edge-out.Origin))))
 	}
 	if upper == (i > 0) {
 		return mass
@@ -208,8 +209,8 @@ func (t *table) side(x float64, upper bool) float64 {
 	return 1 - mass
 }
 
-// outskirt returns one end, the edge where it starts and the probability beyond that edge.
-func (t *table) outskirt(upper bool) (out outskirt, edge, mass float64) {
+// end returns one end, the edge where it starts and the probability beyond that edge.
+func (t *table) end(upper bool) (out tail.Reading, edge, mass float64) {
 	if last := len(t.edges) - 1; upper {
 		return t.upper, t.edges[last], t.above[last]
 	}
@@ -267,23 +268,23 @@ func (t *table) moment(k, about, n float64) float64 {
 // outerMoment is the part of moment that lies beyond one outermost edge. There Xᵏ is base + span*Rᵏ,
 // where R, the distance from the origin as a share of the edge's, follows a power law.
 func (t *table) outerMoment(upper bool, k, about, n float64) float64 {
-	out, edge, mass := t.outskirt(upper)
+	out, edge, mass := t.end(upper)
 	infinite := math.IsInf(t.support.Bound(upper), 0)
 	base, growth := 0.0, k
-	if k == 1 || !infinite && out.origin != 0 {
-		base, growth = special.Pow(out.origin, k), 1
+	if k == 1 || !infinite && out.Origin != 0 {
+		base, growth = special.Pow(out.Origin, k), 1
 	}
 	if !infinite {
 		growth = -growth
 	}
-	if growth > 0 && out.power <= n*growth {
+	if growth > 0 && out.Power <= n*growth {
 		return math.NaN()
 	}
 	if mass == 0 {
 		return 0
 	}
 	offset, span := base-about, special.Pow(edge, k)-base
-	first, second := span*out.power/(out.power-growth), span*span*out.power/(out.power-2*growth)
+	first, second := span*out.Power/(out.Power-growth), span*span*out.Power/(out.Power-2*growth)
 	if n == 1 {
 		return mass * (offset + first)
 	}
@@ -296,10 +297,10 @@ func numericMoments(d Dist, k float64) (mean, variance float64) {
 	lower, upper := endsOf(d)
 	limit := inf() // moments of Xᵏ exist below this order
 	if k > 0 && math.IsInf(s.Upper, 1) {
-		limit = upper.power / k
+		limit = upper.Power / k
 	}
 	if k > 0 && math.IsInf(s.Lower, -1) || k < 0 && s.Lower == 0 {
-		limit = min(limit, lower.power/math.Abs(k))
+		limit = min(limit, lower.Power/math.Abs(k))
 	}
 	if limit <= 1 {
 		return math.NaN(), math.NaN()

@@ -148,7 +148,7 @@ func (d mapped) LogProb(y float64) float64 {
 		if x > 0 {
 			e = upper
 		}
-		if power := d.mapEnd(e, x).power; y == d.offset && power != 1 {
+		if power := d.mapEnd(e, x).Power; y == d.offset && power != 1 {
 			return special.XLogY(power-1, 0)
 		}
 		x = min(max(x, math.SmallestNonzeroFloat64), math.MaxFloat64)
@@ -233,15 +233,15 @@ func (d mapped) ends() (lower, upper end) {
 func (d mapped) mapEnd(e end, x float64) end {
 	stretch := math.Abs(d.scale)
 	if x == 0 || math.IsInf(x, 0) {
-		e.power /= math.Abs(d.power)
-		e.order /= math.Abs(d.power)
+		e.Power /= math.Abs(d.power)
+		e.Order /= math.Abs(d.power)
 	} else {
 		stretch *= math.Abs(d.power * special.Pow(x, d.power-1))
 	}
 	if math.IsInf(d.forward(x), 0) {
 		stretch = 1 / stretch
 	}
-	e.rate *= special.Pow(stretch, e.order)
+	e.Rate *= special.Pow(stretch, e.Order)
 	return e
 }
 

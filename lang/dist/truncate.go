@@ -163,7 +163,7 @@ const mostCancellation = 1e-5
 func (d *truncated) findMoments() (mean, variance float64) {
 	ok := false
 	switch base := d.base.(type) {
-	case Normal:
+	case windowMomenter:
 		mean, variance, ok = base.windowMoments(d.window.Lower, d.window.Upper, d.logMass)
 	case tilter:
 		mean, variance, ok = d.tiltedMoments(base)
@@ -172,6 +172,11 @@ func (d *truncated) findMoments() (mean, variance float64) {
 		return mean, variance
 	}
 	return numericMoments(d, 1)
+}
+
+// windowMomenter has formulas for its moments within a window, whose log probability is given.
+type windowMomenter interface {
+	windowMoments(a, b, logMass float64) (mean, variance float64, ok bool)
 }
 
 // tilter is a distribution whose density times xᵏ is in the same family, where that moment exists.
@@ -203,7 +208,7 @@ func (d *truncated) mode() (float64, bool) {
 
 func (d *truncated) ends() (lower, upper end) {
 	lower, upper = endsOf(d.base)
-	s, cut := d.base.Support(), end{power: 1}
+	s, cut := d.base.Support(), end{Power: 1}
 	if s.Discrete {
 		cut = end{}
 	}

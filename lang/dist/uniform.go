@@ -43,7 +43,7 @@ func (d Uniform) Variance() float64           { return d.width() * d.width() / 1
 func (d Uniform) Rand(rng *rand.Rand) float64 { return d.Quantile(rng.Float64()) }
 
 func (d Uniform) mode() (float64, bool)    { return 0, false }
-func (d Uniform) ends() (lower, upper end) { return end{power: 1}, end{power: 1} }
+func (d Uniform) ends() (lower, upper end) { return end{Power: 1}, end{Power: 1} }
 
 func (d Uniform) affine(scale, offset float64) (Dist, bool) {
 	a, b := scale*d.Lower+offset, scale*d.Upper+offset

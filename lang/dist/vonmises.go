@@ -92,7 +92,7 @@ func (d VonMises) quantile(level special.Level) float64 {
 }
 
 func (d VonMises) mode() (float64, bool)    { return d.Mu, d.Kappa > 0 }
-func (d VonMises) ends() (lower, upper end) { return end{power: 1}, end{power: 1} }
+func (d VonMises) ends() (lower, upper end) { return end{Power: 1}, end{Power: 1} }
 
 func (d VonMises) affine(scale, offset float64) (Dist, bool) {
 	return VonMises{scale*d.Mu + offset, d.Kappa}, math.Abs(scale) == 1

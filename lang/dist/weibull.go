@@ -4,7 +4,9 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Weibull is the distribution with P(X > x) = exp(−(x/Scale)^Shape).
@@ -63,7 +65,7 @@ func (d Weibull) split(x float64) special.Split {
 func (d Weibull) mode() (float64, bool) { return d.atHazard(1 - 1/d.Shape), d.Shape >= 1 }
 
 func (d Weibull) ends() (lower, upper end) {
-	return end{power: d.Shape}, lightEnd(special.Pow(d.Scale, -d.Shape), d.Shape)
+	return end{Power: d.Shape}, tail.LightEnd(special.Pow(d.Scale, -d.Shape), d.Shape)
 }
 
 func (d Weibull) affine(scale, offset float64) (Dist, bool) {
@@ -72,4 +74,38 @@ func (d Weibull) affine(scale, offset float64) (Dist, bool) {
 
 func (d Weibull) logMoment(k float64) (logUnit, excess float64) {
 	return special.Log(d.Scale) - special.EulerGamma/d.Shape, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
+}
+
+// windowMoments are those of X given a < X <= b, which has the given log probability. They use that the cumulative
+// hazard H = (X/Scale)^Shape is Exponential, so that E[Xᵏ; a < X <= b] is an incomplete gamma function of 1 + k/Shape.
+func (d Weibull) windowMoments(a, b, logMass float64) (mean, variance float64, ok bool) {
+	const farOut = 30                                                      // times the shape of that gamma function, where its log would cancel against logMass
+	from, to := d.Shape*logRatio(a, d.Scale), d.Shape*logRatio(b, d.Scale) // log H
+	if to-from < min(1, d.Shape) || from > math.Log(farOut*(1+2/d.Shape)) {
+		return d.momentsPast(a, math.Exp(from), math.Expm1(d.Shape*logRatio(b, a)))
+	}
+	logMoment := func(k float64) float64 {
+		shape := 1 + k/d.Shape
+		return special.LogGamma(shape) + LogMass(logGamma{Gamma{shape, 1}}, from, to) - logMass
+	}
+	first, second := logMoment(1), logMoment(2)
+	mean, variance = momentsFromLogs(special.Log(d.Scale), first, second)
+	return mean, variance, second-2*first > mostCancellation
+}
+
+// momentsPast integrates over the share by which H exceeds its value at a, up to the given share. The integrand is
+// smooth, since that share is small or the window is narrow.
+func (d Weibull) momentsPast(a, hazard, share float64) (mean, variance float64, ok bool) {
+	const reach = 50 // of H beyond that at a, which leaves out e⁻⁵⁰
+	if share = min(share, reach/hazard); share == 0 {
+		return a, 0, true
+	}
+	integral := func(k float64) float64 {
+		return numeric.Integrate(func(t float64) float64 {
+			return math.Pow(math.Expm1(math.Log1p(t*share)/d.Shape), k) * math.Exp(-t*share*hazard)
+		}, 0, 1, 0)
+	}
+	total := integral(0)
+	excess := integral(1) / total
+	return a + a*excess, a * a * (integral(2)/total - excess*excess), true
 }

@@ -100,6 +100,7 @@ func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	flags.Var(parsedFlag{parse: f.parseSweep}, "sweep", "give one result for each value in `name=1,10,100`")
 	flags.Var(parsedFlag{parse: f.parseShow}, "show", "report just the names `a,b`")
 	flags.Var(parsedFlag{"0.95", f.parseLevel}, "level", "probability `P` that an interval holds")
+	flags.Var(parsedFlag{"equal", f.parseInterval}, "interval", "`KIND` of interval: equal for equal tails, or hdi for the shortest")
 	flags.BoolVar(&f.options.Exact, "exact", false, "refuse all but closed forms")
 	flags.BoolVar(&f.strict, "strict", false, "fail on any warning")
 	flags.BoolVar(&f.options.LOO, "loo", false, "add the leave-one-out score")
@@ -116,6 +117,13 @@ func (f *modelFlags) parseLevel(text string) error {
 		return errors.New("a level lies between 0 and 1, such as 0.95")
 	}
 	f.options.Level = level
+	return nil
+}
+
+func (f *modelFlags) parseInterval(text string) error {
+	if f.options.HDI = text == "hdi"; !f.options.HDI && text != "equal" {
+		return errors.New("an interval is equal, with equal tails, or hdi, the shortest")
+	}
 	return nil
 }
 

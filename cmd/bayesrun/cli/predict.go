@@ -83,7 +83,8 @@ func (s *session) predict(ctx context.Context, writer *report.Writer, j job, row
 	defer model.Close()
 	var warnings []lang.Warning
 	err = writer.Write(report.Predictions{
-		Model: j.path, Sweep: j.sweep, Level: s.options.Level, PriorOnly: s.options.Prior, Keep: s.options.Keep,
+		Model: j.path, Sweep: j.sweep, Level: s.options.Level, HDI: s.options.HDI,
+		PriorOnly: s.options.Prior, Keep: s.options.Keep,
 		Predict: func(newSink func() runtime.PredictionSink) (_ []lang.Warning, err error) {
 			warnings, err = model.Predict(ctx, rows, newSink)
 			return warnings, err

@@ -103,7 +103,7 @@ func lagsItself(f *compiler.Factor) bool {
 // follow summarises a chain's links, and blames a statement for any fault.
 func (p *Fit) follow(links []query.Link, blamed *compiler.Factor) (steps []query.Step) {
 	if err := fault.Catch(func() {
-		steps = p.Engine.Chain(links, p.Level)
+		steps = p.Engine.Chain(links, p.Interval)
 		if p.Engine.Exact && slices.ContainsFunc(steps, func(s query.Step) bool {
 			return s.Method != query.ClosedForm
 		}) {

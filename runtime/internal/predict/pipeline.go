@@ -121,14 +121,10 @@ func (out *pipeline) predictChunk(chunks []fold.KeyRows, firstRow int, sink Sink
 }
 
 func (out *pipeline) predictWindow(each *predictor, t target, keys fold.KeyRows, into *Predictions) {
-	var accurate bool
 	if err := fault.Catch(func() {
-		into.Method, accurate = out.Summarize(t.formula, keys, into.Summaries)
+		into.Method = out.Summarize(t.formula, keys, into.Summaries)
 	}); err != nil {
 		fault.Raise(query.Placed(out.Store.Model.Source, err, each.factor.Span, "the prediction of "+t.name))
-	}
-	if !accurate {
-		each.rough.Store(true)
 	}
 	each.forecast.fill(into)
 }

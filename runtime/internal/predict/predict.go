@@ -8,8 +8,6 @@
 package predict
 
 import (
-	"sync/atomic"
-
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
@@ -19,9 +17,9 @@ import (
 
 // Fit is the posterior that predictions are made from.
 type Fit struct {
-	Store  *fold.Store
-	Engine *query.Engine
-	Level  float64 // of the intervals
+	Store    *fold.Store
+	Engine   *query.Engine
+	Interval query.Interval
 	// PriorOnly says that the fit has ignored the observations, and so must a Gaussian process.
 	PriorOnly bool
 }
@@ -73,7 +71,6 @@ type predictor struct {
 	targets  []target
 	forecast forecast
 	leftOut  int
-	rough    atomic.Bool // some prediction missed its accuracy
 }
 
 func (p *Fit) newPredictor(f compiler.Factor, ahead forecast) *predictor {
@@ -88,11 +85,6 @@ func (p *Fit) newPredictor(f compiler.Factor, ahead forecast) *predictor {
 
 func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {
 	f := p.factor
-	if p.rough.Load() {
-		warnings = append(warnings, source.Warnf(lang.AccuracyWarning, f.Span,
-			"some predictions of %s did not reach the accuracy of quadrature: "+
-				"their intervals may be off in the third digit or sooner", f.Target))
-	}
 	if leftOut := p.leftOut - len(p.forecast.rows); leftOut > 0 {
 		why := ", for a missing predictor"
 		if p.forecast.stopped != "" {
@@ -107,14 +99,14 @@ func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {
 // Summarize fills in the summary of a formula for each of some rows.
 func (p *Fit) Summarize(
 	formula query.Formula, keys fold.KeyRows, into []query.Summary,
-) (_ query.Method, accurate bool) {
+) query.Method {
 	var result query.Result
 	if keys.Rows > 0 {
 		if result = formula(keys.Inputs); p.Engine.Exact && result.Method != query.ClosedForm {
 			fault.Raise(query.ErrNotExact)
 		}
-		result.Summarize(p.Level, 0, into[:keys.Rows])
+		result.Summarize(p.Interval, 0, into[:keys.Rows])
 	}
 	fold.Spread(into, keys.Places, query.NoSummary())
-	return result.Method, result.Method != query.Quadrature || query.Converged(result.At(0))
+	return result.Method
 }

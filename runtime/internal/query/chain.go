@@ -22,15 +22,15 @@ type Step struct {
 }
 
 // Chain summarises each link of a forecast. Where the draws overflow, the steps end.
-func (e *Engine) Chain(links []Link, level float64) (steps []Step) {
+func (e *Engine) Chain(links []Link, interval Interval) (steps []Step) {
 	const mostSolved, mostMixed = 400, 100 // in closed form and by quadrature, where each link costs more than the last
 	for k, link := range links {
 		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || !e.isNormalLink(link) {
-			return append(steps, e.sampleChain(links, k, level)...)
+			return append(steps, e.sampleChain(links, k, interval)...)
 		}
 		var summary [1]Summary
 		result := e.Prepare(link.Value)(eval.Inputs{Rows: 1})
-		result.Summarize(level, 0, summary[:])
+		result.Summarize(interval, 0, summary[:])
 		steps = append(steps, Step{summary[0], result.Method})
 	}
 	return steps
@@ -43,7 +43,7 @@ func (e *Engine) isNormalLink(link Link) bool {
 }
 
 // sampleChain summarises the links from the first given on, from paths that run through them all.
-func (e *Engine) sampleChain(links []Link, first int, level float64) (steps []Step) {
+func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps []Step) {
 	if e.Exact {
 		fault.Raise(ErrNotExact)
 	}
@@ -52,13 +52,13 @@ func (e *Engine) sampleChain(links []Link, first int, level float64) (steps []St
 	for k, link := range links {
 		for _, ref := range expr.Find(expr.Ref, e.drawOf(link).formulas()...) {
 			if d := e.drawn[ref.Var]; (d == nil || !d.fresh) && !slices.Contains(unknowns, ref) {
-				unknowns, growths[ref] = append(unknowns, ref), e.growths(ref)(eval.Inputs{Rows: 1})(0)
+				unknowns, growths[ref] = append(unknowns, ref), e.leavesOf(ref).in(eval.Inputs{Rows: 1}).growth(ref, 0)
 			}
 			lastUse[ref] = k
 		}
 	}
 	growthOnPaths := func(n *expr.Node) growth {
-		return growthOfFormula(n, func(n *expr.Node) bool { return n.Op == expr.Ref || !n.Has(expr.Unknowns) }, func(leaf *expr.Node) growth {
+		return growthOfFormula(n, isLeaf, func(leaf *expr.Node) growth {
 			if leaf.Op == expr.Ref {
 				return growths[leaf]
 			}
@@ -66,28 +66,31 @@ func (e *Engine) sampleChain(links []Link, first int, level float64) (steps []St
 		})
 	}
 	sample := e.newPaths(unknowns)
-	scouts, compounding := sample.scouts(unknowns), false
+	stressed, compounding := sample.stressed(unknowns), false
 	for k, link := range links {
 		var arguments []growth
 		for _, formula := range e.drawOf(link).formulas() {
 			arguments = append(arguments, growthOnPaths(formula))
 		}
-		growths[link.Observation] = e.drawOf(link).growth(arguments, 1<<63)
-		values, moments := sample.advance(link), growthOnPaths(link.Value).moments()
+		growths[link.Observation] = e.drawOf(link).growth(arguments, ownNoise)
+		values, g := sample.advance(link), growthOnPaths(link.Value)
+		outlook := derived.Outlook{Moments: g.Moments(), Range: g.Range}
 		if sample.invalid {
 			fault.Raise(solve.ErrInvalidArguments)
 		}
 		// A few paths that overflow are merely the greatest, and leave the interval as it is.
-		if overflowed := markOverflows(values); float64(overflowed) > Draws*(1-level)/100 {
+		if overflowed := markOverflows(values); float64(overflowed) > Draws*(1-interval.Level)/100 {
 			break
 		} else if overflowed > 0 {
-			moments = derived.Moments{}
+			outlook.Moments = outlook.DoubtFrom(1)
 		}
-		s := summarize(derived.FromDraws(values, moments), level, Sampled)
-		compounding = compounding || e.spreadFollowsALink(link)
-		s.dropUnsettled(values, compounding)
-		for _, scout := range scouts {
-			scout.check(link, &s)
+		drawn := derived.FromDraws(values, outlook)
+		s := summarize(drawn, interval, Sampled)
+		if compounding = compounding || e.spreadFollowsALink(link); compounding {
+			s.allowForCompounding(drawn.TailPower())
+		}
+		for _, stress := range stressed {
+			stress.check(link, &s, (drawn.UpperQuantile(0.025)-drawn.Quantile(0.025))/4)
 		}
 		if k >= first {
 			steps = append(steps, Step{s, Sampled})
@@ -122,28 +125,14 @@ func (e *Engine) spreadFollowsALink(link Link) bool {
 	return false
 }
 
-// dropUnsettled takes out the moments that rest on a sample's few greatest values, which it reorders. It judges by
-// Hill's estimate of the power of the tail. Noise that compounds, as in ARCH, hides yet heavier tails behind it.
-func (s *Summary) dropUnsettled(values []float64, compounding bool) {
-	const top = 100
-	for k, x := range values {
-		values[k] = math.Abs(x - s.Median)
-	}
-	threshold := derived.FromDraws(values, derived.Moments{}).UpperQuantile(float64(top) / Draws)
-	logs := 0.0
-	for _, gap := range values {
-		if gap > threshold && threshold > 0 {
-			logs += math.Log(gap / threshold)
-		}
-	}
-	forMean, forSD := 1.3, 2.6
-	if compounding {
-		forMean, forSD = 2, 4
-	}
-	if power := top / logs; power < forMean {
-		s.Mean, s.SD, s.Error = math.NaN(), math.NaN(), math.NaN()
-	} else if power < forSD {
-		s.SD = math.NaN()
+// allowForCompounding asks more of a tail's power where noise compounds, as in ARCH. Each step makes that tail
+// heavier further out than any draw reaches, so a moment is given only if the one of twice its order seems to exist.
+func (s *Summary) allowForCompounding(power float64) {
+	switch {
+	case power < 2 && !math.IsNaN(s.Mean):
+		s.withholdMean()
+	case power < 4:
+		s.withholdSD()
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -63,6 +64,21 @@ func (d *Draw) Mapped(replace func(*expr.Node) *expr.Node) *Draw {
 		formulas[k] = replace(formula)
 	}
 	return &Draw{Family: d.Family, Lower: formulas[0], Upper: formulas[1], Args: formulas[2:], doubtful: d.doubtful}
+}
+
+// byMean writes NegBinomial(r, p) by its mean and size. As it nears a Poisson, p rounds to 1 and loses the mean.
+func (d *Draw) byMean() *Draw {
+	if d.Family.Name != "NegBinomial" || d.Family.Params[0].Name != "r" || d.doubtful {
+		return d
+	}
+	restated, r, p := *d, d.Args[0], d.Args[1]
+	restated.Args = []*expr.Node{r.Times(expr.Accurate(p.Graph().Const(1).Minus(p))).Over(p), r}
+	for _, family := range dist.Families() {
+		if family.Name == d.Family.Name && family.Params[0].Name == "mean" {
+			restated.Family = family
+		}
+	}
+	return &restated
 }
 
 // member returns the distribution at values of its formulas, or nil if they are not valid.
@@ -179,36 +195,42 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 			random = append(random, k)
 		}
 	}
-	var laws Formula
+	var posterior Formula
 	var nesting int
 	switch m := e.solution.Averager(formulas...); {
 	case m != nil && !slices.ContainsFunc(formulas, e.expander.Active):
-		laws = e.mixedMembers(m, d)
+		posterior = e.mixedMembers(m, d)
 	case d.Family.Kind == dist.KindCategorical:
-		laws = e.categorical(d)
+		posterior = e.categorical(d)
 	case len(random) == 1:
-		laws, nesting = e.compound(ref, d, random[0])
+		posterior, nesting = e.compound(ref, d, random[0])
 	}
-	if laws == nil {
+	if posterior == nil {
 		return nil
 	}
-	return &term{laws: laws, roots: e.rootsOf(ref), nesting: nesting}
+	return &term{posterior: posterior, roots: e.rootsOf(ref), nesting: nesting}
 }
 
 // mixedMembers covers a draw whose arguments depend on held scalars alone.
 func (e *Engine) mixedMembers(m *solve.Averager, d *Draw) Formula {
-	m.Doubtful = d.doubtful
+	m.Doubtful, d = d.doubtful, d.byMean()
 	arguments := e.compile(m.Local.RewriteAll(d.formulas())...)
 	return func(in eval.Inputs) Result {
 		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
 			columns := arguments.All(in)
-			return conjugacy.Laws{Each: func(row int) dist.Dist {
+			memberOf := func(row int) dist.Dist {
+				e.interrupt()
 				member := d.member(rowOf(columns, row))
 				if member == nil && node == nil {
 					fault.Raise(solve.ErrInvalidArguments)
 				}
 				return member
-			}}
+			}
+			if !d.plain() && in.Rows == 1 { // a truncated member keeps its moments, which may take an integral
+				only := sync.OnceValue(func() dist.Dist { return memberOf(0) })
+				return conjugacy.Laws{Each: func(int) dist.Dist { return only() }}
+			}
+			return conjugacy.Laws{Each: memberOf}
 		})
 	}
 }
@@ -245,7 +267,7 @@ func (e *Engine) categorical(d *Draw) Formula {
 const mostNesting = 2
 
 // compound covers a draw with one random formula, whose place among the formulas is random.
-func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (laws Formula, nesting int) {
+func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (posterior Formula, nesting int) {
 	formulas := d.formulas()
 	t := e.exact(formulas[random])
 	if t == nil || t.nesting == mostNesting {
@@ -260,7 +282,7 @@ func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (laws Formula, ne
 	formulas[random] = e.graph.Const(0)
 	known := e.compile(formulas...)
 	return func(in eval.Inputs) Result {
-		argument, columns := t.laws(in), known.All(in)
+		argument, columns := t.posterior(in), known.All(in)
 		if t.nesting > 0 && argument.Method != ClosedForm {
 			return sampled(in)
 		}
@@ -287,12 +309,19 @@ func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (laws Formula, ne
 			g := d.growth(growths, 2)
 			if mixture := mixtureOf(x); mixture != nil {
 				if mixed := mixture.Map(byFormula); mixed != nil {
-					return solve.Numerical{Dist: mixed, Power: g.far().Power, Error: relativeError(x) * math.Sqrt(mixed.Variance())}, Quadrature
+					return solve.Numerical{Dist: mixed, Power: g.Far().Power, Error: relativeError(x) * math.Sqrt(mixed.Variance())}, Quadrature
 				}
 			}
-			return derived.Shared(derived.Compound(x, given, g.moments())), Quadrature
+			return derived.Shared(derived.Compound(interruptible{x, e}, e.watching(given), g.Moments())), Quadrature
 		})
 	}, t.nesting + 1
+}
+
+func (e *Engine) watching(given func(float64) dist.Dist) func(float64) dist.Dist {
+	return func(x float64) dist.Dist {
+		e.interrupt()
+		return given(x)
+	}
 }
 
 // along returns the draw at the median of one of its formulas, and as a function of that formula. It

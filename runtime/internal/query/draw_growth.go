@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -22,9 +23,9 @@ func (d *Draw) growth(formulas []growth, own uint64) growth {
 	}
 	g := growthOf(typical, own)
 	for k, formula := range formulas {
-		g.sources |= formula.sources
+		g.Sources |= formula.Sources
 		for _, upper := range []bool{false, true} {
-			if formula.sources != 0 {
+			if formula.Sources != 0 {
 				g.stretch(formula, upper, func(x float64) dist.Dist {
 					probe := slices.Clone(values)
 					probe[k] = x
@@ -38,10 +39,15 @@ func (d *Draw) growth(formulas []growth, own uint64) growth {
 
 // stretch accounts for one end of one argument of a draw.
 func (g *growth) stretch(argument growth, upper bool, given func(float64) dist.Dist) {
-	const step = 1e4
-	end, tail := argument.Lo, argument.Lower
+	const (
+		step        = 1e4  // the factor between the two probes, and between the first and the argument's typical value
+		leastPower  = 0.05 // a size that grows more slowly is levelling off, or is a log
+		denominator = 12   // powers are mostly halves, thirds and quarters, whose exact value decides a moment
+		outer       = 1e-3 // the probability beyond the quantiles that measure a draw
+	)
+	end, toward := argument.Lo, argument.Lower
 	if upper {
-		end, tail = argument.Hi, argument.Upper
+		end, toward = argument.Hi, argument.Upper
 	}
 	at := func(distance float64) dist.Dist {
 		if math.IsInf(end, 0) {
@@ -55,11 +61,11 @@ func (g *growth) stretch(argument growth, upper bool, given func(float64) dist.D
 	}
 	// The draw's own tails can depend on the argument, as a Pareto's do on its shape.
 	own := growthOf(far, 0)
-	spread := func(d dist.Dist) float64 { return d.UpperQuantile(1e-3) - d.Quantile(1e-3) }
-	size := func(d dist.Dist) float64 { return max(math.Abs(d.Quantile(1e-3)), math.Abs(d.UpperQuantile(1e-3))) }
-	result := own.far()
-	if k := math.Log(size(far)/size(near)) / math.Log(step); !(k < 0.05) && size(far) != 0 {
-		result = heavier(result, dist.Tail{Power: tail.Power / (math.Round(k*12) / 12), Rate: tail.Rate})
+	spread := func(d dist.Dist) float64 { return d.UpperQuantile(outer) - d.Quantile(outer) }
+	size := func(d dist.Dist) float64 { return max(math.Abs(d.Quantile(outer)), math.Abs(d.UpperQuantile(outer))) }
+	result := own.Far()
+	if k := math.Log(size(far)/size(near)) / math.Log(step); !(k < leastPower) && size(far) != 0 {
+		result = tail.Heavier(result, dist.Tail{Power: toward.Power / (math.Round(k*denominator) / denominator), Rate: toward.Rate})
 		if math.IsNaN(result.Power) {
 			result.Power = 0
 		}
@@ -67,10 +73,10 @@ func (g *growth) stretch(argument growth, upper bool, given func(float64) dist.D
 			result.Rate = 0
 		}
 		if own.Hi > 2*max(near.Support().Upper, 0) {
-			own.Hi = inf()
+			own.Hi = math.Inf(1)
 		}
 		if own.Lo < 2*min(near.Support().Lower, 0) {
-			own.Lo = -inf()
+			own.Lo = math.Inf(-1)
 		}
 	}
 	for _, side := range []struct {
@@ -78,10 +84,11 @@ func (g *growth) stretch(argument growth, upper bool, given func(float64) dist.D
 		before, added float64
 	}{{&g.Lower, g.Lo, own.Lo}, {&g.Upper, g.Hi, own.Hi}} {
 		if math.IsInf(side.added, 0) && math.IsInf(side.before, 0) {
-			*side.tail = heavier(*side.tail, result)
+			*side.tail = tail.Heavier(*side.tail, result)
 		} else if math.IsInf(side.added, 0) {
 			*side.tail = result
 		}
 	}
-	g.Interval = g.Hull(own.Interval)
+	g.Range = tail.Range{Lo: min(g.Lo, own.Lo), Hi: max(g.Hi, own.Hi)}
+	g.LoosePower, g.LooseRate = g.LoosePower || argument.LoosePower, true
 }

@@ -93,11 +93,11 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 	if !ok || len(form.Refs) == 0 && variance.Is(0) {
 		return nil
 	}
-	laws := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })
-	if laws == nil {
+	posterior := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })
+	if posterior == nil {
 		return nil
 	}
-	return &term{roots: e.rootsOf(n), laws: laws}
+	return &term{roots: e.rootsOf(n), posterior: posterior}
 }
 
 // withNoise prepares an affine form plus Normal noise, or returns nil. At each node, extend can add columns
@@ -132,11 +132,11 @@ func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr
 			columns := rest.All(in)
 			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
 			for _, part := range parts {
-				laws := part.laws(in, node)
-				for row := range laws.Loc {
-					laws.Loc[row], laws.Var[row] = laws.Loc[row]+eval.At(sum.Loc, row), laws.Var[row]+eval.At(sum.Var, row)
+				posterior := part.combined(in, node)
+				for row := range posterior.Loc {
+					posterior.Loc[row], posterior.Var[row] = posterior.Loc[row]+eval.At(sum.Loc, row), posterior.Var[row]+eval.At(sum.Var, row)
 				}
-				sum = laws
+				sum = posterior
 			}
 			return sum
 		})
@@ -190,7 +190,7 @@ func (e *Engine) prepareGaussianPart(m *solve.Averager, part *gaussianPart, vari
 	return true
 }
 
-func (part *gaussianPart) laws(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
+func (part *gaussianPart) combined(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
 	columns := part.program.All(in)
 	sum := conjugacy.Combination{Rows: in.Rows, Noise: columns[0]}
 	if part.noiseRef != nil {

@@ -6,53 +6,27 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
-// growth is what can be told of a random number without computing its distribution: its range, how it
-// thins out toward each end, and whether it rises with its one atom. Where the rules below cannot be
-// sure, they make a tail heavier, so that a moment is left out and never made up.
+// growth is a tail.Growth, with what else is carried through a formula.
 type growth struct {
-	expr.Interval
-	dist.Tails
-	typical   float64
-	direction direction
-	sources   uint64 // numbers with no source in common are independent
-	discrete  bool
-	undefined bool // some operation may be outside its domain
+	tail.Growth
+	typical   float64 // the value where each input is at its median
+	undefined bool    // some operation may be outside its domain
 }
-
-type direction int8
-
-const (
-	level direction = iota
-	rising
-	falling
-	wavering
-)
-
-func (d direction) plus(other direction) direction { return d | other }
-
-// times multiplies a direction by a sign, where 0 is an unknown one.
-func (d direction) times(sign int) direction {
-	switch {
-	case d == level || sign > 0:
-		return d
-	case sign == 0 || d == wavering:
-		return wavering
-	}
-	return wavering - d
-}
-
-func inf() float64 { return math.Inf(1) }
-
-func light() dist.Tail { return dist.Tail{Power: inf(), Rate: inf()} }
-
-// ordinary is a finite end with a density that is neither zero nor infinite.
-func ordinary() dist.Tail { return dist.Tail{Power: 1, Rate: inf()} }
 
 func constant(value float64) growth {
-	return growth{Interval: expr.Interval{Lo: value, Hi: value}, Tails: dist.Tails{Lower: dist.Tail{Rate: inf()}, Upper: dist.Tail{Rate: inf()}}, typical: value}
+	return growth{Growth: tail.Constant(value), typical: value, undefined: math.IsNaN(value)}
+}
+
+// anything is the growth of a number of which nothing is known.
+func anything() growth {
+	return growth{Growth: tail.Growth{
+		Range: tail.Range(expr.Everything()), Sources: math.MaxUint64, Direction: tail.Wavering, LoosePower: true, LooseRate: true,
+	}}
 }
 
 func growthOf(d dist.Dist, sources uint64) growth {
@@ -60,195 +34,20 @@ func growthOf(d dist.Dist, sources uint64) growth {
 	if support.Lower == support.Upper {
 		return constant(support.Lower)
 	}
-	g := growth{Interval: expr.Interval{Lo: support.Lower, Hi: support.Upper}, typical: d.Quantile(0.5), direction: rising, sources: sources, discrete: support.Discrete}
-	if known, ok := d.(interface{ Tails() dist.Tails }); ok {
-		g.Tails = known.Tails()
-	} else {
-		g.Tails = dist.TailsOf(d)
-	}
-	return g
+	estimate, estimated := d.(derived.Estimate)
+	return growth{typical: d.Quantile(0.5), Growth: tail.Growth{
+		Range: tail.Range{Lo: support.Lower, Hi: support.Upper}, Tails: dist.TailsOf(d),
+		Direction: tail.Rising, Sources: sources, Discrete: support.Discrete,
+		LooseRate: estimated, LoosePower: estimated && isCutOff(estimate),
+	}}
 }
 
-// far is the heavier of the infinite ends.
-func (g growth) far() dist.Tail {
-	tail := light()
-	if math.IsInf(g.Lo, 0) {
-		tail = g.Lower
-	}
-	if math.IsInf(g.Hi, 0) {
-		tail = heavier(tail, g.Upper)
-	}
-	return tail
+func isCutOff(d dist.Dist) bool {
+	n, ok := d.(solve.Numerical)
+	return ok && n.CutOff
 }
 
-func heavier(a, b dist.Tail) dist.Tail {
-	return dist.Tail{Power: min(a.Power, b.Power), Rate: min(a.Rate, b.Rate)}
-}
-
-// nearZero is the power with which the probability of |X| < e falls with e.
-func (g growth) nearZero() float64 {
-	switch {
-	case g.Lo > 0 || g.Hi < 0:
-		return inf()
-	case g.Lo == 0:
-		return g.Lower.Power
-	case g.Hi == 0:
-		return g.Upper.Power
-	case g.discrete:
-		return 0
-	}
-	return 1
-}
-
-func (g growth) moments() derived.Moments {
-	const rounding = 1e-6
-	return derived.Moments{Mean: g.far().Power > 1+rounding, Variance: g.far().Power > 2+rounding}
-}
-
-func (g growth) negated() growth {
-	g.Lo, g.Hi, g.Lower, g.Upper, g.typical, g.direction = -g.Hi, -g.Lo, g.Upper, g.Lower, -g.typical, g.direction.times(-1)
-	return g
-}
-
-// together combines two exponents of decay: the lesser for independent numbers, and by Hölder's inequality otherwise.
-func together(a, b float64, dependent bool) float64 {
-	if dependent {
-		return 1 / (1/a + 1/b)
-	}
-	return min(a, b)
-}
-
-// both is a tail that two numbers must be in at once.
-func both(s, t dist.Tail, dependent bool) dist.Tail {
-	if dependent {
-		return dist.Tail{Power: max(s.Power, t.Power), Rate: max(s.Rate, t.Rate)}
-	}
-	return dist.Tail{Power: s.Power + t.Power, Rate: s.Rate + t.Rate}
-}
-
-func sum(a, b growth) growth {
-	dependent := a.sources&b.sources != 0
-	end := func(x, y float64, s, t dist.Tail) dist.Tail {
-		switch {
-		case math.IsInf(x, 0) && math.IsInf(y, 0):
-			return dist.Tail{Power: min(s.Power, t.Power), Rate: together(s.Rate, t.Rate, dependent)}
-		case math.IsInf(x, 0):
-			return s
-		case math.IsInf(y, 0):
-			return t
-		}
-		return both(s, t, dependent)
-	}
-	return growth{
-		Interval: expr.Interval{Lo: a.Lo + b.Lo, Hi: a.Hi + b.Hi}, direction: a.direction.plus(b.direction), sources: a.sources | b.sources,
-		Tails: dist.Tails{Lower: end(a.Lo, b.Lo, a.Lower, b.Lower), Upper: end(a.Hi, b.Hi, a.Upper, b.Upper)},
-	}
-}
-
-// withEnds gives a range its tails, from how its size thins out far away and near zero.
-func withEnds(interval expr.Interval, far dist.Tail, nearZero float64) dist.Tails {
-	end := func(bound float64) dist.Tail {
-		switch {
-		case math.IsInf(bound, 0):
-			return far
-		case bound == 0:
-			return dist.Tail{Power: nearZero, Rate: inf()}
-		}
-		return ordinary()
-	}
-	return dist.Tails{Lower: end(interval.Lo), Upper: end(interval.Hi)}
-}
-
-func product(a, b growth, interval expr.Interval) growth {
-	if a.Lo == a.Hi {
-		a, b = b, a
-	}
-	g := growth{Interval: interval, direction: a.direction.times(b.Sign()).plus(b.direction.times(a.Sign()))}
-	if factor := b.Lo; factor == b.Hi {
-		if g.Tails = a.Tails; factor < 0 {
-			g.Tails = a.negated().Tails
-		}
-		g.Lower.Rate, g.Upper.Rate = g.Lower.Rate/math.Abs(factor), g.Upper.Rate/math.Abs(factor)
-		return g
-	}
-	dependent := a.sources&b.sources != 0
-	far := dist.Tail{Power: together(a.far().Power, b.far().Power, dependent)}
-	for _, pair := range [][2]growth{{a, b}, {b, a}} {
-		if bound := max(-pair[1].Lo, pair[1].Hi); !math.IsInf(bound, 0) {
-			far.Rate = max(far.Rate, pair[0].far().Rate/bound)
-		}
-	}
-	g.Tails = withEnds(interval, far, together(a.nearZero(), b.nearZero(), dependent))
-	if a.Lo >= 0 && b.Lo >= 0 && !math.IsInf(interval.Hi, 0) {
-		g.Upper = both(a.Upper, b.Upper, dependent)
-	}
-	return g
-}
-
-func raised(a growth, k float64, interval expr.Interval) growth {
-	far, nearZero := dist.Tail{Power: a.far().Power / k}, a.nearZero()/k
-	switch {
-	case k < 0:
-		far.Power, nearZero = -nearZero, -far.Power
-	case k == 1:
-		far.Rate = a.far().Rate
-	case k < 1 && a.far().Rate > 0:
-		far.Rate = inf()
-	}
-	g := growth{Interval: interval, Tails: withEnds(interval, far, nearZero), sources: a.sources, undefined: a.Lo < 0 && k != math.Trunc(k)}
-	sign := a.Sign() // of the slope k·x^(k-1)
-	if odd := math.Mod(k, 2) != 0; odd && (k > 0 || sign != 0) {
-		sign = 1
-	}
-	if k < 0 {
-		sign = -sign
-	}
-	g.direction = a.direction.times(sign)
-	return g
-}
-
-func reciprocal(a growth) growth {
-	interval := expr.Everything()
-	switch {
-	case a.Lo == a.Hi:
-		return constant(1 / a.Lo)
-	case a.Lo >= 0:
-		interval = expr.Interval{Lo: 1 / a.Hi, Hi: 1 / math.Abs(a.Lo)}
-	case a.Hi <= 0:
-		interval = expr.Interval{Lo: -1 / math.Abs(a.Hi), Hi: 1 / a.Lo}
-	}
-	return raised(a, -1, interval)
-}
-
-// increasing maps each end through a function that rises. A logarithm turns a power into a rate, and an
-// exponential a rate into a power.
-func increasing(op expr.Op, a growth, interval expr.Interval) growth {
-	end := func(from, to float64, tail dist.Tail) dist.Tail {
-		logarithmic := op == expr.Log || op == expr.Log10 || op == expr.Log1p || op == expr.Logit
-		switch {
-		case logarithmic && math.IsInf(to, 0):
-			result := dist.Tail{Power: inf(), Rate: tail.Power}
-			if op == expr.Log10 {
-				result.Rate *= math.Ln10
-			}
-			if tail.Power == 0 && !math.IsInf(from, 0) {
-				result.Power = 0
-			}
-			return result
-		case math.IsInf(from, 0) && !math.IsInf(to, 0):
-			return dist.Tail{Power: tail.Rate, Rate: inf()}
-		case math.IsInf(from, 0) && op == expr.Exp:
-			return dist.Tail{Power: tail.Rate}
-		}
-		return tail
-	}
-	return growth{
-		Interval: interval, direction: a.direction, undefined: !a.Within(op.ArgumentRange()),
-		Tails: dist.Tails{Lower: end(a.Lo, interval.Lo, a.Lower), Upper: end(a.Hi, interval.Hi, a.Upper)},
-	}
-}
-
-// growthOfFormula applies the rules to a formula, given the growth of its leaves.
+// growthOfFormula applies the rules of package tail to a formula, given the growth of its leaves.
 func growthOfFormula(n *expr.Node, isLeaf func(*expr.Node) bool, leaf func(*expr.Node) growth) growth {
 	done := map[*expr.Node]growth{}
 	var of func(*expr.Node) growth
@@ -257,17 +56,23 @@ func growthOfFormula(n *expr.Node, isLeaf func(*expr.Node) bool, leaf func(*expr
 			return constant(n.Value)
 		}
 		g, known := done[n]
-		if known {
-			return g
-		}
-		if !isLeaf(n) {
+		switch {
+		case known:
+		case isLeaf(n):
+			g = leaf(n)
+		default:
 			args := make([]growth, len(n.Args))
 			for k, arg := range n.Args {
 				args[k] = of(arg)
 			}
 			g = operate(n, args)
-		} else {
-			g = leaf(n)
+			if rest := restOfShare(n); len(rest) > 0 && g.Sources != 0 {
+				others := make([]tail.Growth, len(rest))
+				for k, part := range rest {
+					others[k] = of(part).Growth
+				}
+				g.asShare(args[0].Growth, fold(others, tail.Sum))
+			}
 		}
 		done[n] = g
 		return g
@@ -275,102 +80,129 @@ func growthOfFormula(n *expr.Node, isLeaf func(*expr.Node) bool, leaf func(*expr
 	return of(n)
 }
 
+// restOfShare returns b, c, … for a/(a + b + c + …), and otherwise nothing.
+func restOfShare(n *expr.Node) []*expr.Node {
+	if n.Op != expr.Div || n.Args[1].Op != expr.Add {
+		return nil
+	}
+	own, rest := n.Args[:1], slices.Clone(n.Args[1].Args)
+	if n.Args[0].Op == expr.Add && !slices.Contains(rest, n.Args[0]) {
+		own = n.Args[0].Args
+	}
+	for _, part := range own {
+		at := slices.Index(rest, part)
+		if at < 0 {
+			return nil
+		}
+		rest = slices.Delete(rest, at, at+1)
+	}
+	return rest
+}
+
+// asShare takes own/(own + rest) as 1/(1 + rest/own) where neither is negative, so that own comes in only once.
+func (g *growth) asShare(own, rest tail.Growth) {
+	if own.Lo < 0 || rest.Lo < 0 || own.Hi == 0 || rest.Hi == 0 {
+		return
+	}
+	odds := tail.Product(rest, own.Reciprocal(), tail.Range{Lo: rest.Lo / own.Hi, Hi: rest.Hi / math.Abs(own.Lo)})
+	share := tail.Sum(tail.Constant(1), odds).Reciprocal()
+	share.Sources, share.Discrete = g.Sources, g.Discrete
+	g.Growth = share
+}
+
 func operate(n *expr.Node, args []growth) growth {
-	intervals, typicals := make([]expr.Interval, len(args)), make([]float64, len(args))
-	sources, undefined := uint64(0), false
+	intervals, typicals, tails := make([]expr.Interval, len(args)), make([]float64, len(args)), make([]tail.Growth, len(args))
+	sources, undefined, discrete := uint64(0), false, true
 	for k, arg := range args {
-		intervals[k], typicals[k], sources, undefined = arg.Interval, arg.typical, sources|arg.sources, undefined || arg.undefined
+		intervals[k], typicals[k], tails[k] = expr.Interval(arg.Range), arg.typical, arg.Growth
+		sources, undefined = sources|arg.Sources, undefined || arg.undefined
+		discrete = discrete && (arg.Sources == 0 || arg.Discrete)
 	}
 	typical := expr.Compute(n.Op, n.Family, typicals)
 	if sources == 0 {
-		g := constant(typical)
-		g.undefined = math.IsNaN(typical)
-		return g
+		return constant(typical)
 	}
-	g := operation(n, args, expr.Image(n, intervals), n.IsShare(intervals))
-	g.typical, g.sources, g.undefined = typical, sources, undefined || g.undefined
-	g.discrete = n.Op.Boolean() || !slices.ContainsFunc(args, func(arg growth) bool { return arg.sources != 0 && !arg.discrete })
-	return g
+	g := operation(n, tails, tail.Range(expr.Image(n, intervals)))
+	g.Sources, g.Discrete = sources, discrete || n.Op.Boolean() || n.Op == expr.Floor
+	fractional := n.Op == expr.Pow && (args[1].Sources != 0 || typicals[1] != math.Trunc(typicals[1]))
+	outside := !intervals[0].Within(n.Op.ArgumentRange()) || fractional && args[0].Lo < 0
+	return growth{g, typical, undefined || outside}
 }
 
-func operation(n *expr.Node, args []growth, interval expr.Interval, isShare bool) growth {
+// operation gives the tails of an operation whose result has the range r.
+func operation(n *expr.Node, args []tail.Growth, r tail.Range) tail.Growth {
 	a := args[0]
 	switch op := n.Op; {
 	case op == expr.Neg:
-		return a.negated()
+		return a.Negated()
 	case op == expr.Add:
-		for _, b := range args[1:] {
-			a = sum(a, b)
-		}
-		return a
+		return fold(args, tail.Sum)
 	case op == expr.Max:
-		for _, b := range args[1:] {
-			a = greatest(a, b)
-		}
-		return a
+		return fold(args, tail.Greatest)
 	case op == expr.Min:
-		for _, b := range args[1:] {
-			a = greatest(a.negated(), b.negated()).negated()
-		}
-		return a
+		return fold(args, func(a, b tail.Growth) tail.Growth { return tail.Greatest(a.Negated(), b.Negated()).Negated() })
 	case op == expr.Mul || op == expr.Weighted:
-		return product(a, args[1], interval)
+		return tail.Product(a, args[1], r)
 	case op == expr.Div:
-		g := product(a, reciprocal(args[1]), interval)
-		if isShare && len(n.Args[1].Args) == 2 && slices.ContainsFunc(n.Args[1].Args, func(part *expr.Node) bool { return !isRandom(part) }) && a.direction != level {
-			g.direction = a.direction // x/(x + c)
-		}
-		return g
-	case op == expr.Only && a.sources == 0 && a.Lo != 0:
+		return tail.Product(a, args[1].Reciprocal(), r)
+	case op == expr.Only && a.Sources == 0 && a.Lo != 0:
 		return args[1]
-	case op == expr.Select && a.sources == 0 && a.Lo >= 1 && int(a.Lo) < len(args):
+	case op == expr.Select && a.Sources == 0 && a.Lo >= 1 && int(a.Lo) < len(args):
 		return args[int(a.Lo)]
-	case op == expr.Sqrt:
-		return raised(a, 0.5, interval)
-	case op == expr.Pow && args[1].sources == 0:
-		return raised(a, args[1].Lo, interval)
-	case op == expr.Pow && a.Lo >= 0:
-		logarithm := increasing(expr.Log, a, expr.Interval{Lo: math.Log(a.Lo), Hi: math.Log(a.Hi)})
-		logarithm.sources = a.sources
-		return increasing(expr.Exp, product(logarithm, args[1], expr.Interval{Lo: math.Log(interval.Lo), Hi: math.Log(interval.Hi)}), interval)
-	case op.Increasing():
-		return increasing(op, a, interval)
-	case op == expr.Abs:
-		return growth{Interval: interval, Tails: withEnds(interval, a.far(), a.nearZero()), direction: a.direction.times(a.Sign())}
+	case op == expr.Pow && args[1].Sources == 0:
+		return a.Raised(args[1].Lo, r)
+	case op == expr.Pow && a.Lo >= 0: // exp(b·log a)
+		return tail.Product(logOf(a), args[1], logRange(r)).Mapped(tail.Exponential, r)
+	case op.Boolean():
+		return tail.Growth{Range: r, Tails: tail.Tails{Lower: tail.Bounded(0), Upper: tail.Bounded(0)}, Direction: tail.Wavering}
+	case len(args) == 1:
+		return unaryOperation(op, a, r)
 	}
-	return selection(n.Op, args, interval)
+	return tail.Among(args, r)
 }
 
-// greatest is the growth of a maximum. It is high if either number is, and low only if both are.
-func greatest(a, b growth) growth {
-	if a.Lo < b.Lo {
-		a, b = b, a
+func unaryOperation(op expr.Op, a tail.Growth, r tail.Range) tail.Growth {
+	switch op {
+	case expr.Sqrt:
+		return a.Raised(0.5, r)
+	case expr.Abs:
+		return a.Abs(r)
+	case expr.Log, expr.Log1p, expr.Logit:
+		return a.Mapped(tail.Logarithmic, r)
+	case expr.Log10:
+		return tail.Product(logOf(a), tail.Constant(1/math.Ln10), r)
+	case expr.Exp, expr.Expm1:
+		return a.Mapped(tail.Exponential, r)
+	case expr.InvLogit, expr.Softplus:
+		return a.Mapped(tail.Logistic, r)
+	case expr.NormalCDF:
+		return a.Mapped(tail.Gaussian, r)
+	case expr.Floor:
+		return a.Floor(r)
+	case expr.LogGamma:
+		if a.Lo >= 0 { // it is −log(x) near 0, and far out x·log(x), which has the power of x but no rate
+			g := tail.Among([]tail.Growth{a, logOf(a)}, r)
+			if math.IsInf(a.Hi, 1) {
+				g.Upper.Rate = 0
+			}
+			return g
+		}
 	}
-	g := growth{Interval: expr.Interval{Lo: a.Lo, Hi: max(a.Hi, b.Hi)}, Tails: a.Tails, direction: a.direction.plus(b.direction), sources: a.sources | b.sources}
-	if a.Lo == b.Lo {
-		g.Lower = both(a.Lower, b.Lower, a.sources&b.sources != 0)
-	}
-	if b.Hi > a.Hi {
-		g.Upper = b.Upper
-	} else if b.Hi == a.Hi {
-		g.Upper = heavier(a.Upper, b.Upper)
-	}
+	g := anything().Growth // so that a function which is not listed here is given no moment that it may lack
+	g.Range = r
 	return g
 }
 
-// selection covers the other operations, whose result is bounded or is one of their arguments.
-func selection(op expr.Op, args []growth, interval expr.Interval) growth {
-	g := growth{Interval: interval, Tails: dist.Tails{Lower: light(), Upper: light()}, direction: wavering}
-	for _, arg := range args {
-		if arg.Lo == interval.Lo || math.IsInf(interval.Lo, 0) {
-			g.Lower = heavier(g.Lower, arg.Lower)
-		}
-		if arg.Hi == interval.Hi || math.IsInf(interval.Hi, 0) {
-			g.Upper = heavier(g.Upper, arg.Upper)
-		}
-	}
-	if op.Boolean() {
-		g.Lower.Power, g.Upper.Power = 0, 0
+func logRange(r tail.Range) tail.Range {
+	return tail.Range{Lo: math.Log(max(r.Lo, 0)), Hi: math.Log(r.Hi)}
+}
+
+func logOf(g tail.Growth) tail.Growth { return g.Mapped(tail.Logarithmic, logRange(g.Range)) }
+
+func fold(args []tail.Growth, combine func(a, b tail.Growth) tail.Growth) tail.Growth {
+	g := args[0]
+	for _, next := range args[1:] {
+		g = combine(g, next)
 	}
 	return g
 }

@@ -47,12 +47,12 @@ func (e *Engine) Extend(name string, p Process) *expr.Node {
 	}
 	sides := append([]*expr.Node{residual.Offset}, residual.Coefs...)
 	c := conditioner{size: p.Size, cells: p.Cells, sides: e.overEvents(p.Cells, sides...), covariance: e.overEvents(p.Cells, matrices[0]), row: e.overEvents(p.Cells, matrices[1:]...)}
-	laws := e.withNoise(form, e.graph.Cell(p.Cells).Times(scale), slices.Concat(sides, matrices), c.extend)
-	if laws == nil {
+	posterior := e.withNoise(form, e.graph.Cell(p.Cells).Times(scale), slices.Concat(sides, matrices), c.extend)
+	if posterior == nil {
 		return nil
 	}
 	ref := e.Observe(name, &Draw{Family: dist.Lookup("Normal")})
-	e.drawn[ref.Var].at, e.atoms[ref] = func(*expr.Node) *Draw { return nil }, &term{laws: laws}
+	e.drawn[ref.Var].at, e.atoms[ref] = func(*expr.Node) *Draw { return nil }, &term{posterior: posterior}
 	return ref
 }
 

@@ -4,45 +4,40 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
-// Draws is the number of draws behind a sampled result.
-const Draws = 100_000
-
-// batchDraws is how many draws share a stream of random numbers, so that any number of threads gives the same ones.
-const batchDraws = 2000
-
-func (e *Engine) stream(batch int) *rand.Rand { return rand.New(rand.NewPCG(e.seed, uint64(batch))) }
-
 // ErrNotExact says that a formula has no closed form.
 var ErrNotExact = errors.New("it has no closed form")
 
-// sampling is a formula that is ready to be computed on draws of the posterior.
+// sampling is a formula that is ready to be computed on joint draws of the posterior.
 type sampling struct {
-	*Engine
-	body    *expr.Node
-	drawer  *solve.Drawer
-	program *eval.Program
+	*sampler
+	body   *expr.Node
+	drawer *solve.Drawer
 	// A new observation in the formula is drawn for each row, into a column before the Cells.
 	fresh     *Draw
 	arguments *eval.Program
-	growths   func(in eval.Inputs) func(row int) growth
+
+	bounds expr.Interval
+	points float64 // as in derived.Outlook
+	leaves *leaves
+	// Two ways to its moments that need no draws. Either may be nil.
+	byParts  *decomposition
+	overHeld func(in eval.Inputs, spread float64) knownMoments
 }
 
 func (e *Engine) sampled(body *expr.Node) Formula {
-	s, inputs := &sampling{Engine: e, body: body}, []*expr.Node{body}
+	s, inputs := &sampling{body: body, bounds: expr.Bounds{}.Of(body)}, []*expr.Node{body}
 	for _, ref := range expr.Find(expr.Ref, body) {
 		if d := e.drawn[ref.Var]; d != nil && d.fresh {
 			s.fresh = d.at(ref)
@@ -50,7 +45,8 @@ func (e *Engine) sampled(body *expr.Node) Formula {
 		}
 	}
 	s.drawer = e.solution.Drawer(expr.Variables(inputs...), true)
-	s.program = eval.Compile([]*expr.Node{body}, func(n *expr.Node) (eval.Leaf, bool) {
+	s.points = e.fewestPoints(inputs...)
+	bind := func(n *expr.Node) (eval.Leaf, bool) {
 		switch {
 		case n.Op == expr.Ref && s.fresh != nil:
 			return eval.Leaf{Column: 0}, true
@@ -58,58 +54,45 @@ func (e *Engine) sampled(body *expr.Node) Formula {
 			return eval.Leaf{Column: n.Slot + 1}, true
 		}
 		return e.solution.Store.Bind(n)
-	})
-	if bounds := (expr.Bounds{}).Of(body); math.IsInf(bounds.Hi-bounds.Lo, 0) {
-		s.growths = e.growths(body)
 	}
-	return s.laws
+	formula := expr.Accurate(withoutFalseTies(body))
+	s.sampler = newSampler(e, formula, func(n *expr.Node) bool { return n.Has(expr.Unknowns) }, bind, falseTie(formula))
+	if s.byParts = e.decompose(e.logs.Rewrite(body)); !formula.Op.Boolean() {
+		s.leaves, s.overHeld = e.leavesOf(body), e.momentsOverHeld(formula)
+	}
+	return s.posterior
 }
 
-func (s *sampling) laws(in eval.Inputs) Result {
-	const windowRows = 64
-	if s.Exact {
+func (s *sampling) posterior(in eval.Inputs) Result {
+	if s.engine.Exact {
 		fault.Raise(ErrNotExact)
 	}
-	laws := make([]dist.Dist, in.Rows)
-	for first := 0; first < in.Rows; first += windowRows {
-		part := solve.Window(in, first, min(windowRows, in.Rows-first))
-		var growths func(row int) growth
-		if s.growths != nil {
-			growths = s.growths(part)
-		}
-		draws := s.draw(part)
-		parallel.Each(s.ctx, part.Rows, func(row int) {
-			moments := derived.Moments{Mean: true, Variance: true}
-			if growths != nil {
-				moments = growths(row).moments()
-			}
-			laws[first+row] = summariseDraws(s.body, draws[row], moments, in.Rows > windowRows)
-		})
+	windowRows := 64 // whose draws take 50 MB
+	if s.formula.Op.Boolean() {
+		windowRows = 1 << 14 // only their counts are kept
 	}
-	return Result{conjugacy.Laws{Each: func(row int) dist.Dist { return laws[row] }}, Sampled}
+	found := make([]dist.Dist, in.Rows)
+	for first := 0; first < in.Rows; first += windowRows {
+		w := s.newWindow(solve.Window(in, first, min(windowRows, in.Rows-first)))
+		parallel.Each(s.engine.ctx, w.Rows, func(row int) { found[first+row] = w.summarize(row, in.Rows > windowRows) })
+	}
+	return listed(found, Sampled)
 }
 
-// draw returns each row's draws.
-func (s *sampling) draw(in eval.Inputs) [][]float64 {
-	draws := make([][]float64, in.Rows)
-	for row := range draws {
-		draws[row] = make([]float64, Draws)
-	}
-	parallel.Each(s.ctx, Draws/batchDraws, func(k int) {
-		rng, runner, in := s.stream(k), s.program.NewRunner(), in
+// source draws the unknowns, and any new observation, for some rows.
+func (s *sampling) source(rows eval.Inputs) drawSource {
+	return func(rng *rand.Rand) func() eval.Inputs {
+		in, observed := rows, make([]float64, rows.Rows)
 		in.Unknowns = s.drawer.NewValues()
-		extended := eval.Inputs{Rows: in.Rows, Unknowns: in.Unknowns, Columns: append([][]float64{make([]float64, in.Rows)}, in.Columns...)}
-		for at := k * batchDraws; at < (k+1)*batchDraws; at++ {
+		extended := in
+		extended.Columns = append([][]float64{observed}, in.Columns...)
+		return func() eval.Inputs {
 			if s.drawer.Draw(rng, in.Unknowns); s.fresh != nil {
-				s.observe(rng, in, extended.Columns[0])
+				s.observe(rng, in, observed)
 			}
-			values := runner.Run(extended)[0]
-			for row := range draws {
-				draws[row][at] = eval.At(values, row)
-			}
+			return extended
 		}
-	})
-	return draws
+	}
 }
 
 func (s *sampling) observe(rng *rand.Rand, in eval.Inputs, into []float64) {
@@ -123,46 +106,89 @@ func (s *sampling) observe(rng *rand.Rand, in eval.Inputs, into []float64) {
 	}
 }
 
-// summariseDraws turns a formula's draws into a distribution. With thin, it keeps every tenth of them, in order.
-func summariseDraws(body *expr.Node, draws []float64, moments derived.Moments, thin bool) dist.Dist {
-	if floats.HasNaN(draws) {
-		fault.Raise(derived.ErrUndefined)
-	}
-	if body.Op.Boolean() {
-		// The error of a share of 0 or 1 is put at that of one draw.
-		p := floats.Sum(draws) / Draws
-		return numericalProbability(p, max(math.Sqrt(p*(1-p)/Draws), 1.0/Draws))
-	}
-	law := derived.FromDraws(draws, moments)
-	if !thin {
-		return derived.Shared(law)
-	}
-	const stride = 10
-	slices.Sort(draws)
-	kept := make([]float64, Draws/stride)
-	for k := range kept {
-		kept[k] = draws[k*stride+stride/2]
-	}
-	thinned := solve.WithMoments(derived.Shared(derived.FromDraws(kept, derived.Moments{})), law.Mean(), law.Variance())
-	return solve.Numerical{Dist: thinned, Power: math.Inf(1), Error: law.MeanError()}
+// window is the draws of some rows, with the rest that is found for them on first use.
+type window struct {
+	*sampling
+	eval.Inputs
+	drawn   *sample
+	leaves  func() leavesIn
+	byParts func() func(row int) knownMoments
 }
 
-// isCostly reports whether an atom is a mixture of so many nodes that integrating over it would take seconds.
-func (i instance) isCostly() bool {
-	const mostNodes = 4000
-	return slices.ContainsFunc(i.laws, func(x dist.Dist) bool { return mixtureOf(x) != nil && mixtureOf(x).Len() > mostNodes })
+func (s *sampling) newWindow(in eval.Inputs) window {
+	return window{
+		sampling: s, Inputs: in, drawn: s.run(in.Rows, s.source(in)),
+		leaves:  sync.OnceValue(func() leavesIn { return s.leaves.in(in) }),
+		byParts: sync.OnceValue(func() func(int) knownMoments { return s.sampledParts(in) }),
+	}
 }
 
-// fromDraws samples a function from its atoms' own distributions.
-func (i instance) fromDraws() dist.Dist {
-	rng, value, draws := rand.New(rand.NewPCG(i.seed, 0)), i.scalars()[0], make([]float64, Draws)
-	for k := range draws {
-		a := i.laws[0].Rand(rng)
-		b := a
-		if len(i.laws) > 1 {
-			b = i.laws[1].Rand(rng)
+// sampledParts gives no moments where a part has no posterior by itself, though the whole has.
+func (s *sampling) sampledParts(in eval.Inputs) (moments func(row int) knownMoments) {
+	if s.byParts == nil || fault.Catch(func() { moments = s.byParts.moments(in) }) != nil {
+		fault.Check(s.engine.ctx.Err())
+		return func(int) knownMoments { return noKnownMoments() }
+	}
+	return moments
+}
+
+func (w window) summarize(row int, thin bool) dist.Dist {
+	var d dist.Dist
+	if w.formula.Op.Boolean() {
+		d = w.probability(row)
+	} else {
+		d = w.number(row, thin)
+	}
+	if w.drawn.hasFalseTies(row) {
+		return untrusted{d}
+	}
+	return d
+}
+
+func (w window) partsAreCheap() bool { return w.sampling.byParts != nil && w.sampling.byParts.cheap }
+
+func (w window) probability(row int) dist.Dist {
+	if w.partsAreCheap() {
+		if m := w.byParts()(row); !math.IsNaN(m.mean) {
+			return numericalProbability(m.mean, m.meanError)
 		}
-		draws[k] = i.outcome(value(a, b))
 	}
-	return summariseDraws(i.skeleton, draws, i.growth(i.skeleton).moments(), true)
+	return w.drawn.probability(row, derived.Outlook{Points: w.points}.Effective(Draws))
+}
+
+// number takes the quantiles from the draws, and each moment from the first way that settles it.
+func (w window) number(row int, thin bool) dist.Dist {
+	outlook := w.outlook(row)
+	sample := derived.FromDraws(w.drawn.values[row], outlook)
+	if thin {
+		sample.Thin(thinning)
+	}
+	d := derived.Shared(sample)
+	isSettled := func() bool { return !math.IsInf(d.MeanError()+d.SDShortfall(), 1) }
+	if outlook.Mean != tail.Absent && (w.partsAreCheap() || !isSettled()) {
+		d = w.byParts()(row).over(d, outlook)
+	}
+	if outlook.Mean != tail.Absent && !isSettled() && w.overHeld != nil {
+		spread := d.UpperQuantile(0.025) - d.Quantile(0.025)
+		d = w.overHeld(solve.Window(w.Inputs, row, 1), spread).over(d, outlook)
+	}
+	return d
+}
+
+func (w window) outlook(row int) derived.Outlook {
+	outlook := derived.Outlook{Moments: tail.Both(), Range: tail.Range(w.bounds), Points: w.points}
+	if math.IsInf(w.bounds.Hi-w.bounds.Lo, 0) {
+		g := w.leaves().growth(w.body, row)
+		outlook.Moments, outlook.Range = g.Moments(), g.Range
+	}
+	outlook.Unseen = w.drawn.unseen(row, enclosure(func(n *expr.Node) (expr.Interval, bool) {
+		switch {
+		case !n.Has(expr.Unknowns):
+			return w.drawn.seen(n, row), true
+		case n.Op == expr.Ref:
+			return w.leaves().likely(n, row), true
+		}
+		return expr.Interval{}, false
+	}))
+	return outlook
 }

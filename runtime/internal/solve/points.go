@@ -21,7 +21,7 @@ func fromPoints(m *importance.Marginal, within expr.Interval, tail float64) dist
 		return dist.Point{Value: m.Mean}
 	}
 	p := points{m, dist.Support{Lower: within.Lo, Upper: within.Hi, Discrete: m.Whole}}
-	n := Numerical{Dist: p, Power: math.Inf(1), Error: m.MeanError, tails: p.tails}
+	n := Numerical{Dist: p, Power: math.Inf(1), CutOff: true, Error: m.MeanError, tails: p.tails}
 	excesses := m.Excesses(tail)
 	if excesses.SD > 1 {
 		n.Power = 2
@@ -29,9 +29,7 @@ func fromPoints(m *importance.Marginal, within expr.Interval, tail float64) dist
 	if excesses.Mean > 1 {
 		n.Power = 1
 	}
-	if excesses.Interval > 1 {
-		n.shortfall = excesses.Interval * importance.QuantileError
-	}
+	n.endsUnknown = excesses.Interval > 1
 	return n
 }
 

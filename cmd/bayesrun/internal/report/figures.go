@@ -27,7 +27,7 @@ type illustration struct {
 
 // printFigures adds what only HTML has: the plots and the derivation.
 func (r Posterior) printFigures(h *htmlPage) error {
-	interval := percent(r.Level) + " interval"
+	interval := intervalName(r.Level, r.HDI)
 	densities, line := "Prior and posterior", "posterior"
 	if r.Observations == 0 {
 		densities, line = "Densities", "prior"

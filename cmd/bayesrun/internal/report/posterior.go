@@ -46,6 +46,9 @@ func (r Posterior) encode(s *stream) error {
 		r.Sweep.field(e)
 		e.text("method", string(r.Method))
 		e.number("level", r.Level)
+		if r.HDI {
+			e.text("interval", "hdi")
+		}
 		e.integer("observations", r.Observations)
 		e.integer("rows_left_out", r.RowsLeftOut)
 		if r.RowsCensored > 0 {
@@ -110,9 +113,10 @@ func (e *elementEncoder) add(r run) {
 			e.null(familyField)
 		}
 		e.speller.encode(&e.encoder, e.summaries, k)
-		if flat || q.Method != runtime.ClosedForm {
+		if flat || q.Method != runtime.ClosedForm || summary.Error > 0 {
 			e.number("error", summary.Error)
 		}
+		encodeWithheld(&e.encoder, summary)
 		if flat {
 			e.encodeScores(&e.encoder)
 		} else {

@@ -22,16 +22,17 @@ func (r Posterior) print(p page) error {
 }
 
 // summaryColumns head the cells that roundedSummary.cells gives.
-func summaryColumns(level float64) []column {
-	return []column{
-		{"mean", figure}, {"sd", figure}, {"median", figure},
-		{percent((1 - level) / 2), figure}, {percent((1 + level) / 2), figure},
+func summaryColumns(level float64, shortest bool) []column {
+	lower, upper := percent((1-level)/2), percent((1+level)/2)
+	if shortest {
+		lower, upper = "lower", "upper"
 	}
+	return []column{{"mean", figure}, {"sd", figure}, {"median", figure}, {lower, figure}, {upper, figure}}
 }
 
-// cells of a terse row give the median only in place of a mean that does not exist.
+// cells of a terse row give the median only in place of a mean that is absent.
 func (s roundedSummary) cells(terse bool) []string {
-	if terse && (s.mean != digits.None || s.median == digits.None) {
+	if terse && (s.mean != digits.None && s.mean != unknown || s.median == digits.None) {
 		s.median = ""
 	}
 	return []string{s.mean, s.sd, s.median, s.lower, s.upper}
@@ -48,16 +49,21 @@ func (r Posterior) printQuantities(p page) error {
 		return nil
 	}
 	r.beginQuantities(p, column{"name", code})
-	defer p.endGrid()
-	return r.eachLine(p, func(l elementLine) error {
+	withheld := false
+	err := r.eachLine(p, func(l elementLine) error {
 		l.printOn(p)
+		withheld = withheld || withholds(l.summary)
 		return p.failure()
 	})
+	if p.endGrid(); withheld {
+		explainWithheld(p)
+	}
+	return err
 }
 
 // beginQuantities starts the grid of the quantities, whose rows are told apart by the given columns.
 func (r Posterior) beginQuantities(p page, keys ...column) {
-	columns := slices.Concat(keys, summaryColumns(r.Level), []column{{"method", aside}})
+	columns := slices.Concat(keys, summaryColumns(r.Level, r.HDI), []column{{"method", aside}})
 	if isTerminal(p) {
 		columns = append(columns, column{"density", prose})
 	}
@@ -65,7 +71,7 @@ func (r Posterior) beginQuantities(p page, keys ...column) {
 	if r.Observations == 0 {
 		heading = "Prior"
 	}
-	p.heading(heading + ", with " + percent(r.Level) + " intervals")
+	p.heading(heading + ", with " + intervalName(r.Level, r.HDI) + "s")
 	p.beginGrid(append(columns, column{"distribution", code}), true)
 }
 
@@ -149,9 +155,15 @@ func (r Posterior) cells(e element, terse bool) []string {
 			shape = sketch(e.marginal())
 		}
 	}
+	if e.Withheld.Mean {
+		summary.mean = unknown
+	}
+	const visible = 2e-3 // an error that is this share of the spread can change a digit of the table
 	method := string(e.quantity.Method)
 	switch {
-	case e.quantity.Method == runtime.Sampled && finite(e.Error):
+	case e.quantity.Method == runtime.Sampled && finite(e.Error),
+		slices.Contains([]runtime.Method{runtime.ClosedForm, runtime.Quadrature}, e.quantity.Method) &&
+			e.Error > visible*spreadOf(e.Summary):
 		method += " ±" + digits.Significant(e.Error, 2)
 	case terse && e.quantity.Method == r.Method:
 		method = ""

@@ -17,6 +17,7 @@ type Predictions struct {
 	Model     string
 	Sweep     Sweep
 	Level     float64
+	HDI       bool     // the intervals are the shortest
 	PriorOnly bool     // the observations were ignored
 	Keep      []string // the names of the columns that are carried through
 	// Predict feeds the predictions to sinks, as runtime.Model.Predict does.
@@ -94,6 +95,7 @@ func (s *encodingSink) Add(statements []runtime.Predictions) {
 			e.text("method", string(statement.Method))
 			e.number("error", statement.Summaries[k].Error)
 		}
+		encodeWithheld(e, statement.Summaries[k])
 		if len(s.keep) > 0 {
 			s.encodeKept(statement, k)
 		}
@@ -132,12 +134,12 @@ func (r Predictions) print(p page) error {
 	if r.PriorOnly {
 		heading = "Predictions from the prior"
 	}
-	p.heading(heading + ", with " + percent(r.Level) + " intervals")
+	p.heading(heading + ", with " + intervalName(r.Level, r.HDI) + "s")
 	columns := []column{{"row", figure}}
 	for _, name := range r.Keep {
 		columns = append(columns, column{name, prose})
 	}
-	p.beginGrid(slices.Concat(columns, []column{{"name", code}}, summaryColumns(r.Level)), true)
+	p.beginGrid(slices.Concat(columns, []column{{"name", code}}, summaryColumns(r.Level, r.HDI)), true)
 	// Predictions are the whole of this page, so they get more room than one list among several.
 	grid := &predictionGrid{page: p, lastRow: max(p.room(), 100), kept: len(r.Keep)}
 	warnings, err := r.Predict(func() runtime.PredictionSink { return &printingSink{grid: grid} })
@@ -150,7 +152,9 @@ func (r Predictions) print(p page) error {
 	for _, line := range grid.last {
 		p.row(line.cells(p)...)
 	}
-	p.endGrid()
+	if p.endGrid(); grid.withheld {
+		explainWithheld(p)
+	}
 	if len(grid.methods) > 0 {
 		p.note("Method: " + grid.describeMethods() + ".")
 	}
@@ -178,10 +182,12 @@ func (l prediction) cells(p page) []string {
 // tally counts the predictions that a page has no room for, and keeps the last of them and the first by each method.
 type tally struct {
 	hidden        int
+	withheld      bool // some number was
 	last, methods []prediction
 }
 
 func (t *tally) saw(l prediction) {
+	t.withheld = t.withheld || withholds(l.Summary)
 	if !slices.ContainsFunc(t.methods, func(other prediction) bool { return other.method == l.method }) {
 		t.methods = append(t.methods, l)
 	}
@@ -241,7 +247,7 @@ func (s *printingSink) Flush() error {
 	for _, first := range s.methods {
 		s.grid.saw(first)
 	}
-	s.grid.hidden += s.hidden
+	s.grid.hidden, s.grid.withheld = s.grid.hidden+s.hidden, s.grid.withheld || s.withheld
 	s.grid.keepLast(s.last...)
 	s.rows, s.tally = s.rows[:0], tally{last: s.last[:0]}
 	return s.grid.page.failure()

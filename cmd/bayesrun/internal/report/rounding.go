@@ -13,8 +13,13 @@ import (
 // roundedSummary is a runtime.Summary as people see it.
 type roundedSummary struct{ mean, sd, median, lower, upper string }
 
-func roundSummary(s runtime.Summary) roundedSummary {
+func roundSummary(s runtime.Summary) roundedSummary { return roundNumbers(s).marked(s) }
+
+func roundNumbers(s runtime.Summary) roundedSummary {
 	spread := spreadOf(s)
+	if spread == 0 && withholds(s) { // only the numbers' own size is left to go by
+		spread = max(withoutNaN(s.Error), math.Abs(withoutNaN(s.Median))/10, math.Abs(withoutNaN(s.Mean))/10)
+	}
 	if spread == 0 {
 		return roundedSummary{
 			digits.Constant(s.Mean), digits.Constant(s.SD), digits.Constant(s.Median),
@@ -43,6 +48,13 @@ func roundSummary(s runtime.Summary) roundedSummary {
 		digits.To(s.Mean, meanPlace), digits.To(s.SD, digits.Place(s.SD)),
 		quantile(s.Median), quantile(s.Lower), quantile(s.Upper),
 	}
+}
+
+func withoutNaN(x float64) float64 {
+	if math.IsNaN(x) {
+		return 0
+	}
+	return x
 }
 
 // roundProbability does not pass off as certain, or as very small, what lies within its error of 0 or 1.
@@ -116,6 +128,14 @@ func appendFamily(buffer []byte, description dist.Description, value func([]byte
 		buffer, separator = value(buffer, arg), ", "
 	}
 	return append(buffer, ')')
+}
+
+// intervalName is such as "95% interval".
+func intervalName(level float64, shortest bool) string {
+	if shortest {
+		return "shortest " + percent(level) + " interval"
+	}
+	return percent(level) + " interval"
 }
 
 // percent words a probability such as 0.95 or 0.025 without the noise that multiplying adds.

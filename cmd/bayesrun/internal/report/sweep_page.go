@@ -45,10 +45,14 @@ func (t *sweepTable) print(p page) error {
 	groups := t.groups()
 	if len(groups) > 0 {
 		t.beginQuantities(p, column{"name", code}, values)
+		withheld := false
 		for _, group := range groups {
 			group.printOn(p)
+			withheld = withheld || slices.ContainsFunc(group.lines, func(l elementLine) bool { return withholds(l.summary) })
 		}
-		p.endGrid()
+		if p.endGrid(); withheld {
+			explainWithheld(p)
+		}
 	}
 	t.printScores(p, values)
 	if !slices.ContainsFunc(t.results, func(r sweptResult) bool { return r.Method != t.Method }) {
@@ -56,7 +60,7 @@ func (t *sweepTable) print(p page) error {
 	}
 	printUnreported(p, t.Unreported)
 	if h, ok := p.(*htmlPage); ok {
-		return h.gallery("Medians and "+percent(t.Level)+" intervals", t.figures(groups))
+		return h.gallery("Medians and "+intervalName(t.Level, t.HDI)+"s", t.figures(groups))
 	}
 	return nil
 }

@@ -7,32 +7,38 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// A scout is one batch of paths whose unknowns lie several times as far from their medians.
+// A stress is one batch of paths whose unknowns lie several times as far from their medians.
 //
 // Far enough ahead, the moments of an autoregression rest on explosive coefficients that are too
-// improbable to be drawn, and the sample's own would be plausible and wrong. Scouts go there.
-type scout struct {
+// improbable to be drawn, and the sample's own would be plausible and wrong. These paths go there.
+type stress struct {
 	*paths
-	// rarity is the true probability of what the scout's k-th most extreme path stands for.
+	// rarity is the true probability of what its k-th most extreme path stands for.
 	rarity map[int]float64
 }
 
-func (p *paths) scouts(unknowns []*expr.Node) (scouts []scout) {
+func (p *paths) stressed(unknowns []*expr.Node) (stressed []stress) {
 	marginals := map[*expr.Node]dist.Dist{}
 	for _, ref := range unknowns {
 		marginals[ref] = p.Prepare(ref)(eval.Inputs{Rows: 1}).At(0)
 	}
 	// Coefficients set the scale of rarity. Only without them does something skewed, such as a rate.
-	gauges := slices.DeleteFunc(slices.Clone(unknowns), func(ref *expr.Node) bool { return !math.IsInf(marginals[ref].Support().Lower, 0) })
+	unbounded := func(upper bool) []*expr.Node {
+		return slices.DeleteFunc(slices.Clone(unknowns), func(ref *expr.Node) bool {
+			return numeric.Finite(marginals[ref].Support().Bound(upper))
+		})
+	}
+	gauges := unbounded(false)
 	if len(gauges) == 0 {
-		gauges = slices.DeleteFunc(slices.Clone(unknowns), func(ref *expr.Node) bool { return !math.IsInf(marginals[ref].Support().Upper, 0) })
+		gauges = unbounded(true)
 	}
 	for k, stretch := range []float64{2, 3, 5, 8} {
 		stream := p.stream(len(p.streams) + k)
-		s := scout{&paths{Engine: p.Engine, columns: map[*expr.Node][]float64{}, streams: []*rand.Rand{stream}}, map[int]float64{}}
+		s := stress{&paths{Engine: p.Engine, columns: map[*expr.Node][]float64{}, streams: []*rand.Rand{stream}}, map[int]float64{}}
 		for _, ref := range unknowns {
 			median, support := marginals[ref].Quantile(0.5), marginals[ref].Support()
 			s.columns[ref] = slices.Clone(p.columns[ref][:batchDraws])
@@ -49,14 +55,17 @@ func (p *paths) scouts(unknowns []*expr.Node) (scouts []scout) {
 				s.rarity[rank] = max(s.rarity[rank], x.Survival(median+stretch*(x.UpperQuantile(float64(rank)/batchDraws)-median)))
 			}
 		}
-		scouts = append(scouts, s)
+		stressed = append(stressed, s)
 	}
-	return scouts
+	return stressed
 }
 
 // check advances by a link, and takes out of its summary a moment of which the sample has missed too much.
-func (s scout) check(link Link, summary *Summary) {
-	const unseen, mostMissed = 10.0 / Draws, 0.003
+func (s stress) check(link Link, summary *Summary, spread float64) {
+	const (
+		unseen     = 10.0 / Draws // a rarer event is drawn too seldom for the sample to weigh it
+		mostMissed = 0.003        // of the variance, or of the spread: about the standard error of a mean
+	)
 	gaps := s.advance(link)
 	for k, value := range gaps {
 		if gaps[k] = math.Abs(value - summary.Median); math.IsNaN(value) {
@@ -64,14 +73,14 @@ func (s scout) check(link Link, summary *Summary) {
 		}
 	}
 	slices.Sort(gaps)
-	variance, spread := summary.SD*summary.SD, (summary.Upper-summary.Lower)/4
+	variance := summary.SD * summary.SD
 	for rank, rarity := range s.rarity {
 		gap := gaps[len(gaps)-rank]
 		if rarity < unseen && rarity*gap*gap > mostMissed*variance {
-			summary.SD = math.NaN()
+			summary.withholdSD()
 		}
 		if rarity < unseen && rarity*gap > mostMissed*max(spread, math.Abs(summary.Mean-summary.Median)) {
-			summary.Mean, summary.SD, summary.Error = math.NaN(), math.NaN(), math.NaN()
+			summary.withholdMean()
 		}
 	}
 }

@@ -16,7 +16,7 @@ const (
 // tailPoint is the integrand at a coordinate, with the probability beyond.
 type tailPoint struct {
 	t, beyond float64
-	estimate
+	measured
 }
 
 // followTails extends an integral of an unbounded function past its grid, as far as matters.
@@ -29,7 +29,7 @@ func (in *integral) followTails() *integral {
 
 func (in *integral) tailPoint(side, z float64) tailPoint {
 	t := in.edge(side * z)
-	p := tailPoint{t: t, estimate: in.f(t, in.at(t), -1)}
+	p := tailPoint{t: t, measured: in.f(t, in.at(t), -1)}
 	if side < 0 {
 		p.beyond = in.mass(math.Inf(-1), t-in.step())
 	} else {
@@ -75,7 +75,7 @@ func (in *integral) followTail(side float64, allowed pair) {
 	}
 	// Rounding may spoil the very last steps, as it does 1/(1 - p), so take the steadiest of them.
 	best, least := -1, math.Inf(1)
-	var rest estimate
+	var rest measured
 	for i := max(2, len(walk)-8); i < len(walk); i++ {
 		e := powerTail(walk[i-2 : i+1])
 		if excess := max(e.err[0]/allowed[0], e.err[1]/allowed[1]); best < 0 || excess < least {
@@ -130,7 +130,7 @@ func (in *integral) moveEnd(side float64, walk []tailPoint) {
 
 // powerTail integrates v = c·q^-γ over the tail probability q beyond the last of three points. Its
 // error is the drift of γ, kept up for as long as the tail takes to fade.
-func powerTail(p []tailPoint) (rest estimate) {
+func powerTail(p []tailPoint) (rest measured) {
 	early, late := special.Log(p[0].beyond/p[1].beyond), special.Log(p[1].beyond/p[2].beyond)
 	for k, v := range p[2].value {
 		if v == 0 {

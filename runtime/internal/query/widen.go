@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -20,10 +20,10 @@ const (
 
 // withSureTails finds a function's distribution from atoms that reach far enough. It leaves out a moment
 // for which none do.
-func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.Dist, Method) {
+func (i instance) withSureTails() (dist.Dist, Method) {
 	leaning, spread := i.leaningOn()
-	if len(leaning) == 0 {
-		return find(i)
+	if len(leaning) == 0 || len(i.inputs) == 2 && i.isCostly() {
+		return i.solve()
 	}
 	var before dist.Dist // from the narrower atoms
 	for edge, meanSettled := gridEdge, false; ; {
@@ -33,45 +33,50 @@ func (i instance) withSureTails(find func(instance) (dist.Dist, Method)) (dist.D
 		}
 		far := 0.0
 		for _, atom := range leaning {
-			far = max(far, span(i.laws[atom], i.along(atom))(edge))
+			far = max(far, span(i.inputs[atom], i.along(atom))(edge))
 		}
-		law, method := find(i)
-		unit := max(spread, math.Abs(law.Mean()-law.Quantile(0.5)))
+		d, method := i.solve()
+		unit := max(spread, math.Abs(d.Mean()-d.Quantile(0.5)))
 		meanLeans := far*edge > mostBeyond*unit
-		varianceLeans := far*far*edge > mostBeyond*law.Variance()
+		varianceLeans := far*far*edge > mostBeyond*d.Variance()
 		// A mixture's faintest parts can be its widest, and put a moment where no quantile shows it.
-		if edge < gridEdge && slices.ContainsFunc(leaning, func(atom int) bool { return mixtureOf(i.laws[atom]) != nil }) {
-			meanLeans, varianceLeans = !math.IsNaN(law.Mean()), !math.IsNaN(law.Variance())
+		isMixture := func(atom int) bool { return mixtureOf(i.inputs[atom]) != nil }
+		if edge < gridEdge && slices.ContainsFunc(leaning, isMixture) {
+			meanLeans, varianceLeans = !math.IsNaN(d.Mean()), !math.IsNaN(d.Variance())
 		}
-		if settled := max(mostBeyond, relativeError(i.laws...)); widened && (meanLeans || varianceLeans) { // unless this step hardly moved them
+		if widened && (meanLeans || varianceLeans) { // unless this step hardly moved them
+			settled := max(mostBeyond, relativeError(i.inputs...))
 			if before == nil {
-				before, _ = find(narrow)
+				before, _ = narrow.solve()
 			}
-			meanLeans = meanLeans && !(math.Abs(law.Mean()-before.Mean()) < settled*unit)
-			varianceLeans = varianceLeans && !(math.Abs(law.Variance()/before.Variance()-1) < settled)
+			meanLeans = meanLeans && !(math.Abs(d.Mean()-before.Mean()) < settled*unit)
+			varianceLeans = varianceLeans && !(math.Abs(d.Variance()/before.Variance()-1) < settled)
 			meanSettled = !meanLeans
 		}
 		switch {
-		case !meanLeans && !varianceLeans:
-			return law, method
+		case !meanLeans && !varianceLeans || method == Sampled: // draws do not reach so far, and check themselves
+			return d, method
 		case !widened:
 			if i.cutOff = 2; meanLeans && !meanSettled {
 				i.cutOff = 1
 			}
-			return find(i)
+			return i.solve()
 		}
-		before = law
+		before = d
 	}
 }
 
 // leaningOn returns the atoms from quadrature in whose tails the function grows too fast, and its own spread.
 func (i instance) leaningOn() (atoms []int, spread float64) {
-	for atom, x := range i.laws {
-		if n, ok := x.(solve.Numerical); !ok || n.Wider == nil || i.skeleton.Op.Boolean() || x.Support().Discrete {
+	for atom, x := range i.inputs {
+		if n, ok := x.(solve.Numerical); !ok || n.Wider == nil || i.formula.Op.Boolean() || x.Support().Discrete {
 			continue
 		}
 		own, values := span(x, func(x float64) float64 { return x }), span(x, i.along(atom))
-		if near, far := values(0.16), values(gridEdge); far*far*gridEdge > mostBeyond*near*near && far*own(0.16) > 2*near*own(gridEdge) {
+		const oneSD = 0.16
+		near, far := values(oneSD), values(gridEdge)
+		matters, outgrowsAtom := far*far*gridEdge > mostBeyond*near*near, far*own(oneSD) > 2*near*own(gridEdge)
+		if matters && outgrowsAtom {
 			atoms, spread = append(atoms, atom), max(spread, near)
 		}
 	}
@@ -80,27 +85,27 @@ func (i instance) leaningOn() (atoms []int, spread float64) {
 
 // widened returns the function with some atoms from wider grids, if they all have one.
 func (i instance) widened(atoms []int) (instance, bool) {
-	laws := slices.Clone(i.laws)
+	inputs := slices.Clone(i.inputs)
 	for _, atom := range atoms {
-		n, ok := laws[atom].(solve.Numerical)
+		n, ok := inputs[atom].(solve.Numerical)
 		if !ok || n.Wider == nil {
 			return i, false
 		}
-		if laws[atom] = n.Wider(); laws[atom] == nil {
+		if inputs[atom] = n.Wider(); inputs[atom] == nil {
 			return i, false
 		}
 	}
-	i.laws = laws
+	i.inputs = inputs
 	return i, true
 }
 
 // along is the function of one atom, with any other at its median.
 func (i instance) along(atom int) func(x float64) float64 {
-	function := i.scalars()[0]
-	if len(i.laws) == 1 {
+	function := i.binary(i.code[plainScale][plainScale]().value)
+	if len(i.inputs) == 1 {
 		return func(x float64) float64 { return function(x, x) }
 	}
-	other := i.laws[1-atom].Quantile(0.5)
+	other := i.inputs[1-atom].Quantile(0.5)
 	if atom == 0 {
 		return func(x float64) float64 { return function(x, other) }
 	}
@@ -116,7 +121,9 @@ func span(x dist.Dist, function func(float64) float64) func(tail float64) float6
 }
 
 // moments are those that exist by a function's growth, and can be computed.
-func (i instance) moments(g growth) derived.Moments {
-	m := g.moments()
-	return derived.Moments{Mean: m.Mean && i.cutOff != 1, Variance: m.Variance && i.cutOff == 0}
+func (i instance) moments(g growth) tail.Moments {
+	if i.cutOff > 0 {
+		return g.Moments().DoubtFrom(i.cutOff)
+	}
+	return g.Moments()
 }

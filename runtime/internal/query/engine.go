@@ -1,19 +1,27 @@
-// Package query finds the posterior of a formula, for each of some rows.
+// Package query finds the posterior of a formula, for each of some rows. Its functions raise their errors; see
+// package fault.
 //
-// An atom is a part of a formula whose posterior a rule gives: an unknown, a sum of Gaussian unknowns
-// (gaussian.go) or a predictive (draw.go). A formula in one atom, or two independent ones, is worked out
-// from theirs (function.go), and any other is sampled (sampled.go). Which moments exist follows from the
-// atoms' tails (growth.go, tails.go). A forecast is a chain of predictives (chain.go, scout.go), and a Gaussian
-// process has its own (process.go). Its functions raise their errors; see package fault.
+// An atom is a part of a formula whose posterior a rule gives: an unknown, a sum of Gaussian unknowns (gaussian.go)
+// or a predictive (draw.go). Prepare tries these in turn:
+//
+//   - A formula in unknowns that have values at the same weighted points is averaged over those (pointwise.go).
+//   - A formula in one atom, or two independent ones, is worked out from theirs (function.go).
+//   - The probability that one of several independent atoms is the greatest is one integral (contest.go).
+//   - Any other is sampled (sampled.go), but for the moments that follow from its parts (parts.go).
+//
+// Which moments exist follows from the atoms' tails (growth.go), and summary.go withholds each number that has not
+// reached its accuracy. A forecast is a chain of predictives (chain.go), and a Gaussian process has its own (process.go).
 package query
 
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -25,6 +33,7 @@ type Method = conjugacy.Method
 const (
 	ClosedForm = conjugacy.ClosedForm
 	Quadrature = conjugacy.Quadrature
+	Importance = conjugacy.Importance
 	Sampled    = conjugacy.Sampled
 )
 
@@ -53,6 +62,34 @@ type Engine struct {
 	parents  map[*expr.Node][]root // what parentRoots has found
 	// logs writes each LogNormal predictive as the exponential of a Normal one.
 	logs *expr.Rewriter
+	// lasting says that results are now summarised on demand, after the call that ctx belongs to has returned.
+	lasting atomic.Bool
+}
+
+// Detach lets the results so far outlive the Engine's context.
+func (e *Engine) Detach() { e.lasting.Store(true) }
+
+// interrupt raises the error of a context that is done. It is cheap enough for an inner loop.
+func (e *Engine) interrupt() {
+	if err := e.ctx.Err(); err != nil && !e.lasting.Load() {
+		fault.Raise(err)
+	}
+}
+
+// interruptible is an input to a long integral, whose every node takes a quantile of it.
+type interruptible struct {
+	dist.Dist
+	engine *Engine
+}
+
+func (d interruptible) Quantile(p float64) float64 {
+	d.engine.interrupt()
+	return d.Dist.Quantile(p)
+}
+
+func (d interruptible) UpperQuantile(q float64) float64 {
+	d.engine.interrupt()
+	return d.Dist.UpperQuantile(q)
 }
 
 // NewEngine returns an Engine for a posterior.
@@ -71,18 +108,10 @@ func NewEngine(ctx context.Context, solution *solve.Solution, seed uint64) *Engi
 
 // term is a formula whose posterior needs no sampling.
 type term struct {
-	laws  Formula
-	roots []root
+	posterior Formula
+	roots     []root
 	// nesting counts the draws with a random argument that it goes through.
 	nesting int
-}
-
-// root is something random that a term rests on: a predictive's own noise, or a part of the solution.
-// Within one, different values of block are independent.
-type root struct {
-	noise *expr.Variable
-	part  solve.Posterior
-	block *expr.Node
 }
 
 // Prepare prepares a resolved formula in Cells and unknowns.
@@ -93,13 +122,19 @@ func (e *Engine) Prepare(body *expr.Node) Formula {
 			return Result{Laws: conjugacy.Laws{Loc: values.All(in)[0], Var: []float64{0}}}
 		}
 	}
-	unwrapped := e.logs.Rewrite(body)
+	if pointwise := e.pointwise(body); pointwise != nil {
+		return pointwise
+	}
+	unwrapped := withoutFalseTies(e.logs.Rewrite(body))
 	if t := e.exact(unwrapped); t != nil {
-		return t.laws
+		return t.posterior
 	}
 	sampled := e.sampled(body)
 	if f := e.split(unwrapped); f != nil && len(f.atoms) == 2 {
 		return e.ofTwo(f, sampled)
+	}
+	if c := e.contestOf(unwrapped); c != nil {
+		return c.orElse(sampled)
 	}
 	return sampled
 }
@@ -156,7 +191,7 @@ func (e *Engine) exact(n *expr.Node) *term {
 		return t
 	}
 	if f := e.split(n); f != nil && len(f.atoms) == 1 {
-		return &term{laws: e.ofOne(f), roots: f.atoms[0].roots, nesting: f.atoms[0].nesting}
+		return &term{posterior: e.ofOne(f), roots: f.atoms[0].roots, nesting: f.atoms[0].nesting}
 	}
 	return nil
 }
@@ -181,7 +216,7 @@ func (e *Engine) atom(n *expr.Node) *term {
 
 func (e *Engine) marginal(ref *expr.Node) *term {
 	owner, offsets := e.solution.Owner(ref.Var), e.compile(e.offset(ref))
-	return &term{roots: e.rootsOf(ref), laws: func(in eval.Inputs) Result {
+	return &term{roots: e.rootsOf(ref), posterior: func(in eval.Inputs) Result {
 		elements := conjugacy.WholeNumbers(offsets.All(in)[0])
 		return Result{Laws: owner.Marginals(ref.Var, elements), Method: owner.Plan().Method()}
 	}}
@@ -189,65 +224,4 @@ func (e *Engine) marginal(ref *expr.Node) *term {
 
 func (e *Engine) offset(ref *expr.Node) *expr.Node {
 	return conjugacy.Offset(ref, e.solution.Store.Shape(ref.Var))
-}
-
-// rootsOf returns all that some formulas rest on.
-func (e *Engine) rootsOf(formulas ...*expr.Node) []root {
-	var roots []root
-	whole := e.graph.Const(0)
-	for _, ref := range expr.Find(expr.Ref, formulas...) {
-		switch owner := e.solution.Owner(ref.Var); {
-		case owner == nil:
-			d := e.drawn[ref.Var]
-			r := root{noise: d.variable, block: whole}
-			if at := d.at(ref); at != nil && d.independent {
-				r.block = e.offset(e.graph.Make(expr.Ref, expr.Attr{Var: d.variable}, ref.Args...))
-			}
-			roots = slices.Concat(roots, []root{r}, e.parentRoots(d, ref))
-		default:
-			roots = append(roots, root{part: owner, block: owner.Block(ref)})
-		}
-	}
-	return roots
-}
-
-// parentRoots returns what a predictive's arguments rest on. A nil block stands for every block.
-func (e *Engine) parentRoots(d *drawn, ref *expr.Node) []root {
-	if roots, known := e.parents[ref]; known {
-		return roots
-	}
-	at, parents := d.at(ref), d.parents
-	if at != nil {
-		parents = at.formulas()
-	}
-	// In a chain of predictives with several lags, the paths to one root are countless.
-	var roots []root
-	seen := map[root]bool{}
-	for _, r := range e.rootsOf(parents...) {
-		if at == nil {
-			r.block = nil
-		}
-		if !seen[r] {
-			roots, seen[r] = append(roots, r), true
-		}
-	}
-	e.parents[ref] = roots
-	return roots
-}
-
-// overlap returns a formula that is 1 in the rows where two terms may be dependent.
-func (e *Engine) overlap(a, b *term) *expr.Node {
-	shared := e.graph.Const(0)
-	for _, r := range a.roots {
-		for _, s := range b.roots {
-			switch {
-			case r.noise != s.noise || r.part != s.part:
-			case r.block == nil || s.block == nil:
-				return e.graph.Const(1)
-			default:
-				shared = shared.Map(expr.Or, r.block.Map(expr.Equal, s.block))
-			}
-		}
-	}
-	return shared
 }

@@ -1,0 +1,104 @@
+package query
+
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
+	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/solve"
+)
+
+// relativeError is the error that inputs pass on, in units of the spread.
+func relativeError(inputs ...dist.Dist) (total float64) {
+	const stated = 1e-6 // for an input with no mean to measure it by
+	for _, input := range inputs {
+		if e, ok := input.(derived.Estimate); ok {
+			relative := e.MeanError() / math.Sqrt(input.Variance())
+			if !numeric.Finite(relative) {
+				relative = stated
+			}
+			total += relative
+		}
+	}
+	return total + relativeShortfall(inputs...)
+}
+
+// relativeShortfall is the part of that which is beyond the accuracy of the inputs' method.
+func relativeShortfall(inputs ...dist.Dist) (total float64) {
+	for _, input := range inputs {
+		if n, ok := input.(solve.Numerical); ok {
+			total += n.Shortfall()
+		}
+	}
+	return total
+}
+
+func probabilityError(p float64, inputs ...dist.Dist) float64 {
+	return relativeError(inputs...) * math.Sqrt(max(p*(1-p), 0))
+}
+
+// probability is the distribution of a comparison that was read from an input's distribution function.
+func probability(p float64, input dist.Dist) dist.Dist {
+	if _, ok := input.(derived.Estimate); ok {
+		return numericalProbability(p, probabilityError(p, input))
+	}
+	return dist.Bernoulli{P: p}
+}
+
+// numericalProbability withholds a probability that is not known to about two decimals.
+func numericalProbability(p, absError float64) dist.Dist {
+	if !(absError <= derived.MostShortfall) {
+		return untrusted{dist.Bernoulli{P: 0.5}}
+	}
+	return solve.Numerical{Dist: dist.Bernoulli{P: min(max(p, 0), 1)}, Power: math.Inf(1), Error: absError}
+}
+
+// untrusted is a distribution none of whose numbers can be given.
+type untrusted struct{ dist.Dist }
+
+func (untrusted) Mean() float64                           { return math.NaN() }
+func (untrusted) Variance() float64                       { return math.NaN() }
+func (untrusted) MeanError() float64                      { return math.Inf(1) }
+func (untrusted) SDShortfall() float64                    { return math.Inf(1) }
+func (untrusted) QuantileShortfall(special.Level) float64 { return math.Inf(1) }
+
+// inherited is a function's distribution, with the error of its inputs added to its own.
+type inherited struct {
+	derived.Estimate
+	bounds              tail.Range
+	relative, shortfall float64
+}
+
+func (i instance) inheriting(own derived.Estimate, g growth) dist.Dist {
+	return inherited{derived.Shared(own), g.Range, relativeError(i.inputs...), relativeShortfall(i.inputs...)}
+}
+
+func (i inherited) Support() dist.Support {
+	s := i.Estimate.Support()
+	return dist.Support{Lower: max(s.Lower, i.bounds.Lo), Upper: min(s.Upper, i.bounds.Hi)}
+}
+
+func (i inherited) MeanError() float64 { return i.Estimate.MeanError() + i.inSpreads(i.relative) }
+
+func (i inherited) SDShortfall() float64 { return i.Estimate.SDShortfall() + i.passedOn() }
+
+func (i inherited) QuantileShortfall(level special.Level) float64 {
+	return i.Estimate.QuantileShortfall(level) + i.passedOn()
+}
+
+func (i inherited) passedOn() float64 {
+	if i.shortfall > derived.MostShortfall {
+		return math.Inf(1)
+	}
+	return i.inSpreads(i.shortfall)
+}
+
+func (i inherited) inSpreads(count float64) float64 {
+	if count == 0 {
+		return 0
+	}
+	return count * derived.Spread(i)
+}
