@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -19,6 +20,7 @@ import (
 // u ~ Gamma(shape, rate) that multiplies every precision. Then θ is StudentT with 2·shape degrees of freedom.
 type gaussianPosterior struct {
 	*gaussianSystem
+	held        expr.Values
 	values      []blockValues
 	inputs      []linalg.Values // those, and then the fixed elements'
 	solution    *linalg.Solution
@@ -78,6 +80,19 @@ func (p *gaussianPosterior) LogEvidence() (float64, error) {
 func (p *gaussianPosterior) Release() {
 	p.solution.Release()
 	p.released.Put(p)
+}
+
+// exactly returns the posterior as solved in double-double.
+func (p *gaussianPosterior) exactly() (*gaussianPosterior, error) {
+	if !p.solution.Fast() {
+		return p, nil
+	}
+	exact := *p
+	var err error
+	if exact.solution, err = p.pattern.Solve(p.inputs, linalg.Tolerance{}); err != nil {
+		return nil, p.explainFailure(err)
+	}
+	return &exact, exact.addScale(p.held)
 }
 
 func (p *gaussianPosterior) RelativeError() float64 { return p.solution.RelativeError() }
@@ -193,6 +208,10 @@ func (p *gaussianPosterior) Draw(rng *rand.Rand, into expr.Values) {
 
 // Mode is θ = m, whatever the scale. θ is not integrated out there, so the scale keeps all its rows.
 func (p *gaussianPosterior) Mode(into expr.Values) (float64, error) {
+	p, err := p.exactly() // a search for a maximum compares values that differ in their last digits
+	if err != nil {
+		return 0, err
+	}
 	p.store(nil, into)
 	if p.scaled == nil {
 		return p.logConstant - p.squares[0]/2, nil
@@ -229,7 +248,11 @@ func (p *gaussianPosterior) LeaveOut(site *Site) []float64 {
 	for cell, residual := range scores {
 		const leastLeft = 1e-9 // of the row's variance: below this, nothing else informs its mean
 		weight := eval.At(values.Weights, cell)
-		if left := 1 - spreads[cell]*weight; left > leastLeft {
+		left := 1 - spreads[cell]*weight
+		if p.solution.Fast() && !(p.solution.RelativeError() < integrandTolerance*left) {
+			return fault.Must(p.exactly()).LeaveOut(site)
+		}
+		if left > leastLeft {
 			scores[cell] = eval.At(values.constants, cell) + p.logPredictive(b, cell, residual/left, 1/(weight*left)) +
 				p.logCopies(b, cell, weight)
 		} else {
@@ -281,20 +304,30 @@ func (p *gaussianPosterior) leaveElementsOut(b *gaussianBlock, values blockValue
 	if len(b.Factor.Domain) > 0 {
 		return nil
 	}
-	d := b.Features
-	entry := func(k, l int) float64 { return values.Gram[linalg.Packed(max(k, l))+min(k, l)].Float64() }
-	unknowns, coefs := make([][]int32, len(b.Terms)), make([][]float64, len(b.Terms))
+	unknowns, weighted := make([][]int32, len(b.Terms)), make([][]float64, len(b.Terms))
+	precision, d := values.Gram, b.Features
+	if b.process != nil {
+		precision, d = b.process.precision(p.held), len(b.process.present)
+		for t, column := range b.process.columns(p.held) {
+			weighted[t] = linalg.Multiply(precision, column)
+		}
+	}
+	entry := func(k, l int) float64 { return precision[linalg.PackedIndex(k, l)].Float64() }
 	for t, term := range b.Terms {
-		unknowns[t], coefs[t] = term.Unknown, make([]float64, d)
+		unknowns[t] = term.Unknown
+		if b.process != nil {
+			floats.Scale(values.Coefficients[t][0], weighted[t]) // by the value of a fixed element
+			continue
+		}
 		for k := range d {
-			coefs[t][k] = entry(k, term.Feature) * values.Coefficients[t][0]
+			weighted[t] = append(weighted[t], entry(k, term.Feature)*values.Coefficients[t][0])
 		}
 	}
 	scores, spreads := make([]float64, d), make([]float64, d)
-	p.solution.Combine(d, unknowns, coefs, scores, spreads)
-	for k, weighted := range scores {
-		precision := entry(k, k) - spreads[k]
-		scores[k] = p.logPredictive(b, 0, weighted/precision, 1/precision)
+	p.solution.Combine(d, unknowns, weighted, scores, spreads)
+	for k, residual := range scores {
+		left := entry(k, k) - spreads[k]
+		scores[k] = p.logPredictive(b, 0, residual/left, 1/left)
 	}
 	return scores
 }

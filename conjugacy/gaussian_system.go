@@ -39,6 +39,7 @@ type gaussianBlock struct {
 	// fixedValues holds, for a term that names fixed elements, their values and otherwise 1.
 	fixedValues map[int][]float64
 	evaluate    func(held expr.Values) (blockValues, error)
+	process     *process // or nil
 }
 
 // blockValues is a block at a scale of 1.
@@ -82,9 +83,16 @@ func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
 		if b.Cells == 0 {
 			continue
 		}
-		if site.Normal != nil {
+		var err error
+		switch {
+		case site.Normal != nil:
 			s.bindNormal(b)
-		} else if err := s.bindVector(b); err != nil {
+		case b.isProcess():
+			err = s.bindProcess(b)
+		default:
+			err = s.bindVector(b)
+		}
+		if err != nil {
 			return err
 		}
 		s.blocks, blocks = append(s.blocks, b), append(blocks, b.Block)
@@ -97,7 +105,7 @@ func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
 		blocks = append(blocks, linalg.Block{Cells: 1, Features: 1, Terms: []linalg.Term{{Unknown: []int32{unknown}}}})
 	}
 	var err error
-	if s.pattern, err = linalg.Analyze(s.size, append(blocks, more...)); err != nil {
+	if s.pattern, err = linalg.Analyze(env.Context(), s.size, append(blocks, more...)); err != nil {
 		return s.explainFailure(err)
 	}
 	return nil
@@ -236,7 +244,7 @@ func (s *gaussianSystem) solveWith(held expr.Values, more []linalg.Values) (*gau
 	if p == nil {
 		p = &gaussianPosterior{values: make([]blockValues, len(s.blocks)), inputs: make([]linalg.Values, 0, len(s.blocks)+len(s.fixed))}
 	}
-	*p = gaussianPosterior{gaussianSystem: s, values: p.values, inputs: p.inputs[:0]}
+	*p = gaussianPosterior{gaussianSystem: s, held: held, values: p.values, inputs: p.inputs[:0]}
 	for k, b := range s.blocks {
 		v, err := b.evaluate(held)
 		if err != nil {
@@ -256,10 +264,33 @@ func (s *gaussianSystem) solveWith(held expr.Values, more []linalg.Values) (*gau
 	}
 	p.inputs = append(p.inputs, more...)
 	var err error
-	if p.solution, err = s.pattern.Solve(p.inputs); err != nil {
+	if p.solution, err = s.pattern.Solve(p.inputs, s.tolerance(held)); err != nil {
 		return nil, s.explainFailure(err)
 	}
 	return p, p.addScale(held)
+}
+
+// integrandTolerance is a twentieth of the finest accuracy that quadrature states for a log evidence.
+const integrandTolerance = 5e-8
+
+// tolerance says how much rounding a solve may add, which lets most of those in a grid or a sample use float64.
+func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
+	// A closed form keeps all its digits, unless its dense corner is so large that they would take seconds.
+	const ofLargeClosedForm, largeCorner = 1e-10, 500
+	logDensity := integrandTolerance
+	switch {
+	case s.scale != nil && len(s.spare) != 1: // each label's own squares must be right, however small beside the others'
+		return linalg.Tolerance{}
+	case held == nil && s.pattern.CornerSize() < largeCorner:
+		return linalg.Tolerance{}
+	case held == nil:
+		logDensity = ofLargeClosedForm
+	}
+	if s.scale != nil { // the log density has -rows/2·log(squares)
+		return linalg.Tolerance{LogDet: logDensity, ResidualShare: logDensity / max(s.spare[0], 1)}
+	}
+	const ofFarNodes = 1e-12 // where the squares are vast, their last digits are noise in any precision
+	return linalg.Tolerance{LogDet: logDensity, Residual: logDensity, ResidualShare: ofFarNodes}
 }
 
 func (s *gaussianSystem) unknownName(unknown int) (*expr.Variable, string) {

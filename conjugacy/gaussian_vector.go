@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -64,9 +65,6 @@ func across[T float64 | int32](values []T, k, d int) []T {
 func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 	env, site, form := s.env, b.Site, b.features[0]
 	d, rows := int(site.Event.Value), vectorRowsOf(env, site)
-	if d > linalg.MaxDense {
-		return s.explainFailure(&linalg.TooDenseError{Size: d})
-	}
 	presence := presenceOf(env, site)
 	present := presence.some
 	var coefs []func(expr.Values) []float64
@@ -151,7 +149,7 @@ func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, presence presence) (pr
 	precisions := func(held expr.Values) (packed []dd.Float, logDets []float64, err error) {
 		all := matrices(held)
 		for cell := range max(len(all)/max(d*d, 1), len(presence.byCell)) {
-			precision, logDet, err := precisionOf(s.part, site, eventOf(all, cell, d*d), presence.of(cell))
+			precision, logDet, err := precisionOf(s.env, s.part, site, eventOf(all, cell, d*d), presence.of(cell))
 			if err != nil {
 				return nil, nil, err
 			}
@@ -168,7 +166,7 @@ func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, presence presence) (pr
 
 // precisionOf returns the packed precision of some elements of an MvNormal with the given matrix, and its
 // log determinant. Their covariance is a part of the whole one, but their precision is not.
-func precisionOf(part *Part, site *Site, full []float64, elements []int) ([]dd.Float, float64, error) {
+func precisionOf(env Env, part *Part, site *Site, full []float64, elements []int) ([]dd.Float, float64, error) {
 	d := int(site.Event.Value)
 	if !site.Factor.Precision {
 		picked := make([]float64, 0, len(elements)*len(elements))
@@ -177,20 +175,20 @@ func precisionOf(part *Part, site *Site, full []float64, elements []int) ([]dd.F
 				picked = append(picked, full[k*d+l])
 			}
 		}
-		_, factor, err := factorArgument(part, site, 1, len(elements), picked)
+		_, factor, err := factorArgument(env, part, site, 1, len(elements), picked)
 		if err != nil {
 			return nil, 0, err
 		}
 		return factor.Inverse(), -factor.LogDet(), nil
 	}
-	precision, factor, err := factorArgument(part, site, 1, d, full)
+	precision, factor, err := factorArgument(env, part, site, 1, d, full)
 	switch {
 	case err != nil:
 		return nil, 0, err
 	case len(elements) == d:
 		return precision, factor.LogDet(), nil
 	}
-	factor, ok := linalg.Factor(len(elements), submatrix(factor.Inverse(), elements))
+	factor, ok := linalg.FactorContext(env.Context(), len(elements), submatrix(factor.Inverse(), elements))
 	if !ok {
 		return nil, 0, ErrOutOfReach
 	}
@@ -198,24 +196,38 @@ func precisionOf(part *Part, site *Site, full []float64, elements []int) ([]dd.F
 }
 
 // factorArgument factors a matrix that a site's argument gives, or says why it is not a covariance.
-func factorArgument(part *Part, site *Site, argument, d int, full []float64) ([]dd.Float, *linalg.Cholesky, error) {
-	written := site.Factor.Written[argument]
-	fault, hint := "is not symmetric, or has a missing value", "A covariance must equal its transpose."
+func factorArgument(env Env, part *Part, site *Site, argument, d int, full []float64) ([]dd.Float, *linalg.Cholesky, error) {
 	packed, symmetric := linalg.PackSymmetric(d, full)
-	if symmetric {
-		if factor, ok := linalg.Factor(d, packed); ok {
-			return packed, factor, nil
-		}
-		fault = "is not positive definite"
-		hint = "Its variances must be positive and its correlations possible. For a smooth kernel, add a little to the diagonal: + 1e-8*(i == j)."
+	if !symmetric {
+		return nil, nil, notSymmetric(part, site, argument)
 	}
-	return nil, nil, part.Model.Source.Errorf(written.Expr.Where(), "the %s of %s %s", written.Name, site.Factor.Family.Name, fault).WithHint("%s", hint)
+	factor, ok := linalg.FactorContext(env.Context(), d, packed)
+	if !ok {
+		return nil, nil, notPositiveDefinite(part, site, argument)
+	}
+	return packed, factor, nil
+}
+
+func notSymmetric(part *Part, site *Site, argument int) error {
+	return badMatrix(part, site, argument, "is not symmetric, or has a missing value").
+		WithHint("A covariance must equal its transpose.")
+}
+
+func notPositiveDefinite(part *Part, site *Site, argument int) error {
+	return badMatrix(part, site, argument, "is not positive definite, as far as 64-bit numbers can tell").
+		WithHint("Its variances must be positive and its correlations possible. " +
+			"For a smooth kernel, add a little to the diagonal: + 1e-6*(i == j).")
+}
+
+func badMatrix(part *Part, site *Site, argument int, flaw string) *lang.Diagnostic {
+	written := site.Factor.Written[argument]
+	return part.Model.Source.Errorf(written.Expr.Where(), "the %s of %s %s", written.Name, site.Factor.Family.Name, flaw)
 }
 
 // bindDesign prepares the precision XᵀX/var of a g-prior.
 func (s *gaussianSystem) bindDesign(b *gaussianBlock) (precisionMatrices, error) {
 	d, gram := int(b.Event.Value), s.env.Design(b.Site)
-	factor, ok := linalg.Factor(d, gram)
+	factor, ok := linalg.FactorContext(s.env.Context(), d, gram)
 	if !ok {
 		return nil, s.part.Model.Source.Errorf(b.Factor.Written[0].Expr.Where(), "the columns of this GPrior's matrix are collinear, or it has too few rows").
 			WithHint("Drop a column.")

@@ -9,6 +9,7 @@
 package conjugacy
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 
@@ -79,6 +80,8 @@ type Env interface {
 	Design(site *Site) []stat.Float
 	// Columns prepares formulas in a site's cells and the held scalars.
 	Columns(site *Site, formulas ...*expr.Node) func(held expr.Values) [][]float64
+	// Context ends when long work should.
+	Context() context.Context
 	// Events prepares a formula that may use the event indexes. Its values fill a vector (rank 1) or a
 	// matrix (rank 2) of the site's Event length: one for each cell, or one that they all share.
 	Events(site *Site, formula *expr.Node, rank int) func(held expr.Values) []float64

@@ -148,7 +148,7 @@ func bindWishartPrior(part *Part, env Env, site *Site) func(expr.Values) (wishar
 	df, scale := env.Columns(site, site.Args[0]), env.Events(site, site.Args[1], 2)
 	return func(held expr.Values) (wishartParams, float64, error) {
 		w := wishartParams{df: df(held)[0][0], scale: mat.NewSymDense(d, nil)}
-		packed, factor, err := factorArgument(part, site, 1, d, scale(held))
+		packed, factor, err := factorArgument(env, part, site, 1, d, scale(held))
 		if err != nil {
 			return w, 0, err
 		}

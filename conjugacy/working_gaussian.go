@@ -156,7 +156,7 @@ func (w *GaussianWorking) MeansWithout(sites []*Site) func(Element) float64 {
 			values[k].Weights = []float64{0}
 		}
 	}
-	solution, err := w.posterior.pattern.Solve(values)
+	solution, err := w.posterior.pattern.Solve(values, linalg.Tolerance{})
 	if err != nil {
 		return nil
 	}

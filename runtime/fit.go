@@ -33,7 +33,7 @@ type Posterior struct {
 
 // Fit reads the data and gives the posterior.
 func (m *Model) Fit(ctx context.Context) (p *Posterior, err error) {
-	err = fault.Catch(func() {
+	err = during(ctx, func(ctx context.Context) {
 		fitted := m.solve(ctx, m.fold(ctx, !m.options.Reread && !m.options.LOO))
 		fitted.addQuantities()
 		if m.options.LOO {
@@ -41,7 +41,10 @@ func (m *Model) Fit(ctx context.Context) (p *Posterior, err error) {
 		}
 		p = fitted
 	})
-	return p, err
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
 }
 
 // fold reads the rows. once says that nothing but the report will need them again.

@@ -4,9 +4,11 @@
 package eval
 
 import (
+	"context"
 	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
 
@@ -119,10 +121,12 @@ func (p *Program) shareBuffers() {
 // BindCells binds the columns of a statistic, and nothing else.
 func BindCells(n *expr.Node) (Leaf, bool) { return Leaf{Column: n.Slot}, n.Op == expr.Cell }
 
+// blockRows is how many rows are computed together, so that their columns stay in cache.
+const blockRows = 1024
+
 // All returns a column for each formula, over any number of rows. A column may be one of the inputs,
 // so callers must not change it.
 func (p *Program) All(in Inputs) [][]float64 {
-	const blockRows = 1024
 	runner, _ := p.runners.Get().(*Runner)
 	if runner == nil {
 		runner = p.NewRunner()
@@ -154,6 +158,30 @@ func (p *Program) All(in Inputs) [][]float64 {
 		}
 	}
 	return results
+}
+
+// Long returns the one formula of a program for each of very many rows, whose inputs it asks for a block at a time.
+// It raises the context's error.
+func (p *Program) Long(ctx context.Context, rows int, block func(first, rows int) Inputs) []float64 {
+	runner, column := p.NewRunner(), make([]float64, rows)
+	for first := 0; first < rows; first += blockRows {
+		fault.Check(ctx.Err())
+		part := column[first:min(first+blockRows, rows)]
+		values := runner.Run(block(first, len(part)))[0]
+		for row := copy(part, values); row < len(part); row++ {
+			part[row] = values[0]
+		}
+	}
+	return column
+}
+
+// Window returns some of the rows, without their Grams.
+func (in Inputs) Window(first, rows int) Inputs {
+	part := Inputs{Rows: rows, Columns: make([][]float64, len(in.Columns)), Unknowns: in.Unknowns}
+	for k, column := range in.Columns {
+		part.Columns[k] = Slice(column, first, rows)
+	}
+	return part
 }
 
 // At returns a column's value in one row.

@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"context"
 	"fmt"
 	"testing"
 
@@ -27,13 +28,13 @@ func BenchmarkSystems(b *testing.B) {
 			b.Run("Analyze", func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					_, _ = Analyze(s.n, s.blocks)
+					_, _ = Analyze(context.Background(), s.n, s.blocks)
 				}
 			})
 			b.Run("Solve", func(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
-					solution, _ := pattern.Solve(s.values)
+					solution, _ := pattern.Solve(s.values, s.tolerance)
 					solution.Variances()
 					solution.Release()
 				}

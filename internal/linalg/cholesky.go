@@ -1,18 +1,19 @@
 package linalg
 
 import (
+	"context"
 	"math"
-	"runtime"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // Cholesky is the factorisation A = L·D·Lᵀ of a dense positive definite matrix,
 // with L unit lower triangular. Its methods are safe for concurrent use.
 type Cholesky struct {
+	ctx    context.Context //nolint:containedctx // it bounds the inversion too, which is done on demand
 	size   int
 	packed []dd.Float // L below the diagonal and 1/D on it
 }
@@ -21,7 +22,12 @@ type Cholesky struct {
 // unless the matrix is positive definite by more than the rounding of its
 // entries, whatever the scale of each row.
 func Factor(d int, packed []dd.Float) (*Cholesky, bool) {
-	tolerance := 1e-15
+	return FactorContext(context.Background(), d, packed)
+}
+
+// FactorContext is Factor for a matrix that may be large.
+func FactorContext(ctx context.Context, d int, packed []dd.Float) (*Cholesky, bool) {
+	tolerance := 9 * unitRounding // a pivot is a difference of entries, each rounded a few times
 	if slices.ContainsFunc(packed, func(x dd.Float) bool { return x.Lo != 0 }) {
 		tolerance = roundingSquared // the entries have more digits than a float64
 	}
@@ -29,7 +35,7 @@ func Factor(d int, packed []dd.Float) (*Cholesky, bool) {
 	for i := range diagonal {
 		diagonal[i] = packedRow(packed, i)[i].Hi
 	}
-	c := &Cholesky{d, slices.Clone(packed)}
+	c := &Cholesky{ctx, d, slices.Clone(packed)}
 	if c.decompose(diagonal, tolerance) < d {
 		return nil, false
 	}
@@ -49,7 +55,7 @@ func (c *Cholesky) decompose(diagonal []float64, tolerance float64) int {
 	for first := 0; first < c.size; first += panel {
 		last := min(first+panel, c.size)
 		if first > 0 {
-			inStrips(first, last, func(from, to int) { c.reduce(from, to, 0, first) })
+			c.inStrips(first, last, func(from, to int) { c.reduce(from, to, 0, first) })
 		}
 		for i := first; i < last; i++ {
 			c.reduce(i, i+1, first, i)
@@ -70,6 +76,7 @@ func (c *Cholesky) decompose(diagonal []float64, tolerance float64) int {
 // left..right-1, whose own rows are finished.
 func (c *Cholesky) reduce(from, to, left, right int) {
 	for j := left; j < right; j++ {
+		c.checkContext(j)
 		finished := c.row(j)[:j]
 		for i := from; i < to; i++ {
 			row := c.row(i)
@@ -78,9 +85,17 @@ func (c *Cholesky) reduce(from, to, left, right int) {
 	}
 }
 
+// checkContext looks at the context at every so many steps of a loop over the rows.
+func (c *Cholesky) checkContext(step int) {
+	const steps = 64 // at most a few milliseconds
+	if step%steps == steps-1 {
+		fault.Check(c.ctx.Err())
+	}
+}
+
 // invertPivot replaces a pivot by its reciprocal if it is above the floor.
 func invertPivot(pivot *dd.Float, floor float64) bool {
-	ok := pivot.Hi > floor && pivot.Hi > 0x1p-1022
+	ok := pivot.Hi > floor && pivot.Hi > smallestNormal
 	if ok {
 		*pivot = pivot.Inverse()
 	}
@@ -93,7 +108,7 @@ const strip = 8
 
 // inStrips covers the rows from..to-1 with independent calls of work, in
 // parallel when the rows are long enough to repay it.
-func inStrips(from, to int, work func(from, to int)) {
+func (c *Cholesky) inStrips(from, to int, work func(from, to int)) {
 	const parallelFrom = 512
 	if to < parallelFrom {
 		for i := from; i < to; i += strip {
@@ -101,15 +116,7 @@ func inStrips(from, to int, work func(from, to int)) {
 		}
 		return
 	}
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i := from; i < to; i += strip {
-		group.Go(func() error {
-			work(i, min(i+strip, to))
-			return nil
-		})
-	}
-	_ = group.Wait() // work cannot fail
+	parallel.Each(c.ctx, (to-from+strip-1)/strip, func(k int) { work(from+k*strip, min(from+(k+1)*strip, to)) })
 }
 
 // solveLower replaces x by L⁻¹x.
@@ -134,10 +141,11 @@ func (c *Cholesky) LogDet() float64 {
 // logProduct returns the log of a product of n positive factors, taking few logarithms.
 func logProduct(n int, factor func(i int) float64) float64 {
 	var sum dd.Float
+	const limit = 1e300 // safely short of overflow, and its reciprocal of underflow
 	product := 1.0
 	for i := range n {
 		x := factor(i)
-		if next := product * x; next > 1e-300 && next < 1e300 {
+		if next := product * x; next > 1/limit && next < limit {
 			product = next
 		} else {
 			sum, product = sum.AddFloat(math.Log(product)), x
@@ -159,17 +167,18 @@ func (c *Cholesky) invert(inverse []dd.Float) {
 	w := make([]dd.Float, Packed(n))
 	// W is stored by columns, each from its diagonal down.
 	column := func(j int) []dd.Float { return packedRow(w, n-1-j) }
-	inStrips(0, n, func(from, to int) {
+	c.inStrips(0, n, func(from, to int) {
 		for j := from; j < to; j++ {
 			column(j)[0] = dd.From(1)
 		}
 		for i := from + 1; i < n; i++ {
+			c.checkContext(i)
 			for j := from; j < min(to, i); j++ {
 				column(j)[i-j] = dd.Dot(c.row(i)[j:i], column(j)).Neg()
 			}
 		}
 	})
-	inStrips(0, n, func(from, to int) {
+	c.inStrips(0, n, func(from, to int) {
 		scaled := slices.Grow(make([]dd.Float, 0, strip*strip), (to-from)*n)[:(to-from)*n]
 		for i := from; i < to; i++ {
 			for k, x := range column(i) {
@@ -177,6 +186,7 @@ func (c *Cholesky) invert(inverse []dd.Float) {
 			}
 		}
 		for j := range to {
+			c.checkContext(j)
 			for i := max(from, j); i < to; i++ {
 				inverse[Packed(i)+j] = dd.Dot(column(j)[i-j:], scaled[(i-from)*n:])
 			}
@@ -186,7 +196,7 @@ func (c *Cholesky) invert(inverse []dd.Float) {
 
 // InverseQuadratic returns vᵀA⁻¹v.
 func (c *Cholesky) InverseQuadratic(v []float64) float64 {
-	z := widen(v)
+	z := Widen(v)
 	c.solveLower(z)
 	var sum dd.Float
 	for i := range z {
@@ -197,7 +207,7 @@ func (c *Cholesky) InverseQuadratic(v []float64) float64 {
 
 // Whiten returns D^(-½)·L⁻¹·v, so that uᵀA⁻¹v is the dot product of u and v once both are whitened.
 func (c *Cholesky) Whiten(v []float64) []float64 {
-	z, white := widen(v), make([]float64, len(v))
+	z, white := Widen(v), make([]float64, len(v))
 	c.solveLower(z)
 	for i := range z {
 		white[i] = z[i].Hi * math.Sqrt(c.inversePivot(i).Hi)

@@ -13,8 +13,8 @@ import (
 // Variance may be nil, which saves most of the work.
 func (s *Solution) Combine(rows int, unknowns [][]int32, coefficients [][]float64, mean, variance []float64) {
 	c := combiner{solution: s, unknowns: unknowns, coefficients: coefficients, mean: mean, variance: variance}
-	if variance != nil {
-		s.invert()
+	if s.widen(); variance != nil {
+		s.widenInverse()
 		if shared := c.sharedUnknowns(rows); shared != nil {
 			shared.combine(rows)
 			return

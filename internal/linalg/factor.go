@@ -11,7 +11,7 @@ type factor struct {
 }
 
 func newFactor(p *Pattern, entries []dd.Float) factor {
-	return factor{p, entries, Cholesky{p.n - p.sparse, entries[p.cornerStart():]}}
+	return factor{p, entries, Cholesky{p.ctx, p.n - p.sparse, entries[p.cornerStart():]}}
 }
 
 // column returns the rows and entries of a sparse column, below its diagonal.
@@ -29,6 +29,7 @@ func (f *factor) decompose(diagonal []float64) int {
 	p := f.pattern
 	entries, window := f.entries, p.newWindow(f.entries)
 	for j := range p.sparse {
+		p.checkContext(j)
 		pivot := &f.entries[p.diagonalSlot(j)]
 		if !invertPivot(pivot, roundingSquared*diagonal[j]) {
 			return j
@@ -96,6 +97,7 @@ func (f *factor) selectedInverse(spare []dd.Float) []dd.Float {
 	f.corner.invert(inverse[p.cornerStart():])
 	window := p.newWindow(inverse)
 	for j := p.sparse - 1; j >= 0; j-- {
+		p.checkContext(j)
 		rows, column := f.column(j)
 		out := inverse[p.columns.starts[j]:]
 		variance := f.inversePivot(j)

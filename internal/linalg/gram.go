@@ -10,9 +10,9 @@ const (
 )
 
 // A GramFolder sums weight·xxᵀ over rows x of p features. Small data is
-// multiplied in double-double, and so is any block that is nearly collinear. Other
-// blocks are multiplied in float64, which for them changes vᵀGv by less than
-// about 1e-12 of itself, in every direction v.
+// multiplied in double-double, and so is any block that is all but collinear. Other
+// blocks are multiplied in float64, whole or split in two, which changes vᵀGv by
+// less than about 1e-12 of itself, in every direction v.
 type GramFolder struct {
 	gram     []dd.Float
 	products int // in this chunk so far
@@ -64,19 +64,22 @@ func (f *GramFolder) addExactly(weights []float64) {
 	if size := rows * (len(f.columns) + 1); len(f.wide) < size {
 		f.wide = make([]dd.Float, size)
 	}
-	wide := func(i int) []dd.Float { return f.wide[i*rows:][:rows] }
-	for i, column := range f.columns {
+	addExactGram(f.gram, f.columns, weights, f.wide)
+}
+
+// addExactGram works in double-double. The scratch has room for the columns, and for one more if there are weights.
+func addExactGram(gram []dd.Float, columns [][]float64, weights []float64, scratch []dd.Float) {
+	for i, column := range columns {
+		wide := func(i int) []dd.Float { return scratch[i*len(column):][:len(column)] }
 		left := wide(i)
-		for r, x := range column {
-			left[r] = dd.From(x)
-		}
+		widenInto(left, column)
 		if weights != nil {
-			left = wide(len(f.columns))
+			left = wide(len(columns))
 			for r, x := range column {
 				left[r] = dd.Product(weights[r], x)
 			}
 		}
-		sums := packedRow(f.gram, i)
+		sums := packedRow(gram, i)
 		for j := range sums {
 			sums[j] = sums[j].Add(dd.Dot(left, wide(j)))
 		}

@@ -76,7 +76,7 @@ func TestFloat64BlocksKeepTheirDigits(t *testing.T) {
 }
 
 func TestNearlyCollinearBlocksKeepTheirDigits(t *testing.T) {
-	for _, noise := range []float64{1, 1e-1, 2e-2, 1e-3, 1e-7} {
+	for _, noise := range []float64{1, 1e-1, 2e-2, 1e-3, 2e-4, 1e-7} {
 		columns := awkwardColumns(20000, 8)
 		for r := range columns[7] {
 			columns[7][r] = noise*columns[7][r] + columns[5][r] - columns[6][r]
@@ -112,9 +112,9 @@ func TestAChunkDoesNotDependOnEarlierOnes(t *testing.T) {
 func TestTileKernelsAgreeOnWholeNumbers(t *testing.T) {
 	rng := seeded(1)
 	columns := generate((tileHeight+tileWidth)*columnStride, func(int) float64 { return float64(rng.IntN(100) - 50) })
-	var got, want [tileWidth][tileHeight]float64
-	multiplyTile(columns, columns[tileHeight*columnStride:], 100, &got)
-	portableTile(columns, columns[tileHeight*columnStride:], 100, &want)
+	var got, want tileSums
+	multiplyTile(columns, columns[tileHeight*columnStride:], columnStride, 100, &got)
+	portableTile(columns, columns[tileHeight*columnStride:], columnStride, 100, &want)
 	if got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -123,4 +123,25 @@ func TestTileKernelsAgreeOnWholeNumbers(t *testing.T) {
 func TestQuadraticCancelsInDoubleDouble(t *testing.T) {
 	gram := gramOf([][]float64{{1, 1, 1}, {1e9 - 1, 1e9, 1e9 + 2}}, nil)
 	near(t, "Σ(y - 1e9)²", Quadratic(gram, []float64{-1e9, 1}), 5, 0)
+}
+
+func TestRareIndicatorsAndATightFitAreSplit(t *testing.T) {
+	const rows, p = 8 * blockRows, 30
+	rng, y := seeded(1), normals(seeded(2), rows, 100, 1e-3)
+	columns := generate(p-1, func(int) []float64 {
+		column := make([]float64, rows)
+		for range 8 {
+			column[rng.IntN(rows)] = 1
+		}
+		for r, x := range column {
+			y[r] += 7.3 * x
+		}
+		return column
+	})
+	copy(columns[1], columns[0][:rows/2]) // equal in some blocks, but not in all
+	columns[0][5], columns[1][5], columns = 1, 1, append(columns, y)
+	if !newShiftedGram(p).tryAdd(make([]dd.Float, Packed(p)), generate(p, func(k int) []float64 { return columns[k][:blockRows] }), nil) {
+		t.Error("the first block needed double-double")
+	}
+	matchPivots(t, p, gramOf(columns, nil), exactGram(columns, nil), 1e-13)
 }

@@ -1,9 +1,11 @@
 package linalg
 
 import (
+	"context"
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/grow"
 )
 
@@ -30,7 +32,7 @@ type graph struct {
 
 type link struct{ clique, next int32 }
 
-func newGraph(n int, blocks []Block) (*graph, error) {
+func newGraph(ctx context.Context, n int, blocks []Block) (*graph, error) {
 	cells, members := 0, 0
 	for _, b := range blocks {
 		count, width := couplingSize(b)
@@ -45,6 +47,7 @@ func newGraph(n int, blocks []Block) (*graph, error) {
 	for _, b := range blocks {
 		count, _ := couplingSize(b)
 		for cell := range count {
+			fault.Check(ctx.Err())
 			if err := g.addCell(b.Terms, cell); err != nil {
 				return nil, err
 			}
@@ -171,18 +174,22 @@ func (g *graph) eliminate(v int32) {
 // The queue holds lower bounds on the degrees, and a degree is counted only when
 // its bound is the smallest. Eliminating a neighbour lowers a degree by at most
 // one, so a hub is not looked at again until nearly all its neighbours are gone.
-func (g *graph) order() ([]int32, error) {
+func (g *graph) order(ctx context.Context) ([]int32, error) {
 	positions := slices.Repeat([]int32{int32(g.n)}, g.n+1)
 	queue := newDegreeQueue(g.n)
 	for left := g.n; left > 0; {
+		fault.Check(ctx.Err())
 		v, bound := queue.pop()
-		degree := g.findNeighbours(v, int(bound)*3/2+256)
+		// Counting to half as much again keeps all the recounts of a hub within a multiple of its degree.
+		const alwaysCounted = 256
+		degree := g.findNeighbours(v, int(bound)*3/2+alwaysCounted)
 		if degree > int(bound) && bound < MaxDense {
 			queue.push(v, int32(degree))
 			continue
 		}
 		// Every unknown left has at least this degree, which bounds the work to come.
-		if work := float64(left) * float64(degree+1) * float64(degree+1); work > MaxDense*MaxDense*MaxDense {
+		work := float64(left) * float64(degree+1) * float64(degree+1)
+		if work > MaxDense*MaxDense*MaxDense {
 			return nil, &TooDenseError{max(MaxDense+1, int(math.Round(math.Cbrt(work))))}
 		}
 		if left <= min(2*(degree+1), MaxDense) {

@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"context"
 	"errors"
 	"testing"
 )
@@ -61,7 +62,7 @@ func TestFactorsStaySparse(t *testing.T) {
 		"seasonal":    {seasonal(10000, 3), 18},
 		"crossed":     {crossed(300, 5000, 50000), 22},
 	} {
-		pattern, err := Analyze(c.system.n, c.system.blocks)
+		pattern, err := Analyze(context.Background(), c.system.n, c.system.blocks)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -80,11 +81,11 @@ func TestTooDense(t *testing.T) {
 	})...)
 	for _, s := range []*system{dense(MaxDense + 1), overlapping} {
 		var tooDense *TooDenseError
-		if _, err := Analyze(s.n, s.blocks); !errors.As(err, &tooDense) || tooDense.Size != s.n {
+		if _, err := Analyze(context.Background(), s.n, s.blocks); !errors.As(err, &tooDense) || tooDense.Size != s.n {
 			t.Errorf("got the error %v for %d coupled unknowns", err, s.n)
 		}
 	}
-	if _, err := Analyze(MaxDense, dense(MaxDense).blocks); err != nil {
+	if _, err := Analyze(context.Background(), MaxDense, dense(MaxDense).blocks); err != nil {
 		t.Error(err)
 	}
 }

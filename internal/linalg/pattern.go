@@ -1,10 +1,12 @@
 package linalg
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/grow"
 )
 
@@ -46,14 +48,17 @@ func (e *TooDenseError) Error() string {
 // A matrix of this pattern is a flat array of slots: the sparse columns' entries
 // below the diagonal, then their diagonal, then the packed corner.
 type Pattern struct {
-	n         int
-	blocks    []Block
-	positions []int32 // of unknown u at u+1, so that -1 gives the constant's
-	sparse    int     // the number of sparse columns
-	columns   lists   // the ascending rows of each sparse column, below its diagonal
-	longest   int     // the length of the longest of those
-	steady    []steadyBlock
-	rooms     sync.Pool
+	ctx           context.Context //nolint:containedctx // it bounds every Solve, and the inversions that are done on demand
+	n             int
+	blocks        []Block
+	positions     []int32 // of unknown u at u+1, so that -1 gives the constant's
+	sparse        int     // the number of sparse columns
+	columns       lists   // the ascending rows of each sparse column, below its diagonal
+	longest       int     // the length of the longest of those
+	steady        []steadyBlock
+	updates       func() *updates
+	rooms         sync.Pool // of *room
+	cornerScratch sync.Pool // of *matrix
 
 	ordered sync.Once
 	order   []int32 // the unknown in each position
@@ -61,17 +66,22 @@ type Pattern struct {
 
 // Analyze orders the n unknowns of the blocks so that elimination stays sparse.
 // It keeps the blocks, which must not change afterwards.
-func Analyze(n int, blocks []Block) (*Pattern, error) {
-	g, err := newGraph(n, blocks)
+func Analyze(ctx context.Context, n int, blocks []Block) (*Pattern, error) {
+	g, err := newGraph(ctx, n, blocks)
 	if err != nil {
 		return nil, err
 	}
-	positions, err := g.order()
+	positions, err := g.order(ctx)
 	if err != nil {
 		return nil, err
 	}
-	p := &Pattern{n: n, blocks: blocks, positions: positions, sparse: g.columns.len(), columns: g.columns, steady: make([]steadyBlock, len(blocks))}
+	p := &Pattern{
+		ctx: ctx, n: n, blocks: blocks, positions: positions, sparse: g.columns.len(), columns: g.columns,
+		steady: make([]steadyBlock, len(blocks)),
+	}
+	p.updates = p.planUpdates()
 	for j := range p.sparse {
+		p.checkContext(j)
 		rows := p.columns.list(j)
 		for k, unknown := range rows {
 			rows[k] = int32(p.position(unknown))
@@ -82,7 +92,18 @@ func Analyze(n int, blocks []Block) (*Pattern, error) {
 	return p, nil
 }
 
+// checkContext looks at the context before a sparse column that is long, and now and then among short ones.
+func (p *Pattern) checkContext(j int) {
+	const long, columns = 32, 1024 // either way, a few milliseconds pass at most
+	if j%columns == 0 || p.columns.starts[j+1]-p.columns.starts[j] > long {
+		fault.Check(p.ctx.Err())
+	}
+}
+
 func (p *Pattern) position(unknown int32) int { return int(p.positions[unknown+1]) }
+
+// CornerSize is the number of unknowns that all depend on one another.
+func (p *Pattern) CornerSize() int { return p.n - p.sparse }
 
 func (p *Pattern) cornerStart() int { return len(p.columns.items) + p.sparse }
 

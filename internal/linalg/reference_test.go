@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"context"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -56,9 +57,10 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 }
 
 type system struct {
-	n      int
-	blocks []Block
-	values []Values
+	n         int
+	blocks    []Block
+	values    []Values
+	tolerance Tolerance
 }
 
 type term struct {
@@ -104,11 +106,11 @@ func regression(columns ...[]float64) *system {
 }
 
 func (s *system) solve() (*Solution, error) {
-	pattern, err := Analyze(s.n, s.blocks)
+	pattern, err := Analyze(context.Background(), s.n, s.blocks)
 	if err != nil {
 		return nil, err
 	}
-	return pattern.Solve(s.values)
+	return pattern.Solve(s.values, s.tolerance)
 }
 
 func (s *system) mustSolve(tb testing.TB) *Solution {
@@ -128,7 +130,7 @@ func (s *system) eachProduct(b, cell int, visit func(i, j int, x *big.Float)) {
 		for l, right := range block.Terms {
 			x := times(wide(at(values.Weights, cell)), wide(at(values.Coefficients[k], cell)), wide(at(values.Coefficients[l], cell)))
 			if values.Gram != nil {
-				x.Mul(x, wideOf(values.Gram[(cell*Packed(block.Features))%len(values.Gram)+packedIndex(left.Feature, right.Feature)]))
+				x.Mul(x, wideOf(values.Gram[(cell*Packed(block.Features))%len(values.Gram)+PackedIndex(left.Feature, right.Feature)]))
 			}
 			visit(index(left), index(right), x)
 		}

@@ -1,6 +1,9 @@
 package linalg
 
-import "github.com/bayesrun/bayesrun/internal/linalg/dd"
+import (
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+)
 
 // residualTolerance is the relative error allowed in the minimum of E.
 const residualTolerance = 1e-13
@@ -27,7 +30,8 @@ func (s *Solution) refine(size float64) {
 			break
 		}
 	}
-	if s.residual <= max(2*e.rounding, 1e4*resolution) {
+	const margin = 1e4 // for long sums, and for a factor that is itself inexact
+	if s.residual <= max(2*e.rounding, margin*resolution) {
 		s.residual = 0
 	}
 }
@@ -44,6 +48,7 @@ func (s *Solution) energy(x, gradient []dd.Float) energy {
 		cells := s.newCellEvaluator(b)
 		var sum dd.Float
 		for cell := range block.Cells {
+			fault.Check(s.pattern.ctx.Err())
 			sum = sum.Add(cells.evaluate(cell, x))
 			if gradient != nil {
 				cells.addGradient(cell, gradient)
@@ -64,6 +69,7 @@ func (s *Solution) CellResiduals(block int) []float64 {
 	if s.residual == 0 {
 		return residuals
 	}
+	s.widen()
 	cells := s.newCellEvaluator(block)
 	for cell := range residuals {
 		residuals[cell] = max(cells.evaluate(cell, s.mean).Hi, 0)

@@ -33,19 +33,12 @@ func (v Values) gramStride(b Block) int {
 	return 0
 }
 
-// room is the memory of one Solution.
+// room is the memory of one Solution. Each precision gets its own when it is first used.
 type room struct {
 	solution        Solution
 	system, inverse []dd.Float
+	fast            *fastFactor
 	diagonal, means []float64
-}
-
-func (p *Pattern) newRoom() *room {
-	if used, ok := p.rooms.Get().(*room); ok {
-		clear(used.system)
-		return used
-	}
-	return &room{system: make([]dd.Float, p.slots()+p.n+1), diagonal: make([]float64, p.n), means: make([]float64, p.n)}
 }
 
 // Release lets a later Solve use the Solution's memory. Neither it nor its slices can be used afterwards.
@@ -54,27 +47,41 @@ func (s *Solution) Release() { s.pattern.rooms.Put(s.room) }
 // Solve minimises E(θ) = Σ weight·vᵀGv over all cells, given the Values of each
 // block, by writing it as (θ-m)ᵀQ(θ-m) + Residual. It fails with a
 // *SingularError or ErrNotFinite. Only Solution.CellResiduals reads the values later.
-func (p *Pattern) Solve(values []Values) (*Solution, error) {
-	room := p.newRoom()
-	system, diagonal := room.system, room.diagonal
-	for b, block := range p.blocks {
-		if len(block.Terms) > 0 && values[b].Steady && block.Cells*len(block.Terms)*len(block.Terms) > len(system)/4 {
-			p.addSteady(system, b, values[b])
-		} else {
-			p.assemble(system, block, values[b])
-		}
+func (p *Pattern) Solve(values []Values, tolerance Tolerance) (*Solution, error) {
+	r, ok := p.rooms.Get().(*room)
+	if !ok {
+		r = &room{diagonal: make([]float64, p.n), means: make([]float64, p.n)}
 	}
-	s := &room.solution
-	*s = Solution{pattern: p, room: room, means: room.means, values: values, factor: newFactor(p, system[:p.slots()]), mean: system[p.slots():]}
+	s := &r.solution
+	*s = Solution{pattern: p, room: r, values: values, means: r.means, variances: r.diagonal}
+	if tolerance.LogDet > 0 && p.slots() > fewSlots && s.solveFast(tolerance) {
+		return s, nil
+	}
+	if err := s.solveExactly(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// newSystem gives the Solution its memory in double-double.
+func (s *Solution) newSystem() []dd.Float {
+	p, system := s.pattern, append(s.room.system[:0], make([]dd.Float, s.pattern.systemSize())...)
+	s.room.system, s.factor, s.mean = system, newFactor(p, system[:p.slots()]), system[p.slots():]
+	return system
+}
+
+func (s *Solution) solveExactly() error {
+	p, diagonal := s.pattern, s.room.diagonal
+	p.assemble(destination{exact: s.newSystem()}, s.values)
 	constant := s.mean[p.n]
 	for j := range diagonal {
-		diagonal[j] = system[p.diagonalSlot(j)].Hi
+		diagonal[j] = s.factor.entries[p.diagonalSlot(j)].Hi
 		if !finite(diagonal[j]) {
-			return nil, ErrNotFinite
+			return ErrNotFinite
 		}
 	}
 	if err := s.checkRank(diagonal, s.factor.decompose(diagonal), s.means); err != nil {
-		return nil, err
+		return err
 	}
 
 	s.residual = constant.Sub(s.factor.descend(s.mean[:p.n])).Float64()
@@ -82,7 +89,7 @@ func (p *Pattern) Solve(values []Values) (*Solution, error) {
 	// The residual is what is left when squares of this size cancel.
 	size := constant.Hi + weightedSquares(diagonal, s.mean)
 	if !finite(size) || !finite(s.residual) {
-		return nil, ErrNotFinite
+		return ErrNotFinite
 	}
 	if ddRounding*size > residualTolerance*s.residual {
 		s.refine(size)
@@ -90,6 +97,5 @@ func (p *Pattern) Solve(values []Values) (*Solution, error) {
 	for u := range s.means {
 		s.means[u] = s.mean[p.position(int32(u))].Hi
 	}
-	s.variances = diagonal
-	return s, nil
+	return nil
 }

@@ -16,6 +16,7 @@ func (s *Solution) Draw(rng *rand.Rand, deviation []float64) {
 // Colour replaces a number z for each unknown by the deviation θ - m = L⁻ᵀD^(-½)z, which is a draw if the z are
 // standard Normal. An unknown's deviation depends only on the z of itself and of those after it in the Order.
 func (s *Solution) Colour(z []float64) {
+	s.widen()
 	p, f, order := s.pattern, &s.factor, s.pattern.Order()
 	for j, u := range order {
 		z[u] *= math.Sqrt(f.inversePivot(j).Hi)

@@ -57,7 +57,7 @@ func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, 
 	single := fault.Must(planner.Parts(sites))[0]
 	elements := make([]*env, length)
 	for element := range elements {
-		e := &env{store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail}
+		e := &env{store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail, ctx: p.ctx}
 		for k, site := range sites {
 			e.folded[site] = &fold.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
 		}

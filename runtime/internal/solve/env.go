@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"context"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -19,6 +20,7 @@ type env struct {
 	only int
 	// tail is the probability beyond each end of an interval.
 	tail float64
+	ctx  context.Context //nolint:containedctx // an env lasts for one call of the runtime
 }
 
 func (e *env) Shape(v *expr.Variable) []int {
@@ -35,6 +37,7 @@ func (e *env) ElementName(v *expr.Variable, element int) string {
 func (e *env) Fixed(v *expr.Variable) map[int]float64 { return e.store.Fixed(v) }
 func (e *env) Cells(site *conjugacy.Site) *stat.Cells { return e.folded[site].Cells }
 func (e *env) Design(site *conjugacy.Site) []dd.Float { return e.folded[site].Design }
+func (e *env) Context() context.Context               { return e.ctx }
 
 func (e *env) bind(n *expr.Node) (eval.Leaf, bool) {
 	if n.Op == expr.Ref {
@@ -82,46 +85,6 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 			columns[places[k]] = column
 		}
 		return columns
-	}
-}
-
-func (e *env) Events(site *conjugacy.Site, formula *expr.Node, rank int) func(expr.Values) []float64 {
-	cells, side := e.Cells(site), int(site.Event.Value)
-	count, size := 1, side
-	if rank == 2 {
-		size *= side
-	}
-	if formula.Has(expr.Cells) {
-		count = cells.Len
-	}
-	in := eval.Inputs{Rows: count * size}
-	addColumn := func(value func(row int) float64) eval.Leaf {
-		column := make([]float64, in.Rows)
-		for row := range column {
-			column[row] = value(row)
-		}
-		in.Columns = append(in.Columns, column)
-		return eval.Leaf{Column: len(in.Columns) - 1}
-	}
-	program := eval.Compile([]*expr.Node{formula}, func(n *expr.Node) (eval.Leaf, bool) {
-		switch {
-		case n.Op == expr.Cell:
-			return addColumn(func(row int) float64 { return cells.Columns[n.Slot][row/size] }), true
-		case n.Op == expr.Index && n.Slot == expr.EventRow:
-			return addColumn(func(row int) float64 { return float64(row%size/(size/side) + 1) }), true
-		case n.Op == expr.Index:
-			return addColumn(func(row int) float64 { return float64(row%side + 1) }), true
-		}
-		return e.bind(n)
-	})
-	return func(values expr.Values) []float64 {
-		in := in
-		in.Unknowns = values
-		column := program.All(in)[0]
-		if len(column) == 1 {
-			return slices.Repeat(column, size)
-		}
-		return column
 	}
 }
 

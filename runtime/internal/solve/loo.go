@@ -75,7 +75,7 @@ func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Sit
 	base := c.node(floats.MaxIdx(c.grid.Weights)).leaveOut(site)
 	// One of a few rows can be all that rules a peak out, however deep it lies, and refitting them costs little.
 	const fewRows = 30
-	if base == nil || len(c.form.Scans()) > 0 && len(base) <= fewRows {
+	if base == nil || len(c.form.Scans()) > 0 && len(base) <= fewRows && len(base) == c.env.Cells(site).Len {
 		return nil, nil
 	}
 	const fringe = 1e-6 // the weight of a node in the grid's tails
@@ -135,7 +135,7 @@ func eachScore(
 
 // evidenceWithout solves the node again, without a run of one site's cells.
 func (c *integrand) evidenceWithout(ctx context.Context, site *conjugacy.Site, first, cells int) float64 {
-	e := &env{store: c.env.store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only}
+	e := &env{store: c.env.store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only, ctx: c.env.ctx}
 	for _, other := range c.Sites {
 		e.folded[other] = c.env.folded[other]
 	}

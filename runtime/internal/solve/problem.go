@@ -10,11 +10,8 @@ import (
 	"context"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -38,7 +35,7 @@ type Problem struct {
 func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
 	p := &Problem{
 		Store: store, Folded: folded, ctx: ctx,
-		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2},
+		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2, ctx: ctx},
 		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
 	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Exact: exact, Scalars: func(v *expr.Variable) int {
@@ -85,23 +82,6 @@ func (p *Problem) Sites() []*conjugacy.Site {
 		p.checkVectors(site)
 	}
 	return sites
-}
-
-// checkVectors refuses a missing value in an argument that is a vector or a matrix.
-func (p *Problem) checkVectors(site *conjugacy.Site) {
-	for k, arg := range site.Args {
-		for _, read := range expr.Find(expr.Read, arg) {
-			rank := 1
-			if read.Uses(1 << expr.EventColumn) {
-				rank = 2
-			}
-			if site.Event != nil && read.Uses(expr.EventIndexes) && !read.Has(expr.Unknowns) && floats.HasNaN(p.env.Events(site, read, rank)(nil)) {
-				written := site.Factor.Written[k]
-				fault.Raise(p.Store.Model.Source.Errorf(written.Expr.Where(), "the %s of %s has a missing value", written.Name, site.Factor.Family.Name).
-					WithHint("A vector that is drawn as a whole needs all its predictors. Remove that row from the data."))
-			}
-		}
-	}
 }
 
 // Env returns the statistics of the model's sites.

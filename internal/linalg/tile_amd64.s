@@ -1,13 +1,10 @@
 //go:build !purego
 
-#include "go_asm.h"
 #include "textflag.h"
 
-#define COLUMN(i) (i*8*const_columnStride)
-
-// MULTIPLY adds the products of column i of a with the three columns of b.
-#define MULTIPLY(i, s0, s1, s2) \
-	VMOVUPD     COLUMN(i)(SI), Y15 \
+// MULTIPLY adds the products of one vector of a with the three vectors of b.
+#define MULTIPLY(vector, s0, s1, s2) \
+	VMOVUPD     vector, Y15        \
 	VFMADD231PD Y15, Y12, s0       \
 	VFMADD231PD Y15, Y13, s1       \
 	VFMADD231PD Y15, Y14, s2
@@ -21,22 +18,25 @@
 	VADDPD     s1, s3, s0         \
 	VMOVUPD    s0, (j*32)(DX)
 
-// func tileAVX2(a, b *float64, rows int, sums *[3][4]float64)
-TEXT ·tileAVX2(SB), NOSPLIT, $0-32
+// func tileAVX2(a, b *float64, stride, length int, sums *[3][4]float64)
+TEXT ·tileAVX2(SB), NOSPLIT, $0-40
 	MOVQ a+0(FP), SI
 	MOVQ b+8(FP), DI
-	MOVQ rows+16(FP), CX
-	MOVQ sums+24(FP), DX
+	MOVQ stride+16(FP), R8
+	MOVQ length+24(FP), CX
+	MOVQ sums+32(FP), DX
+	SHLQ $3, R8
+	LEAQ (R8)(R8*2), R9
 	VZEROALL
 
 loop:
-	VMOVUPD COLUMN(0)(DI), Y12
-	VMOVUPD COLUMN(1)(DI), Y13
-	VMOVUPD COLUMN(2)(DI), Y14
-	MULTIPLY(0, Y0, Y4, Y8)
-	MULTIPLY(1, Y1, Y5, Y9)
-	MULTIPLY(2, Y2, Y6, Y10)
-	MULTIPLY(3, Y3, Y7, Y11)
+	VMOVUPD (DI), Y12
+	VMOVUPD (DI)(R8*1), Y13
+	VMOVUPD (DI)(R8*2), Y14
+	MULTIPLY(0(SI), Y0, Y4, Y8)
+	MULTIPLY(0(SI)(R8*1), Y1, Y5, Y9)
+	MULTIPLY(0(SI)(R8*2), Y2, Y6, Y10)
+	MULTIPLY(0(SI)(R9*1), Y3, Y7, Y11)
 	ADDQ    $32, SI
 	ADDQ    $32, DI
 	SUBQ    $4, CX
