@@ -84,6 +84,9 @@ func (c *compiler) settleCensoring(f *Factor) {
 	}
 }
 
+// CensorsOnlyAbove reports whether Censored is just 0 or 1, and the density that of a value or of lying above it.
+func (f *Factor) CensorsOnlyAbove() bool { return !f.anySide }
+
 // showsBelow reports whether codes of censoring are seen to hold −1, without reading a row.
 func showsBelow(codes *expr.Node) bool {
 	if codes.Op == expr.Read && codes.Data.Numbers != nil {

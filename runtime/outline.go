@@ -140,7 +140,7 @@ func planNodes(nodes ...conjugacy.Node) (described []PlanNode) {
 func (s *Step) add(node PlanNode) {
 	if node.Holds {
 		s.Held = append(s.Held, node.Unknowns...)
-	} else if node.Title != "" {
+	} else if node.Title != "" && len(node.Below) == 0 {
 		s.Rules = append(s.Rules, RuleUse{Pattern: node.Title, Unknowns: node.Unknowns})
 	}
 	for _, child := range node.Below {

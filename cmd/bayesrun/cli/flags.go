@@ -85,17 +85,22 @@ type modelFlags struct {
 	strict    bool
 }
 
-func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
+func (f *modelFlags) addDataFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
-	f.options.Level = 0.95
-	flags.VarP(repeatable{&f.lines}, "eval", "e", "take `TEXT` as the model, in place of a file (repeatable, for more lines)")
 	flags.Var(repeatable{&f.data}, "data", "read data from `FILE` or a folder, in place of the model's data statements; - is standard input (repeatable)")
-	flags.Var(repeatable{&f.summaries}, "summary", "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
-	flags.BoolVar(&f.options.Again, "again", false, "let rows that a summary already has count once more")
 	flags.StringVar(&f.options.Read.Encoding, "encoding", "", "`NAME` of the data's encoding, such as shift_jis or windows-1252 (default UTF-8)")
 	flags.StringVar(&f.options.Read.Sheet, "sheet", "", "`NAME` of the workbook's sheet to read")
 	flags.Var(repeatable{&f.options.Read.Missing}, "missing", "read `TEXT` as a missing value, in place of NA and the like (repeatable)")
+}
+
+func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
+	f.addDataFlags(command)
+	flags := command.Flags()
+	f.options.Level = 0.95
+	flags.VarP(repeatable{&f.lines}, "eval", "e", "take `TEXT` as the model, in place of a file (repeatable, for more lines)")
+	flags.Var(repeatable{&f.summaries}, "summary", "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
+	flags.BoolVar(&f.options.Again, "again", false, "let rows that a summary already has count once more")
 	flags.Var(parsedFlag{parse: f.parseSet}, "set", "override a value, as `name=value` (repeatable)")
 	flags.Var(parsedFlag{parse: f.parseSweep}, "sweep", "give one result for each value in `name=1,10,100`")
 	flags.Var(parsedFlag{parse: f.parseShow}, "show", "report just the names `a,b`")

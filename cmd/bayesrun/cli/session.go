@@ -48,13 +48,7 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 			}
 			defer unlock()
 		}
-		s.progress = newProgress(r.Stderr, "working on "+describeModels(args))
-		defer s.close()
-		return r.writeTo(s.output.path, func(out *output) error {
-			s.out, out.progress = out, s.progress
-			if err := s.open(args); err != nil {
-				return err
-			}
+		return s.run(s.output.path, "working on "+describeModels(args), args, func() error {
 			if err := work(ctx, s); err != nil || !s.strict || s.warned == 0 {
 				return err
 			}
@@ -62,6 +56,19 @@ func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, wo
 		})
 	})
 	return command
+}
+
+// run opens the output, some models and the data, for as long as work lasts. doing is for the line of progress.
+func (s *session) run(outputPath, doing string, models []string, work func() error) error {
+	s.progress = newProgress(s.Stderr, doing)
+	defer s.close()
+	return s.writeTo(outputPath, func(out *output) error {
+		s.out, out.progress = out, s.progress
+		if err := s.open(models); err != nil {
+			return err
+		}
+		return work()
+	})
 }
 
 func describeModels(args []string) string {

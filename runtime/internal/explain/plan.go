@@ -33,18 +33,30 @@ func averagingOf(node conjugacy.Node) averaging {
 		onGrid.name, onGrid.note = "quadrature for each element",
 			"The elements have nothing in common, so each has a grid of its own."
 		return onGrid
+	case *conjugacy.Weighted:
+		return averaging{
+			name: "importance sampling", direct: "at each of many points",
+			note: "A grid over so many numbers would be too large. " +
+				"So the points are drawn from a distribution that is " +
+				"fitted to the posterior, and each is weighted by the ratio of the two densities.",
+			result: "A weighted sum over %s gives the posterior. They come in independent batches, " +
+				"whose spread gives the standard errors.",
+		}
 	}
 	return averaging{name: node.Method().String(), direct: "at each of many points",
 		result: "A weighted sum over %s gives the posterior."}
 }
 
-// Title names what a node of a plan does, or is empty for one that only multiplies its parts.
+// Title names what a node of a plan does.
 func Title(node conjugacy.Node) string {
 	if piece, ok := node.(*conjugacy.Piece); ok {
 		return piece.Match.Pattern()
 	}
+	if _, ok := node.(*conjugacy.Latent); ok {
+		return "Normal stand-ins"
+	}
 	if conjugacy.IntegralOf(node) == nil {
-		return ""
+		return node.Method().String()
 	}
 	return averagingOf(node).name
 }
@@ -76,6 +88,10 @@ func (e *explanation) writeBranches(branches []branch, what string) {
 		return len(e.withoutPredictives(b.Covers().Vars)) == 0
 	})
 	explainFirst(e, branches, what, func(b branch) {
+		if weighted, ok := b.Node.(*conjugacy.Weighted); ok && weighted.Latent != nil {
+			e.writeLatent(b, weighted)
+			return
+		}
 		var typical *solve.Conditional
 		if b.solved != nil {
 			typical = b.solved.Typical()
@@ -133,7 +149,7 @@ func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
 		below = append(below, child)
 	}
 	if len(free) > 0 && typical != nil {
-		s.Say("One such closed form is worked out next, at the posterior median: {}.",
+		s.Say("One such closed form is worked out next, near the middle of the posterior: {}.",
 			e.heldValues(c.Held, typical.Held))
 	}
 	if e.writeBranches(below, "unknown"); b.solved == nil {
@@ -144,9 +160,14 @@ func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
 	} else {
 		s.Step("Result")
 	}
-	s.Say(fmt.Sprintf(wording.result, lang.Count(b.solved.Points(), "point")))
+	e.writeAveraged(s, b, slices.Concat(c.Held, free))
+}
+
+// writeAveraged gives the marginals that the points of a node gave.
+func (e *explanation) writeAveraged(s *derivation.Section, b branch, unknowns []*expr.Variable) {
+	s.Say(fmt.Sprintf(averagingOf(b.Node).result, lang.Count(b.solved.Points(), "point")))
 	env := e.Fit.Solution.Env()
-	count, at := enumerate(env, slices.Concat(c.Held, free))
+	count, at := enumerate(env, unknowns)
 	s.Tabulate(derivation.Headings("unknown", "mean", "sd", "median"), count, func(k int) []*formula {
 		v, element := at(k)
 		marginal := b.solved.Marginals(v, []int32{int32(element)}).At(0)

@@ -194,7 +194,7 @@ func (s *written) Formula(text string) *expr.Node {
 // LogDensity returns that of one row, without any truncation. It is nil where the family has no formula.
 func (s *written) LogDensity() *expr.Node {
 	family := s.Factor.Family
-	if family.LogDensity == "" || s.Censored != nil && family.LogSurvival == "" {
+	if family.LogDensity == "" || s.Censored != nil && (family.LogSurvival == "" || !s.Factor.CensorsOnlyAbove()) {
 		return nil
 	}
 	density := s.Formula(family.LogDensity)

@@ -105,6 +105,19 @@ func TestDirichletAddsCounts(t *testing.T) {
 	wantPhrases(t, document, "p[a] 0.5 1 1.5 0.375", "p[b] 0.5 2 2.5 0.625", "= 3/(1 + 3) = 0.75")
 }
 
+func TestImportanceSampling(t *testing.T) {
+	const model = "b[k] ~ Normal(0, 1); y[i] ~ Bernoulli(inv_logit(b[g[i]] + a*x[i])); a ~ Normal(0, 1)"
+	wantPhrases(t, derive(t, model, csv(t, "g,x,y\n")), "importance sampling", "gets a stand-in", "weight = p(")
+}
+
+// The formula for right censoring would be wrong for a value that lies below.
+func TestLeftCensoringIsNotShownAsRight(t *testing.T) {
+	text := Text(derive(t, "y = [3, 9]; c = [0, -1]; r ~ Gamma(2, 1); y ~ Exponential(r, censored=c)", runtime.Options{}))
+	if strings.Contains(text, "c[i]") {
+		t.Error(text)
+	}
+}
+
 func TestUsersPairNeedsNoCode(t *testing.T) {
 	family := &dist.Family{
 		Name:       "LogGamma",
