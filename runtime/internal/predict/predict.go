@@ -9,8 +9,10 @@ package predict
 
 import (
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
@@ -79,8 +81,12 @@ func (p *Fit) newPredictor(f compiler.Factor, ahead forecast) *predictor {
 	}
 	k := fold.NewKeyer(p.Store)
 	targets := p.targetsOf(&f, k)
+	rows := f
+	if f.Family == nil && f.Args[0].Op != expr.Ref { // as for a statement, a lag past the data then leaves its row out
+		rows.Family = dist.Lookup("Normal")
+	}
 	return &predictor{factor: &f, targets: targets, forecast: ahead,
-		sieve: p.Store.NewSieve(&f, k.Keys).ForPredictors()}
+		sieve: p.Store.NewSieve(&rows, k.Keys).ForPredictors()}
 }
 
 func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {

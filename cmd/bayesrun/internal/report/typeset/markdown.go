@@ -89,7 +89,9 @@ func markdownTable(table derivation.Table) string {
 	}
 	rows, rule := spelled(table, markdownInline), make([]string, len(table.Rows[0]))
 	for k := range rule {
-		rule[k] = map[bool]string{true: "--:", false: "---"}[isNumeric(table, k)]
+		if rule[k] = "---"; isNumeric(table, k) {
+			rule[k] = "--:"
+		}
 	}
 	if len(table.Header) == 0 {
 		rows = slices.Insert(rows, 0, make([]string, len(rule)))
