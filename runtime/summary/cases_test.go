@@ -54,6 +54,13 @@ func scenarios() []scenario {
 		{name: "rivals on overlapping rows", model: "a, b ~ Normal(0, 9); y ~ Normal(a, 1) where k <= 2; y ~ Normal(b, 1) where k >= 2"},
 		{name: "a statement for each range", model: "m ~ Normal(0, 9); y ~ Normal(m, 1) where k <= 2; y ~ Normal(m, 4) where k > 2"},
 		{name: "labels from timestamps", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[day]) where day != "2024-03-02"`},
+		{name: "days since a date", model: `y ~ Normal(a + b*(day - "2024-03-01") + c*(written - day), s2) where written < "2100-03-01"`},
+		{name: "parts of dates", model: "p[j, k] ~ Beta(1, 1); ok ~ Bernoulli(p[year(written), month(written)]) where weekday(day) < 7"},
+		{name: "weekdays as positions", model: "p[j] ~ Beta(1, 1) for j in 1:7; ok ~ Bernoulli(p[weekday(written)])"},
+		{name: "weights by age", model: `r ~ Gamma(1, 1); hits ~ Poisson(r, weight=0.9^("2024-03-11" - day))`},
+		{name: "dates in the model", model: `start = ["2024-01-01", "2024-03-02", "2023-01-01", "2024-03-05"]; ` +
+			"y ~ Normal(a + b*(day - start[k]), s2)"},
+		{name: "a fixed row", model: scale + `a[j, l] ~ Normal(0, s2); a[j, 1] = 0; a["north", l] = 0; y ~ Normal(a[g, k], s2)`},
 		{name: "labels from floats", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[code]) where code != "12345678"`},
 		{name: "labels spelt in several ways", model: `p[j] ~ Beta(1, 1); ok ~ Bernoulli(p[spelt])`},
 		{name: "comparisons with such labels", model: `y ~ Normal(a + b*(spelt == "Huệ") + c*(spelt == "3") + d*(spelt == "100000"), s2) where spelt != "x"`},
@@ -72,6 +79,7 @@ func columns() []column {
 		{"x", "double"}, {"z", "double"}, {"y", "double"}, {"g", "text"}, {"k", "int"}, {"n", "int"}, {"hits", "int"}, {"big", "int"},
 		{"ok", "boolean"}, {"wait", "double"}, {"hours", "double"}, {`net "price"`, "decimal(9,2)"}, {"typed", "text"}, {"unused", "text"},
 		{"day", "timestamp"}, {"code", "double"}, {"spelt", "text"}, {"single", "real"}, {"age", "int"}, {"junk", "text"}, {"huge", "double"},
+		{"written", "text"},
 	}
 	for k := range manyPredictors {
 		all = append(all, column{"w" + strconv.Itoa(k+1), "double"})
@@ -89,6 +97,7 @@ func awkwardCells(rng *rand.Rand) []string {
 		pick("7", "10000000", "12345678", "1000000000000000", "-20"),
 		pick("x", "\tx", "x\u00a0", "\u200bx\u3000", "Huệ", "Hue\u0323\u0302", "Hu\u00ea\u0323", "3", "3.00", "30", "1e+05", "100000", "-0", "0"),
 		pick("0.05", "0.1", "0.2"), pick("0", "1", "2", "5", "600", "744", "1074", "2000"), pick("1", "3d", "0x10", "1_000"), "1e17",
+		pick("2024-02-29", "2023-12-31T23:59:59Z", "1969-12-31 18:00", "2100-02-28", "2100-03-01", "2000-02-29", "NA"),
 	}
 	for range manyPredictors {
 		cells = append(cells, strconv.Itoa(rng.IntN(100)))

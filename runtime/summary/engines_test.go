@@ -171,6 +171,8 @@ func TestWhatSQLCannotDoIsRefused(t *testing.T) {
 		_, err := rows.trySQL(t, model, "postgres")
 		requireError(t, err, "model.bayes:1:", cause)
 	}
-	_, err := onFiles(writeFile(t, "lists.json", `{"y": [1, 2]}`)).trySQL(t, "y ~ Normal(m, s2)", "duckdb")
+	_, err := onFiles(writeFile(t, "laps.csv", "lap\n0:01:30\n")).trySQL(t, "lap ~ Normal(m, s2)", "duckdb")
+	requireError(t, err, "model.bayes:1:", "durations")
+	_, err = onFiles(writeFile(t, "lists.json", `{"y": [1, 2]}`)).trySQL(t, "y ~ Normal(m, s2)", "duckdb")
 	requireError(t, err, "sample")
 }

@@ -196,7 +196,11 @@ func (t *translator) read(n *expr.Node, asLabel bool) term {
 	case d.Table != nil && n.Args[0].Op == expr.Index && asLabel:
 		return t.labelColumn(d)
 	case d.Table != nil && n.Args[0].Op == expr.Index:
-		return t.numberColumn(d.Name)
+		return t.valueColumn(d)
+	}
+	if d.IsText && !asLabel { // dates, which are constants by their counts of days
+		counted := *d
+		d, counted.IsText = &counted, false
 	}
 	values, shape := t.layout.Store.Texts(d)
 	options := make([]term, len(values))

@@ -1,7 +1,6 @@
 package sql
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -18,6 +17,9 @@ import (
 func (t *translator) labelColumn(d *expr.Data) term {
 	if label, done := t.labels[d]; done {
 		return label
+	}
+	if d.Of != nil {
+		return t.partLabel(d)
 	}
 	column := t.identifier(d.Name)
 	text := t.composed(t.labelText(d))
@@ -56,9 +58,7 @@ func (t *translator) labelText(d *expr.Data) term {
 		return text
 	}
 	// As in a Parquet file: in UTC, without trailing zeros, and without the time if it is midnight.
-	text := t.fromTable("CASE WHEN %s THEN %s WHEN %s THEN %s ELSE %s END",
-		t.hasType(column, t.zonedTypes), fmt.Sprintf(t.inUTC, column),
-		t.hasType(column, t.momentTypes), fmt.Sprintf(t.inISO, column), t.unpadded(column))
+	text := t.momentText(column)
 	text = t.fill("CASE WHEN {b} AND {a} LIKE '%.%' THEN trim(TRAILING '.' FROM trim(TRAILING '0' FROM {a})) ELSE {a} END",
 		text, isMoment)
 	return t.named(t.fill("CASE WHEN {b} AND {a} LIKE '% 00:00:00' THEN substr({a}, 1, 10) ELSE {a} END", text, isMoment))
