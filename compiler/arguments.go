@@ -141,7 +141,7 @@ func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments
 			fault.Raise(c.errorf(arg.Value, "the spread of %s must be named, since other tools differ on what it means", family.Name).
 				WithHint("Write %s.", offerSpellings(param, arg.Value)))
 		}
-		if family.Kind == dist.KindNormal && position == 1 {
+		if family.IsNormal() && position == 1 {
 			c.refuseSpreadSlip(arg.Value)
 		}
 		bound.params[position] = Argument{Name: param.Name, Expr: arg.Value}

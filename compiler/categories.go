@@ -4,17 +4,16 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // lowerCategories writes the log density of the families with a vector of probabilities.
 // Those of a vector are written per element, each with its share of the normalising constant.
 func (l *drawLowering) lowerCategories() {
 	f, one := l.factor, l.graph.Const(1)
-	switch kind := f.Family.Kind; {
+	switch {
 	case f.Family.Ordered:
 		l.lowerOrdered()
-	case kind == dist.KindCategorical:
+	case f.Family.DrawsCategory():
 		category := f.Subject
 		if f.Observed() {
 			category = l.lookup(l.event, f.Subject, subscriptPlace{l.draw.target.Where(), f.Written[0].Expr})
@@ -24,7 +23,7 @@ func (l *drawLowering) lowerCategories() {
 		f.LogDensity = atEvent(f.Args[0], category).Map(expr.Log)
 		f.Subject = category
 		l.requireUnitSum(f.Args[0], f.Written[0])
-	case kind == dist.KindMultinomial:
+	case f.Family.DrawsByCategory() && f.Family.Discrete:
 		if !f.Observed() {
 			fault.Raise(l.errorf(l.draw.target, "%s has no value, and a Multinomial takes its number of trials from its counts", f.Target).
 				WithHint("For the predictive of one trial, use Categorical."))
@@ -34,7 +33,7 @@ func (l *drawLowering) lowerCategories() {
 		f.LogDensity = l.formula("xlogy(x, p) - lgamma(x + 1) + constant",
 			map[string]*expr.Node{"x": f.Subject, "p": f.Args[0], "constant": constant})
 		l.requireUnitSum(f.Args[0], f.Written[0])
-	case kind == dist.KindDirichlet:
+	case f.Family.DrawsShares():
 		// Σₖ (αₖ - 1)·log(xₖ) - log Γ(αₖ), and log Γ(Σα)
 		constant := l.eventSum(f.Args[0]).Map(expr.LogGamma).Over(l.size(l.event))
 		f.LogDensity = l.formula("xlogy(alpha - 1, x) - lgamma(alpha) + constant",
@@ -77,7 +76,7 @@ func (l *drawLowering) requireUnitSum(p *expr.Node, written Argument) {
 
 func (c *compiler) isDirichlet(v *expr.Variable) bool {
 	draws := c.symbols[v.Name].draws
-	return len(draws) > 0 && c.family(draws[0].Dist).Kind == dist.KindDirichlet
+	return len(draws) > 0 && c.family(draws[0].Dist).DrawsShares()
 }
 
 // categoryAxis returns the axis that a formula is a position on, if it is a draw from a Categorical.

@@ -56,7 +56,7 @@ func (c *compiler) checkWeight(f *Factor) {
 			WithHint("It can weigh rows of vectors that have at most %d elements.", MostFoldedEvent))
 	}
 	for _, v := range expr.Variables(f.Args...) {
-		if c.family(c.symbols[v.Name].draws[0].Dist).Kind == dist.KindGPrior {
+		if c.family(c.symbols[v.Name].draws[0].Dist).Designed {
 			fault.Raise(c.errorf(f.Span, "these rows have weights, which the GPrior of %s would leave out of its XᵀX", v.Name).
 				WithHint("Give %s Normal priors, or an MvNormal with the covariance that you mean.", v.Name))
 		}
@@ -69,9 +69,11 @@ func (f *Factor) restate() {
 	g := f.Subject.Graph()
 	isShare := func(arg *expr.Node) bool {
 		complement := g.Const(1).Minus(arg)
-		return arg.Op == expr.Div && !arg.Known() && expr.Accurate(complement) != complement
+		accurate := expr.Accurate(complement)
+		return !arg.Known() && accurate != complement && accurate.Op != expr.Ref
 	}
-	if len(f.Family.Forms) == 0 || !slices.ContainsFunc(f.Args, isShare) {
+	probability := slices.IndexFunc(f.Family.Params, func(param dist.Param) bool { return param.Domain == dist.Probability })
+	if len(f.Family.Forms) == 0 || probability < 0 || !isShare(f.Args[probability]) {
 		return
 	}
 	form, names := f.Family.Forms[0], f.FormulaNames()

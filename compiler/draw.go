@@ -9,20 +9,9 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// eventRank is 0 for a family of numbers, 1 for one of vectors and 2 for one of matrices.
-func eventRank(family *dist.Family) int {
-	switch family.Kind {
-	case dist.KindMultinomial, dist.KindDirichlet, dist.KindMvNormal, dist.KindGPrior:
-		return 1
-	case dist.KindWishart, dist.KindInvWishart:
-		return 2
-	}
-	return 0
-}
-
 // priorOnly reports whether a family cannot be observed.
 func priorOnly(family *dist.Family) bool {
-	return family.Improper || family.Kind == dist.KindGPrior || eventRank(family) == 2
+	return family.Improper || family.Designed || family.Rank == 2
 }
 
 // drawLowering is the state of lowering one ~ statement. The statement's rows are its named indexes
@@ -111,7 +100,7 @@ func (l *drawLowering) rankOf(argument int) int {
 
 func (l *drawLowering) lowerSubject(batchRank int) {
 	d, f := l.draw, l.factor
-	rank := eventRank(f.Family)
+	rank := f.Family.Rank
 	var subject value
 	if d.unknown == nil {
 		subject = l.observedSubject()
@@ -175,11 +164,11 @@ func (l *drawLowering) overEvent(v value, rank int, at lang.Expr) *expr.Node {
 
 func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 	f, rank := l.factor, l.rankOf(k)
-	if f.Family.Kind == dist.KindGPrior && k == 0 {
+	if f.Family.Designed && k == 0 {
 		l.placeDesign(arg, v)
 		return
 	}
-	repeated := len(v.shape) == 0 && rank == 1 && (f.Family.Kind == dist.KindDirichlet || f.Family.Kind == dist.KindMvNormal)
+	repeated := len(v.shape) == 0 && rank == 1 && (f.Family.DrawsShares() || f.Family.IsMvNormal())
 	if repeated {
 		rank = 0
 	}
@@ -280,7 +269,7 @@ func (l *drawLowering) excludeFixedElements() {
 		return
 	}
 	for _, definition := range l.draw.unknown.definitions {
-		if eventRank(f.Family) > 0 {
+		if f.Family.Rank > 0 {
 			fault.Raise(l.errorf(definition, "an element of %s cannot be fixed, since %s draws them together", f.Var.Name, f.Family.Name).
 				WithHint("Draw a shorter vector, and define another name from it."))
 		}
@@ -311,11 +300,11 @@ func (l *drawLowering) bindRows() {
 		rename[k] = l.graph.Index(len(f.Domain))
 		f.Domain = append(f.Domain, l.wholeAxis(dim))
 	}
-	switch kind := f.Family.Kind; {
-	case kind == dist.KindDirichlet || kind == dist.KindMultinomial:
+	switch {
+	case f.Family.DrawsByCategory():
 		rename[expr.EventRow] = l.graph.Index(len(f.Domain))
 		f.Domain = append(f.Domain, l.wholeAxis(l.event))
-	case eventRank(f.Family) > 0:
+	case f.Family.Rank > 0:
 		f.Event = l.size(l.event)
 	}
 	l.requireRank(f.Span, len(f.Domain))
@@ -344,7 +333,7 @@ func (l *drawLowering) checkSample() {
 		return
 	}
 	byRow := func(n *expr.Node) bool { return n != nil && n.Uses(expr.RowIndexes) }
-	if f.Family.Kind != dist.KindNormal || !f.Plain() || f.Weight != nil || f.Where != nil || len(l.draw.For) > 0 || slices.ContainsFunc(f.Args, byRow) {
+	if !f.Family.IsNormal() || !f.Plain() || f.Weight != nil || f.Where != nil || len(l.draw.For) > 0 || slices.ContainsFunc(f.Args, byRow) {
 		fault.Raise(l.errorf(l.draw, "%s is known only by its summary, which is enough only for a Normal with one mean and variance", f.Target).
 			WithHint("Give its values, or simplify the statement."))
 	}

@@ -19,7 +19,7 @@ import (
 // density must integrate to 1, and its formulas must agree with its New, at several values of the parameters.
 func PrepareFamily(family *dist.Family) error {
 	return family.Prepare(func() error {
-		if family.Improper || family.Kind != dist.Scalar || family.LogDensity == "" {
+		if family.Improper || family.Rank > 0 || family.OverCategories || family.LogDensity == "" {
 			return nil
 		}
 		formulas, err := compileFamily(family)
@@ -44,6 +44,7 @@ type familyFormulas struct {
 	*dist.Family
 	density, slope, size, survival function
 	lower, upper                   function
+	mean, variance, normal         function
 	conditions                     []function
 
 	// recent holds some members, since rows often share their parameters and each member makes its own tables.
@@ -77,7 +78,9 @@ func compileFamily(family *dist.Family) (*familyFormulas, error) {
 	f := &familyFormulas{
 		Family: family, seed: maphash.MakeSeed(),
 		density: eval.Function(density), slope: eval.Function(expr.Derivative(density, g.Cell(0))),
-		size:     eval.Function(sizeOfTerms(density)),
+		size: eval.Function(sizeOfTerms(density)),
+		mean: eval.Function(parse(family.Mean, 0)), variance: eval.Function(parse(family.Variance, 0)),
+		normal:   eval.Function(parse(family.NormalIn, 0)),
 		survival: eval.Function(parse(family.LogSurvival, math.NaN())),
 		lower:    eval.Function(parse(family.Lower, math.Inf(-1))), upper: eval.Function(parse(family.Upper, math.Inf(1))),
 	}
@@ -229,6 +232,9 @@ func (f *familyFormulas) verifyTotal(name string, params []float64) error {
 }
 
 func (f *familyFormulas) verifyMember(name string, params []float64, member dist.Dist) error {
+	if err := f.verifyTraits(name, params, member); err != nil {
+		return err
+	}
 	for _, p := range []float64{0.1, 0.5, 0.9} {
 		x := member.Quantile(p)
 		if got, want := member.LogProb(x), f.density(params)(x); !(math.Abs(got-want) <= agreement*(1+math.Abs(want))) {
@@ -236,6 +242,26 @@ func (f *familyFormulas) verifyMember(name string, params []float64, member dist
 		}
 		if got, want := dist.LogSurvival(member, x), f.survival(params)(x); math.Abs(got-want) > agreement*(1+math.Abs(want)) {
 			return fmt.Errorf("the LogSurvival of %s disagrees with its density: at %.4g it gives %.8g for %.8g", name, x, want, got)
+		}
+	}
+	return nil
+}
+
+// verifyTraits holds the optional formulas of a family against one member.
+func (f *familyFormulas) verifyTraits(name string, params []float64, member dist.Dist) error {
+	differs := func(claimed, actual float64) bool {
+		return !(math.Abs(claimed-actual) <= agreement*(1+math.Abs(claimed)))
+	}
+	if f.Mean != "" && differs(f.mean(params)(0), member.Mean()) {
+		return fmt.Errorf("the Mean of %s disagrees with its density", name)
+	}
+	if f.Variance != "" && differs(f.variance(params)(0), member.Variance()) {
+		return fmt.Errorf("the Variance of %s disagrees with its density", name)
+	}
+	for _, p := range []float64{0.01, 0.5, 0.9} {
+		if f.NormalIn != "" && (!f.IsNormal() && !f.IsLogNormal() || len(params) != 2 ||
+			differs(f.normal(params)(member.Quantile(p)), dist.Normal{Mu: params[0], Var: params[1]}.Quantile(p))) {
+			return fmt.Errorf("the NormalIn of %s disagrees with its density", name)
 		}
 	}
 	return nil

@@ -146,7 +146,7 @@ func (c *compiler) shapeVariable(s *symbol, rank int) value {
 	v := s.variable
 	rank = max(rank, c.uses.rank[s.name])
 	for _, d := range s.draws {
-		rank = max(rank, len(d.subscripts)+eventRank(c.family(d.Dist)))
+		rank = max(rank, len(d.subscripts)+c.family(d.Dist).Rank)
 	}
 	c.requireRank(s.span, rank)
 	for range rank {

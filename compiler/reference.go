@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // writesNoPriors reports whether the model's only ~ statements are Normal observations and predictives.
@@ -16,7 +15,7 @@ func (c *compiler) writesNoPriors() bool {
 	observed := false
 	for _, d := range c.draws {
 		family := c.findFamily(d.Dist.Func.Name)
-		if family == nil || family.Kind != dist.KindNormal && family.Kind != dist.KindLogNormal {
+		if family == nil || !family.IsNormal() && !family.IsLogNormal() {
 			return false
 		}
 		observed = observed || d.unknown == nil

@@ -18,7 +18,7 @@ func (c *compiler) supportEnds(f *Factor) (lower, upper *expr.Node) {
 	if f.Family.Upper != "" {
 		upper = c.formula(f.Family.Upper, f.FormulaNames())
 	}
-	if f.Family.Kind == dist.KindCategorical {
+	if f.Family.DrawsCategory() {
 		upper = f.CategoryCount
 	}
 	return lower, upper

@@ -28,7 +28,7 @@ func (dirichletRule) Info() Info {
 }
 
 func (dirichletRule) Match(part *Part) (Match, *Mismatch) {
-	if len(part.Vars) != 1 || part.Declared(part.Vars[0]).Kind != dist.KindDirichlet {
+	if len(part.Vars) != 1 || !part.Declared(part.Vars[0]).DrawsShares() {
 		return nil, nil
 	}
 	logsOnly := Beta()
@@ -135,11 +135,14 @@ func (p *dirichletPosterior) Draw(rng *rand.Rand, into expr.Values) {
 func (p *dirichletPosterior) LeaveOut(site *Site) []float64 {
 	at := slices.IndexFunc(p.bound.sites, func(s boundKernelSite) bool { return s.Site == site })
 	bound, columns := p.bound.sites[at], p.totals.bySite[at]
-	kind := site.Factor.Family.Kind
-	if len(bound.adds) != 1 || kind != dist.KindCategorical && kind != dist.KindMultinomial {
+	family := site.Factor.Family
+	if len(bound.adds) != 1 || !family.OverCategories || !family.Discrete || family.Ordered {
 		return nil
 	}
-	perRow := map[dist.Kind]int{dist.KindCategorical: 1, dist.KindMultinomial: p.width}[kind]
+	perRow := 1
+	if family.DrawsByCategory() {
+		perRow = p.width
+	}
 	scores := make([]float64, bound.cells/perRow)
 	for row := range scores {
 		count, element := 0.0, 0

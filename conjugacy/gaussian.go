@@ -6,7 +6,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // gaussianRule covers unknowns that are jointly Normal: each statement's mean is affine in them. They
@@ -67,8 +66,7 @@ type gaussianSite struct {
 }
 
 func isVectorNormal(site *Site) bool {
-	kind := site.Factor.Family.Kind
-	return kind == dist.KindMvNormal || kind == dist.KindGPrior
+	return site.Factor.Family.IsMvNormal() || site.Factor.Family.Designed
 }
 
 func isFlat(site *Site) bool {
@@ -76,7 +74,7 @@ func isFlat(site *Site) bool {
 }
 
 func isGaussianPrior(site *Site) bool {
-	return isFlat(site) || isVectorNormal(site) || site.Normal != nil && site.Factor.Family.Kind == dist.KindNormal
+	return isFlat(site) || isVectorNormal(site) || site.Normal != nil && site.Factor.Family.IsNormal()
 }
 
 // varianceOf returns the variance or matrix of a Normal site, or nil for any other site.

@@ -10,7 +10,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // A process is one long observed vector whose residual is a combination of a few columns X, as in a Gaussian process
@@ -37,7 +36,7 @@ const mostRounding = 1e-3
 
 func (b *gaussianBlock) isProcess() bool {
 	f, refs := b.Factor, b.features[0].Refs
-	return f.Family.Kind == dist.KindMvNormal && f.Observed() && !f.Precision && f.Weight == nil && b.Subject != nil &&
+	return f.Family.IsMvNormal() && f.Observed() && !f.Precision && f.Weight == nil && b.Subject != nil &&
 		len(f.Domain) == 0 && int(b.Event.Value) > max(shortVector, len(refs)) &&
 		!slices.ContainsFunc(refs, func(ref *expr.Node) bool { return ref.Uses(expr.EventIndexes) })
 }

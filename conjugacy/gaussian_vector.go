@@ -10,7 +10,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // vectorRows holds, for each cell of an MvNormal site, its number of rows and, where they were
@@ -142,7 +141,7 @@ type precisionMatrices func(held expr.Values) ([]dd.Float, []float64, error)
 
 func (s *gaussianSystem) bindPrecisions(b *gaussianBlock, presence presence) (precisionMatrices, error) {
 	site, d := b.Site, int(b.Event.Value)
-	if site.Factor.Family.Kind == dist.KindGPrior {
+	if site.Factor.Family.Designed {
 		return s.bindDesign(b)
 	}
 	matrices := s.env.Events(site, b.variance.Scale, 2)

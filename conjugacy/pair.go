@@ -59,7 +59,7 @@ func (p *Pair) takesBounds() bool {
 
 // accepts reports whether an unknown's priors allow just the values that the pair's family does.
 func (p *Pair) accepts(part *Part, v *expr.Variable) bool {
-	if declared := part.Declared(v); v.Discrete != p.Family.Discrete || declared.Kind > dist.KindLogNormal {
+	if declared := part.Declared(v); v.Discrete != p.Family.Discrete || declared.Rank > 0 || declared.OverCategories {
 		return false
 	}
 	if p.Base != "" && len(part.Priors(v)) == 0 {
@@ -69,7 +69,7 @@ func (p *Pair) accepts(part *Part, v *expr.Variable) bool {
 		switch support := site.Factor.Support; {
 		case p.Period > 0:
 			oneTurn := math.Abs(support.Hi-support.Lo-p.Period) < 1e-9
-			if !oneTurn && (site.Factor.Family.Name != p.Family.Name || !site.Factor.Plain()) {
+			if !oneTurn && (site.Factor.Family.Period != p.Period && site.Factor.Family != p.Family || !site.Factor.Plain()) {
 				return false
 			}
 		case p.takesBounds():

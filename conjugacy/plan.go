@@ -50,7 +50,7 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 	predictives := p.Predictives(sites)
 	var notNormal []*expr.Variable
 	for _, site := range predictives {
-		if (site.Normal == nil || site.Factor.Family.Kind != dist.KindNormal) && !isVectorNormal(site) || StartsLate(site.Factor) ||
+		if (site.Normal == nil || !site.Factor.Family.IsNormal()) && !isVectorNormal(site) || StartsLate(site.Factor) ||
 			slices.ContainsFunc(site.Vars, func(v *expr.Variable) bool { return slices.Contains(notNormal, v) }) {
 			notNormal = append(notNormal, site.Factor.Var)
 		}
@@ -121,7 +121,7 @@ func (p *Planner) Predictives(sites []*Site) []*Site {
 	reach(priors[nil])
 	for _, site := range sites {
 		f := site.Factor
-		drawable := f.Family.New != nil || f.Family.Kind == dist.KindCategorical || f.Family.Kind == dist.KindMvNormal
+		drawable := f.Family.New != nil || f.Family.DrawsCategory() || f.Family.IsMvNormal()
 		if !f.Observed() && (len(site.Vars) == 1 || !drawable || len(priors[f.Var]) > 1 || len(f.Var.Fixed) > 0 || slices.Contains(p.Model.Recursive, f.Var)) {
 			reach([]*Site{site})
 		}

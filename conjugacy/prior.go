@@ -27,7 +27,7 @@ func (priorRule) Match(part *Part) (Match, *Mismatch) {
 	for _, site := range part.Sites {
 		family := site.Factor.Family
 		if site.Factor.Var != part.Vars[0] || len(part.FreeIn(site.Factor.Inputs()...)) > 0 ||
-			family.New == nil && family.Kind != dist.KindCategorical {
+			family.New == nil && !family.DrawsCategory() {
 			return nil, nil
 		}
 	}
@@ -53,7 +53,7 @@ func elementBlock(subscripts []*expr.Node, g *expr.Graph) *expr.Node {
 // whose arguments are not valid.
 func Members(env Env, site *Site) func(values expr.Values) func(cell int) dist.Dist {
 	g := site.Subject.Graph()
-	if site.Factor.Family.Kind == dist.KindCategorical {
+	if site.Factor.Family.DrawsCategory() {
 		probabilities, count := env.Events(site, site.Args[0], 1), int(site.Event.Value)
 		return func(values expr.Values) func(int) dist.Dist {
 			p := probabilities(values)

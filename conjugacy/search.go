@@ -7,7 +7,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // MaxHeld is the most scalars that can be held fixed and integrated out.
@@ -60,7 +59,7 @@ func nodeFor(integral Integral, byElement bool) Node {
 func (p *Planner) cost(v *expr.Variable, byElement bool) int {
 	scalars := p.Scalars(v)
 	switch {
-	case p.declared[v].Kind == dist.KindDirichlet:
+	case p.declared[v].DrawsShares():
 		return MaxHeld + 1
 	case byElement:
 		return 1

@@ -7,7 +7,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // Site is a ~ statement in terms of a statistic of its rows. Its formulas hold for each cell.
@@ -99,7 +98,7 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	if !f.Observed() || f.Event != nil {
 		site.Subject, site.Args, site.Lower, site.Upper = f.Subject, f.Args, f.Lower, f.Upper
 	}
-	if !f.Observed() && f.Family.Kind == dist.KindCategorical {
+	if !f.Observed() && f.Family.DrawsCategory() {
 		site.Event = f.CategoryCount
 	}
 	if residual, jacobian := normalResidual(f); residual != nil {
@@ -124,9 +123,9 @@ func UsesPosition(n *expr.Node) bool {
 // normalResidual returns the Normal deviation of a statement's subject, and the log Jacobian of that.
 func normalResidual(f *compiler.Factor) (residual, jacobian *expr.Node) {
 	switch {
-	case f.Plain() && f.Family.Kind == dist.KindNormal:
+	case f.Plain() && f.Family.IsNormal():
 		return f.Subject.Minus(f.Args[0]), f.Subject.Graph().Const(0)
-	case f.Plain() && f.Family.Kind == dist.KindLogNormal:
+	case f.Plain() && f.Family.IsLogNormal():
 		logarithm := f.Subject.Map(expr.Log)
 		return logarithm.Minus(f.Args[0]), logarithm.Map(expr.Neg)
 	}

@@ -51,7 +51,7 @@ type wishartSite struct {
 }
 
 func isWishart(family *dist.Family) bool {
-	return family.Kind == dist.KindWishart || family.Kind == dist.KindInvWishart
+	return family.DrawsPrecision() || family.DrawsCovariance()
 }
 
 func (wishartRule) Match(part *Part) (Match, *Mismatch) {
@@ -63,7 +63,7 @@ func (wishartRule) Match(part *Part) (Match, *Mismatch) {
 		return nil, nil
 	}
 	m := &wishartMatch{part: part, matrix: part.Vars[at]}
-	m.precision = part.Declared(m.matrix).Kind == dist.KindWishart
+	m.precision = part.Declared(m.matrix).DrawsPrecision()
 	for _, site := range part.Sites {
 		switch {
 		case site.Factor.Var == m.matrix && len(part.FreeIn(site.Args...)) == 0:
@@ -80,7 +80,7 @@ func (wishartRule) Match(part *Part) (Match, *Mismatch) {
 }
 
 func (m *wishartMatch) addSite(site *Site) bool {
-	if site.Factor.Family.Kind != dist.KindMvNormal || site.Factor.Precision != m.precision || site.Gaps {
+	if !site.Factor.Family.IsMvNormal() || site.Factor.Precision != m.precision || site.Gaps {
 		return false
 	}
 	g := m.part.Model.Graph
@@ -157,7 +157,7 @@ func bindWishartPrior(part *Part, env Env, site *Site) func(expr.Values) (wishar
 				"the df of %s is %v, but for a %d×%d matrix it must be above %d", site.Factor.Family.Name, w.df, d, d, d-1)
 		}
 		logDet := factor.LogDet()
-		if site.Factor.Family.Kind == dist.KindWishart {
+		if site.Factor.Family.DrawsPrecision() {
 			packed, logDet = factor.Inverse(), -logDet
 		}
 		for k := range d {
@@ -188,7 +188,7 @@ func (m heldWishart) Bind(env Env) (Solver, error) {
 			return nil, ErrOutOfReach
 		}
 		power := (w.df - float64(d) - 1) / 2
-		if site.Factor.Family.Kind == dist.KindInvWishart {
+		if site.Factor.Family.DrawsCovariance() {
 			packed, power = factor.Inverse(), -(w.df+float64(d)+1)/2
 		}
 		var scale []float64

@@ -13,7 +13,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/compare"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -143,7 +142,7 @@ func observedBy(model string, byRow *solve.Problem) observed {
 		if !slices.Contains(seen.targets, f.Target) {
 			seen.targets = append(seen.targets, f.Target)
 		}
-		if f.Family.Discrete || f.Family.Kind == dist.KindMultinomial {
+		if f.Family.Discrete {
 			seen.counts += digest
 		} else {
 			seen.measurements += digest

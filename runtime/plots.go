@@ -98,21 +98,26 @@ type plottedFit struct {
 
 func (p *Posterior) fitOf(f *compiler.Factor, observations int) (plottedFit, bool) {
 	fit := plottedFit{Posterior: p, factor: f, observations: observations, name: f.Target, subject: f.Subject}
-	switch f.Family.Name {
-	case "Normal", "Poisson", "Cauchy":
-		fit.mean, fit.draw = f.Args[0], query.DrawOf(f, p.solution.Store.Whole)
-	case "StudentT":
-		fit.mean, fit.draw = f.Args[1], query.DrawOf(f, p.solution.Store.Whole)
-	case "LogNormal":
+	family, names := f.Family, f.FormulaNames()
+	formula := func(text string) *expr.Node { return fault.Must(f.Subject.Graph().Formula(text, names)) }
+	location := slices.IndexFunc(family.Params, func(param dist.Param) bool { return param.Location })
+	switch {
+	case family.IsLogNormal():
 		fit.mean, fit.draw = f.Args[0], query.DrawOf(f, p.solution.Store.Whole)
 		fit.name, fit.subject = "log("+f.Target+")", f.Subject.Map(expr.Log)
 		fit.draw.Family = dist.Lookup("Normal")
-	case "Bernoulli":
-		fit.mean = f.Args[0]
-	case "Binomial":
-		fit.name, fit.subject, fit.mean = f.Target+" as a share", f.Subject.Over(f.Args[0]), f.Args[1]
-	default:
+	case location >= 0:
+		fit.mean, fit.draw = f.Args[location], query.DrawOf(f, p.solution.Store.Whole)
+	case family.Mean == "":
 		return fit, false
+	case family.Upper == "":
+		fit.mean, fit.draw = formula(family.Mean), query.DrawOf(f, p.solution.Store.Whole)
+	default: // successes among some trials
+		trials := formula(family.Upper)
+		fit.subject, fit.mean = f.Subject.Over(trials), expr.Collected(formula(family.Mean).Over(trials))
+		if family.Upper != "1" {
+			fit.name += " as a share"
+		}
 	}
 	return fit, fit.mean.Uses(expr.RowIndexes) && fit.mean.Has(expr.Unknowns)
 }

@@ -54,7 +54,7 @@ func (p *Posterior) addQuantities() {
 
 // explainCategories gives the key to a Categorical whose values stand for labels.
 func (p *Posterior) explainCategories(f *compiler.Factor) {
-	if f.Family.Kind == dist.KindCategorical && f.Categories.Root().Length == nil {
+	if f.Family.DrawsCategory() && f.Categories.Root().Length == nil {
 		p.warnAt(lang.DataWarning, f, "the labels of %s are numbered from 1, in this order: %s", f.Target, compiler.JoinNames(p.solution.Store.Labels(f.Categories)))
 	}
 }

@@ -34,7 +34,7 @@ func (t *trial) observations() observations {
 	if o.rows = len(rows); o.rows < 2 || rows[o.rows-1].indexes[0] != o.rows || o.statement.Condition != nil {
 		skip("it needs two or more rows of observations, all of them used")
 	}
-	if slices.ContainsFunc(t.part.Model.Factors, func(f *compiler.Factor) bool { return f.Family.Kind == dist.KindGPrior }) {
+	if slices.ContainsFunc(t.part.Model.Factors, func(f *compiler.Factor) bool { return f.Family.Designed }) {
 		skip("a GPrior changes with the rows that are observed")
 	}
 	if name := f.Domain[0].Name; name != "" {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // coordinate stretches the range of one element over the whole line, where integrands are smooth.
@@ -63,7 +62,7 @@ func (t *trial) chart(inside expr.Values) []coordinate {
 		switch {
 		case e.PositiveDefinite:
 			chart = append(chart, t.covarianceChart(e)...)
-		case t.part.Declared(e.Variable).Kind == dist.KindDirichlet:
+		case t.part.Declared(e.Variable).DrawsShares():
 			chart = append(chart, t.shareChart(e)...)
 		case t.period > 0:
 			turn := t.marginal(e).Support()

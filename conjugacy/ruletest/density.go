@@ -33,7 +33,7 @@ func usedRows(f *fit, factor *compiler.Factor) []row {
 		fail("ruletest needs the rows of %s, not their summary", factor.Target)
 	}
 	domain := factor.Domain
-	if kind := factor.Family.Kind; kind == dist.KindDirichlet || kind == dist.KindMultinomial {
+	if factor.Family.DrawsByCategory() {
 		domain = domain[:len(domain)-1]
 	}
 	return slices.DeleteFunc(row{fit: f}.over(domain), func(r row) bool {
@@ -52,12 +52,12 @@ func (r row) logDensity(f *compiler.Factor) formula {
 }
 
 func (r row) logDensityOnce(f *compiler.Factor) formula {
-	switch kind := f.Family.Kind; {
+	switch {
 	case f.Family.Improper:
 		return r.formula(f.LogDensity)
-	case kind == dist.KindDirichlet || kind == dist.KindMultinomial:
+	case f.Family.DrawsByCategory():
 		return r.logDensityOfShares(f)
-	case kind == dist.KindWishart || kind == dist.KindInvWishart:
+	case f.Family.Rank == 2:
 		return r.logDensityOfMatrix(f)
 	case f.Event != nil:
 		return r.logDensityOfVector(f)
@@ -80,7 +80,7 @@ func (r row) logDensityOnce(f *compiler.Factor) formula {
 
 // member gives the distribution of a statement that draws one number, or nil for invalid arguments.
 func (r row) member(f *compiler.Factor) func(expr.Values) dist.Dist {
-	if f.Family.Kind == dist.KindCategorical {
+	if f.Family.DrawsCategory() {
 		p := r.along(f.Args[0], r.whole(f.CategoryCount), expr.EventRow)
 		return func(values expr.Values) dist.Dist { return dist.Categorical{P: p(values)} }
 	}
@@ -113,7 +113,7 @@ func wrap(x, lower, upper float64) float64 {
 func (r row) logDensityOfShares(f *compiler.Factor) formula {
 	slot, count := len(f.Domain)-1, r.whole(f.CategoryCount)
 	x, arg := r.along(f.Subject, count, slot), r.along(f.Args[0], count, slot)
-	if f.Family.Kind == dist.KindDirichlet {
+	if f.Family.DrawsShares() {
 		return func(values expr.Values) float64 { return distmv.NewDirichlet(arg(values), nil).LogProb(x(values)) }
 	}
 	logFactorial := func(n float64) float64 {
@@ -134,7 +134,7 @@ func (r row) logDensityOfVector(f *compiler.Factor) formula {
 	side := r.whole(f.Event)
 	x, mean := r.along(f.Subject, side, expr.EventRow), r.along(f.Args[0], side, expr.EventRow)
 	matrix, isPrecision := r.along(f.Args[1], side, expr.EventRow, expr.EventColumn), f.Precision
-	if f.Family.Kind == dist.KindGPrior {
+	if f.Family.Designed {
 		matrix, isPrecision = r.precisionOfGPrior(f), true
 	}
 	var factors mat.Cholesky
@@ -172,7 +172,7 @@ func (r row) logDensityOfMatrix(f *compiler.Factor) formula {
 	df := r.formula(f.Args[0])
 	return func(values expr.Values) float64 {
 		subject, given, logJacobian := mat.NewSymDense(side, x(values)), mat.NewSymDense(side, scale(values)), 0.0
-		if f.Family.Kind == dist.KindInvWishart {
+		if f.Family.DrawsCovariance() {
 			var ofSubject, ofScale mat.Cholesky
 			if !ofSubject.Factorize(subject) || !ofScale.Factorize(given) || ofSubject.InverseTo(subject) != nil || ofScale.InverseTo(given) != nil {
 				return math.Inf(-1)

@@ -13,7 +13,11 @@ type Bernoulli struct{ P float64 }
 func bernoulliFamily() *Family {
 	return &Family{
 		Name: "Bernoulli", Doc: "1 with probability p, and otherwise 0.",
-		Params: []Param{probabilityParam()}, Lower: "0", Upper: "1", Discrete: true,
+		Params: []Param{averagedOver(probabilityParam(), func(_ []float64, p Dist) Dist {
+			return Bernoulli{p.Mean()}
+		})},
+		Lower: "0", Upper: "1", Discrete: true,
+		Mean: "p", Variance: "p*(1 - p)",
 		LogDensity: "xlogy(x, p) + xlogy(1 - x, 1 - p)",
 		New:        func(args []float64) Dist { return Bernoulli{args[0]} },
 	}

@@ -13,7 +13,11 @@ type Binomial struct{ N, P float64 }
 func binomialFamily() *Family {
 	return &Family{
 		Name: "Binomial", Doc: "The number of successes in n trials that each succeed with probability p.",
-		Params: []Param{{Name: "n", Domain: Count}, probabilityParam()}, Lower: "0", Upper: "n", Discrete: true,
+		Params: []Param{{Name: "n", Domain: Count}, averagedOver(probabilityParam(), func(args []float64, p Beta) Dist {
+			return BetaBinomial{args[0], p.A, p.B}
+		})},
+		Lower: "0", Upper: "n", Discrete: true,
+		Mean: "n*p", Variance: "n*p*(1 - p)",
 		LogDensity: "xlogy(x, p) + xlogy(n - x, 1 - p) + lgamma(n + 1) - lgamma(x + 1) - lgamma(n - x + 1)",
 		New:        func(args []float64) Dist { return Binomial{args[0], args[1]} },
 	}

@@ -15,15 +15,16 @@ type Categorical struct{ P []float64 }
 
 func categoricalFamily() *Family {
 	return &Family{
-		Name: "Categorical", Doc: "One of several categories, with the probabilities p.", Kind: KindCategorical,
-		Params: []Param{{Name: "p", Domain: Probability, Rank: 1}}, Lower: "1", Discrete: true,
+		Name: "Categorical", Doc: "One of several categories, with the probabilities p.",
+		OverCategories: true,
+		Params:         []Param{{Name: "p", Domain: Probability, Rank: 1}}, Lower: "1", Discrete: true,
 	}
 }
 
 func orderedLogitFamily() *Family {
 	return &Family{
 		Name: "OrderedLogit", Doc: "One of several ordered categories, with P(x ≤ k) = inv_logit(cut[k] − eta).",
-		Kind: KindCategorical, Ordered: true, Params: []Param{{Name: "eta"}, {Name: "cut", Rank: 1}},
+		OverCategories: true, Ordered: true, Params: []Param{{Name: "eta"}, {Name: "cut", Rank: 1}},
 		Lower: "1", Discrete: true,
 	}
 }

@@ -21,22 +21,28 @@ func Families() []*Family {
 // familiesWithoutDist are those of vectors and matrices, and the improper ones.
 func familiesWithoutDist() []*Family {
 	return []*Family{{
-		Name: "Multinomial", Doc: "Counts of several categories that have the probabilities p.", Kind: KindMultinomial,
+		Name: "Multinomial", Doc: "Counts of several categories that have the probabilities p.",
+		Rank: 1, OverCategories: true,
 		Params: []Param{{Name: "p", Domain: Probability, Rank: 1}}, Lower: "0", Discrete: true,
 	}, {
-		Name: "Dirichlet", Doc: "Probabilities that sum to 1, with means in proportion to alpha.", Kind: KindDirichlet,
+		Name: "Dirichlet", Doc: "Probabilities that sum to 1, with means in proportion to alpha.",
+		Rank: 1, OverCategories: true,
 		Params: []Param{{Name: "alpha", Domain: Positive, Rank: 1}}, Lower: "0", Upper: "1", Open: true,
 	}, {
-		Name: "MvNormal", Doc: "A vector of Normals with the covariance matrix cov.", Kind: KindMvNormal,
+		Name: "MvNormal", Doc: "A vector of Normals with the covariance matrix cov.",
+		Rank: 1, NormalIn: "x",
 		Params: []Param{{Name: "mean", Rank: 1}, {Name: "cov", Rank: 2, Alternatives: []Alternative{{Name: "prec"}}}},
 	}, {
-		Name: "InvWishart", Doc: "The conjugate prior for a covariance matrix.", Kind: KindInvWishart,
+		Name: "InvWishart", Doc: "The conjugate prior for a covariance matrix.",
+		Rank: 2, Inverted: true,
 		Params: []Param{positive("df"), {Name: "scale", Rank: 2}},
 	}, {
-		Name: "Wishart", Doc: "The conjugate prior for a precision matrix, with mean df*scale.", Kind: KindWishart,
+		Name: "Wishart", Doc: "The conjugate prior for a precision matrix, with mean df*scale.",
+		Rank:   2,
 		Params: []Param{positive("df"), {Name: "scale", Rank: 2}},
 	}, {
-		Name: "GPrior", Doc: "Zellner's prior for the coefficients of X: mean 0 and covariance var·(XᵀX)⁻¹.", Kind: KindGPrior,
+		Name: "GPrior", Doc: "Zellner's prior for the coefficients of X: mean 0 and covariance var·(XᵀX)⁻¹.",
+		Rank: 1, NormalIn: "x", Designed: true,
 		Params: []Param{{Name: "X", Rank: 2}, positive("var")},
 	}, {
 		Name: "Flat", Doc: "The improper prior with density 1 everywhere.",

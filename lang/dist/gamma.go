@@ -16,7 +16,11 @@ type Gamma struct{ Shape, Rate float64 }
 func gammaFamily() *Family {
 	return &Family{
 		Name: "Gamma", Doc: "A positive number with mean shape/rate, such as a rate or a precision.",
-		Params: []Param{positive("shape"), rateParam()}, Lower: "0", Open: true,
+		Params: []Param{positive("shape"), averagedOver(rateParam(), func(args []float64, rate Gamma) Dist {
+			return BetaPrime{A: args[0], B: rate.Shape, Scale: rate.Rate}
+		})},
+		Lower: "0", Open: true,
+		Mean: "shape/rate", Variance: "shape/rate^2", Reciprocal: invGammaFamily(),
 		LogDensity: "shape*log(rate) - lgamma(shape) + xlogy(shape - 1, x) - rate*x",
 		New:        func(args []float64) Dist { return Gamma{args[0], args[1]} },
 	}
@@ -25,7 +29,11 @@ func gammaFamily() *Family {
 func exponentialFamily() *Family {
 	return &Family{
 		Name: "Exponential", Doc: "The wait for an event that comes at a constant rate.",
-		Params: []Param{rateParam()}, Lower: "0",
+		Params: []Param{averagedOver(rateParam(), func(_ []float64, rate Gamma) Dist {
+			return BetaPrime{A: 1, B: rate.Shape, Scale: rate.Rate}
+		})},
+		Lower: "0",
+		Mean:  "1/rate", Variance: "1/rate^2",
 		LogDensity: "log(rate) - rate*x", LogSurvival: "-rate*x",
 		New: func(args []float64) Dist { return Gamma{1, args[0]} },
 	}

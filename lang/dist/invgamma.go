@@ -14,7 +14,10 @@ type InvGamma struct{ Shape, Scale float64 }
 func invGammaFamily() *Family {
 	return &Family{
 		Name: "InvGamma", Doc: "The reciprocal of a Gamma, the conjugate prior for a variance.",
-		Params: []Param{positive("shape"), positive("scale")}, Lower: "0", Open: true,
+		Params: []Param{positive("shape"), averagedOver(positive("scale"), func(args []float64, scale Gamma) Dist {
+			return BetaPrime{A: scale.Shape, B: args[0], Scale: 1 / scale.Rate}
+		})},
+		Lower: "0", Open: true,
 		LogDensity: "shape*log(scale) - lgamma(shape) - (shape + 1)*log(x) - scale/x",
 		New:        func(args []float64) Dist { return InvGamma{args[0], args[1]} },
 	}

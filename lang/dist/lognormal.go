@@ -12,7 +12,7 @@ type LogNormal struct{ MeanLog, Var float64 }
 
 func logNormalFamily() *Family {
 	return &Family{
-		Name: "LogNormal", Doc: "A positive number whose log is Normal; its spread must be named.", Kind: KindLogNormal, NormalIn: "log(x)",
+		Name: "LogNormal", Doc: "A positive number whose log is Normal; its spread must be named.", NormalIn: "log(x)",
 		Params: []Param{{Name: "meanlog"}, varianceParam(true)}, Lower: "0", Open: true,
 		LogDensity: "-log(2*pi)/2 - log(var)/2 - log(x) - (log(x) - meanlog)^2/(2*var)",
 		New:        func(args []float64) Dist { return LogNormal{args[0], args[1]} },

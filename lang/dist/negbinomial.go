@@ -15,7 +15,11 @@ type NegBinomial struct{ R, P float64 }
 func negBinomialFamily() *Family {
 	return &Family{
 		Name: "NegBinomial", Doc: "The number of failures before r successes that each have probability p.",
-		Params: []Param{positive("r"), probabilityParam()}, Lower: "0", Discrete: true,
+		Params: []Param{positive("r"), averagedOver(probabilityParam(), func(args []float64, p Beta) Dist {
+			return BetaNegBinomial{args[0], p.A, p.B}
+		})},
+		Lower: "0", Discrete: true,
+		Mean: "r*(1 - p)/p", Variance: "r*(1 - p)/p^2",
 		LogDensity: "r*log(p) + xlogy(x, 1 - p) + lgamma_rise(r, x) - lgamma(x + 1)",
 		New:        func(args []float64) Dist { return NegBinomial{args[0], args[1]} },
 		Forms:      []Form{{negBinomialByMeanFamily(), []string{"r*(1 - p)/p", "r"}}},
@@ -25,7 +29,11 @@ func negBinomialFamily() *Family {
 func geometricFamily() *Family {
 	return &Family{
 		Name: "Geometric", Doc: "The number of failures before a success that has probability p.",
-		Params: []Param{probabilityParam()}, Lower: "0", Discrete: true,
+		Params: []Param{averagedOver(probabilityParam(), func(_ []float64, p Beta) Dist {
+			return BetaNegBinomial{1, p.A, p.B}
+		})},
+		Lower: "0", Discrete: true,
+		Mean: "(1 - p)/p", Variance: "(1 - p)/p^2",
 		LogDensity: "log(p) + xlogy(x, 1 - p)",
 		New:        func(args []float64) Dist { return NegBinomial{1, args[0]} },
 	}

@@ -13,6 +13,7 @@ func negBinomialByMeanFamily() *Family {
 		Params: []Param{
 			{Name: "mean", Domain: NonNegative, MustBeNamed: true}, {Name: "size", Domain: Positive, MustBeNamed: true},
 		},
+		Mean: "mean", Variance: "mean + mean^2/size",
 		LogDensity: "xlogy(x, mean) - x*log(size) - (x + size)*log1p(mean/size)" +
 			" + lgamma_rise(size, x) - lgamma(x + 1)",
 		New: func(args []float64) Dist { return newNegBinomialByMean(args[0], args[1]) },

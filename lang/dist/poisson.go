@@ -15,7 +15,11 @@ type Poisson struct{ Rate float64 }
 func poissonFamily() *Family {
 	return &Family{
 		Name: "Poisson", Doc: "A count of independent events, with mean rate.",
-		Params: []Param{{Name: "rate", Domain: NonNegative}}, Lower: "0", Discrete: true,
+		Params: []Param{averagedOver(Param{Name: "rate", Domain: NonNegative}, func(_ []float64, rate Gamma) Dist {
+			return NegBinomial{rate.Shape, rate.Rate / (rate.Rate + 1)}
+		})},
+		Lower: "0", Discrete: true,
+		Mean: "rate", Variance: "rate",
 		LogDensity: "xlogy(x, rate) - rate - lgamma(x + 1)",
 		New:        func(args []float64) Dist { return Poisson{args[0]} },
 	}

@@ -16,6 +16,7 @@ func vonMisesFamily() *Family {
 	return &Family{
 		Name: "VonMises", Doc: "An angle in radians, closer to mean the larger kappa is.",
 		Params:     []Param{{Name: "mean"}, {Name: "kappa", Domain: NonNegative}},
+		Period:     2 * math.Pi,
 		LogDensity: "kappa*(cos(x)*cos(mean) + sin(x)*sin(mean)) - log(2*pi) - logI0(kappa)",
 		New:        func(args []float64) Dist { return VonMises{args[0], args[1]} },
 	}

@@ -146,6 +146,7 @@ func TestFormulasOfAFamilyMustAgreeWithItsNew(t *testing.T) {
 				copied := &dist.Family{
 					Name: family.Name, Params: family.Params, Lower: family.Lower, Upper: family.Upper, Discrete: family.Discrete,
 					LogDensity: family.LogDensity + shift, LogSurvival: family.LogSurvival, New: family.New,
+					Mean: family.Mean, Variance: family.Variance, NormalIn: family.NormalIn,
 				}
 				if family.New == nil {
 					continue

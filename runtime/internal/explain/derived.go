@@ -14,17 +14,6 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
-// momentFormulas returns a family's mean and variance in its parameters, or empty strings.
-func momentFormulas(family *dist.Family) (mean, variance string) {
-	moments := map[string][2]string{
-		"Normal": {"mean", "var"}, "Poisson": {"rate", "rate"}, "Bernoulli": {"p", "p*(1 - p)"},
-		"Binomial":    {"n*p", "n*p*(1 - p)"},
-		"Exponential": {"1/rate", "1/rate^2"}, "Gamma": {"shape/rate", "shape/rate^2"},
-		"Geometric": {"(1 - p)/p", "(1 - p)/p^2"}, "NegBinomial": {"r*(1 - p)/p", "r*(1 - p)/p^2"},
-	}[family.Name]
-	return moments[0], moments[1]
-}
-
 func (e *explanation) writePredictives() {
 	isOther := func(f *compiler.Factor) bool { return !e.Predictives[f.Var] }
 	explainFirst(e, slices.DeleteFunc(slices.Clone(e.Model.Factors), isOther), "predictive", e.writePredictive)
@@ -44,7 +33,7 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 			integral(density(next.Given(parents)).Times(density(parents.Posterior())), parents))
 	}
 	first := e.firstRow(f, f.Subject)
-	if mean, variance := momentFormulas(f.Family); mean != "" && written != nil && f.Plain() {
+	if mean, variance := f.Family.Mean, f.Family.Variance; mean != "" && written != nil && f.Plain() {
 		s.Say("Its variance has two parts: what is still unknown about its mean, and the noise of one new observation.")
 		if first != nil && len(f.Domain) > 0 {
 			s.Say("The numbers are those of its first element.")

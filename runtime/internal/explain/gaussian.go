@@ -7,7 +7,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -84,10 +83,10 @@ func (g *gaussianWriter) writable(site *conjugacy.Site) bool {
 }
 
 func residualOf(s *written) *expr.Node {
-	switch s.Factor.Family.Kind {
-	case dist.KindLogNormal:
+	switch family := s.Factor.Family; {
+	case family.IsLogNormal():
 		return s.Subject.Map(expr.Log).Minus(s.Args[0])
-	case dist.KindGPrior:
+	case family.Designed:
 		return s.Subject
 	}
 	return s.Subject.Minus(s.Args[0])
@@ -182,7 +181,7 @@ func (g *gaussianWriter) givenScale(x *formula) *formula {
 func misfit(n *notation, s *written, variance *expr.Node) *formula {
 	residual := n.Tidy(residualOf(s))
 	switch f := s.Factor; {
-	case f.Family.Kind == dist.KindGPrior:
+	case f.Family.Designed:
 		design := n.Show(s.Args[0])
 		return derivation.Product(residual.Transposed(), design.Transposed(), design, residual).Over(n.Tidy(variance))
 	case f.Event != nil && f.Precision:

@@ -194,8 +194,8 @@ func (t *pairWriter) total(jacobian bool) map[string]*expr.Node {
 // family returns the posterior's family, and the power of θ that follows it. Where 1/x is a Gamma, x is
 // an InvGamma with the same two numbers.
 func (t *pairWriter) family() (*dist.Family, float64) {
-	if t.Power < 0 && t.Pair.Family.Name == "Gamma" {
-		return dist.Lookup("InvGamma"), -t.Power
+	if t.Power < 0 && t.Pair.Family.Reciprocal != nil {
+		return t.Pair.Family.Reciprocal, -t.Power
 	}
 	return t.Pair.Family, t.Power
 }

@@ -258,7 +258,7 @@ func (w *partWriter) weigh(prior, data source, total *formula, mean float64) {
 }
 
 func isVectorNormal(f *compiler.Factor) bool {
-	return f.Family.Kind == dist.KindMvNormal || f.Family.Kind == dist.KindGPrior
+	return f.Family.IsMvNormal() || f.Family.Designed
 }
 
 // valueOr returns the number that a formula stands for, or the formula if it has none.

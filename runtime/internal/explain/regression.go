@@ -8,7 +8,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -253,7 +252,7 @@ func (g *gaussianWriter) priorOf(q, mean *formula) (q0, m0 *formula) {
 		form := g.written(g.priors[k])
 		centre, precision := n.Show(form.Args[0]), n.Tidy(form.variance.Raised(-1))
 		switch f := form.Factor; {
-		case f.Family.Kind == dist.KindGPrior:
+		case f.Family.Designed:
 			centre, precision = number(0), centre.Transposed().Times(centre).Over(n.Tidy(form.variance))
 		case f.Precision:
 			precision = n.Tidy(form.variance)
@@ -298,7 +297,7 @@ func (g *gaussianWriter) compareWithLeastSquares() {
 func (g *gaussianWriter) shrinkage() {
 	n, prior, data := g.notation, g.written(g.priors[0]), g.written(g.data[0])
 	design := g.wholeDesign()
-	if prior.Factor.Family.Kind != dist.KindGPrior || design == nil || !design.Equal(n.Show(prior.Args[0])) ||
+	if !prior.Factor.Family.Designed || design == nil || !design.Equal(n.Show(prior.Args[0])) ||
 		data.Varies(data.variance) {
 		return
 	}

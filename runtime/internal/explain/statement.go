@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -51,7 +50,7 @@ func (n *notation) newStatement(f *compiler.Factor) *written {
 	s.Weight = cmp.Or(t.copy(named.Weight), n.Graph.Const(1))
 	for k, arg := range named.Written {
 		node := t.copy(arg.Node)
-		if f.Family.Kind == dist.KindGPrior && k == 0 { // its matrix is no formula
+		if f.Family.Designed && k == 0 { // its matrix is no formula
 			node = n.ref(n.quoted(arg.Expr, nil))
 		}
 		s.Args = append(s.Args, n.argument(f, k, node))
@@ -158,7 +157,8 @@ func (n *notation) argument(f *compiler.Factor, k int, node *expr.Node) *expr.No
 	written, param := f.Written[k], f.Family.Params[k]
 	node = n.withPlainExponents(node)
 	value, isEnd := n.Value(node), param.Name == f.Family.Lower || param.Name == f.Family.Upper
-	isNeutral := value == 0 || value == 1 && f.Family.Kind != dist.Scalar || k == 0 && f.Family.Kind == dist.KindNormal
+	isNeutral := value == 0 || value == 1 && (f.Family.NormalIn != "" || f.Family.Rank > 0 || f.Family.OverCategories) ||
+		k == 0 && f.Family.IsNormal()
 	switch {
 	case isEnd && (value == 0 || value == 1) && len(unknownsIn(node)) == 0:
 		node = n.Graph.Const(value) // the rules go by such ends

@@ -11,7 +11,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // AddDesigns gives each GPrior its XᵀX. That is over the rows that its regression used, in however many
@@ -19,7 +18,7 @@ import (
 func (s *Store) AddDesigns(all []*Folded) {
 	for _, prior := range all {
 		f := prior.Site.Factor
-		if f.Family.Kind != dist.KindGPrior {
+		if !f.Family.Designed {
 			continue
 		}
 		if prior.Design = designOfRegression(f, all); prior.Design != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // fate is what becomes of a row.
@@ -258,7 +257,7 @@ func (s *Sieve) forAggregate() *Sieve {
 
 // ByCategory reports whether a statement has a row for each category of each of its vectors.
 func ByCategory(f *compiler.Factor) bool {
-	return f.Family.Kind == dist.KindMultinomial || f.Family.Kind == dist.KindDirichlet
+	return f.Family.DrawsByCategory()
 }
 
 // forFolding adds the tests of a row that is folded into a site.

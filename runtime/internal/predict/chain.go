@@ -6,7 +6,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
@@ -84,7 +83,7 @@ func shiftOf(read *expr.Node) (shift int, ok bool) {
 }
 
 func recurrenceOf(f *compiler.Factor) (r *recurrence) {
-	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.Kind == dist.KindCategorical ||
+	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.DrawsCategory() ||
 		f.Family.New == nil {
 		return nil
 	}

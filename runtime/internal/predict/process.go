@@ -12,7 +12,7 @@ import (
 // byElement turns an MvNormal that draws a column whole into a statement about one more element in each row,
 // which shares all but the noise, (i == j), with the observed ones. Any other statement stays as it is.
 func byElement(f *compiler.Factor) *compiler.Factor {
-	if f.Family.Kind != dist.KindMvNormal || len(f.Domain) > 0 || f.Precision {
+	if !f.Family.IsMvNormal() || len(f.Domain) > 0 || f.Precision {
 		return f
 	}
 	g := f.Subject.Graph()

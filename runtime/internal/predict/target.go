@@ -73,7 +73,7 @@ func (p *Fit) undone(name string, subject, value *expr.Node, family *dist.Family
 	if len(reads) != 1 {
 		return name, value
 	}
-	if family.Kind == dist.KindCategorical {
+	if family.DrawsCategory() {
 		return reads[0].Data.Name, value
 	}
 	if datum := solveFor(reads[0], subject, value); datum != nil && !datum.Uses(expr.RowIndexes) {

@@ -17,7 +17,7 @@ func (e *Engine) isDirichletShare(n *expr.Node) bool {
 		return false
 	}
 	return slices.ContainsFunc(e.solution.Store.Model.Factors, func(f *compiler.Factor) bool {
-		return f.Var == n.Var && f.Family.Kind == dist.KindDirichlet
+		return f.Var == n.Var && f.Family.DrawsShares()
 	})
 }
 

@@ -31,14 +31,14 @@ type Draw struct {
 func DrawOf(f *compiler.Factor, categories func(*expr.Node) int) *Draw {
 	g := f.Subject.Graph()
 	d := &Draw{Family: f.Family, Args: f.Args, Lower: g.Const(math.Inf(-1)), Upper: g.Const(math.Inf(1))}
-	d.doubtful = len(f.Guards) > 0 || !f.Plain() || f.Family.Name == "Uniform"
+	d.doubtful = len(f.Guards) > 0 || !f.Plain() || f.Family.Constrained()
 	switch {
-	case f.Family.Kind == dist.KindCategorical:
+	case f.Family.DrawsCategory():
 		d.Args = nil
 		for k := range categories(f.CategoryCount) {
 			d.Args = append(d.Args, expr.Substitute(f.Args[0], map[int]*expr.Node{expr.EventRow: g.Const(float64(k + 1))}))
 		}
-	case f.Family.Kind == dist.KindMvNormal && !f.Precision:
+	case f.Family.IsMvNormal() && !f.Precision:
 		d.Family = dist.Lookup("Normal")
 		d.Args = []*expr.Node{f.Args[0], expr.Substitute(f.Args[1], map[int]*expr.Node{expr.EventColumn: g.Index(expr.EventRow)})}
 	case f.Family.New == nil:
@@ -66,24 +66,9 @@ func (d *Draw) Mapped(replace func(*expr.Node) *expr.Node) *Draw {
 	return &Draw{Family: d.Family, Lower: formulas[0], Upper: formulas[1], Args: formulas[2:], doubtful: d.doubtful}
 }
 
-// byMean writes NegBinomial(r, p) by its mean and size. As it nears a Poisson, p rounds to 1 and loses the mean.
-func (d *Draw) byMean() *Draw {
-	if d.Family.Name != "NegBinomial" || d.Family.Params[0].Name != "r" || d.doubtful {
-		return d
-	}
-	restated, r, p := *d, d.Args[0], d.Args[1]
-	restated.Args = []*expr.Node{r.Times(expr.Accurate(p.Graph().Const(1).Minus(p))).Over(p), r}
-	for _, family := range dist.Families() {
-		if family.Name == d.Family.Name && family.Params[0].Name == "mean" {
-			restated.Family = family
-		}
-	}
-	return &restated
-}
-
 // member returns the distribution at values of its formulas, or nil if they are not valid.
 func (d *Draw) member(values []float64) dist.Dist {
-	if d.Family.Kind == dist.KindCategorical {
+	if d.Family.DrawsCategory() {
 		return dist.Categorical{P: slices.Clone(values[2:])}
 	}
 	return conjugacy.Member(d.Family, values[2:], values[0], values[1])
@@ -150,7 +135,7 @@ func (e *Engine) elementsOf(f *compiler.Factor, general *Draw) func(ref *expr.No
 
 func (e *Engine) addDrawn(v *expr.Variable, d *drawn, family *dist.Family) {
 	e.drawn[v] = d
-	if family.Kind != dist.KindLogNormal {
+	if !family.IsLogNormal() {
 		return
 	}
 	twin := *d
@@ -200,7 +185,7 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 	switch m := e.solution.Averager(formulas...); {
 	case m != nil && !slices.ContainsFunc(formulas, e.expander.Active):
 		posterior = e.mixedMembers(m, d)
-	case d.Family.Kind == dist.KindCategorical:
+	case d.Family.DrawsCategory():
 		posterior = e.categorical(d)
 	case len(random) == 1:
 		posterior, nesting = e.compound(ref, d, random[0])
@@ -213,7 +198,7 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 
 // mixedMembers covers a draw whose arguments depend on held scalars alone.
 func (e *Engine) mixedMembers(m *solve.Averager, d *Draw) Formula {
-	m.Doubtful, d = d.doubtful, d.byMean()
+	m.Doubtful = d.doubtful
 	arguments := e.compile(m.Local.RewriteAll(d.formulas())...)
 	return func(in eval.Inputs) Result {
 		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
@@ -296,7 +281,7 @@ func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (posterior Formul
 				if !d.plain() {
 					return nil
 				}
-				return conjugacy.Predictive(d.Family, values[2:], random-2, x)
+				return d.Family.Predictive(values[2:], random-2, x)
 			}
 			if exact := byFormula(x); exact != nil {
 				return exact, ClosedForm

@@ -7,7 +7,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
@@ -45,7 +44,7 @@ func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *e
 				continue
 			}
 			at := last.at(ref)
-			if at == nil || at.Family.Kind != dist.KindNormal || !at.plain() || len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
+			if at == nil || !at.Family.IsNormal() || !at.plain() || len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
 				return form, nil, false
 			}
 			means[ref], variances = e.logs.Rewrite(at.Args[0]), append(variances, form.Coefs[k].Raised(2).Times(at.Args[1]))

@@ -12,7 +12,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/numeric"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // coordinates maps all of ℝᵈ onto the values that any number of held unknowns can take together.
@@ -59,7 +58,7 @@ func (c *integrand) coordinates() *coordinates {
 
 func (c *integrand) isSimplex(v *expr.Variable) bool {
 	return slices.ContainsFunc(c.env.store.Model.Factors, func(f *compiler.Factor) bool {
-		return f.Var == v && f.Family.Kind == dist.KindDirichlet
+		return f.Var == v && f.Family.DrawsShares()
 	})
 }
 

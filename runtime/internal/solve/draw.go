@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // drawing says what some joint draws must hold.
@@ -63,7 +62,7 @@ func (d *Drawer) Draw(rng *rand.Rand, into expr.Values) {
 func (s *Solution) forwardStep(site *conjugacy.Site) func(*rand.Rand, expr.Values) {
 	f, elements := site.Factor, drawnElements(s.env, site)
 	invalid := s.Store.Model.Source.Errorf(f.Span, "the arguments of this %s are not valid for some of the values that their unknowns can take", f.Family.Name)
-	if f.Family.Kind == dist.KindMvNormal {
+	if f.Family.IsMvNormal() {
 		return s.forwardVector(site, elements, invalid)
 	}
 	members := conjugacy.Members(s.env, site)

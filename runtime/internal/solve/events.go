@@ -10,7 +10,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 const (
@@ -85,7 +84,7 @@ func (p *Problem) checkVectors(site *conjugacy.Site) {
 		return
 	}
 	source, family := p.Store.Model.Source, site.Factor.Family
-	hasMatrix := family.Kind == dist.KindGPrior || family.Kind == dist.KindMvNormal
+	hasMatrix := family.Designed || family.IsMvNormal()
 	if side := int(site.Event.Value); hasMatrix && side > linalg.MaxDense {
 		fault.Raise(source.Errorf(site.Factor.Span,
 			"this %s ties %d numbers together, and the limit for one dense block is %d", family.Name, side, linalg.MaxDense).

@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/form"
 )
 
@@ -76,7 +75,7 @@ func (c *integrand) addLimits(site *conjugacy.Site) {
 // addHints gives the axes the quantiles, and the support, of their priors where those are known.
 func (c *integrand) addHints(site *conjugacy.Site) {
 	f := site.Factor
-	if !slices.Contains(c.Held, f.Var) || len(site.Vars) > 1 || len(expr.Variables(f.Inputs()...)) > 0 || f.Family.New == nil && f.Family.Kind != dist.KindCategorical {
+	if !slices.Contains(c.Held, f.Var) || len(site.Vars) > 1 || len(expr.Variables(f.Inputs()...)) > 0 || f.Family.New == nil && !f.Family.DrawsCategory() {
 		return
 	}
 	member := conjugacy.Members(c.env, site)(nil)

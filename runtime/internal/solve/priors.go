@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // drawnElements returns the elements that a prior draws: as many for each of its cells.
@@ -159,7 +158,7 @@ func (p *Problem) parentsOf(site *conjugacy.Site, g *dependencies) []parentColum
 			continue
 		}
 		ends := []*expr.Node{ref}
-		if ref.Uses(expr.EventIndexes) && site.Factor.Family.Kind != dist.KindDirichlet {
+		if ref.Uses(expr.EventIndexes) && !site.Factor.Family.DrawsShares() {
 			ends = nil
 			for _, end := range []*expr.Node{ref.Graph().Const(1), site.Event} {
 				ends = append(ends, expr.Substitute(ref, map[int]*expr.Node{expr.EventRow: end, expr.EventColumn: end}))

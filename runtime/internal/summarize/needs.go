@@ -8,7 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -108,7 +107,7 @@ func (l *Layout) checkRest(reported []*compiler.Output) {
 			formulas = append(formulas, axis.From, axis.To)
 		}
 		l.checkRowFree(f.Span, "the statement of "+f.Target, fixedInstead, formulas...)
-		if f.Family.Kind == dist.KindGPrior && !slices.ContainsFunc(l.Statements, func(s *Statement) bool {
+		if f.Family.Designed && !slices.ContainsFunc(l.Statements, func(s *Statement) bool {
 			return slices.Contains(s.Site.Vars, f.Var) && fold.DesignPlaces(&s.Site.Spec, f.Design) != nil
 		}) {
 			l.checkRowFree(f.Span, "the matrix of this GPrior", "A summary has XᵀX only for the predictors of an unweighted regression on "+f.Target+".", f.Design...)
