@@ -85,7 +85,9 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 	if m.options.Prior {
 		folded = m.withoutObservations(folded)
 	}
-	return solve.NewProblem(ctx, store, folded, m.options.Library.Rules, m.options.Exact, m.options.Level)
+	problem := solve.NewProblem(ctx, store, folded, m.options.Library.Rules, m.options.Exact, m.options.Level)
+	problem.Seed = m.options.Seed
+	return problem
 }
 
 // withoutObservations leaves the priors. The rows have still given them their labels, lengths and predictors.

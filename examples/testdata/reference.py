@@ -8,7 +8,7 @@ import pathlib
 import re
 
 import numpy as np
-from scipy import integrate, optimize, stats
+from scipy import integrate, optimize, special, stats
 
 FOLDER = pathlib.Path(__file__).parent.parent
 
@@ -239,6 +239,50 @@ def map_solutions():
 
 def map_two_solutions():
     return max(map_solutions())[1:]
+
+
+def hermite(count, dimensions):
+    """A product Gauss-Hermite rule for integrals over all of space: its nodes, and the logs of their weights."""
+    z, w = np.polynomial.hermite_e.hermegauss(count)
+    index = np.indices([count] * dimensions).reshape(dimensions, -1).T
+    return z[index], (np.log(w) + z**2 / 2)[index].sum(axis=1)
+
+
+def logit_nodes(X, successes, trials, tau, count):
+    """Nodes for the coefficients of a binomial logit whose rows have Normal effects of sd tau, and their log weights."""
+    effects, log_weights = hermite(30 if tau else 1, 1)
+    log_weights = log_weights + stats.norm.logpdf(effects[:, 0])
+
+    def log_density(b):
+        p = special.expit((b @ X.T)[..., None] + tau * effects[:, 0])
+        rows = special.logsumexp(stats.binom.logpmf(successes[:, None], trials[:, None], p) + log_weights, axis=-1)
+        return rows.sum(axis=-1) + stats.norm.logpdf(b, 0, 2.5).sum(axis=-1)
+
+    mode = optimize.minimize(lambda b: -log_density(b), np.zeros(X.shape[1])).x
+    p = special.expit(X @ mode)
+    precision = X.T @ (X / (1 / (trials * p * (1 - p)) + tau**2)[:, None]) + np.eye(len(mode)) / 2.5**2
+    root = np.linalg.cholesky(np.linalg.inv(precision))
+    z, log_rule = hermite(count, len(mode))
+    b = mode + z @ root.T
+    return b, log_density(b) + log_rule + np.log(np.diag(root)).sum()
+
+
+def logistic():
+    visitors, signed_up, mobile, returning, discount = lists("logistic", "visitors", "signed_up", "mobile", "returning", "discount")
+    X = np.column_stack([np.ones(12), mobile, returning, discount, mobile * discount])
+    b, log_weights = logit_nodes(X, signed_up, visitors, 0, 7)
+    weights = normalized(log_weights)
+    return *mixed(weights, b[:, 3], 0), weights @ np.exp(b[:, 2]), special.logsumexp(log_weights)
+
+
+def mixed_logistic():
+    sown, grown, seed, extract = lists("mixed_logistic", "sown", "grown", "seed73", "cucumber")
+    X = np.column_stack([np.ones(21), seed, extract, seed * extract])
+    taus, log_rule = nodes(0, 1.4, 20)
+    b, log_weights = map(np.array, zip(*(logit_nodes(X, grown, sown, tau, 5) for tau in taus)))
+    log_weights += (log_rule + stats.halfnorm.logpdf(taus))[:, None]
+    weights = normalized(log_weights)
+    return *mixed(weights, b[..., 2], 0), weights.sum(axis=1) @ taus, special.logsumexp(log_weights)
 
 
 if __name__ == "__main__":
