@@ -12,6 +12,13 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
+type noFiles struct{}
+
+func (noFiles) Files() []string                             { return nil }
+func (noFiles) Names() []string                             { return nil }
+func (noFiles) Find(string, bool) ([]compiler.Datum, error) { return nil, nil }
+func (noFiles) Run(_, _ string) ([]string, bool)            { return nil, false }
+
 // plan plans a model whose vectors of unknowns all have the given length.
 func plan(t *testing.T, text string, length int, exact bool) (*conjugacy.Plan, error) {
 	t.Helper()
@@ -20,7 +27,7 @@ func plan(t *testing.T, text string, length int, exact bool) (*conjugacy.Plan, e
 	if err != nil {
 		t.Fatal(err)
 	}
-	model, err := compiler.Compile(file, compiler.Environment{Families: dist.Families()})
+	model, err := compiler.Compile(file, compiler.Environment{Families: dist.Families(), Schema: noFiles{}})
 	if err != nil {
 		t.Fatal(err)
 	}

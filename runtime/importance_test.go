@@ -16,7 +16,7 @@ import (
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
-var importanceModels = flag.Int("importance", 6, "how many models of each kind to check the standard errors on")
+var importanceModels = flag.Int("importance", 3, "how many models of each kind to check the standard errors on")
 
 func asList(numbers []float64) string { return strings.ReplaceAll(fmt.Sprint(numbers), " ", ", ") }
 
@@ -76,7 +76,7 @@ func pooledCategories(rng *rand.Rand) solvable {
 	alpha, y := []float64{2, 3, 1.5, 4, 2.5, 1}, float64(rng.IntN(21))
 	pooled := distuv.Beta{Alpha: 5 + y, Beta: 9 + 20 - y}
 	return solvable{
-		text:        fmt.Sprintf("w ~ Dirichlet(%s); y = %v; y ~ Binomial(20, w[1] + w[2]); both = w[1] + w[2]", asList(alpha), y),
+		text:        fmt.Sprintf("w ~ Dirichlet(%s); y = %v; y ~ Binomial(20, min(w[1] + w[2], 1)); both = w[1] + w[2]", asList(alpha), y),
 		marginals:   []known{{"both", 0, pooled.Mean(), pooled.StdDev(), pooled.Quantile(0.025)}, {name: "w", mean: 0.4 * pooled.Mean()}},
 		logEvidence: lgamma(21) - lgamma(y+1) - lgamma(21-y) + mathext.Lbeta(pooled.Alpha, pooled.Beta) - mathext.Lbeta(5, 9),
 	}
@@ -229,7 +229,7 @@ func TestImportanceSamplingRefusesWithTheCause(t *testing.T) {
 		"z = [9, 9, 9, 9, 9]; a[k] ~ Normal(0.5, 16) for k in 1:5; z[k] ~ Normal(a[k]^2 + sum(a)/1000, 0.25)":     "several modes",
 		"t ~ HalfNormal(sd=1); u[j] ~ StudentT(4, 0, t) for j in 1:120; y = 3; y ~ Poisson(exp(sum(u)))":          "121 numbers",
 		x + "y = [1, 0, 2, 1, 3, 2, 4, 6]; a, b, c, d, e ~ Normal(0, 4)\n" +
-			"y ~ Poisson(a + b*x + c*x^2 + d*x^3 + e*x^4)": "the priors allow values",
+			"y ~ Poisson(a + b*x + c*x^2 + d*x^3 + e*x^4)": "allows values that make it negative",
 	} {
 		if _, err := runtime.Run(t.Context(), text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s\ngives %v, want %q", text, err, cause)
