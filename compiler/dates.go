@@ -48,7 +48,8 @@ func (c *compiler) checkDates(e *lang.Chain, bodies []*expr.Node, sc *scope) {
 			continue
 		}
 		if _, err := calendar.Days(c.source.Slice(at)); err == nil {
-			fault.Raise(c.errorf(at, "without quotes, this date is a subtraction").WithHint("Write %q.", c.source.Slice(at)))
+			fault.Raise(c.errorf(at, "without quotes, this date is a subtraction").
+				WithHint("Write %q.", c.source.Slice(at)))
 		}
 	}
 	isComparison := slices.Contains([]string{"<", "<=", ">", ">="}, e.Ops[0])
@@ -95,7 +96,8 @@ func (c *compiler) checkDatePart(n *expr.Node, e lang.Expr) {
 	case expr.Read:
 		c.requireDates(date.Data, e)
 	case expr.Const: // a part of any date has been replaced by its value
-		fault.Raise(c.errorf(e, "%s is not the count of days of a date", date).WithHint(`Write a date as in "2026-03-15".`))
+		fault.Raise(c.errorf(e, "%s is not the count of days of a date", date).
+			WithHint(`Write a date as in "2026-03-15".`))
 	}
 }
 

@@ -26,8 +26,9 @@ var (
 	}
 	yearOperator = operator{
 		name: "year", inModels: true, unary: calendar.Year, seam: "sin(pi*a)", slopes: level,
-		image:     func([]Interval) Interval { return Interval{1, 9999} },
-		expansion: "100*floor(" + sinceYearZero + "/146097) + floor(" + inCentury + "/1461) + (" + marchMonth + " > 12)",
+		image: func([]Interval) Interval { return Interval{1, 9999} },
+		expansion: "100*floor(" + sinceYearZero + "/146097) + floor(" + inCentury + "/1461)" +
+			" + (" + marchMonth + " > 12)",
 	}
 )
 

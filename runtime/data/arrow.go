@@ -39,7 +39,8 @@ func arrowDurations(encoded string) map[string]time.Duration {
 		field := flatbuffers.Table{Bytes: message, Pos: schema.Indirect(schema.Vector(fields) + width*k)}
 		if field.GetByteSlot(fieldTypeCode, 0) == durationCode {
 			field.Union(&duration, place(&field, fieldType))
-			name, unit := field.String(field.Pos+place(&field, fieldName)), duration.GetInt16Slot(durationUnit, millisecondCode)
+			name := field.String(field.Pos + place(&field, fieldName))
+			unit := duration.GetInt16Slot(durationUnit, millisecondCode)
 			units[name] = [...]time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond}[unit]
 		}
 	}

@@ -194,6 +194,7 @@ func TestSheetXML(t *testing.T) {
 	checkFiles(t, "d.xlsx", wantShown, []fileCase{
 		{"no references", withRows("<row><c><v>1.1000000000000001</v></c></row><row><c><v>2E-3</v></c></row>"), "y,$y", "1.1|0.002 / 1.1|2E-3"},
 		{"escapes", withRows(`<row><c t="inlineStr"><is><t>a_x0020_&amp;b</t></is></c></row>`), "$y", "a &b"},
+		{"text with a decimal comma", withRows(`<row><c t="str"><v>1,5</v></c></row><row><c><v>2</v></c></row>`), "y", "1.5|2"},
 		{"text stored twice", withRows(`<row><c t="inlineStr"><v>2</v><is><t>2</t></is></c></row>`), "y", "2"},
 		{"error for a missing value", withRows(`<row><c t="e"><v>#N/A</v></c></row><row><c><v>1</v></c></row>`), "$y", "|1"},
 		{"array formula", withRows(`<row><c><f t="array" ref="A2:A3">X</f><v>5</v></c></row><row><c><v>6</v></c></row>`), "y", "5|6"},

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	encodingHint = "Name the file's encoding, as in --encoding windows-1252, shift_jis or utf-16le, or save it as UTF-8."
-	formulaHint  = "If this is a spreadsheet's error, mend its formula, or empty the cell."
+	encodingHint = "Name the file's encoding, as in --encoding windows-1252, shift_jis or utf-16le," +
+		" or save it as UTF-8."
+	formulaHint = "If this is a spreadsheet's error, mend its formula, or empty the cell."
 )
 
 // cellStyle is how a column's cells are written.
@@ -40,7 +41,7 @@ type converter struct {
 }
 
 func (s *schema) newConverter(field Field) converter {
-	c := converter{style: s.style, dates: field.dates, labels: field.Labels, anyCell: field.anyCell}
+	c := converter{style: s.styleOf(field.Column), dates: field.dates, labels: field.Labels, anyCell: field.anyCell}
 	if c.labels != nil {
 		c.evidence = c.labels.evidenceOf(s.columns[field.Column])
 	}

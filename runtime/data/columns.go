@@ -38,6 +38,15 @@ type schema struct {
 	columns []string
 	isText  []bool
 	style   cellStyle
+	marks   []decimalMark // of each column; nil if all have decimal points
+}
+
+func (s *schema) styleOf(column int) cellStyle {
+	style := s.style
+	if s.marks != nil {
+		style.mark = s.marks[column]
+	}
+	return style
 }
 
 func (s *schema) Name() string                  { return s.name }

@@ -12,8 +12,7 @@ type delimitedTable struct {
 	schema
 	dialect
 	source *source
-	width  int // the fields in a row; any beyond the columns must be empty
-	marks  []decimalMark
+	width  int      // the fields in a row; any beyond the columns must be empty
 	sample []record // the first rows below the header
 
 	bodyOffset int    // of the line after the header, in the text
@@ -48,7 +47,8 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 	case len(head) >= maxRowBytes && countLines(head) < enoughLines:
 		return nil, rowTooLong().atLine(1)
 	default:
-		return nil, fault("Start it with a line that names each column.", "no header was found at the start of the file")
+		return nil, fault("Start it with a line that names each column.",
+			"no header was found at the start of the file")
 	}
 	h := findHeader(rows, max(1, usualWidth(rows[:min(len(rows), layoutRows)])))
 	header := rows[h]
@@ -62,12 +62,6 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 		t.body = start.text[t.bodyOffset:]
 	}
 	return t, nil
-}
-
-func (t *delimitedTable) styleOf(column int) cellStyle {
-	style := t.style
-	style.mark = t.marks[column]
-	return style
 }
 
 func rowTooLong() *Error {

@@ -163,7 +163,8 @@ func (s *digestingStack) scanFile(ctx context.Context, file int, fields []Field,
 		if place < 0 {
 			place, fields = len(fields), append(fields, Field{Column: column, anyCell: true})
 		}
-		shared.places, shared.names = append(shared.places, place), append(shared.names, hashText(strings.ToLower(name)))
+		shared.places = append(shared.places, place)
+		shared.names = append(shared.names, hashText(strings.ToLower(name)))
 		d.observed = append(d.observed, slices.ContainsFunc(s.observed, func(own string) bool {
 			return strings.EqualFold(own, name)
 		}))

@@ -68,7 +68,8 @@ func (d *Dictionary) Warnings() (warnings []string) {
 	for _, column := range slices.Sorted(maps.Keys(d.evidence)) {
 		if words := d.evidence[column].missingWords(); len(words) > 0 {
 			warnings = append(warnings, fmt.Sprintf(
-				`in column %s, %s is read as missing; say that it is with --missing %s, or that it is a label with --missing ""`,
+				"in column %s, %s is read as missing;"+
+					` confirm that with --missing %s, or make it a label with --missing ""`,
 				column, strings.Join(words, " or "), strings.Join(words, " --missing ")))
 		}
 	}

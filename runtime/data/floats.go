@@ -20,7 +20,8 @@ func decimalOf(stored float32) float64 {
 	// The decimal exponent of the leading digit is this or one more.
 	_, binary := math.Frexp(x)
 	exponent := int(math.Floor(float64(binary-1) * math.Ln2 / math.Ln10))
-	for places := exactDigits - 2 - exponent; places >= 0 && places <= min(exactPower, enoughDigits-1-exponent); places++ {
+	mostPlaces := min(exactPower, enoughDigits-1-exponent)
+	for places := exactDigits - 2 - exponent; places >= 0 && places <= mostPlaces; places++ {
 		scale := math.Pow10(places)
 		if decimal := math.RoundToEven(x*scale) / scale; float32(decimal) == stored {
 			return decimal

@@ -83,7 +83,8 @@ func dataFilesUnder(folder string, inside []fs.FileInfo) (paths []string, err er
 
 const (
 	// The first is empty, for the files that Hive writes.
-	dataExtensions      = " .csv .tsv .tab .psv .txt .dat .parquet .parq .pq .xlsx .xlsm .json .jsonl .ndjson .yaml .yml"
+	dataExtensions = " .csv .tsv .tab .psv .txt .dat .parquet .parq .pq" +
+		" .xlsx .xlsm .json .jsonl .ndjson .yaml .yml"
 	companionExtensions = ".bayes .md .html .pdf .png .svg .py .ipynb .r .rmd .sql .sh .log .crc .md5 .ini .db"
 )
 
@@ -98,7 +99,8 @@ func isCompanion(name string) bool {
 // partition is a column whose one value comes from the name of a folder.
 type partition struct{ name, value string }
 
-// partitionsOf reads the folders between a file and the folder that was asked for, and those that end the latter's path.
+// partitionsOf reads the folders between a file and the folder that was asked for, and those at the end of
+// the latter's path.
 func partitionsOf(root, path string) (partitions []partition) {
 	unescaped := func(text string) string {
 		if plain, err := url.PathUnescape(text); err == nil {
@@ -181,7 +183,8 @@ func (t *folderTable) Scan(ctx context.Context, fields []Field, newWorker func()
 		filled[f] = slices.Repeat([]float64{value}, BlockRows)
 	}
 	return stackOf(file.Table)[0].Scan(ctx, own, func() Worker {
-		return &partitionWorker{Worker: newWorker(), places: places, filled: filled, block: Block{Fields: slices.Clone(filled)}}
+		block := Block{Fields: slices.Clone(filled)}
+		return &partitionWorker{Worker: newWorker(), places: places, filled: filled, block: block}
 	})
 }
 

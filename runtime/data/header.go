@@ -68,7 +68,7 @@ func (r record) isRule() bool {
 	}
 	isDrawn := func(c cell) bool { return !c.quoted && len(bytes.Trim(c.text, "-+|=: ")) == 0 }
 	isDashed := func(c cell) bool { return bytes.Contains(c.text, []byte("--")) }
-	return !slices.ContainsFunc(r.cells, func(c cell) bool { return !isDrawn(c) }) && slices.ContainsFunc(r.cells, isDashed)
+	return every(r.cells, isDrawn) && slices.ContainsFunc(r.cells, isDashed)
 }
 
 // isRowCount reports whether the row is the "(3 rows)" that a database's client prints under a table.
@@ -79,8 +79,8 @@ func (r record) isRowCount() bool {
 	}
 	// Where spaces separate the fields, it has two.
 	switch string(bytes.TrimSpace(slices.Concat(text[countDigits(text):], r.cell(1)))) {
-	case "row)", "rows)", "row affected)", "rows affected)", "Zeile)", "Zeilen)", "ligne)", "lignes)", "fila)", "filas)",
-		"行)":
+	case "row)", "rows)", "row affected)", "rows affected)",
+		"Zeile)", "Zeilen)", "ligne)", "lignes)", "fila)", "filas)", "行)":
 		return true
 	}
 	return false
@@ -88,6 +88,11 @@ func (r record) isRowCount() bool {
 
 // isProse reports whether the row's separators are followed by spaces, as in a title with a comma.
 func (r record) isProse() bool { return len(r.cells) > 1 && r.cells[1].padded }
+
+// every reports whether something holds for all items.
+func every[T any](items []T, holds func(T) bool) bool {
+	return !slices.ContainsFunc(items, func(item T) bool { return !holds(item) })
+}
 
 // usualWidth is the commonest number of cells. The wider wins a tie, since titles are short.
 func usualWidth(rows []record) (width int) {
@@ -208,7 +213,8 @@ func outranks(later, earlier record, numbersBetween, early bool) bool {
 		})
 		return later.afterBlank && early && !shared && later.count(numberCell) == 0
 	}
-	return later.afterBlank || earlier.isComment() || earlier.filled() < later.filled() || earlier.isProse() && !later.isProse()
+	return later.afterBlank || earlier.isComment() || earlier.filled() < later.filled() ||
+		earlier.isProse() && !later.isProse()
 }
 
 // findLoneHeader picks the header of one column. Width says nothing here, so a title must look like one.
@@ -230,7 +236,8 @@ func findLoneHeader(rows []record) int {
 // nameColumns takes a table's names from its header, and their kinds from the rows below.
 func (s *schema) nameColumns(header record, rows []record) *Error {
 	if header.count(textCell) == 0 && header.count(numberCell) > 0 && !isWords(header) {
-		return fault("Add a line above it that names each column.", "the first row holds numbers, not the names of columns").atLine(header.line)
+		return fault("Add a line above it that names each column.",
+			"the first row holds numbers, not the names of columns").atLine(header.line)
 	}
 	for c := range header.cells {
 		name := header.cell(c)

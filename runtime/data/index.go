@@ -24,7 +24,8 @@ func newRowIndex(d dialect, width, rows int) rowIndex {
 	rows = max(1, min(rows, runFields/width))
 	return rowIndex{
 		dialect: d, width: width,
-		starts: make([]int32, rows+1), ends: make([]int32, rows*width+2*bytemask.BlockBytes), spans: make([]decimal.Span, rows),
+		starts: make([]int32, rows+1), ends: make([]int32, rows*width+2*bytemask.BlockBytes),
+		spans: make([]decimal.Span, rows),
 	}
 }
 
@@ -53,7 +54,8 @@ func (x *rowIndex) find(text []byte, from, most int) (rows int) {
 					return rows
 				}
 			}
-			if fields, base = fields+bits.OnesCount64(ends), base+bytemask.BlockBytes; odd != 0 || fields >= (rows+1)*x.width {
+			fields, base = fields+bits.OnesCount64(ends), base+bytemask.BlockBytes
+			if odd != 0 || fields >= (rows+1)*x.width {
 				return rows
 			}
 		}
@@ -138,7 +140,8 @@ func (d dialect) isPlainValue(c byte) bool { return c > '(' && c < 0x80 && c != 
 func (d dialect) startsWithValue(text []byte, i int) bool {
 	for ; !isLineEnd(text[i]) && text[i] != '#' && text[i] != '('; i++ {
 		c := text[i]
-		if startsPadding := c == 0xe1 || c == 0xe2 || c == 0xe3 || c == 0xef; d.isPlainValue(c) || c >= 0xc3 && !startsPadding {
+		startsPadding := c == 0xe1 || c == 0xe2 || c == 0xe3 || c == 0xef // the first bytes of Unicode's spaces
+		if d.isPlainValue(c) || c >= 0xc3 && !startsPadding {
 			return true
 		}
 	}

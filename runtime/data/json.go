@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"slices"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -94,7 +93,8 @@ func (r *jsonReader) flatten(value jsonSpan, to *flattener) *Error {
 	return to.list(func() *Error {
 		// The decoder has checked the text, so a list without strings or lists in it is just its commas.
 		inside := bytes.TrimSpace(written[1 : len(written)-1])
-		if len(inside) > 0 && !slices.ContainsFunc([]byte(`"[{`), func(c byte) bool { return bytes.IndexByte(inside, c) >= 0 }) {
+		lacks := func(c byte) bool { return bytes.IndexByte(inside, c) < 0 }
+		if len(inside) > 0 && every([]byte(`"[{`), lacks) {
 			for item := range bytes.SplitSeq(inside, []byte{','}) {
 				if err := to.element(scalarOf(bytes.TrimSpace(item))); err != nil {
 					return err

@@ -24,14 +24,18 @@ func frameOfRecords(records []jsonSpan) *jsonFrame {
 		if r.kind(records[row]) != '{' {
 			return notRecords()
 		}
-		return r.seek(records[row].start).eachMember(func(m jsonMember) *Error { return take(m.key, r.entry(m.jsonSpan)) })
+		return r.seek(records[row].start).eachMember(func(m jsonMember) *Error {
+			return take(m.key, r.entry(m.jsonSpan))
+		})
 	}}
 }
 
 // findFrame returns the data frame that a file's one mapping holds, or nil if that maps names to values.
 func findFrame(r *jsonReader, members []jsonMember) (*jsonFrame, *Error) {
 	find := func(key string, kind byte) (jsonSpan, bool) {
-		at := slices.IndexFunc(members, func(m jsonMember) bool { return string(m.key) == key && r.kind(m.jsonSpan) == kind })
+		at := slices.IndexFunc(members, func(m jsonMember) bool {
+			return string(m.key) == key && r.kind(m.jsonSpan) == kind
+		})
 		if at < 0 {
 			return jsonSpan{}, false
 		}
@@ -47,7 +51,7 @@ func findFrame(r *jsonReader, members []jsonMember) (*jsonFrame, *Error) {
 		return frameOfRecords(records), err
 	case hasData && hasColumns && (len(members) == 2 || hasIndex && len(members) == 3):
 		return splitFrame(r, columns, index, data)
-	case len(members) == 0 || slices.ContainsFunc(members, func(m jsonMember) bool { return r.kind(m.jsonSpan) != '{' }):
+	case len(members) == 0 || !every(members, func(m jsonMember) bool { return r.kind(m.jsonSpan) == '{' }):
 		return nil, nil
 	}
 	first, err := r.seek(members[0].start).mapping()

@@ -34,7 +34,8 @@ func CanonicalLabel(text string) string {
 		text = whole
 	} else if strings.Contains(text, "e+") || strings.Contains(text, "E+") {
 		// Only with its sign: 2E3 is more likely a well or a room than a number.
-		if value, ok := plainNumber([]byte(text), '.'); ok && value == math.Trunc(value) && math.Abs(value) < maxExactWhole {
+		value, ok := plainNumber([]byte(text), '.')
+		if ok && value == math.Trunc(value) && math.Abs(value) < maxExactWhole {
 			text = strconv.FormatFloat(value, 'f', 0, 64)
 		}
 	}
@@ -53,7 +54,8 @@ func refuseRounded(label string) *Error {
 	}
 	value, ok := plainNumber([]byte(label), '.')
 	// A mantissa of n bytes has n-1 digits, and so covers the whole numbers below 10^(n-1).
-	if value = math.Abs(value); ok && (value >= maxExactWhole || isDisplayed && value >= max(1e11, math.Pow10(len(mantissa)-1))) {
+	size, leastRounded := math.Abs(value), max(1e11, math.Pow10(len(mantissa)-1))
+	if ok && (size >= maxExactWhole || isDisplayed && size >= leastRounded) {
 		return fault("Save the column as text, from a copy that still has every digit.",
 			"the label %s is a long number that has been rounded, so different labels may have become one", label)
 	}

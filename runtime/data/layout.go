@@ -24,7 +24,8 @@ func (d dialect) records(text []byte, from, line, most int) (rows []record, err 
 			row.cells = slices.Clone(cells)
 			rows, kept = append(rows, row), kept+len(cells)
 		}
-		if len(rows) > 0 && rows[len(rows)-1].end == from && row.isRule() && (len(rows) == 1 || len(cells) == 1 || d.separator == '|') {
+		mayUnderline := len(rows) > 0 && rows[len(rows)-1].end == from
+		if mayUnderline && row.isRule() && (len(rows) == 1 || len(cells) == 1 || d.separator == '|') {
 			rows[len(rows)-1].end = next // so that the body starts below the rule under the header
 		}
 		from, line = next, line+countLines(text[from:next])
@@ -66,7 +67,8 @@ func (s *sampled) chooseDialect() dialect {
 	}
 	best, bestFit := dialect{noSeparator}, fit{}
 	for _, d := range candidates {
-		if f := s.fitOf(d); f.rows > 0 && cmp.Or(cmp.Compare(f.rows, bestFit.rows), cmp.Compare(f.numbers, bestFit.numbers)) > 0 {
+		f := s.fitOf(d)
+		if f.rows > 0 && cmp.Or(cmp.Compare(f.rows, bestFit.rows), cmp.Compare(f.numbers, bestFit.numbers)) > 0 {
 			best, bestFit = d, f
 		}
 	}
@@ -144,19 +146,18 @@ func (d dialect) hasRowNames(header record, rows []record) bool {
 		names[string(row.cell(0))], filled = true, filled || row.reach() > len(header.cells)
 	}
 	isBare := func(c cell) bool { return !c.quoted }
-	every := func(holds func(record) bool) bool {
-		return !slices.ContainsFunc(rows, func(row record) bool { return !holds(row) })
-	}
+	isNameQuoted := func(row record) bool { return row.cells[0].quoted }
+	isNameText := func(row record) bool { return kindOf(row.cell(0)) == textCell }
 	switch {
 	case !filled:
 		return false
-	case !slices.ContainsFunc(header.cells, isBare) && every(func(row record) bool { return row.cells[0].quoted }):
+	case !slices.ContainsFunc(header.cells, isBare) && every(rows, isNameQuoted):
 		return slices.ContainsFunc(rows[0].cells, isBare) || areRowNumbers(rows)
 	case d.separator == ',' && !slices.ContainsFunc(rows, hasDecimalPoint): // the extra field could be a fraction
 		return false
 	}
 	// Text can hold a space or a comma by accident, but hardly a tab.
-	return areRowNumbers(rows) || d.separator == '\t' && every(func(row record) bool { return kindOf(row.cell(0)) == textCell })
+	return areRowNumbers(rows) || d.separator == '\t' && every(rows, isNameText)
 }
 
 func hasDecimalPoint(row record) bool {
@@ -190,7 +191,7 @@ func (d dialect) fitHeader(header *record, rows []record) (width int) {
 		header.cells = header.cells[1:]
 	case width < named && header.reach() <= width:
 		header.cells = header.cells[:width]
-	case width > named && !slices.ContainsFunc(rows, func(row record) bool { return row.reach() > named && !row.isComment() }):
+	case width > named && every(rows, func(row record) bool { return row.reach() <= named || row.isComment() }):
 		return width
 	}
 	return len(header.cells)

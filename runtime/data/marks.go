@@ -104,7 +104,8 @@ func (w written) under(mark decimalMark, text []byte) (float64, *Error) {
 		return w.value, nil
 	}
 	return 0, fault("Use one decimal mark throughout.",
-		"%s is written for a decimal %s, but this column is read with a decimal %s", quote(text), names[w.mark], names[mark])
+		"%s is written for a decimal %s, but this column is read with a decimal %s",
+		quote(text), names[w.mark], names[mark])
 }
 
 // markEvidence is what some cells show of their decimal mark.

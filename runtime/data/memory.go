@@ -23,14 +23,16 @@ func FromColumns(name string, columns ...Column) (*File, error) {
 			t.rows = rows
 		}
 		if len(column.Numbers) > 0 && len(column.Labels) > 0 {
-			return nil, fault("Give it one or the other.", "column %s has both numbers and labels", column.Name).in(name)
+			return nil, fault("Give it one or the other.",
+				"column %s has both numbers and labels", column.Name).in(name)
 		}
 		if rows != t.rows {
 			return nil, fault("Give every column a value for every row.",
 				"column %s has %d rows, but column %s has %d", column.Name, rows, columns[0].Name, t.rows).in(name)
 		}
 		sample := column.Labels[:min(len(column.Labels), sampleRows)]
-		t.addColumn(column.Name, slices.ContainsFunc(sample, func(s string) bool { return t.style.missing.isText([]byte(s)) }))
+		isText := func(label string) bool { return t.style.missing.isText([]byte(label)) }
+		t.addColumn(column.Name, slices.ContainsFunc(sample, isText))
 	}
 	return &File{Name: name, Table: Stack(t)}, nil
 }

@@ -112,8 +112,8 @@ func extensionOf(path string) string {
 }
 
 func binaryFormat(magic []byte) func(*source, Options) (Table, error) {
-	switch {
-	case bytes.HasPrefix(magic, []byte("PAR1")) && len(magic) > 4 && magic[4] < ' ' && magic[4] != '\t' && !isLineEnd(magic[4]):
+	switch rest, isMarked := bytes.CutPrefix(magic, []byte("PAR1")); {
+	case isMarked && len(rest) > 0 && rest[0] < ' ' && rest[0] != '\t' && !isLineEnd(rest[0]):
 		return openParquet // and not text whose first column is PAR1
 	case bytes.HasPrefix(magic, []byte("PK\x03\x04")):
 		return openWorkbook
@@ -150,7 +150,8 @@ func refuseForeign(magic []byte, extension string) error {
 		return fault(hint, "the file is a SAS data set, which cannot be read")
 	}
 	if extension == ".xlsx" || extension == ".parquet" {
-		return fault("Save it again, or rename it if it is text.", "the file is not the %s file that its name says", extension[1:])
+		return fault("Save it again, or rename it if it is text.",
+			"the file is not the %s file that its name says", extension[1:])
 	}
 	return nil
 }

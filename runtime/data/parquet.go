@@ -32,7 +32,8 @@ func openParquet(s *source, _ Options) (_ Table, err error) {
 		return nil, damagedParquet(err)
 	}
 	t := &parquetTable{
-		schema: s.newSchema(true), source: s, groups: file.RowGroups(), stated: file.Metadata().RowGroups, starts: []int{0},
+		schema: s.newSchema(true), source: s,
+		groups: file.RowGroups(), stated: file.Metadata().RowGroups, starts: []int{0},
 	}
 	arrowSchema, _ := file.Lookup("ARROW:schema")
 	durations := arrowDurations(arrowSchema)
@@ -76,7 +77,8 @@ func (t *parquetTable) Scan(ctx context.Context, fields []Field, newWorker func(
 	chunks := numberedChunks{
 		count: len(t.groups),
 		newFeeder: func() feeder {
-			r := &parquetReader{batch: newBatch(&t.schema, fields, rows), t: t, cursors: make([]pageCursor, len(fields))}
+			r := &parquetReader{batch: newBatch(&t.schema, fields, rows), t: t}
+			r.cursors = make([]pageCursor, len(fields))
 			for f, field := range fields {
 				r.cursors[f] = pageCursor{parquetType: t.types[field.Column], converter: t.newConverter(field)}
 			}

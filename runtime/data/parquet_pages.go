@@ -34,7 +34,8 @@ func listPages(s *source, column *format.ColumnMetaData) (pages []dataPage, _ *E
 		if err != nil {
 			return nil, damagedParquet(err)
 		}
-		values := int64(header.DataPageHeader.V.NumValues) + int64(header.DataPageHeaderV2.V.NumValues) // it has one or neither
+		// A page has one of these headers, or neither.
+		values := int64(header.DataPageHeader.V.NumValues) + int64(header.DataPageHeaderV2.V.NumValues)
 		entries, unpacked := int64(header.DictionaryPageHeader.V.NumValues), int64(header.UncompressedPageSize)
 		at, valuesLeft = at+size+int64(header.CompressedPageSize), valuesLeft-values
 		if header.CompressedPageSize < 0 || at > end || values < 0 || valuesLeft < 0 || entries > 8*unpacked+1 {

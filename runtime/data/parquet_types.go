@@ -107,7 +107,8 @@ func (t parquetType) appendText(text []byte, stored *encoding.Values, i int) []b
 	case encoding.Int96: // an old form of timestamp: nanoseconds, and a Julian day
 		const unixEpoch = 2440588
 		value := stored.Int96()[i]
-		return calendar.AppendMoment(text, time.Unix((int64(value[2])-unixEpoch)*calendar.SecondsPerDay, int64(value[1])<<32|int64(value[0])))
+		days, nanoseconds := int64(value[2])-unixEpoch, int64(value[1])<<32|int64(value[0])
+		return calendar.AppendMoment(text, time.Unix(days*calendar.SecondsPerDay, nanoseconds))
 	case encoding.Float:
 		return appendNumberLabel(text, float64(stored.Float()[i]), 32)
 	case encoding.Double:

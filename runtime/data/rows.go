@@ -36,8 +36,7 @@ func newRowParser(t *delimitedTable, fields []Field) *rowParser {
 		batch: newBatch(&t.schema, fields, rows), t: t, index: newRowIndex(t.dialect, t.width, rows),
 		converters: t.newConverters(fields), caches: make([]labelCache, len(fields)), lines: make([]int, rows),
 	}
-	for f, field := range fields {
-		p.converters[f].style = t.styleOf(field.Column)
+	for _, field := range fields {
 		p.isNameValue = append(p.isNameValue, kindOf([]byte(t.columns[field.Column])) != textCell)
 	}
 	return p
@@ -113,7 +112,8 @@ func (p *rowParser) beforeName(text []byte, spans []decimal.Span, f int) []decim
 		return spans
 	}
 	name := p.t.columns[p.fields[f].Column]
-	if i := slices.IndexFunc(spans, func(s decimal.Span) bool { return string(trimCell(text[s.Start:s.End])) == name }); i >= 0 {
+	isName := func(s decimal.Span) bool { return string(trimCell(text[s.Start:s.End])) == name }
+	if i := slices.IndexFunc(spans, isName); i >= 0 {
 		return spans[:i]
 	}
 	return spans
@@ -155,7 +155,10 @@ func (p *rowParser) quickLabels(codes []float64, text []byte, spans []decimal.Sp
 		// A column's own name is never cached, since it could be part of a repeated header.
 		if p.t.width == 1 || string(trimCell(label)) != p.t.columns[p.fields[f].Column] {
 			cache.put(written, codes[r])
-		} else if p.cells, _, _ = p.t.split(p.cells[:0], text, int(p.index.starts[r])); p.t.isHeader(record{cells: p.cells}) {
+			continue
+		}
+		p.cells, _, _ = p.t.split(p.cells[:0], text, int(p.index.starts[r]))
+		if p.t.isHeader(record{cells: p.cells}) {
 			return r
 		}
 	}
@@ -168,8 +171,10 @@ func (p *rowParser) carefulRow(text []byte, i, row int) (next int, kept bool, er
 		return 0, false, err.atColumn(t.columns, len(p.cells))
 	}
 	r := record{cells: p.cells}
+	// No number starts with #, so such a cell in a column of them is no value.
+	isRemark := r.isComment() && !t.isText[0] && !isOverflow(r.cell(0))
 	switch reach := r.reach(); {
-	case reach == 0 && t.width > 1, r.isComment() && (len(r.cells) != t.width || t.width == 1 && !t.isText[0] && !isOverflow(r.cell(0))):
+	case reach == 0 && t.width > 1, r.isComment() && len(r.cells) != t.width, isRemark && t.width == 1:
 		return next, false, nil
 	case reach == 1 && len(r.cells) == 1 && string(r.cell(0)) == "\x1a": // DOS's end of file
 		return next, false, nil
@@ -179,12 +184,13 @@ func (p *rowParser) carefulRow(text []byte, i, row int) (next int, kept bool, er
 		return 0, false, t.wrongWidth(len(r.cells))
 	case reach > len(t.columns):
 		return 0, false, t.wrongWidth(reach)
-	case r.isComment() && !t.isText[0] && !isOverflow(r.cell(0)):
+	case isRemark:
 		return 0, false, fault("Delete the line, or the # before it.", "the line could be a comment or a row")
 	case t.isHeader(r):
 		return 0, false, repeatedHeader()
 	case t.hidesRows(r, text[i:next]):
-		return 0, false, fault(quoteHint, "a quote opens here and closes on a later line, but each line looks like a row of its own")
+		return 0, false, fault(quoteHint,
+			"a quote opens here and closes on a later line, but each line looks like a row of its own")
 	}
 	for f, field := range p.fields {
 		quoted := field.Column < len(r.cells) && r.cells[field.Column].quoted
@@ -201,20 +207,24 @@ func isOverflow(text []byte) bool { return len(text) > 2 && len(bytes.TrimLeft(t
 func (t *delimitedTable) wrongWidth(fields int) *Error {
 	hint := "Give the row a field for every column, empty where a value is missing, or delete it if it is a note."
 	if fields > len(t.columns) {
-		hint = "Name every column in the header, and put quotes around any value that holds the separator, such as a decimal comma."
+		hint = "Name every column in the header, and put quotes around any value that holds the separator," +
+			" such as a decimal comma."
 	}
 	noun, want := "fields", len(t.columns)
 	if fields == 1 {
 		noun = "field"
 	}
 	if fields == want {
-		return fault("End every row in the same way.", "the row has %d %s, but the rows above it have %d", fields, noun, t.width)
+		return fault("End every row in the same way.",
+			"the row has %d %s, but the rows above it have %d", fields, noun, t.width)
 	}
-	return fault(hint, "the row has %d %s, but the header has %d", fields, noun, want).atColumn(t.columns, min(fields, want))
+	return fault(hint, "the row has %d %s, but the header has %d", fields, noun, want).
+		atColumn(t.columns, min(fields, want))
 }
 
 func repeatedHeader() *Error {
-	return fault("Delete this line. Files with the same columns can each be given with --data.", "the header is repeated here")
+	return fault("Delete this line. Files with the same columns can each be given with --data.",
+		"the header is repeated here")
 }
 
 // isHeader reports whether a row repeats the names of several columns.
@@ -230,12 +240,13 @@ func (s *schema) isHeader(r record) bool {
 // hidesRows reports whether a quoted line break is more likely two stray quotes, such as ditto marks:
 // taken apart without regard to quotes, the first and last lines are both rows, with numbers where those belong.
 func (t *delimitedTable) hidesRows(r record, text []byte) bool {
-	if t.width == 1 || !slices.ContainsFunc(r.cells, func(c cell) bool { return c.quoted && bytes.ContainsAny(c.text, "\r\n") }) {
+	hasBreak := func(c cell) bool { return c.quoted && bytes.ContainsAny(c.text, "\r\n") }
+	if t.width == 1 || !slices.ContainsFunc(r.cells, hasBreak) {
 		return false
 	}
 	text = bytes.TrimRight(text, "\r\n")
 	lines := [...][]byte{text[:bytes.IndexAny(text, "\r\n")], text[bytes.LastIndexAny(text, "\r\n")+1:]}
-	if slices.ContainsFunc(lines[:], func(line []byte) bool { return bytes.Count(line, []byte{t.separator}) != t.width-1 }) {
+	if !every(lines[:], func(line []byte) bool { return bytes.Count(line, []byte{t.separator}) == t.width-1 }) {
 		return false
 	}
 	for _, line := range lines {

@@ -104,7 +104,8 @@ func (s *source) take() (io.Reader, error) {
 		return s.peek(), nil
 	}
 	if s.spent.Swap(true) {
-		return nil, fault("Save it to a file, and name that.", "the data is needed a second time, but a pipe can be read only once")
+		return nil, fault("Save it to a file, and name that.",
+			"the data is needed a second time, but a pipe can be read only once")
 	}
 	return io.MultiReader(&s.seen, s.stream), nil
 }
@@ -140,7 +141,8 @@ func (s *source) chooseEncoding(start []byte, name string) error {
 	if name != "" {
 		named, err := htmlindex.Get(name)
 		if err != nil || named == encoding.Replacement {
-			return fault("Use a name such as utf-8, utf-16le, windows-1252, iso-8859-2, macintosh, shift_jis, gbk, big5 or euc-kr.",
+			return fault("Use a name such as utf-8, utf-16le, windows-1252, iso-8859-2, macintosh,"+
+				" shift_jis, gbk, big5 or euc-kr.",
 				"--encoding %s is not a known encoding", name)
 		}
 		if named != unicode.UTF8 && !bytes.HasPrefix(start, []byte(byteOrderMark)) {

@@ -9,7 +9,8 @@ import (
 )
 
 // refuseSubtotals finds rows that sum up the runs of rows between them. A name alone does not show them, since
-// "total" is also a label, and nor does one short sum, which can be chance. So the rows of one kind are judged together.
+// "total" is also a label, and nor does one short sum, which can be chance. So the rows of one kind are
+// judged together.
 func (s *schema) refuseSubtotals(rows []record) *Error {
 	for column, isText := range s.isText {
 		if !isText {
@@ -34,7 +35,8 @@ func subtotalFault(name []byte) *Error {
 	if len(name) == 0 {
 		return fault(hint, "the row without a name holds the sum of the rows beside it, and so looks like a subtotal")
 	}
-	return fault(hint, "the row named %s holds the sum of the rows beside it, and so looks like a subtotal", quote(name))
+	return fault(hint,
+		"the row named %s holds the sum of the rows beside it, and so looks like a subtotal", quote(name))
 }
 
 // rowKind is the rows that share something in a column of labels.

@@ -113,7 +113,8 @@ func closingQuote(text []byte, open int) int {
 	}
 }
 
-const quoteHint = `Remove the stray quote, or put the whole field in quotes and double the quote inside it, as in """big".`
+const quoteHint = `Remove the stray quote, or put the whole field in quotes and double the quote inside it,` +
+	` as in """big".`
 
 var errTooWide = errors.New("too many fields")
 
@@ -133,7 +134,8 @@ func (d dialect) split(cells []cell, text []byte, i int) (_ []cell, next int, er
 			return cells, 0, err
 		}
 		if len(cells) == maxColumns {
-			err = fault("Put each observation on a line of its own.", "the row has more than the limit of %d fields", maxColumns)
+			err = fault("Put each observation on a line of its own.",
+				"the row has more than the limit of %d fields", maxColumns)
 			err.Err = errTooWide
 			return nil, 0, err
 		}

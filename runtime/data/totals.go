@@ -16,7 +16,8 @@ func isTotalWord(word string) bool {
 	switch word {
 	case "total", "totals", "grand total", "subtotal", "sum", "zwischensumme", "ergebnis", "小計", "小计", "소계",
 		"summe", "gesamt", "insgesamt", "totale", "totaal",
-		"totalt", "total général", "somme", "suma", "razem", "итого", "всего", "合計", "合计", "总计", "總計", "합계":
+		"totalt", "total général", "somme", "suma", "razem", "итого", "всего",
+		"合計", "合计", "总计", "總計", "합계":
 		return true
 	}
 	return false

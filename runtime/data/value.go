@@ -159,12 +159,14 @@ type flattener struct {
 	known  map[string]string
 }
 
-const raggedHint = "Make the lists equally long, with null for a missing value, or use a table with a row for each value."
+const raggedHint = "Make the lists equally long, with null for a missing value," +
+	" or use a table with a row for each value."
 
 func unevenNesting() *Error { return fault(raggedHint, "it mixes lists with single values") }
 
 func nestedMapping() *Error {
-	return fault("Put each number or list under a name at the top of the file, or make the whole file a list of records.",
+	return fault("Put each number or list under a name at the top of the file,"+
+		" or make the whole file a list of records.",
 		"it holds a mapping, not numbers or labels")
 }
 
@@ -202,7 +204,8 @@ func (f *flattener) list(items func() *Error) *Error {
 	}
 	length := f.counts[level]
 	if f.shape[level] >= 0 && f.shape[level] != length {
-		return fault(raggedHint, "its lists differ in length: one has %d items, and a later one %d", f.shape[level], length)
+		return fault(raggedHint,
+			"its lists differ in length: one has %d items, and a later one %d", f.shape[level], length)
 	}
 	f.shape[level], f.counts = length, f.counts[:level]
 	return nil

@@ -28,10 +28,12 @@ func openWorkbook(s *source, opts Options) (Table, error) {
 	var filled, numeric []*sheet
 	for _, worksheet := range book.Sheets {
 		names = append(names, quote(worksheet.Name))
-		if opts.Sheet == "" && worksheet.Hidden || opts.Sheet != "" && !strings.EqualFold(cleanName(opts.Sheet), cleanName(worksheet.Name)) {
+		isChosen := strings.EqualFold(cleanName(opts.Sheet), cleanName(worksheet.Name))
+		if opts.Sheet == "" && worksheet.Hidden || opts.Sheet != "" && !isChosen {
 			continue
 		}
-		t := &sheet{recordTable: recordTable{schema: s.newSchema(false), source: s, chunks: 1}, book: book, worksheet: worksheet}
+		t := &sheet{book: book, worksheet: worksheet}
+		t.recordTable = recordTable{schema: s.newSchema(false), source: s, chunks: 1}
 		if err := t.readSample(); err != nil {
 			return nil, workbookFault(s.name, err)
 		}
@@ -61,10 +63,12 @@ func openWorkbook(s *source, opts Options) (Table, error) {
 func workbookFault(name string, err error) *Error {
 	switch {
 	case errors.Is(err, xlsx.ErrNotWorkbook):
-		return fault("Unpack it if it is an archive, or save it as xlsx or CSV.", "the file is a zip archive, but not an xlsx workbook").in(name)
+		return fault("Unpack it if it is an archive, or save it as xlsx or CSV.",
+			"the file is a zip archive, but not an xlsx workbook").in(name)
 	case errors.Is(err, xlsx.ErrTooLarge):
 		return fault("Save the sheet as CSV.",
-			"the workbook unpacks to more than the limit: %d MiB in one row, or shared text of %d MiB or %d times its packed size",
+			"the workbook unpacks to more than the limit: %d MiB in one row,"+
+				" or shared text of %d MiB or %d times its packed size",
 			xlsx.MaxTokenBytes>>20, xlsx.MaxPartBytes>>20, xlsx.MaxExpansion).in(name)
 	}
 	return readFault(name, err)
@@ -120,11 +124,13 @@ func (t *sheet) readSample() error {
 		if size > maxRowBytes {
 			return xlsx.ErrTooLarge
 		}
-		if first := slices.IndexFunc(row.cells, func(c cell) bool { return len(trimCell(c.text)) > 0 }); last == 0 || first < t.left {
+		first := slices.IndexFunc(row.cells, func(c cell) bool { return len(trimCell(c.text)) > 0 })
+		if last == 0 || first < t.left {
 			t.left = first
 		}
 		row.afterBlank, last, width = number > last+1, number, max(width, row.reach())
-		if t.sample = append(t.sample, row.cloned()); len(t.sample) == sampleRows || size+len(t.sample)*width*bytesPerCell > mostBytes {
+		t.sample = append(t.sample, row.cloned())
+		if len(t.sample) == sampleRows || size+len(t.sample)*width*bytesPerCell > mostBytes {
 			return errEnough
 		}
 		return nil
@@ -146,7 +152,25 @@ func (t *sheet) table() (Table, error) {
 	if err := t.nameColumns(header, t.sample); err != nil {
 		return nil, lineToRow(err)
 	}
+	t.marks = marksOfText(t.sample, len(t.columns))
 	return t, nil
+}
+
+// marksOfText finds the columns of numbers that were typed as text, with decimal commas. True numbers have points.
+func marksOfText(rows []record, width int) []decimalMark {
+	marks := make([]decimalMark, width)
+	for c := range marks {
+		var evidence markEvidence
+		for _, row := range rows {
+			if text := row.cell(c); bytes.ContainsAny(text, ".,") {
+				evidence.add(text)
+			}
+		}
+		if evidence.commas > 0 && evidence.points == 0 {
+			marks[c] = commaMark
+		}
+	}
+	return marks
 }
 
 func lineToRow(err *Error) *Error {
@@ -160,7 +184,8 @@ func (t *sheet) readRows(_ int, fields []Field, visit visitor) error {
 	var last []record
 	var stopped error // by the visitor, and not by the file
 	spans, err := t.book.Rows(t.worksheet, func(number int, cells []xlsx.Cell) error {
-		if row = toRecord(row.cells, number, cells, t.left, t.left+len(entries)); number <= t.headerRow || row.reach() == 0 {
+		row = toRecord(row.cells, number, cells, t.left, t.left+len(entries))
+		if number <= t.headerRow || row.reach() == 0 {
 			return nil
 		}
 		if len(entries) == 1 && len(last) > 0 {
@@ -202,7 +227,8 @@ func (t *sheet) visitRow(row record, entries []entry, visit visitor) error {
 }
 
 func uncomputedFormula() *Error {
-	return fault("Open the workbook in a spreadsheet program, and save it again.", "the formula was saved without its result")
+	return fault("Open the workbook in a spreadsheet program, and save it again.",
+		"the formula was saved without its result")
 }
 
 // refuseSpans finds a range whose cells would pass for empty ones: merged cells, of which only the first stores
@@ -218,7 +244,8 @@ func (t *sheet) refuseSpans(spans []xlsx.Span, fields []Field) error {
 			case span.Uncomputed && span.LastRow > t.headerRow:
 				err = uncomputedFormula()
 			case span.FirstRow > t.headerRow:
-				err = fault("Unmerge the cells, and put the value in each row.", "the cell is merged with those below it")
+				err = fault("Unmerge the cells, and put the value in each row.",
+					"the cell is merged with those below it")
 			default:
 				continue
 			}

@@ -50,7 +50,8 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 		return nil, fault(encodingHint, "the file is not UTF-8 text")
 	}
 	if nodes := countNodes(text); nodes > maxWrittenNodes {
-		return nil, fault(unlimitedHint, "the file has about %d names and values, more than the limit of %d for YAML", nodes, maxWrittenNodes)
+		return nil, fault(unlimitedHint,
+			"the file has about %d names and values, more than the limit of %d for YAML", nodes, maxWrittenNodes)
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	var root *yaml.Node
@@ -65,7 +66,8 @@ func parseYAML(text []byte) (*yaml.Node, error) {
 			return nil, yamlFault(err, text)
 		case len(document.Content) == 0 || document.Content[0].Tag == "!!null":
 		case root != nil:
-			return nil, fault("Join the documents, or put each in a file of its own.", "a second YAML document starts here").atLine(document.Line)
+			return nil, fault("Join the documents, or put each in a file of its own.",
+				"a second YAML document starts here").atLine(document.Line)
 		default:
 			root = document.Content[0]
 		}

@@ -21,12 +21,14 @@ func (s *Store) Fixed(v *expr.Variable) map[int]float64 {
 			for k, length := range s.Shape(v) {
 				position := columns[k][row]
 				if !(position >= 1 && position <= float64(length)) || position != math.Trunc(position) {
-					fault.Raise(s.Model.Source.Errorf(part.Span, "%s has no element %s", v.Name, expr.FormatNumber(position)))
+					fault.Raise(s.Model.Source.Errorf(part.Span, "%s has no element %s",
+						v.Name, expr.FormatNumber(position)))
 				}
 				at = at*length + int(position) - 1
 			}
 			if math.IsNaN(value - value) {
-				fault.Raise(s.Model.Source.Errorf(part.Span, "%s must be fixed to a finite number", s.ElementName(v, at)))
+				fault.Raise(s.Model.Source.Errorf(part.Span, "%s must be fixed to a finite number",
+					s.ElementName(v, at)))
 			}
 			if earlier, twice := fixed[at]; twice && earlier != value {
 				fault.Raise(s.Model.Source.Errorf(part.Span, "%s is fixed twice, to %s and to %s",

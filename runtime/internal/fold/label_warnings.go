@@ -48,7 +48,8 @@ func (set *labelSet) lookalikes() []string {
 	for k, pair := range pairs {
 		shown[k] = fmt.Sprintf("%q beside %q", pair[0], pair[1])
 	}
-	return []string{fmt.Sprintf("%s has labels that look alike but are kept apart: %s", set.name(), compiler.JoinNames(shown))}
+	return []string{fmt.Sprintf("%s has labels that look alike but are kept apart: %s",
+		set.name(), compiler.JoinNames(shown))}
 }
 
 // measurements catches b[x] written for b*x: fractions as labels, of which hardly any comes twice.

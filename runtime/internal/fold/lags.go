@@ -39,8 +39,8 @@ func (s *Store) steppedTable(f *compiler.Factor) *expr.Table {
 		return slices.Contains(s.Model.Recursive, ref.Var) && len(ref.Args) == 1 && conjugacy.UsesPosition(ref.Args[0])
 	})
 	for _, read := range expr.Find(expr.Read, formulas...) {
-		if read.Data.Table != nil && (isShifted(read) || followsSeries && f.Observed() && isField(read, read.Data.Table)) {
-			return read.Data.Table
+		if t := read.Data.Table; t != nil && (isShifted(read) || followsSeries && f.Observed() && isField(read, t)) {
+			return t
 		}
 	}
 	return nil

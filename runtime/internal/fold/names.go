@@ -71,9 +71,9 @@ func appendLabel(buffer []byte, labels []string, index int) []byte {
 // unambiguous quotes the labels with commas, if several axes have them: m[a,b,c] could be m["a,b",c] or m[a,"b,c"].
 // With one such axis, the commas of the others can be counted off from both ends.
 func unambiguous(axes [][]string) [][]string {
-	withCommas := 0
+	withCommas, hasComma := 0, func(label string) bool { return strings.Contains(label, ",") }
 	for _, labels := range axes {
-		if len(axes) > 1 && slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(label, ",") }) {
+		if len(axes) > 1 && slices.ContainsFunc(labels, hasComma) {
 			withCommas++
 		}
 	}

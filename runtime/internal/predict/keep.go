@@ -30,7 +30,8 @@ func Kept(store *fold.Store, schema *fold.Schema, names []string, statements []*
 		for _, f := range statements {
 			if !hasRowsOf(store, f, column, len(texts[k])) {
 				fault.Raise(store.Model.Source.Errorf(f.Span,
-					"the rows of %s are not those of %s, so --keep cannot carry it through", f.Target, lang.QuoteName(names[k])))
+					"the rows of %s are not those of %s, so --keep cannot carry it through",
+					f.Target, lang.QuoteName(names[k])))
 			}
 		}
 	}

@@ -15,7 +15,8 @@ func (t *translator) valueColumn(d *expr.Data) term {
 	case calendar.Dates:
 		return t.daysColumn(d.Name)
 	case calendar.Durations:
-		t.refuse("%s holds durations or times of day, which each engine counts in a unit of its own", lang.QuoteName(d.Name))
+		t.refuse("%s holds durations or times of day, which each engine counts in a unit of its own",
+			lang.QuoteName(d.Name))
 	}
 	return t.numberColumn(d.Name)
 }

@@ -167,7 +167,8 @@ func (w *Workbook) readTags(part string, visit func(parent string, tag xml.Start
 
 func (w *Workbook) readWhole(part string, visit func(open []string, token xml.Token) error) error {
 	// archive/zip holds a part to its stated size.
-	if file := w.parts[part]; file != nil && file.UncompressedSize64 > min(MaxPartBytes, MaxTokenBytes+MaxExpansion*file.CompressedSize64) {
+	file := w.parts[part]
+	if file != nil && file.UncompressedSize64 > min(MaxPartBytes, MaxTokenBytes+MaxExpansion*file.CompressedSize64) {
 		return ErrTooLarge
 	}
 	return w.walk(part, visit)
