@@ -205,6 +205,9 @@ func Modifiers(family *dist.Family) (names []string) {
 	if family.New != nil {
 		names = append(names, "censored")
 	}
+	if family.Designed {
+		names = append(names, "include")
+	}
 	if !priorOnly(family) {
 		names = append(names, "weight")
 	}

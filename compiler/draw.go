@@ -47,7 +47,7 @@ func (c *compiler) lowerFactor(d *draw) *Factor {
 	values, batchRank := make([]value, len(all)), 0
 	for k, arg := range all {
 		values[k] = c.numeric(c.lower(arg.Expr, l.scope), arg.Expr)
-		batchRank = max(batchRank, len(values[k].shape)-l.rankOf(k))
+		batchRank = max(batchRank, len(values[k].shape)-l.rankOf(k, arg))
 	}
 	l.lowerSubject(batchRank)
 	for k, arg := range all {
@@ -91,9 +91,12 @@ func (c *compiler) indexNotOnLeft(index *lang.Name) *lang.Diagnostic {
 		WithHint("Put the index on the left too, as in y[%s] ~ ….", index.Name)
 }
 
-func (l *drawLowering) rankOf(argument int) int {
-	if params := l.factor.Family.Params; argument < len(params) {
-		return params[argument].Rank
+func (l *drawLowering) rankOf(place int, arg Argument) int {
+	if params := l.factor.Family.Params; place < len(params) {
+		return params[place].Rank
+	}
+	if arg.Name == "include" {
+		return 1
 	}
 	return 0
 }
@@ -163,7 +166,7 @@ func (l *drawLowering) overEvent(v value, rank int, at lang.Expr) *expr.Node {
 }
 
 func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
-	f, rank := l.factor, l.rankOf(k)
+	f, rank := l.factor, l.rankOf(k, arg)
 	if f.Family.Designed && k == 0 {
 		l.placeDesign(arg, v)
 		return
@@ -193,6 +196,8 @@ func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 		f.Lower = node.Map(expr.Neg).Map(expr.Floor).Map(expr.Neg)
 	case arg.Name == "upper" && f.Family.Discrete:
 		f.Upper = node.Map(expr.Floor)
+	case arg.Name == "include":
+		l.placeInclude(arg, node)
 	case arg.Name == "lower":
 		f.Lower = node
 	case arg.Name == "upper":
@@ -262,6 +267,20 @@ func (l *drawLowering) placeDesign(arg Argument, v value) {
 	f.Written[0].Node = f.Args[0]
 }
 
+func (l *drawLowering) placeInclude(arg Argument, include *expr.Node) {
+	l.refuseFreeIn(arg.Expr)
+	l.factor.Include = include.Map(expr.NotEqual, l.graph.Const(0))
+	for _, v := range expr.Variables(include) {
+		switch family := l.family(l.symbols[v.Name].draws[0].Dist); {
+		case !family.Discrete:
+			fault.Raise(l.errorf(arg.Expr, "include= takes 0 or 1 for each column, but %s is continuous", v.Title()).
+				WithHint("Draw the indicators as in z[k] ~ Bernoulli(0.5), and write include=z."))
+		case include.Op == expr.Ref && family.Lower == "0" && family.Upper == "1":
+			l.factor.Include = include
+		}
+	}
+}
+
 // excludeFixedElements keeps a prior from covering the elements that the model gives a value.
 func (l *drawLowering) excludeFixedElements() {
 	f := l.factor
@@ -315,7 +334,7 @@ func (l *drawLowering) bindRows() {
 // eachFormula replaces each of the statement's formulas for one row. Some are nil.
 func (f *Factor) eachFormula(replace func(*expr.Node) *expr.Node) {
 	for _, n := range []**expr.Node{
-		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Until, &f.Weight, &f.LogDensity,
+		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Until, &f.Weight, &f.Include, &f.LogDensity,
 	} {
 		*n = replace(*n)
 	}

@@ -62,6 +62,8 @@ type Factor struct {
 	// Design holds the columns of a GPrior's matrix, over DesignRows.
 	Design     []*expr.Node
 	DesignRows expr.Domain
+	// Include is 1 for each of those columns that is in the model, and 0 for the others. It is nil if all are in.
+	Include *expr.Node
 
 	Lower, Upper *expr.Node // of a truncation, or nil
 	// Censored is nil, or a code for each row: 0 where it is exact, 1 where it lies above Subject, −1 where it
@@ -101,7 +103,7 @@ func (f *Factor) Plain() bool { return f.Lower == nil && f.Upper == nil && f.Cen
 
 // Inputs returns the formulas on the statement's right side. Some may be nil.
 func (f *Factor) Inputs() []*expr.Node {
-	return append([]*expr.Node{f.Lower, f.Upper, f.Censored, f.Weight}, f.Args...)
+	return append([]*expr.Node{f.Lower, f.Upper, f.Censored, f.Weight, f.Include}, f.Args...)
 }
 
 // Weighted returns what one row adds to a total, given what it would add without a weight.

@@ -1,6 +1,8 @@
 package conjugacy
 
 import (
+	"math"
+
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 )
@@ -159,5 +161,9 @@ func LimitOf(expander *expr.Expander, term expr.Term) (Limit, bool) {
 		return Limit{}, false
 	}
 	coef := slack.Coefs[0]
-	return Limit{Ref: slack.Refs[0], Bound: slack.Offset.Map(expr.Neg).Over(coef), Upper: coef.Value < 0}, true
+	bound, g := slack.Offset.Map(expr.Neg).Over(coef), coef.Graph()
+	if term.Coef.Op != expr.Const { // the cells where it is 0 set no bound
+		bound = expr.IfElse(term.Coef.Map(expr.NotEqual, g.Const(0)), bound, g.Const(math.Inf(1)*-coef.Value))
+	}
+	return Limit{Ref: slack.Refs[0], Bound: bound, Upper: coef.Value < 0}, true
 }

@@ -56,6 +56,11 @@ func (p *gaussianPosterior) addScale(held expr.Values) error {
 		t.gain(0, element, spare/2)
 		t.gain(1, element, -p.squares[element]/2)
 	}
+	for k, b := range p.blocks {
+		if rows := p.values[k].rows; rows != nil {
+			scatter(t.multiples[0], b.scaleElements, mapColumns(rows, []float64{0.5}, multiply), b.Cells)
+		}
+	}
 	p.scaled = p.scaleKernel.posterior(t)
 	return nil
 }
@@ -263,9 +268,12 @@ func (p *gaussianPosterior) LeaveOut(site *Site) []float64 {
 }
 
 // copies is how many times the row of a cell counts.
-func (b *gaussianBlock) copies(cell int) float64 {
-	if b.Factor.Weight == nil {
+func (p *gaussianPosterior) copies(b *gaussianBlock, cell int) float64 {
+	if b.Normal == nil {
 		return 1
+	}
+	if rows := p.values[slices.Index(p.blocks, b)].rows; rows != nil {
+		return eval.At(rows, cell)
 	}
 	return eval.At(b.rows, cell)
 }
@@ -273,7 +281,7 @@ func (b *gaussianBlock) copies(cell int) float64 {
 // logCopies is what a row that counts w times adds to its score. Its residual is scaled by √w already, so what
 // is left is the mean of (2π·variance)^((1 − w)/2), over any unknown scale.
 func (p *gaussianPosterior) logCopies(b *gaussianBlock, cell int, precision float64) float64 {
-	half := (b.copies(cell) - 1) / 2
+	half := (p.copies(b, cell) - 1) / 2
 	if half == 0 {
 		return 0
 	}
@@ -291,7 +299,7 @@ func (p *gaussianPosterior) logPredictive(b *gaussianBlock, cell int, deviation,
 		return dist.Normal{Var: variance}.LogProb(deviation)
 	}
 	shape, rate := p.shapeAndRate(int(eval.At(b.scaleElements, cell)))
-	shapeLeft, rateLeft := shape-b.copies(cell)/2, rate-deviation*deviation/variance/2
+	shapeLeft, rateLeft := shape-p.copies(b, cell)/2, rate-deviation*deviation/variance/2
 	if shapeLeft <= 0 || rateLeft <= 1e-13*rate {
 		return math.NaN()
 	}

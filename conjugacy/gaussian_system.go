@@ -47,6 +47,7 @@ type blockValues struct {
 	linalg.Values
 	logConstant float64
 	scatter     []float64 // a column: the part of each cell's squares that no unknown can change
+	rows        []float64 // a column: those of each cell where the held values decide them, and the block has 0
 	constants   []float64 // a column: a Normal site's Constant
 }
 
@@ -171,7 +172,7 @@ func varies(n *expr.Node) bool { return n.Has(expr.Unknowns) }
 // columns is Env.Columns, but may give the same list each time.
 func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held expr.Values) [][]float64 {
 	evaluate := s.env.Columns(site, formulas...)
-	if slices.ContainsFunc(formulas, varies) {
+	if slices.ContainsFunc(formulas, varies) || windowOf(s.env, site) != nil {
 		return evaluate
 	}
 	known := evaluate(nil)
@@ -193,9 +194,13 @@ func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 			formulas = append(formulas, form.Offset)
 		}
 	}
-	b.rows = env.Columns(site, site.Normal.Count)(nil)[0]
+	counts, window := env.Columns(site, site.Normal.Count), windowOf(env, site)
+	moving := window != nil || varies(site.Normal.Count)
+	if b.rows = []float64{0}; !moving {
+		b.rows = counts(nil)[0]
+	}
 	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
-	steady, steadyWeights := !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
+	steady, steadyWeights := !moving && !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
 	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]), s.columns(site, formulas[3:])
 	b.evaluate = func(held expr.Values) (blockValues, error) {
 		columns := spreads(held)
@@ -207,6 +212,13 @@ func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 		values.Steady = held != nil && steady && (steadyWeights || len(columns[0]) == 1)
 		if len(grams) > 0 {
 			values.Gram = grams
+		}
+		if moving {
+			values.rows = counts(held)[0]
+			logSpread = sumOfProducts(values.rows, columns[1], b.Cells)
+		}
+		if window != nil {
+			values.Gram = window.at(held).Grams
 		}
 		if values.logConstant = eval.Sum(values.constants, b.Cells) - logSpread/2; math.IsNaN(values.logConstant) {
 			return values, ErrOutOfReach
@@ -278,7 +290,10 @@ func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 	// A closed form keeps all its digits, unless its dense corner is so large that they would take seconds.
 	const ofLargeClosedForm, largeCorner = 1e-10, 500
 	logDensity := integrandTolerance
+	_, inSum := s.env.(*movingEnv)
 	switch {
+	case inSum: // whose terms are closed forms too
+		return linalg.Tolerance{}
 	case s.scale != nil && len(s.spare) != 1: // each label's own squares must be right, however small beside the others'
 		return linalg.Tolerance{}
 	case held == nil && s.pattern.CornerSize() < largeCorner:

@@ -98,7 +98,7 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		known := coefficients(nil)
 		coefficients = func(expr.Values) [][]float64 { return known }
 	}
-	steadySpread := !varies(b.variance.Scale)
+	steadySpread := !varies(b.variance.Scale) && b.Include == nil
 	b.evaluate = func(held expr.Values) (blockValues, error) {
 		values := blockValues{Values: linalg.Values{Weights: rows.counts, Coefficients: coefficients(held)}}
 		var logDets []float64
@@ -232,8 +232,16 @@ func (s *gaussianSystem) bindDesign(b *gaussianBlock) (precisionMatrices, error)
 			WithHint("Drop a column.")
 	}
 	variance := s.env.Columns(b.Site, b.variance.Scale)
+	var include func(expr.Values) []float64
+	if b.Include != nil {
+		include = s.env.Events(b.Site, b.Include, 1)
+	}
 	return func(held expr.Values) ([]dd.Float, []float64, error) {
-		v := variance(held)[0][0]
+		v, gram, factor := variance(held)[0][0], gram, factor
+		if include != nil {
+			gram = subsetDesign(gram, include(held))
+			factor, _ = linalg.Factor(d, gram) // it is part of a matrix that is positive definite
+		}
 		precision := make([]dd.Float, len(gram))
 		for k, entry := range gram {
 			precision[k] = entry.Div(dd.From(v))

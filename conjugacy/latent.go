@@ -35,7 +35,7 @@ type Predicted struct {
 func (p *Planner) latent(sites []*Site) *Latent {
 	vars := varsOf(sites)
 	for _, site := range sites {
-		if v := site.Factor.Var; v != nil && (v.Discrete || !isGaussianPrior(site)) {
+		if v := site.Factor.Var; v != nil && (v.Discrete || !isGaussianPrior(site) || hasInclude(site)) {
 			vars = slices.DeleteFunc(vars, func(u *expr.Variable) bool { return u == v })
 		}
 	}

@@ -252,6 +252,9 @@ func (b *boundKernel) termsAt(multiples [][]float64, element int, x float64) (to
 }
 
 func (p *kernelPosterior) LogEvidence() (float64, error) {
+	if math.IsInf(p.rest, -1) { // the held values rule the data out, whatever the multiples are
+		return p.rest, nil
+	}
 	if p.sharp != nil {
 		return p.sharpEvidence()
 	}

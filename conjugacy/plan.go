@@ -14,6 +14,9 @@ type Planner struct {
 	Rules []Rule
 	// Scalars returns how many free numbers an unknown has.
 	Scalars func(v *expr.Variable) int
+	// Env has the sites' statistics, or is nil if the rows are not read. They show the ranges of discrete
+	// unknowns, and which data are all 0 or 1.
+	Env Env
 	// Exact allows no scalar to be held.
 	Exact bool
 
@@ -31,6 +34,9 @@ type Plan struct {
 
 // Plan plans the posterior of a model's sites. Its error is the refusal of a model that no rule covers.
 func (p *Planner) Plan(sites []*Site) (*Plan, error) {
+	if err := p.refuseCollapse(sites); err != nil {
+		return nil, err
+	}
 	plan := &Plan{Root: &Product{}}
 	for _, group := range Connected(sites, func(*expr.Variable) bool { return true }) {
 		if err := p.planGroup(plan, group); err != nil {
@@ -64,7 +70,14 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 			parts, forward, err = apart, predictives, errApart
 		}
 	}
-	plan.Root.Parts, plan.Forward = append(plan.Root.Parts, parts...), append(plan.Forward, forward...)
+	for _, part := range parts {
+		if cases, split := part.(*Product); split {
+			plan.Root.Parts = append(plan.Root.Parts, cases.Parts...)
+		} else {
+			plan.Root.Parts = append(plan.Root.Parts, part)
+		}
+	}
+	plan.Forward = append(plan.Forward, forward...)
 	return err
 }
 
@@ -91,6 +104,9 @@ func (p *Planner) countHeld(parts []Node) int {
 	for _, part := range parts {
 		_, byElement := part.(*PerElement)
 		for _, v := range HeldBy(part) {
+			if part.Method() == ClosedForm { // a sum takes none of quadrature's places
+				break
+			}
 			count += p.cost(v, byElement)
 		}
 	}

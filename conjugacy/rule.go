@@ -80,6 +80,8 @@ type Env interface {
 	Design(site *Site) []stat.Float
 	// Columns prepares formulas in a site's cells and the held scalars.
 	Columns(site *Site, formulas ...*expr.Node) func(held expr.Values) [][]float64
+	// Evaluator is Columns for any cells with the same columns, such as a site's distinct ones.
+	Evaluator(formulas ...*expr.Node) func(cells *stat.Cells, held expr.Values) [][]float64
 	// Context ends when long work should.
 	Context() context.Context
 	// Events prepares a formula that may use the event indexes. Its values fill a vector (rank 1) or a
@@ -261,4 +263,12 @@ func WholeNumbers(column []float64) []int32 {
 		whole[k] = int32(x)
 	}
 	return whole
+}
+
+func allElements(env Env, v *expr.Variable) []int32 {
+	elements := make([]int32, Size(env, v))
+	for k := range elements {
+		elements[k] = int32(k)
+	}
+	return elements
 }

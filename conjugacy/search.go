@@ -47,10 +47,12 @@ func (p *Planner) search(sites []*Site) (Node, error) {
 
 func nodeFor(integral Integral, byElement bool) Node {
 	switch {
-	case len(integral.Held) == 0:
-		return integral.Given.Parts[0] // the sites are connected, so it is the only one
+	case len(integral.Held) == 0 && len(integral.Given.Parts) == 1:
+		return integral.Given.Parts[0]
+	case len(integral.Held) == 0: // the sites were connected until they were split into cases
+		return integral.Given
 	case byElement:
-		return &PerElement{integral}
+		return &PerElement{Integral: integral}
 	}
 	return &Grid{integral}
 }
@@ -82,11 +84,16 @@ func (p *Planner) cover(sites []*Site, held []*expr.Variable) (*Product, *Mismat
 	for _, group := range Connected(sites, func(v *expr.Variable) bool { return !slices.Contains(held, v) }) {
 		part := p.newPart(group, held)
 		match, mismatch := p.match(part)
+		nodes := []Node{&Piece{part, match}}
 		if match == nil {
-			mismatch.part, mismatch.Blame = part, slices.DeleteFunc(slices.Clone(mismatch.Blame), func(v *expr.Variable) bool { return !part.Free(v) })
-			return nil, mismatch
+			mismatch.part = part
+			if nodes, mismatch = p.coverFurther(part, held, mismatch); mismatch != nil {
+				isHeld := func(v *expr.Variable) bool { return !mismatch.part.Free(v) }
+				mismatch.Blame = slices.DeleteFunc(slices.Clone(mismatch.Blame), isHeld)
+				return nil, mismatch
+			}
 		}
-		given.Parts, given.Vars = append(given.Parts, &Piece{part, match}), append(given.Vars, part.Vars...)
+		given.Parts, given.Vars = append(given.Parts, nodes...), append(given.Vars, part.Vars...)
 	}
 	given.Vars = expr.SortVariables(given.Vars)
 	return given, nil
@@ -98,6 +105,9 @@ func (p *Planner) match(part *Part) (Match, *Mismatch) {
 	}
 	if mismatch := unknownSubscript(part); mismatch != nil {
 		return nil, mismatch
+	}
+	if slices.ContainsFunc(part.Sites, hasInclude) {
+		return matchSubset(part)
 	}
 	var best *Mismatch
 	for _, rule := range p.Rules {

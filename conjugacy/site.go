@@ -1,6 +1,7 @@
 package conjugacy
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -30,7 +31,15 @@ type Site struct {
 	Gaps bool
 	// Guards are the Factor's.
 	Guards []compiler.Check
+	// Include is the Factor's.
+	Include *expr.Node
+
+	whole *Site      // that this is a share of, if it is one; see cases.go
+	holds *expr.Node // the condition on the cells that the share has, or nil for all
 }
+
+// Whole returns the site that has this one's cells: itself, unless the planner made it as a share of another.
+func (s *Site) Whole() *Site { return cmp.Or(s.whole, s) }
 
 // NormalForm says that a row's residual is Σₖ fₖ·Coefs[k], where f are the statistic's features, and
 // that its variance is Variance over the row's weight. With kept rows the residual is Coefs[0].
@@ -43,7 +52,7 @@ type NormalForm struct {
 
 // formulas returns the places of all the site's formulas. Some hold nil.
 func (s *Site) formulas() []**expr.Node {
-	places := []**expr.Node{&s.LogDensity, &s.Subject, &s.Lower, &s.Upper, &s.Event}
+	places := []**expr.Node{&s.LogDensity, &s.Subject, &s.Lower, &s.Upper, &s.Event, &s.Include}
 	for k := range s.Args {
 		places = append(places, &s.Args[k])
 	}
@@ -89,7 +98,7 @@ func (s *Site) Rewritten(r *expr.Rewriter) *Site {
 func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	if f.Observed() && len(f.Domain) > 0 && (!keepRows || f.Event != nil || f.Sample != nil) {
 		site := folded(f, keepRows)
-		if site != nil && (f.Event != nil || !slices.ContainsFunc(site.Spec.Keys, UsesPosition)) {
+		if site != nil && (f.Event != nil || !site.needsPositions()) {
 			return site
 		}
 	}
@@ -97,6 +106,7 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	site := &Site{Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, Guards: f.Guards}
 	if !f.Observed() || f.Event != nil {
 		site.Subject, site.Args, site.Lower, site.Upper = f.Subject, f.Args, f.Lower, f.Upper
+		site.Include = f.Include
 	}
 	if !f.Observed() && f.Family.DrawsCategory() {
 		site.Event = f.CategoryCount
@@ -108,6 +118,16 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 		site.LogDensity = site.Normal.logDensity(residual.Raised(2))
 	}
 	return site.withKeys()
+}
+
+// needsPositions reports whether a key is a row's position, other than one that is only compared with a change point.
+func (s *Site) needsPositions() bool {
+	for k, key := range s.Spec.Keys {
+		if UsesPosition(key) && comparisonsOf(s, key.Graph().Cell(s.Spec.FirstKey()+k)) == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // UsesPosition reports whether a formula depends on a row's position, other than to read its data.

@@ -115,10 +115,18 @@ func (*Grid) Method() Method { return Quadrature }
 
 // PerElement covers vectors on one axis, whose elements have nothing to do with each other. Each element gets an
 // integral of its own, in which a held vector counts as one scalar.
-type PerElement struct{ Integral }
+type PerElement struct {
+	Integral
+	exact bool // each integral is a Sum
+}
 
-// Method is Quadrature.
-func (*PerElement) Method() Method { return Quadrature }
+// Method is Quadrature, unless the held unknowns are summed out.
+func (e *PerElement) Method() Method {
+	if e.exact {
+		return ClosedForm
+	}
+	return Quadrature
+}
 
 // Walk visits a node and all below it, parents first.
 func Walk(node Node, visit func(Node)) {

@@ -23,6 +23,9 @@ func (*WishartWorking) working()   {}
 
 // WorkingOf returns a match's Working, or nil if it has none. posterior is what its Solver gave, or nil.
 func WorkingOf(match Match, posterior Posterior) Working {
+	if !hasWholeStatistics(match) {
+		return nil
+	}
 	switch match := match.(type) {
 	case *kernel:
 		p, _ := posterior.(*kernelPosterior)
@@ -204,4 +207,25 @@ func (p *Planner) WhyHeld(c *Integral) []*Mismatch {
 		_, obstacles[k] = p.cover(c.Sites, slices.Delete(slices.Clone(c.Held), k, k+1))
 	}
 	return obstacles
+}
+
+// hasWholeStatistics reports whether a rule takes its statements' statistics as they were folded. A Working is in
+// terms of those, so it would be untrue of the share of a site, or of the segments about a change point.
+func hasWholeStatistics(match Match) bool {
+	var part *Part
+	switch match := match.(type) {
+	case *kernel:
+		part = match.part
+	case dirichletMatch:
+		part = match.kernel.part
+	case *gaussianMatch:
+		part = match.part
+	default:
+		return true
+	}
+	return !slices.ContainsFunc(part.Sites, func(site *Site) bool {
+		return site.whole != nil || slices.ContainsFunc(expr.Find(expr.Cell, site.Formulas()...), func(key *expr.Node) bool {
+			return comparisonsOf(site, key) != nil
+		})
+	})
 }

@@ -28,8 +28,9 @@ type Expander struct {
 	whole  func(*Node) bool
 	bounds Bounds
 	done   map[*Node][]Term
-	// opensBranches writes an ifelse as a sum even where its condition is active.
-	opensBranches bool
+	// overData says that the terms are to be a statistic. An ifelse is then a sum even where its condition is
+	// active. The log of a sum is never factored, since summary files hold the statistics as they are without that.
+	overData bool
 }
 
 // NewExpander returns an Expander. An active node for which whole is true is not opened.
@@ -66,7 +67,7 @@ func ExpanderOverData(g *Graph, byRow func(*Node) bool) *Expander {
 	e := NewExpander(g, byRow, func(n *Node) bool {
 		return n.Known() && !slices.Contains([]Op{Neg, Mul, Weighted, Div, Pow, Sqrt}, n.Op)
 	})
-	e.opensBranches = true
+	e.overData = true
 	return e
 }
 
@@ -126,7 +127,7 @@ func (e *Expander) open(n *Node) ([]Term, bool) {
 	case Log, LogAbs:
 		return e.logarithm(n)
 	case Select:
-		if !e.active(n.Args[0]) || e.opensBranches && n.Condition() != nil {
+		if !e.active(n.Args[0]) || e.overData && n.Condition() != nil {
 			return e.choice(n), true
 		}
 	}
@@ -246,6 +247,11 @@ func (e *Expander) canRaise(term Term, k float64) bool {
 // logarithm splits log(c·Π aᵏ) into log|c| + Σ k·log|a|, and log(c + d·a) into log(c) + log1p(d/c·a).
 func (e *Expander) logarithm(n *Node) ([]Term, bool) {
 	inner := e.Expand(n.Args[0])
+	if len(inner) > 1 && !e.overData {
+		if terms, factored := e.logOfFactors(n.Args[0], inner); factored {
+			return terms, true
+		}
+	}
 	if len(inner) == 2 {
 		one, other := inner[0], inner[1]
 		if len(other.Powers) == 0 {

@@ -55,6 +55,11 @@ func (w *partWriter) write(match conjugacy.Match) {
 		w.showResult(w.part.Vars...)
 		return
 	}
+	if states, ok := match.(*conjugacy.States); ok {
+		w.writeStates(states)
+		return
+	}
+	w.writeCases()
 	switch working := working.(type) {
 	case *conjugacy.PairWorking:
 		w.writePair(working)

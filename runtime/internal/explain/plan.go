@@ -18,6 +18,14 @@ type averaging struct {
 	direct string // where prior times likelihood is computed, if nothing else is unknown
 	note   string // anything more to say of what is integrated
 	result string // how the points give the posterior; %s stands for their count
+	exact  bool   // it is a sum over the values of discrete unknowns
+}
+
+func (a averaging) point() string {
+	if a.exact {
+		return "term"
+	}
+	return "point"
 }
 
 // averagingOf is all that a new kind of node needs, for `check` and `explain` alike.
@@ -25,6 +33,9 @@ func averagingOf(node conjugacy.Node) averaging {
 	onGrid := averaging{
 		name: "quadrature", direct: "at each point of a grid",
 		result: "A weighted sum over %s of the grid gives the posterior. No random draws are involved.",
+	}
+	if node.Method() == conjugacy.ClosedForm {
+		return averaging{name: "a sum over its values", exact: true, result: "The posterior is the weighted sum of the %s that are not negligible."}
 	}
 	switch node.(type) {
 	case *conjugacy.Grid:
@@ -119,7 +130,7 @@ func (e *explanation) writeRule(piece *conjugacy.Piece, b branch) {
 	switch {
 	case len(w.held) > 0:
 		w.Section = e.Section("{} given {}: "+Title(piece), n.Names(unknowns), n.Names(w.held))
-	case len(sites) == 1 && len(sites[0].Vars) == 1 && !slices.Contains(e.Model.Recursive, unknowns[0]):
+	case len(sites) == 1 && !sites[0].Factor.Observed() && len(sites[0].Vars) == 1 && !slices.Contains(e.Model.Recursive, unknowns[0]):
 		w.Section = e.Section("{}: only a prior", n.Names(unknowns))
 	default:
 		w.Section = e.Section("{}: "+Title(piece), n.Names(unknowns))
@@ -137,8 +148,14 @@ func (e *explanation) writeRule(piece *conjugacy.Piece, b branch) {
 func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
 	c, wording := conjugacy.IntegralOf(b.Node), averagingOf(b.Node)
 	s := e.Section("{}: "+wording.name, e.notation.Names(c.Held))
-	e.writeWhyHeld(s, c)
-	e.writeIntegrand(s, c, wording)
+	where := "near the middle of the posterior"
+	if wording.exact {
+		where = "in the likeliest term"
+		e.writeSum(s, c)
+	} else {
+		e.writeWhyHeld(s, c)
+		e.writeIntegrand(s, c, wording)
+	}
 	free := e.withoutPredictives(c.Given.Vars)
 	var below []branch
 	for k, node := range c.Given.Parts {
@@ -149,7 +166,7 @@ func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
 		below = append(below, child)
 	}
 	if len(free) > 0 && typical != nil {
-		s.Say("One such closed form is worked out next, near the middle of the posterior: {}.",
+		s.Say("One such closed form is worked out next, "+where+": {}.",
 			e.heldValues(c.Held, typical.Held))
 	}
 	if e.writeBranches(below, "unknown"); b.solved == nil {
@@ -165,7 +182,7 @@ func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
 
 // writeAveraged gives the marginals that the points of a node gave.
 func (e *explanation) writeAveraged(s *derivation.Section, b branch, unknowns []*expr.Variable) {
-	s.Say(fmt.Sprintf(averagingOf(b.Node).result, lang.Count(b.solved.Points(), "point")))
+	s.Say(fmt.Sprintf(averagingOf(b.Node).result, lang.Count(b.solved.Points(), averagingOf(b.Node).point())))
 	env := e.Fit.Solution.Env()
 	count, at := enumerate(env, unknowns)
 	s.Tabulate(derivation.Headings("unknown", "mean", "sd", "median"), count, func(k int) []*formula {

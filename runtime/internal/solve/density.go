@@ -44,7 +44,7 @@ func (d *density) note(err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	kept := &d.failure
-	if errors.As(err, &invalidArgument{}) {
+	if errors.As(err, &conjugacy.InvalidArgumentError{}) {
 		kept = &d.invalid
 	}
 	if *kept == nil || errors.Is(*kept, conjugacy.ErrOutOfReach) || !errors.Is(err, conjugacy.ErrOutOfReach) && err.Error() < (*kept).Error() {

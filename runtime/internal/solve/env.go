@@ -35,8 +35,8 @@ func (e *env) ElementName(v *expr.Variable, element int) string {
 }
 
 func (e *env) Fixed(v *expr.Variable) map[int]float64 { return e.store.Fixed(v) }
-func (e *env) Cells(site *conjugacy.Site) *stat.Cells { return e.folded[site].Cells }
-func (e *env) Design(site *conjugacy.Site) []dd.Float { return e.folded[site].Design }
+func (e *env) Cells(site *conjugacy.Site) *stat.Cells { return e.folded[site.Whole()].Cells }
+func (e *env) Design(site *conjugacy.Site) []dd.Float { return e.folded[site.Whole()].Design }
 func (e *env) Context() context.Context               { return e.ctx }
 
 func (e *env) bind(n *expr.Node) (eval.Leaf, bool) {
@@ -85,6 +85,17 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 			columns[places[k]] = column
 		}
 		return columns
+	}
+}
+
+func (e *env) Evaluator(formulas ...*expr.Node) func(*stat.Cells, expr.Values) [][]float64 {
+	accurate := make([]*expr.Node, len(formulas))
+	for k, formula := range formulas {
+		accurate[k] = expr.Accurate(formula)
+	}
+	program := eval.Compile(accurate, e.bind)
+	return func(cells *stat.Cells, held expr.Values) [][]float64 {
+		return program.All(eval.Inputs{Rows: cells.Len, Columns: cells.Columns, Grams: cells.Grams, Unknowns: held})
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesrun/bayesrun/compiler"
-	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -22,7 +20,7 @@ type integrand struct {
 	owner   *Problem
 	env     *env
 	solvers []conjugacy.Solver // of the parts of Given
-	guards  []guard
+	guards  conjugacy.Guards
 	held    []heldScalar
 	form    *form.Density // of the held scalars of a grid
 }
@@ -40,12 +38,7 @@ func (n *Conditional) Of(v *expr.Variable) conjugacy.Posterior { return n.Parts[
 
 // leaveOut returns log p(row | the other rows, the held values) for a site's rows, or nil if no formula gives it.
 func (n *Conditional) leaveOut(site *conjugacy.Site) []float64 {
-	for k, part := range n.Plan.Parts {
-		if validator, ok := n.Parts[k].(conjugacy.CrossValidator); ok && slices.Contains(part.Covers().Sites, site) {
-			return validator.LeaveOut(site)
-		}
-	}
-	return nil
+	return conjugacy.LeaveOut(n.Plan, n.Parts, site)
 }
 
 // release ends the use of a node, which may be nil.
@@ -60,43 +53,26 @@ func (n *Conditional) release() {
 	}
 }
 
-// guard checks arguments that the compiler could not show to be valid.
-type guard struct {
-	compiler.Check
-	columns func(expr.Values) [][]float64 // the values, and those to show
-}
-
 func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
+	if sum, isSum := node.(*conjugacy.Sum); isSum {
+		node = sum.AsPiece()
+	}
 	planned := conjugacy.IntegralOf(node)
-	if scope := node.Covers(); planned == nil {
+	if cases, split := node.(*conjugacy.Product); split {
+		planned = &conjugacy.Integral{Scope: cases.Scope, Given: cases}
+	} else if scope := node.Covers(); planned == nil {
 		planned = &conjugacy.Integral{Scope: scope, Given: &conjugacy.Product{Scope: scope, Parts: []conjugacy.Node{node}}}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
 	for _, part := range planned.Given.Parts {
 		c.solvers = append(c.solvers, fault.Must(part.(*conjugacy.Piece).Match.Bind(e)))
 	}
-	for _, site := range planned.Sites {
-		for _, check := range site.Guards {
-			if e.Cells(site).Len > 0 && !check.Value.Uses(expr.EventIndexes) {
-				c.guards = append(c.guards, guard{check, e.Columns(site, c.atInterior(check.Value), c.atInterior(check.Shown))})
-			}
-		}
-	}
+	c.guards = conjugacy.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
 	c.layOutHeld()
 	if _, isGrid := node.(*conjugacy.Grid); isGrid {
 		c.readForm()
 	}
 	return c
-}
-
-// atInterior gives the unknowns that are not held some ordinary value.
-func (c *integrand) atInterior(n *expr.Node) *expr.Node {
-	return expr.NewRewriter(func(part *expr.Node) *expr.Node {
-		if part.Op == expr.Ref && !slices.Contains(c.Held, part.Var) {
-			return n.Graph().Const(expr.Bounds{}.Of(part).Interior())
-		}
-		return nil
-	}).Rewrite(n)
 }
 
 func (c *integrand) Plan() conjugacy.Node { return c.plan }
@@ -111,27 +87,6 @@ func (c *integrand) local(ref *expr.Node) *expr.Node { return ref }
 func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
 	if part := c.Given.PartOf(v); part >= 0 {
 		return c.Given.Parts[part].(*conjugacy.Piece)
-	}
-	return nil
-}
-
-// invalidArgument says that the priors allow held values at which a distribution is undefined.
-type invalidArgument struct{ error }
-
-func (c *integrand) violation(held expr.Values) error {
-	const slack = 1e-12
-	for _, g := range c.guards {
-		columns := g.columns(held)
-		for cell, x := range columns[0] {
-			if x < g.Range.Lo-slack || x > g.Range.Hi+slack || held == nil && !g.Holds(x) {
-				source := c.env.store.Model.Source
-				if held == nil {
-					return invalidArgument{g.Failure(source, eval.At(columns[1], cell), "")}
-				}
-				return invalidArgument{source.Errorf(g.Span, "%s must be %s, but the priors allow values for which it is not", g.What, g.Must).
-					WithHint("Bound the priors with lower= and upper=, or keep the formula in range with exp(…) or inv_logit(…).")}
-			}
-		}
 	}
 	return nil
 }
@@ -156,14 +111,14 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 		if node.Parts[k], err = solver(node.Held); err == nil {
 			share, err = score(node.Parts[k])
 		}
-		if total += share; err == nil && math.IsInf(share, -1) && (len(c.guards) == 0 || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
+		if total += share; err == nil && math.IsInf(share, -1) && (c.guards.Empty() || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
 			return nil, share, nil
 		}
 		if failure == nil {
 			failure = err
 		}
 	}
-	if err := c.violation(node.Held); err != nil {
+	if err := c.guards.Violation(node.Held); err != nil {
 		failure = err
 	}
 	switch {
@@ -181,9 +136,9 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 func (c *integrand) explain(err error) error {
 	at := c.Sites[max(slices.IndexFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() }), 0)].Factor
 	source := c.env.store.Model.Source
-	switch invalid := (invalidArgument{}); {
+	switch invalid := (conjugacy.InvalidArgumentError{}); {
 	case errors.As(err, &invalid):
-		return invalid.error
+		return invalid.Err
 	case err == nil:
 		return source.Errorf(at.Span, "the data are impossible under this model: it gives them a probability of zero").
 			WithHint("Check the bounds of the distributions against the data.")

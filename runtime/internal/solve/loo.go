@@ -19,9 +19,18 @@ import (
 func (s *Solution) LeaveOneOut() [][]float64 {
 	scores := make([][]float64, len(s.Folded))
 	for _, part := range s.Parts {
-		for _, site := range part.Plan().Covers().Sites {
-			if site.Factor.Observed() {
-				scores[slices.Index(s.Folded, s.env.folded[site])] = part.leaveOut(s.ctx, site)
+		var scored []*conjugacy.Site
+		for _, share := range part.Plan().Covers().Sites {
+			site := share.Whole()
+			if !site.Factor.Observed() || slices.Contains(scored, site) {
+				continue
+			}
+			scored = append(scored, site)
+			// A site that is split into cases has a share in several parts.
+			if own, at := part.leaveOut(s.ctx, site), slices.Index(s.Folded, s.env.folded[site]); scores[at] == nil {
+				scores[at] = own
+			} else {
+				floats.Add(scores[at], own)
 			}
 		}
 	}
@@ -137,7 +146,7 @@ func eachScore(
 func (c *integrand) evidenceWithout(ctx context.Context, site *conjugacy.Site, first, cells int) float64 {
 	e := &env{store: c.env.store, folded: map[*conjugacy.Site]*fold.Folded{}, only: c.env.only, ctx: c.env.ctx}
 	for _, other := range c.Sites {
-		e.folded[other] = c.env.folded[other]
+		e.folded[other.Whole()] = c.env.folded[other.Whole()]
 	}
 	all := c.env.Cells(site)
 	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}

@@ -68,6 +68,8 @@ func (p *Problem) prepare(node conjugacy.Node, e *env) (solve func() Posterior) 
 	case *conjugacy.Piece:
 		bound := p.bind(node, e)
 		return func() Posterior { return solveRule(bound, node) }
+	case *conjugacy.Sum:
+		return p.prepareSum(node, e)
 	case *conjugacy.Grid:
 		bound := p.bind(node, e)
 		return func() Posterior { return solveGrid(p.ctx, bound) }

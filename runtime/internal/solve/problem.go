@@ -38,7 +38,7 @@ func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, r
 		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2, ctx: ctx},
 		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
-	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Exact: exact, Scalars: func(v *expr.Variable) int {
+	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Env: p.env, Exact: exact, Scalars: func(v *expr.Variable) int {
 		return conjugacy.Size(p.env, v) - len(v.Fixed)
 	}}
 	return p

@@ -139,7 +139,7 @@ func describeSteps(steps []runtime.Step) []string {
 	closed := runtime.Step{Method: runtime.ClosedForm}
 	var shown []runtime.Step
 	for _, step := range steps {
-		if step.Method == runtime.ClosedForm {
+		if step.Method == runtime.ClosedForm && len(step.Held) == 0 {
 			closed.Rules = append(closed.Rules, step.Rules...)
 		} else {
 			shown = append(shown, step)
@@ -171,6 +171,9 @@ func describeStep(step runtime.Step) string {
 		}
 	}
 	text, joint := string(step.Method), ", by "
+	if len(step.Held) > 0 && step.Method == runtime.ClosedForm {
+		text += ", as a sum"
+	}
 	if len(step.Held) > 0 {
 		text, joint = text+" over "+someNames(step.Held), ", with "
 	}

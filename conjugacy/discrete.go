@@ -1,0 +1,251 @@
+package conjugacy
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/expr"
+)
+
+// MaxTerms is the most combinations of shared discrete unknowns that are summed: those of 21 predictors.
+const MaxTerms = 1 << 21
+
+const (
+	// mostTermsAtEachPoint is the limit where a sum is taken again at each point of a grid or a sample.
+	mostTermsAtEachPoint = 1 << 16
+	// mostSmoothTerms is that limit for a count that switches nothing, which a grid can take in strides.
+	mostSmoothTerms = 1 << 11
+	// mostRowTerms is the limit for unknowns of single rows. Past it, holding the continuous ones is quicker.
+	mostRowTerms = 1 << 14
+	// fewTerms cost so little that they are summed whatever else could be done.
+	fewTerms = 64
+)
+
+// coverFurther covers a part that no rule matches, by splitting its sites into cases or by summing its discrete
+// unknowns out. Failing that, it says why, and why is what it says unless it knows better.
+func (p *Planner) coverFurther(part *Part, held []*expr.Variable, why *Mismatch) ([]Node, *Mismatch) {
+	ranges := p.finiteRanges(part)
+	if len(ranges) > 0 {
+		return p.coverDiscrete(part, held, ranges, why)
+	}
+	shares := p.shares(part)
+	if shares == nil {
+		return nil, why
+	}
+	given, mismatch := p.cover(shares, held)
+	if mismatch != nil {
+		why.Blame = slices.Concat(mismatch.Blame, why.Blame)
+		return nil, why
+	}
+	return given.Parts, nil
+}
+
+// ranges holds the least and greatest values of some discrete unknowns.
+type ranges map[*expr.Variable]expr.Interval
+
+func (r ranges) count(v *expr.Variable) float64 { return r[v].Hi - r[v].Lo + 1 }
+
+func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why *Mismatch) ([]Node, *Mismatch) {
+	var all, shared []*expr.Variable
+	for _, v := range part.Vars {
+		if _, finite := r[v]; finite {
+			if all = append(all, v); !ofSingleRows(part, v) {
+				shared = append(shared, v)
+			}
+		}
+	}
+	terms, nested := p.combinations(all, r), len(heldIn(part)) > 0
+	if match := matchStates(part, r); match != nil && terms > fewTerms {
+		return []Node{&Piece{part, match}}, nil
+	}
+	switch {
+	case terms <= fewTerms || !nested && terms <= mostRowTerms:
+		return p.sum(part, held, all, r)
+	case !nested && ElementAxis(part.Sites) != nil && p.Scalars(all[0]) > 1:
+		return p.sumByElement(part, why)
+	case len(shared) == 0:
+		why.Blame = continuous(part.Vars)
+		return nil, why
+	}
+	limit, smooth := float64(MaxTerms), !slices.ContainsFunc(shared, func(v *expr.Variable) bool { return switches(part, v) })
+	if terms = p.combinations(shared, r); nested && smooth {
+		limit = mostSmoothTerms
+	} else if nested {
+		limit = mostTermsAtEachPoint
+	}
+	switch {
+	case terms <= limit:
+		return p.sum(part, held, shared, r)
+	case smooth:
+		return nil, why
+	}
+	return nil, tooManyTerms(part, shared, terms, nested)
+}
+
+func tooManyTerms(part *Part, vars []*expr.Variable, terms float64, nested bool) *Mismatch {
+	limit := fmt.Sprint(MaxTerms)
+	if nested && terms <= MaxTerms {
+		limit = fmt.Sprintf("%d where other unknowns must be integrated numerically", mostTermsAtEachPoint)
+	}
+	site := part.Sites[0]
+	if priors := part.Priors(vars[0]); len(priors) > 0 {
+		site = priors[0]
+	}
+	// Holding a discrete unknown would only move its terms to a grid, so the search must not try that.
+	rest := *part
+	rest.Vars = continuous(part.Vars)
+	return &Mismatch{
+		Site: site, part: &rest,
+		Reason: fmt.Sprintf("summing out %s takes %s combinations, and the limit is %s",
+			compiler.JoinNames(compiler.Titles(vars)), expr.FormatNumber(terms), limit),
+		Nearest: "Narrow the ranges of the discrete unknowns, or use fewer. " +
+			"A predictor that must be in the model needs no indicator.",
+	}
+}
+
+// sum holds some discrete unknowns, and has the rules cover the rest.
+func (p *Planner) sum(part *Part, held, summed []*expr.Variable, r ranges) ([]Node, *Mismatch) {
+	given, mismatch := p.cover(part.Sites, slices.Concat(held, summed))
+	if mismatch != nil {
+		return nil, mismatch
+	}
+	sum := &Sum{
+		Integral: Integral{Scope{part.Sites, part.Vars}, summed, given},
+		Terms:    p.combinations(summed, r), part: part, ranges: r,
+	}
+	if len(held) == 0 {
+		return []Node{sum}, nil
+	}
+	return []Node{sum.AsPiece()}, nil
+}
+
+// sumByElement gives each element of some vectors a sum of its own, as a change point for each group needs.
+func (p *Planner) sumByElement(part *Part, why *Mismatch) ([]Node, *Mismatch) {
+	single := *p
+	single.Env, single.Scalars = nil, func(*expr.Variable) int { return 1 }
+	given, mismatch := single.cover(part.Sites, nil)
+	if mismatch != nil || IntegralOf(given.Parts[0]) == nil {
+		return nil, why
+	}
+	return []Node{&PerElement{Integral: *IntegralOf(given.Parts[0]), exact: true}}, nil
+}
+
+// combinations counts the joint values of some discrete unknowns.
+func (p *Planner) combinations(vars []*expr.Variable, r ranges) float64 {
+	terms := 1.0
+	for _, v := range vars {
+		elements := float64(p.Scalars(v))
+		if p.Env == nil && elements > 1 && slices.ContainsFunc(v.Shape, isRows) {
+			elements = math.Inf(1)
+		}
+		terms *= math.Pow(r.count(v), elements)
+	}
+	return terms
+}
+
+func isRows(dim *expr.Dim) bool { return dim.Root().Length != nil && dim.Root().Length.Op == expr.Rows }
+
+// ofSingleRows reports whether each observed row picks elements of its own from a vector, as in a mixture.
+func ofSingleRows(part *Part, v *expr.Variable) bool {
+	return slices.ContainsFunc(part.Sites, func(site *Site) bool {
+		return site.Factor.Observed() && slices.ContainsFunc(expr.Find(expr.Ref, site.Formulas()...), func(ref *expr.Node) bool {
+			return ref.Var == v && ref.Has(expr.Cells)
+		})
+	})
+}
+
+// switches reports whether an unknown is a vector, or enters a comparison or a subscript. Otherwise the evidence is
+// smooth in it.
+func switches(part *Part, v *expr.Variable) bool {
+	found := len(v.Shape) > 0
+	for _, site := range part.Sites {
+		expr.Walk(func(n *expr.Node) bool {
+			picks := n.Op.Boolean() || n.Op == expr.Ref || n.Op == expr.Read
+			found = found || picks && slices.Contains(expr.Variables(n.Args...), v)
+			return !found && n.Has(expr.Unknowns)
+		}, site.Formulas()...)
+	}
+	return found
+}
+
+// finiteRanges returns the ranges of the part's discrete unknowns that have a least and a greatest value.
+func (p *Planner) finiteRanges(part *Part) ranges {
+	r := ranges{}
+	for _, v := range part.Vars {
+		if !v.Discrete {
+			continue
+		}
+		if reach := p.reach(part, v, nil); !math.IsInf(reach.Hi-reach.Lo, 0) && reach.Lo <= reach.Hi {
+			r[v] = expr.Interval{Lo: math.Ceil(reach.Lo), Hi: math.Floor(reach.Hi)}
+		}
+	}
+	return r
+}
+
+// reach narrows an unknown's support by what the data say of its priors' ends. open holds the unknowns under way.
+func (p *Planner) reach(part *Part, v *expr.Variable, open []*expr.Variable) expr.Interval {
+	if !math.IsInf(v.Support.Hi-v.Support.Lo, 0) || slices.Contains(open, v) || len(part.Priors(v)) == 0 {
+		return v.Support
+	}
+	reach := expr.Interval{Lo: math.Inf(1), Hi: math.Inf(-1)}
+	for _, site := range part.Priors(v) {
+		lower, upper := endsOf(site.Factor, site.Args, site.Event)
+		if lower == nil || upper == nil {
+			return v.Support
+		}
+		var bounds func(n *expr.Node) expr.Interval
+		bounds = func(n *expr.Node) expr.Interval {
+			switch {
+			case n.Op == expr.Ref:
+				return p.reach(part, n.Var, append(open, v))
+			case n.Op == expr.Const || !n.Known() && !n.Op.Pure():
+				return expr.Bounds{}.Of(n)
+			case n.Known():
+				return p.extent(site, n)
+			}
+			args := make([]expr.Interval, len(n.Args))
+			for k, arg := range n.Args {
+				args[k] = bounds(arg)
+			}
+			return expr.Image(n, args)
+		}
+		reach = reach.Hull(expr.Interval{Lo: bounds(lower).Lo, Hi: bounds(upper).Hi})
+	}
+	return reach.Meet(v.Support)
+}
+
+// extent returns the least and greatest values of a formula of the data. Without the rows, a length or an aggregate
+// stands for some finite number.
+func (p *Planner) extent(site *Site, n *expr.Node) expr.Interval {
+	switch {
+	case p.Env != nil:
+		column := p.Env.Columns(site, n)(nil)[0]
+		return expr.Interval{Lo: floats.Min(column), Hi: floats.Max(column)}
+	case n.Has(expr.Cells):
+		return expr.Everything()
+	}
+	return expr.Interval{Lo: 0, Hi: fewTerms}
+}
+
+// endsOf returns the ends of a statement's family, given its arguments and its categories. Either may be nil.
+func endsOf(f *compiler.Factor, args []*expr.Node, categories *expr.Node) (lower, upper *expr.Node) {
+	g := f.Subject.Graph()
+	if f.Family.OverCategories {
+		return g.Const(1), categories
+	}
+	names := map[string]*expr.Node{}
+	for k, arg := range args {
+		names[f.Family.Params[k].Name] = arg
+	}
+	end := func(text string) *expr.Node {
+		if n, err := g.Formula(text, names); text != "" && err == nil {
+			return n
+		}
+		return nil
+	}
+	return end(f.Family.Lower), end(f.Family.Upper)
+}

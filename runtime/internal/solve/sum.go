@@ -1,0 +1,108 @@
+package solve
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/lang/dist"
+)
+
+// sumPosterior is the closed form of a Sum. Its Conditionals are the terms, in which the summed unknowns are held.
+type sumPosterior struct {
+	*rulePosterior
+	sum   *conjugacy.Sum
+	terms *conjugacy.SumPosterior
+}
+
+func (p *Problem) prepareSum(sum *conjugacy.Sum, e *env) func() Posterior {
+	piece := sum.AsPiece()
+	whole := p.prepare(piece, e)
+	return func() Posterior {
+		r := whole().(*rulePosterior)
+		return &sumPosterior{r, sum, r.only.Parts[0].(*conjugacy.SumPosterior)}
+	}
+}
+
+func (s *sumPosterior) Plan() conjugacy.Node  { return s.sum }
+func (s *sumPosterior) Points() int           { return len(s.terms.Weights()) }
+func (s *sumPosterior) Typical() *Conditional { return s.term(floats.MaxIdx(s.terms.Weights())) }
+
+func (s *sumPosterior) Piece(v *expr.Variable) *conjugacy.Piece {
+	if part := s.sum.Given.PartOf(v); part >= 0 {
+		return s.sum.Given.Parts[part].(*conjugacy.Piece)
+	}
+	return nil
+}
+
+func (s *sumPosterior) term(k int) *Conditional {
+	term := s.terms.Term(k)
+	return &Conditional{Held: term.Held, Parts: term.Parts, Plan: s.sum.Given}
+}
+
+func (s *sumPosterior) drawer(drawing) func(*rand.Rand, expr.Values) { return s.terms.Draw }
+
+// average works on a few rows at a time, as they are asked for, since each has a distribution in every term.
+func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+	const mostKept = 1 << 21 // rows times terms, in one window
+	weights := s.terms.Weights()
+	size := max(mostKept/len(weights), 1)
+	mix := func(first int) conjugacy.Laws {
+		window, terms := a, make([]conjugacy.Laws, len(weights))
+		window.Inputs = Window(a.Inputs, first, min(size, a.Rows-first))
+		parallel.EachSmall(ctx, len(terms), func(k int) { terms[k] = window.at(s.term(k)) })
+		if a.doubtful && undefinedWeight(weights, terms, window.Rows) > Negligible {
+			fault.Raise(ErrInvalidArguments)
+		}
+		return conjugacy.Mix(weights, terms)
+	}
+	if a.Rows <= size {
+		return mix(0)
+	}
+	recent := &recentWindows{make: mix}
+	for first := 0; a.doubtful && first < a.Rows; first += size { // now, while an error can still be raised
+		recent.at(first)
+	}
+	return conjugacy.Laws{Each: func(row int) dist.Dist { return recent.at(row - row%size).At(row % size) }}
+}
+
+// undefinedWeight is that of the terms in which some row has no distribution.
+func undefinedWeight(weights []float64, terms []conjugacy.Laws, rows int) (weight float64) {
+	for k, laws := range terms {
+		for row := range rows {
+			if laws.At(row) == nil {
+				weight += weights[k]
+				break
+			}
+		}
+	}
+	return weight
+}
+
+// recentWindows keeps the last few windows of rows, since several goroutines go through them nearly in order.
+type recentWindows struct {
+	make   func(first int) conjugacy.Laws
+	mutex  sync.Mutex
+	firsts []int
+	laws   []func() conjugacy.Laws
+}
+
+func (r *recentWindows) at(first int) conjugacy.Laws {
+	const kept = 4
+	r.mutex.Lock()
+	if !slices.Contains(r.firsts, first) {
+		drop := max(len(r.firsts)+1-kept, 0)
+		r.firsts = append(r.firsts[drop:], first)
+		r.laws = append(slices.Clone(r.laws[drop:]), sync.OnceValue(func() conjugacy.Laws { return r.make(first) }))
+	}
+	laws := r.laws[slices.Index(r.firsts, first)]
+	r.mutex.Unlock()
+	return laws()
+}
