@@ -212,7 +212,8 @@ type Part struct {
 // Free reports whether an unknown belongs to the part.
 func (p *Part) Free(v *expr.Variable) bool { return p.free[v] }
 
-// Priors returns an unknown's own sites. It has none in a maximum-likelihood estimate.
+// Priors returns an unknown's own sites. It has none in a maximum-likelihood estimate, and in the fit that tells
+// whether its prior conflicts with the data.
 func (p *Part) Priors(v *expr.Variable) []*Site { return p.priors[v] }
 
 // Declared returns the family of an unknown's first prior, even where priors are ignored.

@@ -32,7 +32,8 @@ func reportOnEveryExample(t *testing.T) string {
 	folder := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(folder, "売上.bayes"), []byte(awkwardModel), 0o600))
 	must(t, os.WriteFile(filepath.Join(folder, "sales.csv"), []byte(awkwardData), 0o600))
-	report, err := exec.CommandContext(t.Context(), "bayesrun", "run", folder, "../../examples", "--format", "html").Output()
+	report, err := exec.CommandContext(t.Context(), "bayesrun", "run", folder, "../../examples", "--format", "html").
+		Output()
 	must(t, err)
 	return string(report)
 }
@@ -41,7 +42,8 @@ func TestHTMLOfEveryExample(t *testing.T) {
 	t.Parallel()
 	for _, model := range strings.Split(reportOnEveryExample(t), "<h1>")[1:] {
 		name, _, _ := strings.Cut(model, "</h1>")
-		for part, want := range map[string]bool{"<svg": true, "<math": true, "NaN": false, "<blink": false, "<script": false, "src=": false} {
+		for part, want := range map[string]bool{"<svg": true, "<math": true, "NaN": false, "<blink": false,
+			"<script": false, "src=": false} {
 			if strings.Contains(model, part) != want {
 				t.Errorf("%s: having %q should be %v", name, part, want)
 			}
@@ -80,7 +82,8 @@ func TestHTMLInABrowser(t *testing.T) {
 	must(t, os.WriteFile(path, fmt.Appendf(nil, measurement, html.EscapeString(report)), 0o600))
 	args := []string{
 		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + filepath.Join(folder, "profile"), "--dump-dom",
+		"--disable-component-update", "--disable-sync", "--user-data-dir=" + filepath.Join(folder, "profile"),
+		"--dump-dom",
 	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium does not start as root without it
@@ -94,11 +97,13 @@ func TestHTMLInABrowser(t *testing.T) {
 		Escaping                           []string
 	}
 	found := regexp.MustCompile(`<pre id="found">(.*?)</pre>`).FindSubmatch(dom)
-	if found == nil || json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &layouts) != nil || len(layouts) != 2 {
+	if found == nil || json.Unmarshal([]byte(html.UnescapeString(string(found[1]))), &layouts) != nil ||
+		len(layouts) != 2 {
 		t.Fatalf("the browser measured nothing: %.300s", dom)
 	}
 	for _, layout := range layouts {
-		if layout.Overflow > 0 || layout.Figures != strings.Count(report, "<figure>") || layout.Injected > 0 || layout.SmallestText < 10 || len(layout.Escaping) > 0 {
+		if layout.Overflow > 0 || layout.Figures != strings.Count(report, "<figure>") || layout.Injected > 0 ||
+			layout.SmallestText < 10 || len(layout.Escaping) > 0 {
 			t.Errorf("the report is laid out badly: %+v", layout)
 		}
 	}

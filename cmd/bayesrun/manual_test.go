@@ -28,7 +28,8 @@ func TestManualShowsWhatItsCommandsPrint(t *testing.T) {
 			folder, commands := t.TempDir(), 0
 			save := func(name, text string) { must(t, os.WriteFile(filepath.Join(folder, name), []byte(text), 0o600)) }
 			save("kiosk.csv", readText(t, "../../docs/kiosk.csv"))
-			for _, block := range regexp.MustCompile("(?ms)^```(\\w*) ?(\\S*)\n(.*?)^```$").FindAllStringSubmatch(readText(t, "../../docs/"+page), -1) {
+			for _, block := range regexp.MustCompile("(?ms)^```(\\w*) ?(\\S*)\n(.*?)^```$").
+				FindAllStringSubmatch(readText(t, "../../docs/"+page), -1) {
 				if language, file, text := block[1], block[2], block[3]; file != "" {
 					save(file, text)
 				} else if language == "console" {
@@ -64,13 +65,16 @@ func checkSession(t *testing.T, folder, session string) {
 func TestPictureIsTheReportsOwn(t *testing.T) {
 	t.Parallel()
 	const path = "../../docs/images/nile.svg"
-	page, err := exec.CommandContext(t.Context(), "bayesrun", "run", "../../examples/forecast.bayes", "--format", "html").Output()
+	page, err := exec.CommandContext(t.Context(), "bayesrun", "run", "../../examples/forecast.bayes", "--format",
+		"html").Output()
 	must(t, err)
-	parts := regexp.MustCompile(`(?s)<style>\n(.*?)</style>.*?<svg ([^>]*)>(.*?</svg>)`).FindStringSubmatch(string(page))
+	parts := regexp.MustCompile(`(?s)<style>\n(.*?)</style>.*?<svg ([^>]*)>(.*?</svg>)`).
+		FindStringSubmatch(string(page))
 	if parts == nil {
 		t.Fatal("the report has no figure")
 	}
-	rules := regexp.MustCompile(`(?ms)^:root \{.*?^\}\n|^@media \(prefers.*?^\}\n|^svg [^\n]*\n`).FindAllString(parts[1], -1)
+	rules := regexp.MustCompile(`(?ms)^:root \{.*?^\}\n|^@media \(prefers.*?^\}\n|^svg [^\n]*\n`).
+		FindAllString(parts[1], -1)
 	picture := `<svg width="600" ` + parts[2] + ">\n<style>\n" + strings.Join(rules, "") +
 		":root { background: var(--paper); }\n</style>\n" + parts[3] + "\n"
 	if *redraw {

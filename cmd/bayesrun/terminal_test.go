@@ -68,7 +68,8 @@ func TestALongReadShowsProgressOnATerminal(t *testing.T) {
 
 func TestOtherLongWorkShowsProgressOnATerminal(t *testing.T) {
 	t.Parallel()
-	wantProgress(t, "working on mean.bayes", "draws", "mean.bayes", "--data", "y.csv", "-n", "2000000000", "-o", "out.csv")
+	wantProgress(t, "working on mean.bayes", "draws", "mean.bayes", "--data", "y.csv", "-n", "2000000000", "-o",
+		"out.csv")
 }
 
 // wantProgress runs a command that does not end, until its terminal shows a line.
@@ -121,7 +122,8 @@ func TestAnInterruptLeavesNoFile(t *testing.T) {
 		if <-ended == nil {
 			t.Errorf("the command succeeded in spite of %v", interrupt)
 		}
-		if status := command.ProcessState.ExitCode(); status != 128+int(interrupt) || files() != 1 || strings.Contains(messages.String(), "out.csv") {
+		if status := command.ProcessState.ExitCode(); status != 128+int(interrupt) || files() != 1 ||
+			strings.Contains(messages.String(), "out.csv") {
 			t.Errorf("%v gave the status %d, %d files and the messages %q", interrupt, status, files(), &messages)
 		}
 	}

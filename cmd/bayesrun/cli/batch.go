@@ -126,7 +126,8 @@ func (b *batch) count(succeeded string) string {
 	if b.sweep != nil {
 		thing = "run"
 	}
-	text := fmt.Sprintf("%s: %d %s, %d failed", report.Count(b.jobCount(), thing), b.jobCount()-b.failed-b.untested, succeeded, b.failed)
+	text := fmt.Sprintf("%s: %d %s, %d failed", report.Count(b.jobCount(), thing), b.jobCount()-b.failed-b.untested,
+		succeeded, b.failed)
 	if b.untested > 0 {
 		text += fmt.Sprintf(", %d with no expect statements", b.untested)
 	}

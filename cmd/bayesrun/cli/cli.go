@@ -39,7 +39,8 @@ const (
 // exit status.
 func Main(library runtime.Library) int {
 	paceCollector()
-	return Runner{Library: library, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}.Run(context.Background(), os.Args[1:])
+	runner := Runner{Library: library, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	return runner.Run(context.Background(), os.Args[1:])
 }
 
 // Runner runs command lines with the streams that it is given.
@@ -64,7 +65,8 @@ func (r Runner) Run(ctx context.Context, args []string) int {
 		r.say(failure.Error())
 		return exitFault
 	default:
-		r.say(fmt.Sprintf("bayesrun: %s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()), command.CommandPath()))
+		r.say(fmt.Sprintf("bayesrun: %s\nRun '%s --help' for usage.", strings.TrimSpace(err.Error()),
+			command.CommandPath()))
 		return exitUsage
 	}
 }

@@ -62,7 +62,10 @@ func printDerivations(format report.Format, documents []*derivation.Document) st
 	if format == report.HTML {
 		return typeset.HTMLFile(documents)
 	}
-	printOne := map[report.Format]func(*derivation.Document) string{report.Table: typeset.Text, report.Markdown: typeset.Markdown}[format]
+	printOne := typeset.Text
+	if format == report.Markdown {
+		printOne = typeset.Markdown
+	}
 	texts := make([]string, len(documents))
 	for k, document := range documents {
 		texts[k] = printOne(document)

@@ -69,7 +69,8 @@ func (f *outputFlags) chosen() (report.Format, error) {
 		return f.formats[0], nil
 	}
 	if !slices.Contains(f.formats, format) {
-		return "", usagef("this command does not write %s; use another name than %s, or --format %s", format, f.path, f.formats[0])
+		return "", usagef("this command does not write %s; use another name than %s, or --format %s", format, f.path,
+			f.formats[0])
 	}
 	return format, nil
 }
@@ -88,29 +89,36 @@ type modelFlags struct {
 func (f *modelFlags) addDataFlags(command *cobra.Command) {
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.Var(repeatable{&f.data}, "data", "read data from `FILE` or a folder, in place of the model's data statements; - is standard input (repeatable)")
-	flags.StringVar(&f.options.Read.Encoding, "encoding", "", "`NAME` of the data's encoding, such as shift_jis or windows-1252 (default UTF-8)")
+	flags.Var(repeatable{&f.data}, "data",
+		"read data from `FILE` or a folder, in place of the model's data statements; - is standard input (repeatable)")
+	flags.StringVar(&f.options.Read.Encoding, "encoding", "",
+		"`NAME` of the data's encoding, such as shift_jis or windows-1252 (default UTF-8)")
 	flags.StringVar(&f.options.Read.Sheet, "sheet", "", "`NAME` of the workbook's sheet to read")
-	flags.Var(repeatable{&f.options.Read.Missing}, "missing", "read `TEXT` as a missing value, in place of NA and the like (repeatable)")
+	flags.Var(repeatable{&f.options.Read.Missing}, "missing",
+		"read `TEXT` as a missing value, in place of NA and the like (repeatable)")
 }
 
 func (f *modelFlags) addTo(command *cobra.Command, formats []report.Format) {
 	f.addDataFlags(command)
 	flags := command.Flags()
 	f.options.Level = 0.95
-	flags.VarP(repeatable{&f.lines}, "eval", "e", "take `TEXT` as the model, in place of a file (repeatable, for more lines)")
-	flags.Var(repeatable{&f.summaries}, "summary", "take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
+	flags.VarP(repeatable{&f.lines}, "eval", "e",
+		"take `TEXT` as the model, in place of a file (repeatable, for more lines)")
+	flags.Var(repeatable{&f.summaries}, "summary",
+		"take earlier rows from `FILE`, made by summarize or by the query of sql (repeatable)")
 	flags.BoolVar(&f.options.Again, "again", false, "let rows that a summary already has count once more")
 	flags.Var(parsedFlag{parse: f.parseSet}, "set", "override a value, as `name=value` (repeatable)")
 	flags.Var(parsedFlag{parse: f.parseSweep}, "sweep", "give one result for each value in `name=1,10,100`")
 	flags.Var(parsedFlag{parse: f.parseShow}, "show", "report just the names `a,b`")
 	flags.Var(parsedFlag{"0.95", f.parseLevel}, "level", "probability `P` that an interval holds")
-	flags.Var(parsedFlag{"equal", f.parseInterval}, "interval", "`KIND` of interval: equal for equal tails, or hdi for the shortest")
+	flags.Var(parsedFlag{"equal", f.parseInterval}, "interval",
+		"`KIND` of interval: equal for equal tails, or hdi for the shortest")
 	flags.BoolVar(&f.options.Exact, "exact", false, "refuse all but closed forms")
 	flags.BoolVar(&f.strict, "strict", false, "fail on any warning")
 	flags.BoolVar(&f.options.LOO, "loo", false, "add the leave-one-out score")
 	if slices.Contains([]string{"run", "predict", "draws"}, command.Name()) {
-		flags.BoolVar(&f.options.Prior, "prior", false, "ignore the observed values, to see what the priors alone imply")
+		flags.BoolVar(&f.options.Prior, "prior", false,
+			"ignore the observed values, to see what the priors alone imply")
 	}
 	flags.Var(parsedFlag{parse: f.parseSeed}, "seed", "seed random draws with the whole number `N` (default 0)")
 	f.output.addTo(command, formats)

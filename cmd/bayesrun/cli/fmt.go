@@ -31,7 +31,8 @@ A folder stands for every .bayes file under it. With no model, or -, it reads st
 		RunE:              action(f.run),
 	}
 	command.Flags().BoolVarP(&f.write, "write", "w", false, "rewrite the files")
-	command.Flags().BoolVar(&f.check, "check", false, "list the files that would change, and exit with 1 if there are any")
+	command.Flags().BoolVar(&f.check, "check", false,
+		"list the files that would change, and exit with 1 if there are any")
 	return command
 }
 

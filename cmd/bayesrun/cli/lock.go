@@ -21,7 +21,8 @@ func (r Runner) lockOutput(ctx context.Context, path string) (unlock func(), err
 		target = linked
 	}
 	const everyone, retry = 0o666, 20 * time.Millisecond
-	lock := flock.New(filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".lock"), flock.SetPermissions(everyone))
+	lock := flock.New(filepath.Join(filepath.Dir(target), "."+filepath.Base(target)+".lock"),
+		flock.SetPermissions(everyone))
 	for waited := false; ; {
 		locked, err := lock.TryLock()
 		if err == nil && !locked {

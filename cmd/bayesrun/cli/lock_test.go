@@ -22,7 +22,8 @@ func TestUpdatesAtOnceLoseNoRows(t *testing.T) {
 	summarize := func(day int, args ...string) {
 		rows := strings.NewReader(fmt.Sprintf("day,y\n%d,1\n", day))
 		r := Runner{Library: runtime.Builtin(), Stdin: rows, Stdout: io.Discard, Stderr: io.Discard}
-		if status := r.Run(t.Context(), append([]string{"summarize", model, "--data", "-", "-o", total}, args...)); status != 0 {
+		if status := r.Run(t.Context(),
+			append([]string{"summarize", model, "--data", "-", "-o", total}, args...)); status != 0 {
 			t.Errorf("day %d ends with status %d", day, status)
 		}
 	}
@@ -32,7 +33,8 @@ func TestUpdatesAtOnceLoseNoRows(t *testing.T) {
 		all.Go(func() { summarize(day+1, "--summary", total) })
 	}
 	all.Wait()
-	if text, err := os.ReadFile(total); err != nil || !strings.Contains(string(text), fmt.Sprintf("rows,%d 0", updates+1)) {
+	if text, err := os.ReadFile(total); err != nil ||
+		!strings.Contains(string(text), fmt.Sprintf("rows,%d 0", updates+1)) {
 		t.Errorf("the summary has lost rows: %v\n%s", err, text)
 	}
 	if left, _ := os.ReadDir(folder); len(left) != 2 {

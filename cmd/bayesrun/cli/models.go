@@ -30,12 +30,18 @@ type modelFile struct {
 // inlineModel is the name of the model that -e gives.
 const inlineModel = "command line"
 
+func isDataFile(path string) bool {
+	extensions := []string{".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".json", ".yaml", ".yml"}
+	return slices.Contains(extensions, strings.ToLower(filepath.Ext(path)))
+}
+
 // findModels replaces each folder with the models under it, in the order of their names.
 func findModels(args []string) (models []modelFile, batch bool) {
 	for _, arg := range args {
 		if info, err := os.Stat(arg); err != nil || !info.IsDir() {
-			if slices.Contains([]string{".csv", ".tsv", ".gz", ".parquet", ".xlsx", ".json", ".yaml", ".yml"}, strings.ToLower(filepath.Ext(arg))) {
-				return []modelFile{{path: arg, err: usagef("%s is data, and not a model; give it as --data %[1]s", arg)}}, false
+			if isDataFile(arg) {
+				err := usagef("%s is data, and not a model; give it as --data %[1]s", arg)
+				return []modelFile{{path: arg, err: err}}, false
 			}
 			models = append(models, modelFile{path: arg})
 			continue
@@ -52,7 +58,8 @@ func findModels(args []string) (models []modelFile, batch bool) {
 			return nil
 		})
 		if len(models) == before {
-			models = append(models, modelFile{path: arg, err: fmt.Errorf("%s: the folder holds no %s file", arg, modelExtension)})
+			models = append(models,
+				modelFile{path: arg, err: fmt.Errorf("%s: the folder holds no %s file", arg, modelExtension)})
 		}
 	}
 	return models, batch || len(models) > 1

@@ -136,7 +136,8 @@ func (o *output) spareDataOf(source *lang.Source) error {
 	}
 	file, err := lang.Parse(source)
 	if err != nil && strings.Contains(source.Text, filepath.Base(o.path)) {
-		return usagef("-o %s might overwrite an input of %s, which names that file and does not parse:\n%v", o.path, source.Name, err)
+		return usagef("-o %s might overwrite an input of %s, which names that file and does not parse:\n%v", o.path,
+			source.Name, err)
 	} else if err != nil {
 		return err
 	}

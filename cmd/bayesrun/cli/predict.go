@@ -69,7 +69,8 @@ func (s *session) openNewRows(path string) (*data.File, error) {
 	tables := make([]data.Table, len(files))
 	for k, file := range files {
 		if tables[k] = file.Table; file.Table == nil || !data.SameColumns(tables[0], file.Table) {
-			return nil, fmt.Errorf("%s: the files of a folder of new rows must all be tables with the same columns", file.Name)
+			return nil, fmt.Errorf("%s: the files of a folder of new rows must all be tables with the same columns",
+				file.Name)
 		}
 	}
 	return &data.File{Name: path, Table: data.Stack(tables...)}, nil

@@ -61,7 +61,8 @@ func (r *replacement) begin() (err error) {
 	if r.existing != nil {
 		mode = r.existing.Mode().Perm()
 	}
-	r.draft, err = os.OpenFile(filepath.Join(filepath.Dir(r.path), ".bayesrun-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	r.draft, err = os.OpenFile(filepath.Join(filepath.Dir(r.path), ".bayesrun-"+rand.Text()),
+		os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err == nil && r.existing != nil {
 		_ = r.draft.Chmod(mode) // some file systems have no modes
 	}

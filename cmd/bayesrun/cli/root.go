@@ -25,7 +25,8 @@ func (r Runner) addCommands(root *cobra.Command) {
 	group("Solve a model:", r.runCommand(), r.testCommand())
 	group("Ask more of it:", r.explainCommand(), r.predictCommand(), r.compareCommand(), r.drawsCommand())
 	group("Reduce large data:", r.summarizeCommand(), r.sqlCommand())
-	group("Write models:", r.newCommand(), r.checkCommand(), r.examplesCommand(), r.rulesCommand(), r.fmtCommand(), r.lspCommand())
+	group("Write models:", r.newCommand(), r.checkCommand(), r.examplesCommand(), r.rulesCommand(), r.fmtCommand(),
+		r.lspCommand())
 	root.AddCommand(r.completionCommand())
 }
 

@@ -35,7 +35,8 @@ func (r Runner) rulesCommand() *cobra.Command {
 		}),
 	}
 	flags.addTo(command, report.Formats())
-	command.Flags().StringVar(&checked, "check", "", "check the rules that the model in `FILE` uses, against numerical integration")
+	command.Flags().StringVar(&checked, "check", "",
+		"check the rules that the model in `FILE` uses, against numerical integration")
 	return command
 }
 

@@ -22,18 +22,22 @@ failure does not stop the rest.`,
   bayesrun run midge.bayes --sweep tau0=0.1,1,10 --format csv`,
 		Args: someModels(),
 	}, report.Formats(), func(ctx context.Context, s *session) error {
-		return s.eachModel(ctx, "solved", func(ctx context.Context, model *runtime.Model, sweep report.Sweep) (outcome, error) {
-			_, document, err := s.fit(ctx, model, sweep)
-			if err != nil {
-				return outcome{}, err
-			}
-			return outcome{document: document, warnings: document.Warnings}, nil
-		})
+		return s.eachModel(ctx, "solved", s.solve)
 	})
 }
 
+func (s *session) solve(ctx context.Context, model *runtime.Model, sweep report.Sweep) (outcome, error) {
+	_, document, err := s.fit(ctx, model, sweep)
+	if err != nil {
+		return outcome{}, err
+	}
+	return outcome{document: document, warnings: document.Warnings}, nil
+}
+
 // fit solves a model, and gathers what the session's format shows of it.
-func (s *session) fit(ctx context.Context, model *runtime.Model, sweep report.Sweep) (*runtime.Posterior, report.Posterior, error) {
+func (s *session) fit(
+	ctx context.Context, model *runtime.Model, sweep report.Sweep,
+) (*runtime.Posterior, report.Posterior, error) {
 	posterior, err := model.Fit(ctx)
 	if err != nil {
 		return nil, report.Posterior{}, err
@@ -47,7 +51,8 @@ func (s *session) fit(ctx context.Context, model *runtime.Model, sweep report.Sw
 		return posterior, document, nil
 	}
 	if steps, err := posterior.Derivation(); err != nil {
-		posterior.Warnings = append(posterior.Warnings, lang.Warnf(lang.OmissionWarning, "the report has no derivation: %v", err))
+		posterior.Warnings = append(posterior.Warnings,
+			lang.Warnf(lang.OmissionWarning, "the report has no derivation: %v", err))
 	} else {
 		steps.Sections = steps.Sections[1:] // the report has shown the model already
 		document.Derivation = report.Markup(typeset.HTML(steps))

@@ -33,7 +33,9 @@ type session struct {
 }
 
 // modelCommand gives a command the shared flags, and runs work in a session for its arguments.
-func (r Runner) modelCommand(command *cobra.Command, formats []report.Format, work func(context.Context, *session) error) *cobra.Command {
+func (r Runner) modelCommand(
+	command *cobra.Command, formats []report.Format, work func(context.Context, *session) error,
+) *cobra.Command {
 	s := &session{Runner: r, writesSummary: formats[0] == summaryFormat}
 	s.addTo(command, formats)
 	command.ValidArgsFunction, command.Args = completeModels, s.orInline(command.Args)

@@ -38,14 +38,16 @@ The table has the columns of the sample that --data gives; the sample's rows are
 	}}, "dialect", "write for `ENGINE`: "+strings.Join(dialects, ", "))
 	// These fail only for a flag that does not exist.
 	_ = errors.Join(command.MarkFlagRequired("table"), command.MarkFlagRequired("dialect"),
-		command.RegisterFlagCompletionFunc("dialect", cobra.FixedCompletions(dialects, cobra.ShellCompDirectiveNoFileComp)))
-	r.statisticsCommand(command, "sql", func(ctx context.Context, s *session, model *runtime.Model) ([]lang.Warning, error) {
-		query, err := model.SQL(ctx, dialect, table...)
-		if err == nil {
-			_, err = io.WriteString(s.out, query)
-		}
-		return nil, err
-	})
+		command.RegisterFlagCompletionFunc("dialect",
+			cobra.FixedCompletions(dialects, cobra.ShellCompDirectiveNoFileComp)))
+	r.statisticsCommand(command, "sql",
+		func(ctx context.Context, s *session, model *runtime.Model) ([]lang.Warning, error) {
+			query, err := model.SQL(ctx, dialect, table...)
+			if err == nil {
+				_, err = io.WriteString(s.out, query)
+			}
+			return nil, err
+		})
 	command.Flag("summary").Hidden, command.Flag("again").Hidden = true, true
 	return command
 }

@@ -35,12 +35,14 @@ replaced whole or not at all.`,
 
 // statisticsCommand makes a command that solves nothing, and writes one format. work returns warnings.
 func (r Runner) statisticsCommand(
-	command *cobra.Command, format report.Format, work func(context.Context, *session, *runtime.Model) ([]lang.Warning, error),
+	command *cobra.Command, format report.Format,
+	work func(context.Context, *session, *runtime.Model) ([]lang.Warning, error),
 ) *cobra.Command {
 	command.Args = oneModel()
 	r.modelCommand(command, []report.Format{format}, func(ctx context.Context, s *session) error {
 		if s.sweep != nil {
-			return usagef("%s takes no --sweep; sweep when the summary is used, or give one value with --set", command.Name())
+			return usagef("%s takes no --sweep; sweep when the summary is used, or give one value with --set",
+				command.Name())
 		}
 		j, err := s.onlyModel()
 		if err != nil {
@@ -48,7 +50,8 @@ func (r Runner) statisticsCommand(
 		}
 		model, err := s.compile(j)
 		if errors.As(err, new(*lang.Diagnostic)) && len(s.data)+len(s.summaries) == 0 {
-			return fmt.Errorf("%w\n  (no --data was given, from which %s takes the names of the columns)", err, command.Name())
+			return fmt.Errorf("%w\n  (no --data was given, from which %s takes the names of the columns)", err,
+				command.Name())
 		} else if err != nil {
 			return err
 		}

@@ -32,7 +32,8 @@ func (s *session) test(ctx context.Context, model *runtime.Model, sweep report.S
 		return outcome{}, err
 	}
 	test := report.Test{Posterior: document, Expectations: expectations}
-	result := outcome{document: test, warnings: test.Warnings, failures: test.Failures(), untested: len(expectations) == 0}
+	result := outcome{document: test, warnings: test.Warnings, failures: test.Failures(),
+		untested: len(expectations) == 0}
 	if s.batch {
 		result.document = test.Brief()
 	} else if result.untested && s.format != report.Table {

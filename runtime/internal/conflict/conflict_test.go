@@ -21,9 +21,10 @@ func TestWhichUnknownsAreBlamed(t *testing.T) {
 		{weights + "m ~ Normal(9000, sd=500); y ~ Normal(m, 300^2)", "m 2998"},
 		{weights + "m ~ Laplace(0, 10); y ~ Normal(m, 300^2)", "m 2998"},
 		{weights + "g = [1, 1, 1, 1, 2, 2, 2, 2]; m[j] ~ Normal(0, 100); y ~ Normal(m[g], 300^2)", "m[1] 3022"},
-		{weights + "s ~ Uniform(0, 5); y ~ Normal(3000, s^2)", "s 309.4"}, // √(Σ(y - 3000)²/6.346), by the median of χ²₇,
-		{"p ~ Beta(50, 50); 999 ~ Binomial(1000, p)", "p 0.9983"},         // the median of Beta(1000, 2)
-		{"r ~ Gamma(1000, 1000); 30 ~ Poisson(r)", "r 30.67"},             // and of Gamma(31, 1)
+		// √(Σ(y - 3000)²/6.346), by the median of χ²₇,
+		{weights + "s ~ Uniform(0, 5); y ~ Normal(3000, s^2)", "s 309.4"},
+		{"p ~ Beta(50, 50); 999 ~ Binomial(1000, p)", "p 0.9983"}, // the median of Beta(1000, 2)
+		{"r ~ Gamma(1000, 1000); 30 ~ Poisson(r)", "r 30.67"},     // and of Gamma(31, 1)
 
 		{weights + "m ~ Normal(0, sd=5000); s ~ HalfCauchy(1000); y ~ Normal(m, s^2)", ""},
 		{weights + "m ~ Normal(0, sd=1000); y ~ Normal(m, 300^2)", ""},

@@ -157,7 +157,8 @@ func (n *notation) argument(f *compiler.Factor, k int, node *expr.Node) *expr.No
 	written, param := f.Written[k], f.Family.Params[k]
 	node = n.withPlainExponents(node)
 	value, isEnd := n.Value(node), param.Name == f.Family.Lower || param.Name == f.Family.Upper
-	isNeutral := value == 0 || value == 1 && (f.Family.NormalIn != "" || f.Family.Rank > 0 || f.Family.OverCategories) ||
+	isNeutral := value == 0 ||
+		value == 1 && (f.Family.NormalIn != "" || f.Family.Rank > 0 || f.Family.OverCategories) ||
 		k == 0 && f.Family.IsNormal()
 	switch {
 	case isEnd && (value == 0 || value == 1) && len(unknownsIn(node)) == 0:

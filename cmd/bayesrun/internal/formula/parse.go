@@ -246,7 +246,7 @@ func (p *parser) groups(effects sum) (s sum) {
 
 func (p *parser) variable() variable {
 	name := p.peek()
-	if first, _ := utf8.DecodeRuneInString(name); !unicode.IsLetter(first) && first != '`' && first != '.' && first != '_' {
+	if first, _ := utf8.DecodeRuneInString(name); !unicode.IsLetter(first) && !strings.ContainsRune("`._", first) {
 		p.fail("the name of a column is missing here")
 	}
 	if p.next(); p.peek() != "(" {

@@ -89,7 +89,8 @@ func (o *offers) addArguments(family *dist.Family, given []string) {
 			continue
 		}
 		for _, name := range a.spellings {
-			o.add(protocol.CompletionItem{Label: name + "=", Kind: protocol.CompletionItemKindProperty, Documentation: markdown(a.meaning)})
+			o.add(protocol.CompletionItem{Label: name + "=", Kind: protocol.CompletionItemKindProperty,
+				Documentation: markdown(a.meaning)})
 		}
 	}
 }
@@ -98,7 +99,8 @@ func (o *offers) addArguments(family *dist.Family, given []string) {
 func (o *offers) addNames(d *document, at place) {
 	if columns := d.columns.Load(); columns != nil {
 		for _, c := range *columns {
-			o.addName(c.name, at, protocol.CompletionItem{Kind: protocol.CompletionItemKindField, Detail: protocol.NewOptional(c.file)})
+			o.addName(c.name, at,
+				protocol.CompletionItem{Kind: protocol.CompletionItemKindField, Detail: protocol.NewOptional(c.file)})
 		}
 	}
 	for _, w := range d.latest.variables() {

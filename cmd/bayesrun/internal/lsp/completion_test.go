@@ -75,7 +75,8 @@ func TestOfferedArgumentsAreThoseTheCompilerTakes(t *testing.T) {
 		}
 		for _, name := range append([]string{"lower", "upper", "censored", "sd", "scale"}, offered...) {
 			_, err := runtime.Compile(&lang.Source{Text: "x ~ " + family.Name + "(" + name + "=1)"}, runtime.Options{})
-			if refused := err != nil && strings.Contains(err.Error(), "has no argument"); refused == slices.Contains(offered, name) {
+			if refused := err != nil &&
+				strings.Contains(err.Error(), "has no argument"); refused == slices.Contains(offered, name) {
 				t.Errorf("%s offers %q, but of %s the compiler says: %v", family.Name, offered, name, err)
 			}
 		}

@@ -30,7 +30,8 @@ func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
 			severity, message = protocol.DiagnosticSeverityInformation, message+"\n"+dataAdvice
 		}
 		list = append(list, protocol.Diagnostic{
-			Range: r.rangeOf(span), Severity: severity, Source: protocol.NewOptional(serverName), Message: protocol.String(message),
+			Range: r.rangeOf(span), Severity: severity, Source: protocol.NewOptional(serverName),
+			Message: protocol.String(message),
 		})
 	}
 	if found.err != nil {
@@ -44,7 +45,8 @@ func (r *revision) diagnostics(found findings) (list []protocol.Diagnostic) {
 	for _, e := range found.expectations {
 		if !e.Holds() {
 			got := digits.Trim(digits.Significant(e.Got, 10))
-			add(r.lineSpan(e.Line), protocol.DiagnosticSeverityWarning, fmt.Sprintf("%s is %s, not %s", e.Subject, got, e.Demand()), found.provisional)
+			add(r.lineSpan(e.Line), protocol.DiagnosticSeverityWarning,
+				fmt.Sprintf("%s is %s, not %s", e.Subject, got, e.Demand()), found.provisional)
 		}
 	}
 	return list

@@ -14,7 +14,9 @@ const (
 	note    = protocol.DiagnosticSeverityInformation
 )
 
-func wantDiagnostic(t *testing.T, got protocol.Diagnostic, severity protocol.DiagnosticSeverity, at protocol.Range, parts ...string) {
+func wantDiagnostic(
+	t *testing.T, got protocol.Diagnostic, severity protocol.DiagnosticSeverity, at protocol.Range, parts ...string,
+) {
 	t.Helper()
 	if got.Severity != severity || got.Range != at {
 		t.Errorf("%q has severity %d at %v, want %d at %v", got.Message, got.Severity, got.Range, severity, at)
@@ -37,12 +39,15 @@ func TestDiagnostics(t *testing.T) {
 		"Windows line ends":   {"\uFEFF# é\r\n\r\nq ~ Bta(1, 1)\r\n", fault, onLine(2, 4, 7), "Bta"},
 		"a pasted line break": {"# é\u2028q ~ Bta(1, 1)", fault, onLine(0, 8, 11), "Bta"},
 		"not text":            {"a = 1\nb\x00", fault, onLine(1, 1, 2), "not UTF-8"},
-		"a slip in a name":    {"y = [1, 2]; theta ~ Normal(0, 1)\ny ~ Normal(thetta, 1)", fault, onLine(1, 11, 17), "Did you mean theta?"},
-		"a warning":           {coin + "  spare = 2 ", warning, onLine(1, 2, 11), "nothing uses spare"},
-		"a wrong density":     {"logdensity E(x) = -2*x where x > 0", fault, onLine(0, 0, 34), "its total is 0.5"},
-		"a failed expect":     {coin + "expect mean(p) = 0.40\nexpect mean(p) = 0.45", warning, onLine(2, 0, 21), "mean(p) is 0.4, not 0.45"},
-		"a missing file":      {coin + `data "none.csv"`, fault, onLine(1, 0, 15), "there is no file"},
-		"a fault in a row":    {"w ~ Normal(m, v)\ndata \"d.csv\"", fault, onLine(1, 0, 12), `d.csv:3:1: column w: "8kg" is not a number`},
+		"a slip in a name": {"y = [1, 2]; theta ~ Normal(0, 1)\ny ~ Normal(thetta, 1)", fault, onLine(1, 11, 17),
+			"Did you mean theta?"},
+		"a warning":       {coin + "  spare = 2 ", warning, onLine(1, 2, 11), "nothing uses spare"},
+		"a wrong density": {"logdensity E(x) = -2*x where x > 0", fault, onLine(0, 0, 34), "its total is 0.5"},
+		"a failed expect": {coin + "expect mean(p) = 0.40\nexpect mean(p) = 0.45", warning, onLine(2, 0, 21),
+			"mean(p) is 0.4, not 0.45"},
+		"a missing file": {coin + `data "none.csv"`, fault, onLine(1, 0, 15), "there is no file"},
+		"a fault in a row": {"w ~ Normal(m, v)\ndata \"d.csv\"", fault, onLine(1, 0, 12),
+			`d.csv:3:1: column w: "8kg" is not a number`},
 		"a row left out":      {"data \"d.csv\"\ny ~ Normal(b*x, 1)", warning, onLine(1, 0, 18), "1 row of y left out"},
 		"meant for --data":    {"m ~ Normal(0, 1)\ny[i] ~ Normal(m, v)", note, onLine(1, 17, 18), `data "file.csv"`},
 		"a fault beyond that": {"m ~ Normal(0, v)\ny[i] ~ Normal(m, sigma)", fault, onLine(1, 17, 22), "sd=sigma"},

@@ -40,7 +40,8 @@ type revision struct {
 }
 
 func newDocument(location uri.URI, client protocol.Client) *document {
-	return &document{uri: location, client: client, checkTurn: semaphore.NewWeighted(1), fitTurn: semaphore.NewWeighted(1)}
+	return &document{uri: location, client: client, checkTurn: semaphore.NewWeighted(1),
+		fitTurn: semaphore.NewWeighted(1)}
 }
 
 // name is the path to which the model's data statements are relative.
@@ -60,7 +61,8 @@ func (d *document) publish(ctx context.Context, version int32, diagnostics []pro
 	}
 	// A failure to write ends the connection, and Serve returns it.
 	_ = d.client.PublishDiagnostics(context.WithoutCancel(ctx), &protocol.PublishDiagnosticsParams{
-		URI: d.uri, Version: protocol.NewOptional(version), Diagnostics: append([]protocol.Diagnostic{}, diagnostics...),
+		URI: d.uri, Version: protocol.NewOptional(version),
+		Diagnostics: append([]protocol.Diagnostic{}, diagnostics...),
 	})
 }
 

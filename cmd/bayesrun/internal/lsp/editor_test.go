@@ -87,10 +87,12 @@ func (e *editor) write(marked string) *editor {
 	e.t.Helper()
 	before, after, _ := strings.Cut(marked, "‸")
 	lines := strings.Split(before, "\n")
-	e.cursor = protocol.Position{Line: uint32(len(lines) - 1), Character: uint32(len(utf16.Encode([]rune(lines[len(lines)-1]))))}
+	e.cursor = protocol.Position{Line: uint32(len(lines) - 1),
+		Character: uint32(len(utf16.Encode([]rune(lines[len(lines)-1]))))}
 	if e.version++; e.version == 1 {
 		e.check(e.server.DidOpen(e.t.Context(), &protocol.DidOpenTextDocumentParams{
-			TextDocument: protocol.TextDocumentItem{URI: e.model.URI, LanguageID: "bayes", Version: 1, Text: before + after},
+			TextDocument: protocol.TextDocumentItem{URI: e.model.URI, LanguageID: "bayes", Version: 1,
+				Text: before + after},
 		}))
 		return e
 	}
@@ -155,7 +157,8 @@ func (e *editor) complete() (labels []string, items map[string]protocol.Completi
 	e.t.Helper()
 	var list *protocol.CompletionList
 	e.await("the columns", func() bool {
-		result, err := e.server.Completion(e.t.Context(), &protocol.CompletionParams{TextDocumentPositionParams: e.atCursor()})
+		result, err := e.server.Completion(e.t.Context(),
+			&protocol.CompletionParams{TextDocumentPositionParams: e.atCursor()})
 		e.check(err)
 		list = result.(*protocol.CompletionList)
 		return !list.IsIncomplete
@@ -168,7 +171,8 @@ func (e *editor) complete() (labels []string, items map[string]protocol.Completi
 }
 
 func onLine(line, from, to uint32) protocol.Range {
-	return protocol.Range{Start: protocol.Position{Line: line, Character: from}, End: protocol.Position{Line: line, Character: to}}
+	return protocol.Range{Start: protocol.Position{Line: line, Character: from},
+		End: protocol.Position{Line: line, Character: to}}
 }
 
 func wantParts(t *testing.T, got string, parts ...string) {

@@ -46,7 +46,8 @@ func argumentsOf(family *dist.Family) (arguments []argument) {
 	}
 	for _, form := range family.Forms {
 		for _, param := range form.Params {
-			arguments = append(arguments, argument{[]string{param.Name}, "in the other form, `" + compiler.Signature(form.Family) + "`"})
+			arguments = append(arguments,
+				argument{[]string{param.Name}, "in the other form, `" + compiler.Signature(form.Family) + "`"})
 		}
 	}
 	meanings := map[string]string{

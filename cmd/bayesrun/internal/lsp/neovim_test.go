@@ -48,7 +48,8 @@ func TestNeovim(t *testing.T) {
 		t.Fatal(err)
 	}
 	command := exec.CommandContext(t.Context(), nvim, "--clean", "--headless", "-n", "+luafile testdata/session.lua")
-	command.Env = append(os.Environ(), "PATH="+folder, "XDG_STATE_HOME="+folder, "MODEL="+model, "SETUP=../../../../docs/editors/neovim.lua")
+	command.Env = append(os.Environ(), "PATH="+folder, "XDG_STATE_HOME="+folder, "MODEL="+model,
+		"SETUP=../../../../docs/editors/neovim.lua")
 	output, err := command.Output()
 	var seen struct{ Message, Marked, Hover, Text string }
 	if err := errors.Join(err, json.Unmarshal(output, &seen)); err != nil {

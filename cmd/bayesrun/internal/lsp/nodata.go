@@ -51,7 +51,8 @@ func withoutData(file *lang.File, library runtime.Library, found findings) findi
 	if err != nil {
 		return findings{err: err}
 	}
-	_, err = compiler.Compile(file, compiler.Environment{Families: library.Families, Schema: emptySchema{}, Symbolic: true})
+	_, err = compiler.Compile(file,
+		compiler.Environment{Families: library.Families, Schema: emptySchema{}, Symbolic: true})
 	if err != nil {
 		return findings{err: err}
 	}

@@ -56,5 +56,6 @@ func (p place) startsStatement() bool { return p.before.kind == noWord || p.befo
 func (p place) startsArgument() bool { return p.before.is(openings + commas) }
 
 func (p place) followsOperand() bool {
-	return p.before.is(closings) || p.before.kind == numberWord || p.before.kind == quotationWord || p.before.name() != "" && p.before.text != "expect"
+	return p.before.is(closings) || p.before.kind == numberWord || p.before.kind == quotationWord ||
+		p.before.name() != "" && p.before.text != "expect"
 }

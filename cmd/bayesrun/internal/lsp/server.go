@@ -103,7 +103,8 @@ func (s *server) Formatting(_ context.Context, params *protocol.DocumentFormatti
 	}
 	source := d.latest.Source
 	if formatted, err := lang.Format(source); err == nil && formatted != source.Text {
-		edits = append(edits, protocol.TextEdit{Range: d.latest.rangeOf(lang.Span{End: len(source.Text)}), NewText: formatted})
+		edits = append(edits,
+			protocol.TextEdit{Range: d.latest.rangeOf(lang.Span{End: len(source.Text)}), NewText: formatted})
 	}
 	return edits, nil
 }

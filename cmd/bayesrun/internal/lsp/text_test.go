@@ -15,10 +15,12 @@ func TestPositionsAreTheEditors(t *testing.T) {
 	pieces := rapid.SampledFrom([]string{"a", "é", "翼", "𝜃", " ", "\n", "\r", "\r\n", "\u2028", "\v", "`", `"`, "~", "(", ")", "=", "#", "data"})
 	lineBreak := regexp.MustCompile("\r\n|\r|\n")
 	rapid.Check(t, func(t *rapid.T) {
-		before := rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(t, "mark") + strings.Join(rapid.SliceOf(pieces).Draw(t, "before"), "")
+		before := rapid.SampledFrom([]string{"", "\uFEFF"}).Draw(t, "mark") +
+			strings.Join(rapid.SliceOf(pieces).Draw(t, "before"), "")
 		text := newText("m", before+"§"+strings.Join(rapid.SliceOf(pieces).Draw(t, "after"), ""))
 		lines := lineBreak.Split(before, -1)
-		want := protocol.Position{Line: uint32(len(lines) - 1), Character: uint32(len(utf16.Encode([]rune(lines[len(lines)-1]))))}
+		want := protocol.Position{Line: uint32(len(lines) - 1),
+			Character: uint32(len(utf16.Encode([]rune(lines[len(lines)-1]))))}
 		offset := strings.Index(text.Text, "§")
 		if got := text.positionOf(offset); got != want {
 			t.Fatalf("the position is %v, want %v", got, want)

@@ -9,7 +9,9 @@ import (
 
 // WriteDraws writes joint draws as CSV, with a column for each element of the quantities and a row for
 // each draw that generate emits. A failure in the first few draws leaves no output.
-func WriteDraws(out io.Writer, quantities []*runtime.Quantity, generate func(emit func(draw []float64) error) error) error {
+func WriteDraws(
+	out io.Writer, quantities []*runtime.Quantity, generate func(emit func(draw []float64) error) error,
+) error {
 	buffered := bufio.NewWriterSize(out, heldBack)
 	var names []string
 	for _, quantity := range quantities {

@@ -38,7 +38,8 @@ func TestJSONShape(t *testing.T) {
 	theta.Summarize = fixed(runtime.Summary{Mean: 1.805, SD: 0.0433, Median: 1.805, Lower: 1.72, Upper: 1.889})
 	ratio := scalar("ratio", nil)
 	ratio.Method = runtime.Quadrature
-	ratio.Summarize = fixed(runtime.Summary{Mean: math.NaN(), SD: math.Inf(1), Median: 1e-45, Lower: -2, Upper: 3e20, Error: math.NaN()})
+	ratio.Summarize = fixed(runtime.Summary{Mean: math.NaN(), SD: math.Inf(1), Median: 1e-45, Lower: -2, Upper: 3e20,
+		Error: math.NaN()})
 	result := resultOf(theta, ratio)
 	result.LOO = true
 
@@ -47,7 +48,8 @@ func TestJSONShape(t *testing.T) {
 		`{"name":"theta","method":"closed-form","distribution":{"family":"Normal","mean":1.805,"var":0.00187},` +
 		`"mean":1.805,"sd":0.0433,"median":1.805,"lower":1.72,"upper":1.889,"variable":"theta","labels":[]},` +
 		`{"name":"ratio","method":"quadrature","distribution":null,` +
-		`"mean":null,"sd":null,"median":1e-45,"lower":-2,"upper":3e+20,"error":null,"variable":"ratio","labels":[]}]}` + "\n"
+		`"mean":null,"sd":null,"median":1e-45,"lower":-2,"upper":3e+20,"error":null,"variable":"ratio","labels":[]}]}` +
+		"\n"
 	if got := write(t, JSON, result); got != want {
 		t.Errorf("got  %swant %s", got, want)
 	}
@@ -58,7 +60,8 @@ func TestJSONShape(t *testing.T) {
 func everyDocument() map[string][]Document {
 	kinds := map[string][]Document{}
 	for i, sweep := range []Sweep{{"tau0", "1"}, {"tau0", "[1, 2]"}} {
-		result := resultOf(labelled("a", awkwardLabels()...), steps("s", 200*i), scalar("k", dist.Binomial{N: 5, P: 0.5}))
+		result := resultOf(labelled("a", awkwardLabels()...), steps("s", 200*i),
+			scalar("k", dist.Binomial{N: 5, P: 0.5}))
 		result.Sweep, result.LOO, result.Warnings = sweep, true, nil
 		for _, text := range awkwardLabels()[:3*i] {
 			result.Warnings = append(result.Warnings, lang.Warning{Message: text})
@@ -70,8 +73,9 @@ func everyDocument() map[string][]Document {
 			"check":   Plan{&result.Outline, sweep},
 			"test":    Test{result, make([]runtime.Expectation, 2*i)},
 			"predict": predictions,
-			"compare": Comparison{Sweeps: []Sweep{sweep}, Models: []runtime.Comparison{{Model: "a,b", Probability: math.NaN()}, {Model: "c"}}},
-			"rules":   Rules{{Name: "Beta", Doc: "Counts.", Examples: make([]conjugacy.Example, 2*i)}},
+			"compare": Comparison{Sweeps: []Sweep{sweep},
+				Models: []runtime.Comparison{{Model: "a,b", Probability: math.NaN()}, {Model: "c"}}},
+			"rules": Rules{{Name: "Beta", Doc: "Counts.", Examples: make([]conjugacy.Example, 2*i)}},
 		} {
 			kinds[kind] = append(kinds[kind], document)
 		}
@@ -131,7 +135,8 @@ func TestManyElementsKeepTheirOrder(t *testing.T) {
 		t.Fatalf("%d records, want %d", len(records), 2*n)
 	}
 	for i, record := range records {
-		want := []string{fmt.Sprintf("%c[%d]", 'a'+i/n, i%n+1), "closed-form", fmt.Sprintf("Normal(mean=%d, var=4)", i%n), fmt.Sprint(i % n)}
+		want := []string{fmt.Sprintf("%c[%d]", 'a'+i/n, i%n+1), "closed-form",
+			fmt.Sprintf("Normal(mean=%d, var=4)", i%n), fmt.Sprint(i % n)}
 		if !reflect.DeepEqual(record[1:5], want) {
 			t.Fatalf("record %d is %q, want %q", i, record[1:5], want)
 		}
@@ -172,7 +177,8 @@ func TestAFailedWriteStopsTheWork(t *testing.T) {
 	reader.Close()
 	for _, format := range []Format{JSON, Markdown} {
 		// These would take minutes to write.
-		if err := NewWriter(closed, format, false).Write(resultOf(steps("s", 50_000_000))); !errors.Is(err, io.ErrClosedPipe) {
+		if err := NewWriter(closed, format, false).
+			Write(resultOf(steps("s", 50_000_000))); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s gave %v", format, err)
 		}
 	}
@@ -205,7 +211,8 @@ func BenchmarkElements(b *testing.B) {
 func BenchmarkPredictionsAsCSV(b *testing.B) {
 	statement := runtime.Predictions{Name: "y", Method: runtime.ClosedForm, FirstRow: 100_000}
 	for row := range 512 {
-		statement.Summaries = append(statement.Summaries, summarize(dist.Normal{Mu: 10 * math.Sin(float64(row)), Var: 2 + math.Cos(float64(row))}))
+		statement.Summaries = append(statement.Summaries,
+			summarize(dist.Normal{Mu: 10 * math.Sin(float64(row)), Var: 2 + math.Cos(float64(row))}))
 	}
 	sink := encodingSink{encoder: encoder{format: CSV}, stream: newStream(io.Discard, CSV)}
 	for b.Loop() {

@@ -49,9 +49,11 @@ func TestCSVTextIsNeverAFormula(t *testing.T) {
 
 // A renderer of GitHub's Markdown must show a cell as the very text that went in.
 func TestMarkdownCellsStayText(t *testing.T) {
-	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(goldmarkhtml.WithUnsafe()))
+	renderer := goldmark.New(goldmark.WithExtensions(extension.GFM),
+		goldmark.WithRendererOptions(goldmarkhtml.WithUnsafe()))
 	cell := regexp.MustCompile(`<td>([^<]*)</td>\n<td>end</td>`)
-	pieces := append(awkwardLabels(), strings.Split(`a| |\|_|*|~|[|]|(|)|!|<|>|:|www.example.com|me@example.com|#`, "|")...)
+	pieces := append(awkwardLabels(),
+		strings.Split(`a| |\|_|*|~|[|]|(|)|!|<|>|:|www.example.com|me@example.com|#`, "|")...)
 	rapid.Check(t, func(t *rapid.T) {
 		text := strings.Join(rapid.SliceOfN(rapid.SampledFrom(append(pieces, "|")), 1, 8).Draw(t, "pieces"), "")
 		var source, rendered strings.Builder

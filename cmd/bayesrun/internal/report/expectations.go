@@ -81,7 +81,8 @@ func (t Test) print(p page) error {
 	}
 	if len(t.Expectations) > 0 {
 		p.heading("Expectations")
-		p.beginGrid([]column{{"outcome", prose}, {"line", figure}, {"subject", code}, {"expected", figure}, {"found", figure}}, true)
+		p.beginGrid([]column{{"outcome", prose}, {"line", figure}, {"subject", code}, {"expected", figure},
+			{"found", figure}}, true)
 		for _, e := range t.Expectations {
 			outcome := passed
 			if !e.Holds() {

@@ -177,7 +177,8 @@ func (h *htmlPage) gallery(heading string, figures []illustration, keys ...legen
 			return err
 		}
 		if svg != "" {
-			drawn.WriteString("<figure><figcaption><code>" + htmlText(figure.name) + "</code> " + htmlText(figure.caption) +
+			drawn.WriteString("<figure><figcaption><code>" + htmlText(figure.name) + "</code> " +
+				htmlText(figure.caption) +
 				"</figcaption>\n" + svg + "\n</figure>\n")
 		}
 	}

@@ -70,9 +70,11 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 				{Text: "theta ~ Normal(mean=mu0, var=tau0^2)", Role: runtime.RolePrior},
 				{Text: "y[i] ~ Normal(mean=theta, var=sigma^2)", Role: runtime.RoleObserved, Observations: 9},
 			},
-			Values: []runtime.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"}, {Name: "mu0", Value: "1.9", Origin: "--set"}},
+			Values: []runtime.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"},
+				{Name: "mu0", Value: "1.9", Origin: "--set"}},
 			Steps: []runtime.Step{{
-				Method: runtime.ClosedForm, Rules: []runtime.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
+				Method: runtime.ClosedForm,
+				Rules:  []runtime.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
 			}},
 		},
 		Level: 0.95, Observations: 9, LogEvidence: 3.003, ElpdLoo: math.NaN(), Quantities: quantities,
@@ -81,26 +83,29 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 
 // predictionsOf gives row r the mean r, in chunks that alternate between two sinks.
 func predictionsOf(rows int, names ...string) Predictions {
-	return Predictions{Model: "line.bayes", Level: 0.95, Predict: func(newSink func() runtime.PredictionSink) ([]lang.Warning, error) {
-		const chunk = 70
-		sinks := []runtime.PredictionSink{newSink(), newSink()}
-		for first := 1; first <= rows; first += chunk {
-			var summaries []runtime.Summary
-			for row := first; row <= min(rows, first+chunk-1); row++ {
-				summaries = append(summaries, summarize(dist.Normal{Mu: float64(row), Var: 1}))
+	return Predictions{Model: "line.bayes", Level: 0.95,
+		Predict: func(newSink func() runtime.PredictionSink) ([]lang.Warning, error) {
+			const chunk = 70
+			sinks := []runtime.PredictionSink{newSink(), newSink()}
+			for first := 1; first <= rows; first += chunk {
+				var summaries []runtime.Summary
+				for row := first; row <= min(rows, first+chunk-1); row++ {
+					summaries = append(summaries, summarize(dist.Normal{Mu: float64(row), Var: 1}))
+				}
+				var statements []runtime.Predictions
+				for _, name := range names {
+					statements = append(statements,
+						runtime.Predictions{Name: name, Method: runtime.ClosedForm, FirstRow: first,
+							Summaries: summaries})
+				}
+				sink := sinks[first/chunk%2]
+				sink.Add(statements)
+				if err := sink.Flush(); err != nil {
+					return nil, err
+				}
 			}
-			var statements []runtime.Predictions
-			for _, name := range names {
-				statements = append(statements, runtime.Predictions{Name: name, Method: runtime.ClosedForm, FirstRow: first, Summaries: summaries})
-			}
-			sink := sinks[first/chunk%2]
-			sink.Add(statements)
-			if err := sink.Flush(); err != nil {
-				return nil, err
-			}
-		}
-		return nil, nil
-	}}
+			return nil, nil
+		}}
 }
 
 func write(t testing.TB, format Format, documents ...Document) string {

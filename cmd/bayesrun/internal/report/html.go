@@ -66,7 +66,8 @@ func (h *htmlPage) endGrid() {
 	for _, line := range h.lines {
 		h.print("<tr>")
 		if line.cells == nil {
-			h.print(`<td class="aside" colspan="`, strconv.Itoa(len(columns)), `">`, html.EscapeString(line.gap), "</td>")
+			h.print(`<td class="aside" colspan="`, strconv.Itoa(len(columns)), `">`, html.EscapeString(line.gap),
+				"</td>")
 		}
 		for _, column := range columns[:min(len(columns), len(line.cells))] {
 			cell := line.cells[column.index]
@@ -78,7 +79,8 @@ func (h *htmlPage) endGrid() {
 }
 
 func (h *htmlPage) cell(tag string, style style, padding int, markup string) {
-	h.print("<", tag, ` class="`, [...]string{prose: "prose", code: "code", figure: "figure", aside: "aside"}[style], `"`)
+	h.print("<", tag, ` class="`, [...]string{prose: "prose", code: "code", figure: "figure", aside: "aside"}[style],
+		`"`)
 	if padding > 0 {
 		h.print(` style="--short:`, strconv.Itoa(padding), `"`)
 	}

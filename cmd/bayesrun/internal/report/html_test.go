@@ -38,7 +38,8 @@ func illustrated() Posterior {
 		labelled("alpha", counties...),
 		steps("level", 1000),
 	)
-	result.Model, result.Warnings = "翅<b>.bayes", []lang.Warning{{Message: "翅<b>.bayes:3:1: nothing uses the constant k"}}
+	result.Model, result.Warnings = "翅<b>.bayes",
+		[]lang.Warning{{Message: "翅<b>.bayes:3:1: nothing uses the constant k"}}
 	result.Prior = func(name string) *runtime.Quantity {
 		return map[string]*runtime.Quantity{"翅の長さ": scalar(name, dist.Normal{Mu: 1.9, Var: 0.02})}[name]
 	}

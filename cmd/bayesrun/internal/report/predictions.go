@@ -176,7 +176,8 @@ type prediction struct {
 }
 
 func (l prediction) cells(p page) []string {
-	return slices.Concat([]string{strconv.Itoa(l.row)}, l.kept, []string{l.name}, roundSummary(l.Summary).cells(isTerminal(p)))
+	return slices.Concat([]string{strconv.Itoa(l.row)}, l.kept, []string{l.name},
+		roundSummary(l.Summary).cells(isTerminal(p)))
 }
 
 // tally counts the predictions that a page has no room for, and keeps the last of them and the first by each method.

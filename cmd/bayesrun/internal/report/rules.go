@@ -16,7 +16,9 @@ func (r Rules) encode(s *stream) error {
 		return s.shortList("rules", len(r), func(e *encoder, i int) {
 			e.text("name", r[i].Name)
 			e.text("doc", r[i].Doc)
-			e.array("examples", len(r[i].Examples), func(k int) { e.object(func() { encodeExample(e, r[i].Examples[k]) }) })
+			e.array("examples", len(r[i].Examples), func(k int) {
+				e.object(func() { encodeExample(e, r[i].Examples[k]) })
+			})
 		})
 	}
 	for _, rule := range r {

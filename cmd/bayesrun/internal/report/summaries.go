@@ -21,7 +21,8 @@ func (s *summarySpeller) encode(e *encoder, summaries []runtime.Summary, k int) 
 		s.numbers = slices.Grow(s.numbers[:0], fields*len(ahead))[:fields*len(ahead)]
 		for i := range ahead {
 			from, to := &ahead[i], (*[fields]digits.Exact)(s.numbers[fields*i:])
-			to[0].Value, to[1].Value, to[2].Value, to[3].Value, to[4].Value = from.Mean, from.SD, from.Median, from.Lower, from.Upper
+			to[0].Value, to[1].Value, to[2].Value, to[3].Value, to[4].Value = from.Mean, from.SD, from.Median,
+				from.Lower, from.Upper
 		}
 		digits.FindDigits(s.numbers)
 	}

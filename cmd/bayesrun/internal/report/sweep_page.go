@@ -48,7 +48,9 @@ func (t *sweepTable) print(p page) error {
 		withheld := false
 		for _, group := range groups {
 			group.printOn(p)
-			withheld = withheld || slices.ContainsFunc(group.lines, func(l elementLine) bool { return withholds(l.summary) })
+			withheld = withheld || slices.ContainsFunc(group.lines, func(l elementLine) bool {
+				return withholds(l.summary)
+			})
 		}
 		if p.endGrid(); withheld {
 			explainWithheld(p)

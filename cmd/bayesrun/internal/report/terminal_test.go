@@ -46,7 +46,8 @@ func TestDigitsFollowTheSpread(t *testing.T) {
 		marginal dist.Dist
 		want     string
 	}{
-		{dist.Normal{Mu: 1e9 + 0.25, Var: 1e-6}, "1000000000.25000 0.00100 1000000000.24804 1000000000.25196 Normal(mean=1000000000.25, var=1e-6)"},
+		{dist.Normal{Mu: 1e9 + 0.25, Var: 1e-6},
+			"1000000000.25000 0.00100 1000000000.24804 1000000000.25196 Normal(mean=1000000000.25, var=1e-6)"},
 		{dist.Normal{Mu: 3e-17, Var: 1}, "0.00 1.00 -1.96 1.96 Normal(mean=0, var=1)"},
 		{dist.Normal{Mu: 5e-20, Var: 1e-40}, "5.00e-20 1.00e-20 3.04e-20 6.96e-20 Normal(mean=5e-20, var=1e-40)"},
 		{dist.Normal{Mu: 5e12, Var: 1e22}, "5.000e12 1.00e11 4.804e12 5.196e12 Normal(mean=5e12, var=1e22)"},
@@ -77,7 +78,8 @@ func TestOnlyTheTableIsShortened(t *testing.T) {
 	result.Statements = make([]runtime.Statement, 100)
 
 	table := write(t, Table, result)
-	wantAll(t, table, "s[12]", "… 985 more elements of s; --format csv lists all\n  s[998]", "s[1000]", "last", "… 85 more\n")
+	wantAll(t, table, "s[12]", "… 985 more elements of s; --format csv lists all\n  s[998]", "s[1000]", "last",
+		"… 85 more\n")
 	if n := summarized.Load(); n != 15 {
 		t.Errorf("%d elements were summarised to show 15", n)
 	}
@@ -86,7 +88,8 @@ func TestOnlyTheTableIsShortened(t *testing.T) {
 			t.Errorf("%s has %d elements whose index starts with 5", format, n)
 		}
 	}
-	wantAll(t, write(t, Table, predictionsOf(1200, "y")), " 100  y ", "… 1,076 more predictions", " 1177  y ", " 1200  y ")
+	wantAll(t, write(t, Table, predictionsOf(1200, "y")), " 100  y ", "… 1,076 more predictions", " 1177  y ",
+		" 1200  y ")
 	wantAll(t, write(t, Markdown, predictionsOf(1200, "y")), "| 1200 | y | 1200.00 |")
 }
 
@@ -103,17 +106,22 @@ func TestNotes(t *testing.T) {
 }
 
 func TestExpectations(t *testing.T) {
-	holds := runtime.Expectation{Line: 3, Subject: "sd(theta)", Written: "0.04", Want: 0.04, Got: 0.0433, Tolerance: 0.005}
-	fails := runtime.Expectation{Line: 4, Subject: "mean(theta)", Written: "1.806", Want: 1.806, Got: 1.8046428, Tolerance: 0.0005}
+	holds := runtime.Expectation{Line: 3, Subject: "sd(theta)", Written: "0.04", Want: 0.04, Got: 0.0433,
+		Tolerance: 0.005}
+	fails := runtime.Expectation{Line: 4, Subject: "mean(theta)", Written: "1.806", Want: 1.806, Got: 1.8046428,
+		Tolerance: 0.0005}
 	absent := runtime.Expectation{Line: 5, Subject: "mean(r)", Written: "1", Want: 1, Got: math.NaN(), Tolerance: 0.5}
 	mixed := Test{resultOf(), []runtime.Expectation{holds, fails, absent}}
 
-	want := "midge.bayes:4: expected mean(theta) = 1.806, but it is 1.80464\nmidge.bayes:5: expected mean(r) = 1, but it does not exist"
+	want := "midge.bayes:4: expected mean(theta) = 1.806, but it is 1.80464\nmidge.bayes:5: expected mean(r) = 1, " +
+		"but it does not exist"
 	if got := strings.Join(mixed.Failures(), "\n"); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
-	want = "FAIL  midge.bayes: 2 of 3 expectations failed\nok    midge.bayes: 1 expectation held\nnone  midge.bayes: no expect statements\n"
-	if got := write(t, Table, mixed.Brief(), Test{resultOf(), mixed.Expectations[:1]}.Brief(), Test{Posterior: resultOf()}.Brief()); got != want {
+	want = "FAIL  midge.bayes: 2 of 3 expectations failed\nok    midge.bayes: 1 expectation held\nnone  midge.bayes: " +
+		"no expect statements\n"
+	if got := write(t, Table, mixed.Brief(), Test{resultOf(), mixed.Expectations[:1]}.Brief(),
+		Test{Posterior: resultOf()}.Brief()); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
@@ -125,7 +133,8 @@ func TestColourChangesNothingElse(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantAll(t, coloured.String(), "\x1b[1mModel")
-	stripped := strings.NewReplacer("\x1b[1m", "", "\x1b[2m", "", "\x1b[22m", "", "\x1b[0m", "").Replace(coloured.String())
+	stripped := strings.NewReplacer("\x1b[1m", "", "\x1b[2m", "", "\x1b[22m", "", "\x1b[0m", "").
+		Replace(coloured.String())
 	if plain := write(t, Table, result); stripped != plain {
 		t.Errorf("got\n%s\nwant\n%s", stripped, plain)
 	}

@@ -21,7 +21,8 @@ func TestExactAgreesWithStrconv(t *testing.T) {
 		if string(got) != string(want) {
 			t.Fatalf("got %s, want %s", got, want)
 		}
-		batch, place = append(batch[:0], Exact{}, Exact{Value: math.NaN()}, Exact{Value: 1e300}, Exact{Value: 0.1}, Exact{}), (place+1)%5
+		batch, place = append(batch[:0], Exact{}, Exact{Value: math.NaN()}, Exact{Value: 1e300}, Exact{Value: 0.1},
+			Exact{}), (place+1)%5
 		batch[place].Value = x
 		FindDigits(batch)
 		if got = batch[place].Append(got[:0]); string(got) != string(want) {

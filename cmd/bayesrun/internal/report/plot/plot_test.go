@@ -49,7 +49,8 @@ func TestAnyNumbersGiveAFigureOrNone(t *testing.T) {
 		x := rapid.SliceOfN(number, 0, 4).Draw(t, "x")
 		summaries := make([]runtime.Summary, len(x))
 		for i := range summaries {
-			summaries[i] = runtime.Summary{Lower: number.Draw(t, "lower"), Median: number.Draw(t, "median"), Upper: number.Draw(t, "upper")}
+			summaries[i] = runtime.Summary{Lower: number.Draw(t, "lower"), Median: number.Draw(t, "median"),
+				Upper: number.Draw(t, "upper")}
 		}
 		check := func(svg string, err error) {
 			if err != nil || strings.Contains(svg, "NaN") || strings.Contains(svg, "922337203685") {

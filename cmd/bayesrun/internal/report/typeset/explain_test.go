@@ -112,7 +112,8 @@ func TestImportanceSampling(t *testing.T) {
 
 // The formula for right censoring would be wrong for a value that lies below.
 func TestLeftCensoringIsNotShownAsRight(t *testing.T) {
-	text := Text(derive(t, "y = [3, 9]; c = [0, -1]; r ~ Gamma(2, 1); y ~ Exponential(r, censored=c)", runtime.Options{}))
+	text := Text(derive(t, "y = [3, 9]; c = [0, -1]; r ~ Gamma(2, 1); y ~ Exponential(r, censored=c)",
+		runtime.Options{}))
 	if strings.Contains(text, "c[i]") {
 		t.Error(text)
 	}

@@ -182,7 +182,8 @@ func latexText(command, text string) string {
 	special := map[rune]string{
 		'\\': `\backslash`, '{': `\lbrace`, '}': `\rbrace`, '[': `\lbrack`, ']': `\rbrack`, '$': `\$`, '&': `\&`,
 		'#': `\#`, '%': `\%`, '_': `\_`,
-		'^': `\wedge`, '~': `\sim`, '*': `\ast`, '|': `\vert`, '`': `\grave{}`, '<': `<`, '>': `>`, '@': `@`, ':': `:`, '/': `/`, '!': `!`,
+		'^': `\wedge`, '~': `\sim`, '*': `\ast`, '|': `\vert`, '`': `\grave{}`,
+		'<': `<`, '>': `>`, '@': `@`, ':': `:`, '/': `/`, '!': `!`,
 	}
 	var spelled, run strings.Builder
 	flush := func() {
