@@ -211,3 +211,13 @@ func (w *GaussianWorking) Vectors(site *Site) float64 {
 	}
 	return eval.Sum(vectorRowsOf(w.posterior.env, site).counts, w.posterior.env.Cells(site).Len)
 }
+
+// LacksElements reports whether some vector of an MvNormal site is known to be partly missing.
+func (w *GaussianWorking) LacksElements(site *Site) bool {
+	if w.posterior == nil || !site.Gaps {
+		return false
+	}
+	columns := w.posterior.env.Cells(site).Columns
+	present := columns[len(columns)-int(site.Event.Value):]
+	return slices.ContainsFunc(present, func(column []float64) bool { return slices.Contains(column, 0) })
+}

@@ -220,8 +220,12 @@ func (g *gaussianWriter) vectorStatistics() (precision, weighted *formula) {
 	if !form.Factor.Precision {
 		inverse = inverse.Raised(-1)
 	}
-	if refs := form.residual.Refs; len(g.data) == 1 && len(refs) == 1 && len(refs[0].Args) == 0 &&
-		form.Args[0] == refs[0] {
+	refs, partial := form.residual.Refs, slices.ContainsFunc(g.data, g.LacksElements)
+	if partial {
+		g.Say("Some vectors lack elements. Each counts with the rest, " +
+			"and with their rows and columns of its covariance.")
+	}
+	if !partial && len(g.data) == 1 && len(refs) == 1 && len(refs[0].Args) == 0 && form.Args[0] == refs[0] {
 		precision, weighted = form.Over("Σ", inverse), form.Over("Σ", inverse.Times(n.Show(form.Subject)))
 		if !form.Varies(form.variance) {
 			count := n.Letter("n", "N")

@@ -119,6 +119,12 @@ func TestLeftCensoringIsNotShownAsRight(t *testing.T) {
 	}
 }
 
+func TestPartlyMissingVectorsDoNotShareOnePrecision(t *testing.T) {
+	const model = "y = [[1, 2], [0, %s]]; m ~ MvNormal(0, [[4, 1], [1, 3]]); y[i] ~ MvNormal(m, [[1, 0], [0, 2]])"
+	wantPhrases(t, derive(t, fmt.Sprintf(model, "1"), runtime.Options{}), "data precision = n·")
+	wantPhrases(t, derive(t, fmt.Sprintf(model, "NA"), runtime.Options{}), "lack elements", "data precision = Σ")
+}
+
 func TestUsersPairNeedsNoCode(t *testing.T) {
 	family := &dist.Family{
 		Name:       "LogGamma",
