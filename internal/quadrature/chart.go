@@ -27,6 +27,8 @@ type chart struct {
 	breaks   []float64      // likewise
 	// partition, in x, cuts the axis into pieces that each get a panel. Most densities need none.
 	partition []float64
+	// samples are values at which a scan found mass. If the integral misses one, finePartition joins the partition.
+	samples, finePartition []float64
 }
 
 func newChart(a Axis) chart {

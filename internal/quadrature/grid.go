@@ -100,6 +100,9 @@ func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numer
 // integrate puts the most awkward axis outermost, where it is crossed only once. If the integral
 // turns out to be easier with another there, it starts again with that one.
 func (s *survey) integrate(e effort) (*Grid, error) {
+	if len(s.charts) == 1 && s.charts[0].partition != nil {
+		e.tolerance /= 1000 // a panel has no relative accuracy in a tail, as a trapezoid rule has, and here it is cheap
+	}
 	order := s.orderFrom(-1)
 	first := order[0]
 	for _, j := range order[1:] {
@@ -148,7 +151,7 @@ func (s *survey) integrateFrom(outermost int, e effort) (*Grid, error) {
 		}
 		// The tolerance stands for the nodes left out, and for quantiles being harder than moments.
 		g.Error = min(1, max(own, disagreement)+s.tailError+2*e.tolerance)
-		if disagreement < 2*own+e.tolerance || attempt == 2 {
+		if g.coversScans() && disagreement < 2*own+e.tolerance || attempt == 2 {
 			break
 		}
 		g.modes = modes // one order saw mass that another missed, so all start again from all that is known

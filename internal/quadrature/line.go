@@ -247,6 +247,13 @@ func (b *builder) goal(t *lattice) float64 {
 // or fail to converge.
 func (b *builder) continuous() *line {
 	lattices, tangled := b.cover()
+	if len(lattices) == 0 { // a support that moves with the outer axes may have slipped between the points tried
+		if inside, found := b.findSupport(b.startOfSearch(), b.order[b.level:]); found {
+			b.seeds = []guide{inside.guide(b.order[b.level:])}
+			b.centre, b.scale = b.seeds[0].at[b.axis], b.seeds[0].scale[b.axis]
+			lattices, tangled = b.cover()
+		}
+	}
 	if b.reconcile() {
 		lattices, tangled = b.cover()
 	}
@@ -271,6 +278,15 @@ func (b *builder) continuous() *line {
 		return b.panels(lattices)
 	}
 	return l
+}
+
+// startOfSearch is the first seed, on this line.
+func (b *builder) startOfSearch() point {
+	u := b.prefix
+	for _, j := range b.order[b.level:] {
+		u = u.with(j, b.seeds[0].at[j])
+	}
+	return u
 }
 
 // cover returns unrefined lattices that together span every peak that the seeds lead to, and

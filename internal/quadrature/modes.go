@@ -30,9 +30,9 @@ func findModes(d *density, thorough bool) []mode {
 	for n := 64; len(starts) == 0 && n <= 1<<14; n *= 4 {
 		starts = s.design(n, true)
 	}
-	if len(starts) == 0 && d.form != nil {
-		if u, found := d.findSupport(); found {
-			starts = []point{u}
+	if len(starts) == 0 {
+		if inside, found := d.findSupport(point{}, d.orderFrom(0)); found {
+			starts = []point{inside.at}
 		}
 	}
 	if len(starts) == 0 {

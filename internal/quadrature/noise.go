@@ -2,21 +2,32 @@ package quadrature
 
 import "math"
 
-// noisyAt reports whether rounding errors near u exceed a tolerance, as those of a solve do once two
-// variances are far enough apart. A third difference over a tiny step shows nothing else.
-// Rounding that leaves the density level, as when 1 + x is 1, shows only in the Form's bound.
+// noisyAt reports whether rounding errors near u exceed a tolerance, as those of a solve do once two variances are far
+// enough apart. They show in a third difference, which over a shorter step stays as large while that of a smooth
+// density shrinks as the cube. Rounding that leaves the density level, as when 1 + x is 1, shows in the Form's bound.
 func (d *density) noisyAt(u point, tolerance float64) bool {
+	const step, shorter = 1e-6, 30
+	third, value := d.thirdDifference(u, step)
+	allowed := tolerance * (1 + 1e-5*math.Abs(value))
+	if math.Abs(third) > allowed && finite(third) {
+		if again, _ := d.thirdDifference(u, step/shorter); !(math.Abs(again) < math.Abs(third)/(shorter*shorter)) {
+			return true
+		}
+	}
+	return finite(third) && d.rounding(d.nearest(u)) > max(allowed, harmlessRounding)
+}
+
+// thirdDifference steps along the logarithmic axes. It starts a little way off, since u itself may be on a kink.
+func (d *density) thirdDifference(u point, length float64) (third, value float64) {
+	const offset = 100
 	var step point
 	for j := range d.charts {
 		if d.charts[j].logarithmic() {
-			step[j] = 1e-6 / float64(1+j) // unequal, so that ratios change too
+			step[j] = length / float64(1+j) // unequal, so that ratios change too
 		}
 	}
-	// The steps start a little way off, since u itself may be on a kink.
-	at := func(steps float64) float64 { return d.within(u.plus(100+steps, step)) }
-	third := at(3) - 3*at(2) + 3*at(1) - at(0)
-	allowed := tolerance * (1 + 1e-5*math.Abs(at(0)))
-	return finite(third) && (math.Abs(third) > allowed || d.rounding(d.nearest(u)) > max(allowed, harmlessRounding))
+	at := func(steps float64) float64 { return d.within(u.plus(offset+steps, step)) }
+	return at(3) - 3*at(2) + 3*at(1) - at(0), at(0)
 }
 
 // harmlessRounding is the Form's bound below which rounding is left for the rules to see as roughness. The bound

@@ -16,6 +16,8 @@ type Form interface {
 	Scans() []Scan
 	// Inspect looks at a box. best is the Bound that a box of its size would need to rival the best one known.
 	Inspect(box Box, best float64) Inspection
+	// Limited reports whether the density is zero beyond walls that move with the axes. A Bound then shows where.
+	Limited() bool
 	// Rounding bounds the rounding error of the log density at x, as far as that is known.
 	Rounding(x []float64) float64
 }
@@ -113,11 +115,7 @@ func (s *scanner) run() (clearance float64) {
 	if !finite(s.leftOver) {
 		s.leftOver = 0
 	}
-	lo, hi := slices.Clone(at), slices.Clone(at)
-	for _, j := range s.Axes {
-		lo[j], hi[j] = s.charts[j].limit[below], s.charts[j].limit[above]
-	}
-	s.root, clearance = s.newRegion(lo, hi), math.Inf(1)
+	s.root, clearance = s.wholeRegion(), math.Inf(1)
 	for queue := (regionQueue{s.root}); len(queue) > 0; {
 		fault.Check(s.ctx.Err())
 		r := heap.Pop(&queue).(*region)
@@ -140,6 +138,14 @@ func (s *scanner) run() (clearance float64) {
 		heap.Push(&queue, r.parts[above])
 	}
 	return clearance
+}
+
+func (s *scanner) wholeRegion() *region {
+	lo, hi := s.nearest(s.origin), s.nearest(s.origin)
+	for _, j := range s.Axes {
+		lo[j], hi[j] = s.charts[j].limit[below], s.charts[j].limit[above]
+	}
+	return s.newRegion(lo[:len(s.charts)], hi[:len(s.charts)])
 }
 
 func (s *scanner) cut(r *region, axis int, at float64) {
@@ -265,20 +271,29 @@ func (s *scanner) peaks() []*region {
 // summit climbs from a peak of the scan along its axes. It keeps between the neighbours' samples, so that it cannot
 // stride on to the next peak.
 func (s *scanner) summit(r *region) mode {
-	start, from, to := mode{at: s.centreOf(r)}, s.origin, s.origin
+	from, to := s.origin, s.origin
 	for _, j := range s.Axes {
 		c := &s.charts[j]
 		from = from.with(j, c.u(min(r.Lo[j], s.neighbour(r, j, below).Middle[j])))
 		to = to.with(j, c.u(max(r.Hi[j], s.neighbour(r, j, above).Middle[j])))
-		step := min(start.at[j]-c.u(r.Lo[j]), c.u(r.Hi[j])-start.at[j]) / 2
-		start.basis = append(start.basis, point{}.with(j, max(step, 1/extreme)))
 	}
 	return ascend(func(u point) float64 {
 		if slices.ContainsFunc(s.Axes, func(j int) bool { return u[j] < from[j] || u[j] > to[j] }) {
 			return math.Inf(-1)
 		}
 		return s.within(u)
-	}, start, nowhere)
+	}, s.startIn(r), nowhere)
+}
+
+// startIn is the middle of a region, with steps that stay inside it.
+func (s *scanner) startIn(r *region) mode {
+	start := mode{at: s.centreOf(r)}
+	for _, j := range s.Axes {
+		c := &s.charts[j]
+		step := min(start.at[j]-c.u(r.Lo[j]), c.u(r.Hi[j])-start.at[j]) / 2
+		start.basis = append(start.basis, point{}.with(j, max(step, 1/extreme)))
+	}
+	return start
 }
 
 // holds reports whether a point lies in a region, along the scan's axes.
@@ -312,6 +327,17 @@ func (s *scanner) partition(axis int, crowded bool) (cuts []float64) {
 		return nil
 	}
 	return cuts
+}
+
+// samplesThatMatter returns the middles of the leaves that hold more of a moment than may be lost.
+func (s *scanner) samplesThatMatter(axis int) (xs []float64) {
+	const manyLeaves = 30
+	for _, r := range s.leaves {
+		if s.logMass(r)+s.logLeverage(r.Middle, r.Middle) > s.best+math.Log(s.accuracy/manyLeaves) {
+			xs = append(xs, r.Middle[axis])
+		}
+	}
+	return xs
 }
 
 // beside returns a value that is surely on one side of a break, though the formula that jumps there is rounded.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
@@ -86,7 +87,9 @@ func (s *search) scanFrom(from mode, scan Scan) {
 	}
 	for _, j := range scan.Axes {
 		if c := &s.charts[j]; s.jacobian && !c.discrete {
-			c.partition = slices.Compact(slices.Sorted(slices.Values(append(c.partition, sc.partition(j, crowded)...))))
+			if c.partition = merged(c.partition, sc.partition(j, crowded)); len(scan.Axes) == 1 {
+				c.samples, c.finePartition = append(c.samples, sc.samplesThatMatter(j)...), merged(c.finePartition, sc.partition(j, true))
+			}
 		}
 	}
 }
@@ -239,29 +242,69 @@ func (d *density) dropFaint(modes []mode) (kept []mode, lost float64) {
 	return kept, lost
 }
 
-// findSupport looks for a point with a positive density by bisection, breadth first, where supports that move with the
-// axes rule out every point that was tried.
-func (d *density) findSupport() (point, bool) {
-	const mostBoxes = 1 << 14
-	sc := &scanner{density: d, budget: min(mostBoxes, d.scanBudget(Scan{Periodic: true}))}
-	var lo, hi []float64
-	for j := range d.charts {
-		c := &d.charts[j]
-		sc.Axes, sc.widths, lo, hi = append(sc.Axes, j), sc.widths.with(j, 1), append(lo, c.limit[below]), append(hi, c.limit[above])
+// findSupport looks for a point with a positive density by bisection, breadth first, where walls that move with the axes
+// rule out every point that was tried. It moves the given axes, and leaves the others as they are at a start.
+func (d *density) findSupport(start point, axes []int) (mode, bool) {
+	if d.form == nil || !d.form.Limited() {
+		return mode{}, false
 	}
-	for queue := []*region{sc.newRegion(lo, hi)}; len(queue) > 0 && sc.budget > 0; queue = queue[1:] {
+	const boxesPerAxis = 200 // some three for each halving of a range of floats
+	sc := &scanner{density: d, Scan: Scan{Axes: axes}, origin: start, budget: boxesPerAxis << (2 * len(axes))}
+	for _, j := range axes {
+		sc.widths = sc.widths.with(j, d.charts[j].width)
+	}
+	for queue := []*region{sc.wholeRegion()}; len(queue) > 0 && sc.budget > 0; queue = queue[1:] {
 		r := queue[0]
 		if math.IsInf(r.Bound, -1) {
 			continue
 		}
-		if u := sc.centreOf(r); finite(d.within(u)) {
-			return u, true
+		if m := sc.startIn(r); finite(d.within(m.at)) {
+			return d.shrunkToSupport(m, axes), true
 		}
-		r.Resolved, r.Blame = false, make([]float64, len(lo))
+		r.Resolved, r.Blame = false, make([]float64, len(d.charts))
 		if axis, cut := sc.cutFor(r); axis >= 0 {
 			sc.cut(r, axis, cut)
 			queue = append(queue, r.parts[:]...)
 		}
 	}
-	return point{}, false
+	return mode{}, false
+}
+
+// shrunkToSupport shortens a mode's steps until they stay inside the support.
+func (d *density) shrunkToSupport(m mode, axes []int) mode {
+	const shrinking, mostTimes = 4, 25 // which reaches the last digit
+	for k, j := range axes {
+		step := point{}.with(j, min(m.basis[k][j], d.charts[j].width))
+		for i := 0; i < mostTimes && !finite(d.within(m.at.plus(1, step))+d.within(m.at.plus(-1, step))); i++ {
+			step = step.times(1.0 / shrinking)
+		}
+		m.basis[k] = step
+	}
+	return m
+}
+
+// coversScans reports whether the marginal of each axis reaches every sample of the scans that matters. Where one does
+// not, as beyond a valley where a plateau has no peak to climb to, the axis gets the scans' partition.
+func (g *Grid) coversScans() bool {
+	covered := true
+	for j, l := range g.marginals {
+		c := &g.nest.charts[j]
+		if len(c.samples) == 0 {
+			continue
+		}
+		cells := cellsOf(l)
+		missed := func(x float64) bool {
+			u := c.u(x)
+			i := sort.Search(len(cells), func(i int) bool { return cells[i].u(cells[i].to) >= u })
+			return i == len(cells) || cells[i].u(cells[i].from) > u
+		}
+		if slices.ContainsFunc(c.samples, missed) {
+			c.partition, c.samples, covered = merged(c.partition, c.finePartition), nil, false
+		}
+	}
+	return covered
+}
+
+func merged(a, b []float64) []float64 {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

@@ -166,8 +166,8 @@ func (d *Density) Inspect(box quadrature.Box, best float64) quadrature.Inspectio
 			e.run(row, box.Lo, box.Hi, row > 0)
 			if t.logDensity >= 0 {
 				r := e.ranges[t.logDensity]
-				if bound += r.Hi; finiteWidth(r) > byDensity.size {
-					byDensity = roughest{e, row, t.logDensity, finiteWidth(r), finiteWidth}
+				if bound += r.Hi; width(r) > byDensity.size {
+					byDensity = roughest{e, row, t.logDensity, width(r), width}
 				}
 			}
 			for k := range t.gauges {
@@ -214,14 +214,6 @@ func (r *roughest) blame(box quadrature.Box) []float64 {
 }
 
 func width(r expr.Interval) float64 { return r.Hi - r.Lo }
-
-// finiteWidth passes over a range that reaches a density of zero: the edge of a support is no peak.
-func finiteWidth(r expr.Interval) float64 {
-	if math.IsInf(r.Lo, -1) && !math.IsInf(r.Hi, 1) {
-		return 0
-	}
-	return r.Hi - r.Lo
-}
 
 // measure is the range of a hazard's gauge, as a multiple of the most in which it cannot make two peaks.
 func (g *gauge) measure(r expr.Interval) float64 {

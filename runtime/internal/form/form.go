@@ -102,10 +102,26 @@ func (r *reader) readArgument(n *expr.Node) bool {
 			folded = nil
 		}
 	}
-	if len(folded) > 0 && !r.hasOthers(n) {
+	if n.Op == expr.Mul && r.hasOthers(n) {
+		folded = r.signOfProduct(n)
+	} else if len(folded) > 0 && r.hasOthers(n) {
+		folded = nil
+	}
+	if len(folded) > 0 {
 		r.hazards = append(r.hazards, Hazard{Kind: Folded, Site: r.site, Moves: folded})
 	}
 	return true
+}
+
+// signOfProduct returns the unknowns that change the sign of what multiplies one that a rule integrates out. The rule's
+// unknown can change its sign too, which gives a second peak beyond a valley at zero.
+func (r *reader) signOfProduct(n *expr.Node) []*expr.Node {
+	for k, factor := range n.Args {
+		if !r.hasOthers(factor) && r.bounds.Of(n.Args[1-k]).Sign() == 0 {
+			return r.crossing(factor)
+		}
+	}
+	return nil
 }
 
 // readDensity looks for the operations that make a log density rise and fall.

@@ -184,7 +184,10 @@ func (e *enclosure) image(s *step, row int) expr.Interval {
 	case single:
 		value := expr.Compute(op, n.Family, e.numbers)
 		return expr.Interval{Lo: value, Hi: value}
-	case op == expr.Less || op == expr.LessEqual || op == expr.AtMost:
+	case op == expr.AtMost: // only upper bounds are asked of a density, and the edge of its support is no peak
+		best := op.Binary()(args[0].Lo, args[1].Hi)
+		return expr.Interval{Lo: best, Hi: best}
+	case op == expr.Less || op == expr.LessEqual:
 		holds := op.Binary()
 		return expr.Interval{Lo: holds(args[0].Hi, args[1].Lo), Hi: holds(args[0].Lo, args[1].Hi)}
 	case op == expr.Select && args[0].Lo == args[0].Hi && args[0].Lo >= 1 && args[0].Lo < float64(len(args)):
@@ -249,7 +252,8 @@ func (e *enclosure) sumOfSquares(row int) expr.Interval {
 		radius += (arg.Hi - arg.Lo) / 2 * math.Sqrt(gram[linalg.Packed(k)+k].Float64())
 	}
 	root := math.Sqrt(max(linalg.Quadratic(gram, e.numbers), 0))
-	least, most := max(root-radius, 0), root+radius
+	const rounding = 1e-14 // which in a vast box would otherwise lift the least value far above 0
+	least, most := max(root*(1-rounding)-radius, 0), root+radius
 	if !(most < math.Inf(1)) {
 		return expr.Interval{Hi: math.Inf(1)}
 	}

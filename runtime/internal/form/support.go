@@ -21,6 +21,9 @@ func (d *Density) addLimits(env conjugacy.Env, site *conjugacy.Site) {
 	}
 }
 
+// Limited reports whether some support moves with the scalars.
+func (d *Density) Limited() bool { return len(d.limits) > 0 }
+
 // Allows reports whether a point lies inside every support that moves with the scalars.
 func (d *Density) Allows(x []float64) bool {
 	for _, l := range d.limits {

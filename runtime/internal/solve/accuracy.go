@@ -46,8 +46,8 @@ func excess(err float64, scalars int) float64 {
 	return err
 }
 
-// add looks at the rows of a Mixed that are likeliest to fall short.
-func (s *shortcoming) add(ctx context.Context, m *Mixed, rows int) {
+// shortcoming looks at the rows that are likeliest to fall short.
+func (m *Mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
 	for _, suspect := range m.suspects(ctx, rows) {
 		row := int(suspect)
 		if m.isLayered(row) {
@@ -59,6 +59,7 @@ func (s *shortcoming) add(ctx context.Context, m *Mixed, rows int) {
 		}
 		s.cutOff = s.cutOff || !math.IsInf(fine.cutOff, 1)
 	}
+	return s
 }
 
 // better returns the component on a grid that mends a shortcoming, or nil if none is needed or can be had.

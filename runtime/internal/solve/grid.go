@@ -75,13 +75,19 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 		worst = c.addMarginals(ctx)
 	}
 	sparseness := quadrature.Sparseness(c.env.tail)
-	c.shortfall = excess(max(worst.error, c.grid.Error/sparseness), len(c.held))
+	c.shortfall = c.shortfallWith(worst.error)
 	if useless := 0.1; max(worst.error*sparseness, c.grid.Error) >= useless {
 		fault.Raise(c.notIntegrable("did not converge"))
 	}
 	if c.logEvidence > c.grid.Error && c.evidenceIsProbability() {
 		fault.Raise(c.notIntegrable("gives the data a probability above 1, so rounding has spoiled the density"))
 	}
+}
+
+// shortfallWith is the error of a posterior's quantiles, in units of its spread, if that is beyond the stated accuracy.
+// They have the grid's own error at least.
+func (c *gridPosterior) shortfallWith(own float64) float64 {
+	return excess(max(own, c.grid.Error/quadrature.Sparseness(c.env.tail)), len(c.held))
 }
 
 // evidenceIsProbability reports whether all the data are counts, and all the priors proper.
@@ -141,7 +147,12 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	c.marginals = map[*expr.Variable]*Mixed{}
 	for k, mixed := range c.mixEach(ctx, false, marginals) {
 		c.marginals[free[k]] = mixed
-		worst.add(ctx, mixed, conjugacy.Size(c.env, free[k]))
+		own := mixed.shortcoming(ctx, conjugacy.Size(c.env, free[k]))
+		cutOff := worst.cutOff || own.cutOff
+		if mixed.shortfall = c.shortfallWith(own.error); own.error > worst.error {
+			worst = own
+		}
+		worst.cutOff = cutOff
 	}
 	return worst
 }

@@ -57,8 +57,7 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws 
 	}
 	for round := 0; ; round++ {
 		mixed := c.mixEach(ctx, true, []func(*Conditional) conjugacy.Laws{given})[0]
-		var worst shortcoming
-		worst.add(ctx, mixed, rows)
+		worst := mixed.shortcoming(ctx, rows)
 		if c = c.better(worst, round); c == nil {
 			mixed.shortfall = excess(worst.error, len(mixed.grid.Nodes[0]))
 			return conjugacy.Laws{Each: mixed.at}
