@@ -58,10 +58,12 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws 
 	for round := 0; ; round++ {
 		mixed := c.mixEach(ctx, true, []func(*Conditional) conjugacy.Laws{given})[0]
 		worst := mixed.shortcoming(ctx, rows)
-		if c = c.better(worst, round); c == nil {
-			mixed.shortfall = excess(worst.error, len(mixed.grid.Nodes[0]))
+		better := c.better(worst, round)
+		if better == nil {
+			mixed.shortfall = c.shortfallWith(worst.error)
 			return conjugacy.Laws{Each: mixed.at}
 		}
+		c = better
 	}
 }
 
@@ -268,6 +270,7 @@ func (c *gridPosterior) heldMarginal(ctx context.Context, v *expr.Variable, elem
 	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread / 2, tails: sync.OnceValue(func() dist.Tails {
 		return c.heldTails(axis, marginal)
 	})}
+	n.shortfall = c.shortfallWith(0)
 	wide := n
 	n.Wider = sync.OnceValue(func() dist.Dist {
 		if wide.Dist = c.grid.WideMarginal(ctx, axis); wide.Dist == nil {
