@@ -191,7 +191,7 @@ func (s *survey) levelAlongDiagonal(axis int, towards side) bool {
 	at := func(strides float64) float64 {
 		return s.within(s.modes[0].at.plus(towards.sign()*strides*tailStride, diagonal))
 	}
-	return at(3)-at(4) < leastFall*tailStride
+	return at(3)-at(4) < leastFall*tailStride || at(6)-at(7) < leastFall*tailStride
 }
 
 // levelsOff reports whether the other axes come to rest along a ridge, so that it falls as the

@@ -260,6 +260,9 @@ func (e *enclosure) sumOfSquares(row int) expr.Interval {
 	return expr.Interval{Lo: least * least, Hi: most * most}
 }
 
+// exactOperations round nothing.
+var exactOperations = []expr.Op{expr.Neg, expr.Abs, expr.Min, expr.Max, expr.Select, expr.Floor}
+
 // rounding bounds the rounding error of one step, summed over the rows, by a running error analysis: each
 // operation passes on what the errors of its arguments change in it, and adds a unit in the last place.
 func (p *program) rounding(place int, x []float64) float64 {
@@ -285,7 +288,9 @@ func (p *program) rounding(place int, x []float64) float64 {
 				args = append(args, values[at])
 			}
 			values[k] = p.compute(s.node, row, args)
-			errs[k] = lastPlace * math.Abs(values[k])
+			if errs[k] = lastPlace * math.Abs(values[k]); s.node.Op.Boolean() || slices.Contains(exactOperations, s.node.Op) {
+				errs[k] = 0
+			}
 			for j, at := range s.args {
 				errs[k] += p.sensitivity(s.node, row, args, j, values[k], errs[at])
 			}
