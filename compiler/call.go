@@ -39,7 +39,8 @@ func (c *compiler) lowerCall(e *lang.Call, sc *scope) value {
 		return c.lowerColumns(e, args, sc)
 	case (name == "min" || name == "max") && len(args) > 1:
 		shape, bodies := c.byElement(args, sc)
-		return value{shape: shape, body: c.graph.Apply(map[string]expr.Op{"min": expr.Min, "max": expr.Max}[name], bodies...)}
+		op := map[string]expr.Op{"min": expr.Min, "max": expr.Max}[name]
+		return value{shape: shape, body: c.graph.Apply(op, bodies...)}
 	}
 	for _, function := range expr.Functions() {
 		if function.InModels && function.Name == name {
@@ -63,12 +64,13 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 	err := c.errorf(e.Func, "there is no function %s", name)
 	const probability = "the comparison alone, as in p = theta > 0"
 	spelling := map[string]string{
-		"c": "a list in square brackets, as in [1, 2, 3]", "ln": "log", "pow": "x^k", "len": "length", "std": "sd",
-		"expit": "inv_logit", "sigmoid": "inv_logit", "logistic": "inv_logit", "plogis": "inv_logit", "ilogit": "inv_logit",
-		"square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)", "tan": "sin(x)/cos(x)",
-		"if_else": "ifelse", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length", "nrow": "length", "I": "the formula alone",
-		"P": probability, "Pr": probability, "prob": probability, "step": "x >= 0", "factor": "a subscript, as in alpha[group]",
-		"diag": "K[i, j] = v*(i == j)", "rep": "x[i] = 0 for i in 1:n", "scale": "standardize", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
+		"c": "a list in square brackets, as in [1, 2, 3]", "ln": "log", "pow": "x^k", "len": "length",
+		"std": "sd", "expit": "inv_logit", "sigmoid": "inv_logit", "logistic": "inv_logit", "plogis": "inv_logit",
+		"ilogit": "inv_logit", "square": "x^2", "cbind": "columns", "avg": "mean", "log2": "log(x)/log(2)",
+		"tan": "sin(x)/cos(x)", "if_else": "ifelse", "pnorm": "normal_cdf", "Phi": "normal_cdf", "size": "length",
+		"nrow": "length", "I": "the formula alone", "P": probability, "Pr": probability, "prob": probability,
+		"step": "x >= 0", "factor": "a subscript, as in alpha[group]", "diag": "K[i, j] = v*(i == j)",
+		"rep": "x[i] = 0 for i in 1:n", "scale": "standardize", "dot_product": "sum(x*b)", "inprod": "sum(x*b)",
 	}[name]
 	switch near, isNear := lang.Nearest(name, FunctionNames()); {
 	case c.findFamily(name) != nil:
@@ -78,13 +80,15 @@ func (c *compiler) unknownFunction(e *lang.Call) *lang.Diagnostic {
 		return c.errorf(e.Func, "between(…) is an observation, so it can stand only on the left of a ~").
 			WithHint("For a condition, write lo < x and x <= hi.")
 	case name == "median" || name == "quantile":
-		return err.WithHint("The report gives each posterior's median and interval, and `expect` can test them. Data have mean, min and max.")
+		return err.WithHint("The report gives each posterior's median and interval, and `expect` can test them. " +
+			"Data have mean, min and max.")
 	case spelling != "":
 		return err.WithHint("Here that is written as %s.", spelling)
 	case isNear:
 		return err.WithHint("Did you mean %s?", near)
 	case c.hasValueOrPrior(e.Func) || len(name) <= 2:
-		return err.WithHint("A product needs its sign, as in %s*(…), and a subscript takes square brackets, as in %s[i].", name, name)
+		return err.WithHint(
+			"A product needs its sign, as in %s*(…), and a subscript takes square brackets, as in %s[i].", name, name)
 	}
 	return err.WithHint("The functions are: %s.", joinWords(FunctionNames(), "and"))
 }
@@ -103,14 +107,16 @@ func (c *compiler) positional(e *lang.Call) []lang.Expr {
 
 func (c *compiler) requireArgs(e *lang.Call, count int) {
 	if len(e.Args) != count {
-		hint := "Write " + e.Func.Name + []string{"(x). Several values go in square brackets, and a decimal takes a point.", "(x, y)."}[count-1]
+		hint := "Write " + e.Func.Name +
+			[]string{"(x). Several values go in square brackets, and a decimal takes a point.", "(x, y)."}[count-1]
 		switch e.Func.Name {
 		case "log":
 			hint = "log(x) is the natural logarithm. For another base, write log10(x) or log(x)/log(2)."
 		case "quantile":
 			hint = "Write quantile(x, 0.975)."
 		}
-		fault.Raise(c.errorf(e, "%s takes %s, but has %d", e.Func.Name, []string{"one argument", "two arguments"}[count-1], len(e.Args)).WithHint("%s", hint))
+		fault.Raise(c.errorf(e, "%s takes %s, but has %d",
+			e.Func.Name, []string{"one argument", "two arguments"}[count-1], len(e.Args)).WithHint("%s", hint))
 	}
 }
 
@@ -136,15 +142,19 @@ func (c *compiler) lowerAggregate(e *lang.Call, arg lang.Expr, sc *scope) *expr.
 	switch {
 	case v.sample != nil && function != "min" && function != "max":
 		s := v.sample
-		return c.graph.Const(map[string]float64{"length": s.N, "sum": s.N * s.Mean, "mean": s.Mean, "var": s.SD * s.SD, "sd": s.SD}[function])
+		known := map[string]float64{"length": s.N, "sum": s.N * s.Mean, "mean": s.Mean, "var": s.SD * s.SD, "sd": s.SD}
+		return c.graph.Const(known[function])
 	case v.sample != nil:
 		c.lower(arg, sc)
 	case len(v.shape) == 0 && v.body.Has(expr.Unknowns) && !v.body.Uses(^expr.IndexSet(0)):
 		c.refuseFreeIn(arg)
-		fault.Raise(c.errorf(e, "%s works on the elements of a vector, but %s is one unknown number", function, lang.FormatExpr(arg)).
-			WithHint("The report gives its posterior mean and sd, and `expect` can test them. For a point estimate, use map or mle."))
+		fault.Raise(c.errorf(e, "%s works on the elements of a vector, but %s is one unknown number",
+			function, lang.FormatExpr(arg)).
+			WithHint("The report gives its posterior mean and sd, and `expect` can test them. " +
+				"For a point estimate, use map or mle."))
 	case len(v.shape) == 0 && v.body.Uses(^expr.IndexSet(0)):
-		fault.Raise(c.errorf(e, "%s works on the elements of a vector, but %s is one of them", function, lang.FormatExpr(arg)).
+		fault.Raise(c.errorf(e, "%s works on the elements of a vector, but %s is one of them",
+			function, lang.FormatExpr(arg)).
 			WithHint("Leave out the subscript."))
 	case len(v.shape) == 0 && (function == "var" || function == "sd"):
 		fault.Raise(c.errorf(e, "%s needs at least two values, but %s is a single number", function, shortened(arg)).
@@ -172,7 +182,8 @@ func (c *compiler) aggregate(function string, v value, at lang.Span) *expr.Node 
 	n := c.graph.Make(expr.Aggregate, expr.Attr{Text: function}, args...)
 	if n.Uses(^expr.IndexSet(0)) {
 		if n = c.unrollIfKnown(n); n.Op == expr.Aggregate {
-			fault.Raise(c.errorf(at, "a %s that differs from row to row must be over a short vector of known length", function).
+			fault.Raise(c.errorf(at, "a %s that differs from row to row must be over a short vector of known length",
+				function).
 				WithHint("A slice such as s[t-11:t-1] and a row of a matrix are such vectors."))
 		}
 	}
@@ -190,7 +201,8 @@ func (c *compiler) withinForecasts(element *expr.Node) *expr.Node {
 		}
 		for _, f := range c.model.Factors {
 			if f.Var == ref.Var && len(f.Domain) == 1 && f.Subject == ref && !f.Domain[0].From.Is(1) {
-				element = element.Plus(f.Domain[0].From.Map(expr.LessEqual, ref.Args[0]).Map(expr.Only, c.graph.Const(0)))
+				element = element.Plus(f.Domain[0].From.Map(expr.LessEqual, ref.Args[0]).Map(expr.Only,
+					c.graph.Const(0)))
 			}
 		}
 	}
@@ -223,7 +235,8 @@ func (c *compiler) lowerColumns(e *lang.Call, args []lang.Expr, sc *scope) value
 	shape, bodies := c.byElement(columns, sc)
 	if len(shape) != 1 {
 		c.refuseFreeIn(e)
-		fault.Raise(c.errorf(e, "columns takes vectors and numbers, and at least one vector").WithHint("Write it as in columns(1, x, x*z), with no subscripts."))
+		fault.Raise(c.errorf(e, "columns takes vectors and numbers, and at least one vector").
+			WithHint("Write it as in columns(1, x, x*z), with no subscripts."))
 	}
 	width := &expr.Dim{Length: c.graph.Const(float64(len(columns))), Owner: "the matrix's row"}
 	for _, column := range columns {
@@ -241,7 +254,8 @@ func (c *compiler) columnRun(run *lang.Range) []lang.Expr {
 	first, firstIsName := run.From.(*lang.Name)
 	last, lastIsName := run.To.(*lang.Name)
 	if !firstIsName || !lastIsName {
-		fault.Raise(c.errorf(run, "a run of columns goes from one column's name to another's").WithHint("Write it as in columns(x1:x100)."))
+		fault.Raise(c.errorf(run, "a run of columns goes from one column's name to another's").
+			WithHint("Write it as in columns(x1:x100)."))
 	}
 	names, ok := c.Schema.Run(first.Name, last.Name)
 	if !ok {
@@ -254,7 +268,8 @@ func (c *compiler) columnRun(run *lang.Range) []lang.Expr {
 	columns := make([]lang.Expr, len(names))
 	for k, name := range names {
 		if s := c.symbols[name]; s != nil && len(s.draws) > 0 {
-			fault.Raise(c.errorf(run, "this run of columns includes %s, which is itself observed", lang.QuoteName(name)).
+			fault.Raise(c.errorf(run, "this run of columns includes %s, which is itself observed",
+				lang.QuoteName(name)).
 				WithHint("Give two runs, one on each side of it."))
 		}
 		c.uses.any[name] = true
@@ -270,7 +285,8 @@ func (c *compiler) lowerSample(e *lang.Call) value {
 		if n.Op != expr.Const {
 			c.refuseFreeIn(arg.Value)
 			fault.Raise(c.errorf(arg.Value, "sample takes plain numbers, and %s is not one", shortened(arg.Value)).
-				WithHint("Write the number, or name a constant. Where the values themselves are at hand, observe those."))
+				WithHint(
+					"Write the number, or name a constant. Where the values themselves are at hand, observe those."))
 		}
 		if arg.Name != nil && !math.IsInf(n.Value*n.Value, 0) {
 			given[arg.Name.Name] = n.Value
@@ -282,8 +298,10 @@ func (c *compiler) lowerSample(e *lang.Call) value {
 	}
 	s := &Sample{N: given["n"], Mean: given["mean"], SD: given["sd"]}
 	_, hasMean := given["mean"]
-	if _, hasSD := given["sd"]; len(e.Args) != 3 || !hasMean || !hasSD || s.N < 1 || s.N > 1e15 || s.N != math.Trunc(s.N) || !(s.SD >= 0) {
-		fault.Raise(c.errorf(e, "sample needs a whole number n of at least 1, a mean, and an sd that is not negative, all by name").
+	if _, hasSD := given["sd"]; len(e.Args) != 3 || !hasMean || !hasSD || s.N < 1 || s.N > 1e15 ||
+		s.N != math.Trunc(s.N) || !(s.SD >= 0) {
+		fault.Raise(c.errorf(e,
+			"sample needs a whole number n of at least 1, a mean, and an sd that is not negative, all by name").
 			WithHint("For example: sample(n=9, mean=1.8, sd=0.13). The sd divides by n-1."))
 	}
 	dim := &expr.Dim{Length: c.graph.Const(s.N), Owner: "the sample"}

@@ -25,7 +25,8 @@ func (l *drawLowering) lowerCategories() {
 		l.requireUnitSum(f.Args[0], f.Written[0])
 	case f.Family.DrawsByCategory() && f.Family.Discrete:
 		if !f.Observed() {
-			fault.Raise(l.errorf(l.draw.target, "%s has no value, and a Multinomial takes its number of trials from its counts", f.Target).
+			fault.Raise(l.errorf(l.draw.target,
+				"%s has no value, and a Multinomial takes its number of trials from its counts", f.Target).
 				WithHint("For the predictive of one trial, use Categorical."))
 		}
 		// Σₖ xₖ·log(pₖ) - log(xₖ!), and log((Σx)!)
@@ -97,8 +98,10 @@ type computedCategory struct {
 func (c *compiler) checkComputedCategories() {
 	for _, computed := range c.dims.computed {
 		if name := shortened(computed.use); computed.axis.Labelled() {
-			fault.Raise(c.errorf(computed.use, "%s is one of the labels of %s, so it cannot be used as a number", name, computed.axis.Root().Owner).
-				WithHint("Compare it with == or !=. For categories numbered from 1, give the Dirichlet a list, as in [1, 1, 1]."))
+			fault.Raise(c.errorf(computed.use, "%s is one of the labels of %s, so it cannot be used as a number",
+				name, computed.axis.Root().Owner).
+				WithHint("Compare it with == or !=. For categories numbered from 1, give the Dirichlet a list, " +
+					"as in [1, 1, 1]."))
 		}
 	}
 }

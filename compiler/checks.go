@@ -45,7 +45,8 @@ func (c *compiler) addChecks(f *Factor) {
 		check.Hint = fmt.Sprintf("Check its value, and the order of the arguments: %s.", Signature(f.Family))
 		checks = append(checks, check)
 		if f.Args[k] != arg.Node && !arg.Node.Has(expr.DataValues) && !f.Family.Ordered {
-			check.Value, check.Shown, check.What = f.Args[k], f.Args[k], fmt.Sprintf("the %s of %s", parameterWord(param.Name), f.Family.Name)
+			check.Value, check.Shown, check.What = f.Args[k], f.Args[k],
+				fmt.Sprintf("the %s of %s", parameterWord(param.Name), f.Family.Name)
 			checks = append(checks, check)
 		}
 	}
@@ -81,14 +82,16 @@ func parameterWord(name string) string {
 func conditionChecks(f *Factor) []Check {
 	partial := false
 	expr.Walk(func(n *expr.Node) bool {
-		partial = partial || n.Op.ArgumentRange() != expr.Everything() || n.Op == expr.Div || n.Op == expr.Pow || n.Op == expr.Mod
+		partial = partial || n.Op.ArgumentRange() != expr.Everything() || n.Op == expr.Div || n.Op == expr.Pow ||
+			n.Op == expr.Mod
 		return n.Op != expr.Aggregate
 	}, f.condition)
 	if !partial {
 		return nil
 	}
 	return []Check{{
-		Value: f.condition, Shown: f.condition, Range: expr.Everything(), Span: f.Span, What: "the condition after `where`", Must: "true or false",
+		Value: f.condition, Shown: f.condition, Range: expr.Everything(), Span: f.Span,
+		What: "the condition after `where`", Must: "true or false",
 		Hint: "Rule such rows out within the condition, as in where x > 0 and log(x) < 2.",
 	}}
 }
@@ -105,7 +108,8 @@ func (c *compiler) functionChecks(f *Factor) []Check {
 				return false // the condition may be just what keeps a branch defined
 			}
 			allowed := n.Op.ArgumentRange()
-			if n.Op == expr.Pow && (n.Args[1].Op != expr.Const && n.Args[1].Has(expr.Unknowns) || n.Args[1].Value != math.Trunc(n.Args[1].Value)) {
+			if n.Op == expr.Pow && (n.Args[1].Op != expr.Const && n.Args[1].Has(expr.Unknowns) ||
+				n.Args[1].Value != math.Trunc(n.Args[1].Value)) {
 				allowed = nonNegative()
 			}
 			if allowed != expr.Everything() && !n.Args[0].Uses(expr.EventIndexes) {
@@ -129,9 +133,13 @@ func describeRange(r expr.Interval) string {
 }
 
 func (c *compiler) observationChecks(f *Factor) []Check {
-	base := Check{Value: f.Subject, Shown: f.Subject, Range: expr.Everything(), Span: f.Span, What: f.Target, Must: "a finite number"}
+	base := Check{
+		Value: f.Subject, Shown: f.Subject, Range: expr.Everything(), Span: f.Span,
+		What: f.Target, Must: "a finite number",
+	}
 	if base.Hint = "Mend the value, or write NA if it is missing."; f.Subject.Op != expr.Read {
-		base.Hint = "A log needs a positive number, and a division one that is not zero. `where` can leave such rows out."
+		base.Hint = "A log needs a positive number, and a division one that is not zero. " +
+			"`where` can leave such rows out."
 	}
 	if f.Subject.Op == expr.Lookup {
 		return nil
@@ -199,7 +207,8 @@ func (c *compiler) placeGuard(f *Factor, check Check) {
 	bounds, doubtful := expr.Bounds{}, check.Value
 	// In hours*rate, the rows answer for the first factor and the prior for the second.
 	terms := expr.ExpanderOverRows(c.graph).Expand(check.Value)
-	if len(terms) == 1 && check.Range.Lo == 0 && len(terms[0].Powers) > 0 && terms[0].Monomial.Known() && bounds.Of(terms[0].Coef).Lo >= 0 {
+	if len(terms) == 1 && check.Range.Lo == 0 && len(terms[0].Powers) > 0 && terms[0].Monomial.Known() &&
+		bounds.Of(terms[0].Coef).Lo >= 0 {
 		byRow := check
 		byRow.Value, byRow.Shown, byRow.Range, byRow.Whole = terms[0].Monomial, terms[0].Monomial, nonNegative(), false
 		byRow.What = fmt.Sprintf("%s, in %s,", byRow.Value, check.What)
@@ -212,7 +221,8 @@ func (c *compiler) placeGuard(f *Factor, check Check) {
 	}
 	continuous := slices.ContainsFunc(expr.Variables(doubtful), func(v *expr.Variable) bool { return !v.Discrete })
 	if check.Whole && continuous {
-		fault.Raise(c.errorf(check.Span, "%s must be a whole number, but it depends on a continuous unknown", check.What).
+		fault.Raise(c.errorf(check.Span, "%s must be a whole number, but it depends on a continuous unknown",
+			check.What).
 			WithHint("Check the order of the arguments: %s.", Signature(f.Family)))
 	}
 	if bounds.Of(doubtful).Within(check.Range) {
@@ -235,9 +245,11 @@ func (c *compiler) forbiddenByUse(check Check, culprit *expr.Variable, value flo
 		return err.WithHint("%s", check.priorHint)
 	}
 	if check.Range.Hi == 1 {
-		return err.WithHint("Keep it in range: give the prior lower=0 and upper=1, use a Beta prior, or wrap the formula in inv_logit(…).")
+		return err.WithHint("Keep it in range: give the prior lower=0 and upper=1, use a Beta prior, " +
+			"or wrap the formula in inv_logit(…).")
 	}
-	return err.WithHint("Add lower=0 to the prior of %s, use a family of positive numbers, or wrap the formula in exp(…).", culprit.Title())
+	return err.WithHint("Add lower=0 to the prior of %s, use a family of positive numbers, "+
+		"or wrap the formula in exp(…).", culprit.Title())
 }
 
 // violation looks for values that the priors allow and that put a formula outside a range, whether its
@@ -262,7 +274,8 @@ func violation(n *expr.Node, allowed expr.Interval) (*expr.Variable, float64) {
 			}
 			outside := func(x float64) bool { return x < allowed.Lo-1e-12 || x > allowed.Hi+1e-12 }
 			// With data in the formula, only an unknown that can run off to infinity is surely at fault.
-			sure := math.Abs(end) == far || !n.Has(expr.DataValues|expr.Pending|expr.Estimates) && !n.UsesDirectly(expr.RowIndexes)
+			sure := math.Abs(end) == far ||
+				!n.Has(expr.DataValues|expr.Pending|expr.Estimates) && !n.UsesDirectly(expr.RowIndexes)
 			if sure && outside(at(1)) && outside(at(tiny)) {
 				return ref.Var, at(1)
 			}

@@ -62,7 +62,8 @@ func CycleError(model *Model, at *expr.Variable, names []string) error {
 		message = "the priors of " + JoinNames(names) + " depend on each other, in a cycle"
 	}
 	return model.Source.Errorf(at.Span, "%s", message).
-		WithHint("A model must be a recipe that could be followed in some order: each unknown is drawn from those before it.")
+		WithHint("A model must be a recipe that could be followed in some order: " +
+			"each unknown is drawn from those before it.")
 }
 
 // JoinNames writes a few names as a phrase, as in "a, b and c".

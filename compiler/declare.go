@@ -120,7 +120,8 @@ func (c *compiler) declare(statements []lang.Statement) {
 		}
 	}
 	if len(c.draws) == 0 && len(c.order) == 0 && !isLibrary {
-		fault.Raise(c.errorf(lang.Span{}, "the model is empty").WithHint("A model has statements such as `theta ~ Normal(0, 1)`."))
+		fault.Raise(c.errorf(lang.Span{}, "the model is empty").
+			WithHint("A model has statements such as `theta ~ Normal(0, 1)`."))
 	}
 }
 
@@ -265,18 +266,21 @@ func (c *compiler) requireObservation() {
 		}
 		suspects = append(suspects, missing...)
 	}
-	at, hint := lang.Span{}, "Put one of the data's names on the left of a ~. They are: "+listNames(c.Schema.Names())+"."
+	at, hint := lang.Span{},
+		"Put one of the data's names on the left of a ~. They are: "+listNames(c.Schema.Names())+"."
 	const mostTried = 1000
 	for _, name := range suspects[:min(len(suspects), mostTried)] {
 		if !c.uses.byOthers[name.Name] || at == (lang.Span{}) {
 			at = name.Span
 		}
 		if near, ok := lang.Nearest(name.Name, c.Schema.Names()); ok {
-			at, hint = name.Span, "The data have no "+lang.QuoteName(name.Name)+". Did you mean "+lang.QuoteName(near)+"?"
+			at, hint = name.Span,
+				"The data have no "+lang.QuoteName(name.Name)+". Did you mean "+lang.QuoteName(near)+"?"
 			break
 		}
 	}
-	fault.Raise(c.errorf(at, "nothing is observed: no name on the left of a ~ has a value in %s", strings.Join(files, ", ")).
+	fault.Raise(c.errorf(at, "nothing is observed: no name on the left of a ~ has a value in %s",
+		strings.Join(files, ", ")).
 		WithHint("%s", hint))
 }
 

@@ -30,7 +30,8 @@ func (c *compiler) lowerDefinitions(s *symbol) value {
 // bindIndexes makes the indexes on a definition's left the leading axes of its value.
 func (c *compiler) bindIndexes(s *symbol, subscripts []lang.Expr, sc *scope, v value) value {
 	if len(subscripts) != len(sc.indexes) {
-		fault.Raise(c.errorf(s.span, "the left side of this definition must hold each of its indexes once, and nothing else").
+		fault.Raise(c.errorf(s.span,
+			"the left side of this definition must hold each of its indexes once, and nothing else").
 			WithHint("Write it as %s[i] = … for i in 1:n.", lang.QuoteName(s.name)))
 	}
 	c.requireRank(s.span, len(subscripts)+len(v.shape))

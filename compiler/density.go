@@ -57,7 +57,8 @@ func (c *compiler) checkWeight(f *Factor) {
 	}
 	for _, v := range expr.Variables(f.Args...) {
 		if c.family(c.symbols[v.Name].draws[0].Dist).Designed {
-			fault.Raise(c.errorf(f.Span, "these rows have weights, which the GPrior of %s would leave out of its XᵀX", v.Name).
+			fault.Raise(c.errorf(f.Span, "these rows have weights, which the GPrior of %s would leave out of its XᵀX",
+				v.Name).
 				WithHint("Give %s Normal priors, or an MvNormal with the covariance that you mean.", v.Name))
 		}
 	}
@@ -72,7 +73,9 @@ func (f *Factor) restate() {
 		accurate := expr.Accurate(complement)
 		return !arg.Known() && accurate != complement && accurate.Op != expr.Ref
 	}
-	probability := slices.IndexFunc(f.Family.Params, func(param dist.Param) bool { return param.Domain == dist.Probability })
+	probability := slices.IndexFunc(f.Family.Params, func(param dist.Param) bool {
+		return param.Domain == dist.Probability
+	})
 	if len(f.Family.Forms) == 0 || probability < 0 || !isShare(f.Args[probability]) {
 		return
 	}

@@ -173,8 +173,10 @@ func (c *compiler) settleDims() {
 	}
 	for _, use := range c.dims.numbered {
 		if use.dim != nil && use.dim.Labelled() {
-			fault.Raise(c.errorf(use.use, "the index %s runs over labels, so it cannot be used as a number", use.name.Name).
-				WithHint("Give it a range, as in `for %s in 1:n`, and number the groups from 1 in the data.", use.name.Name))
+			fault.Raise(c.errorf(use.use, "the index %s runs over labels, so it cannot be used as a number",
+				use.name.Name).
+				WithHint("Give it a range, as in `for %s in 1:n`, and number the groups from 1 in the data.",
+					use.name.Name))
 		}
 	}
 	c.checkComputedCategories()
@@ -212,7 +214,8 @@ func (c *compiler) setLengths(decides, counts func(reach) bool) {
 	for _, r := range c.dims.reaches {
 		root := r.dim.Root()
 		ownLength := func(size *expr.Node) bool { return size.Dim.Root() == root }
-		if root.Length != nil || root.Labelled() || !counts(r) || slices.ContainsFunc(expr.Find(expr.Size, r.ends...), ownLength) {
+		if root.Length != nil || root.Labelled() || !counts(r) ||
+			slices.ContainsFunc(expr.Find(expr.Size, r.ends...), ownLength) {
 			continue
 		}
 		if ends[root] = append(ends[root], r.ends...); decides(r) && !decided[root] {
@@ -290,6 +293,7 @@ func (c *compiler) resolveDomain(domain expr.Domain) expr.Domain {
 
 func (c *compiler) resolveFactor(f *Factor) {
 	f.Domain, f.DesignRows = c.resolveDomain(f.Domain), c.resolveDomain(f.DesignRows)
-	f.Event, f.CategoryCount, f.Design = c.resolve(f.Event), c.resolve(f.CategoryCount), c.dims.resolver.RewriteAll(f.Design)
+	f.Event, f.CategoryCount, f.Design = c.resolve(f.Event), c.resolve(f.CategoryCount),
+		c.dims.resolver.RewriteAll(f.Design)
 	f.eachFormula(c.resolve)
 }

@@ -53,7 +53,8 @@ func elementList(s *symbol) *lang.List {
 		var at [2]int
 		for k, subscript := range subscripts {
 			position, ok := subscript.(*lang.Number)
-			if !ok || position.Value < 1 || position.Value > float64(count) || position.Value != math.Trunc(position.Value) {
+			if !ok || position.Value < 1 || position.Value > float64(count) ||
+				position.Value != math.Trunc(position.Value) {
 				return nil
 			}
 			at[k] = int(position.Value) - 1
@@ -84,13 +85,15 @@ func (c *compiler) lowerElements(s *symbol) value {
 	}
 	name, first := lang.QuoteName(s.name), s.definitions[0]
 	repeated := func(d *lang.Definition) *lang.Diagnostic {
-		return c.errorf(d.Target, "%s is already defined, on line %d", lang.FormatExpr(first.Target), c.line(first.Span)).
+		return c.errorf(d.Target, "%s is already defined, on line %d",
+			lang.FormatExpr(first.Target), c.line(first.Span)).
 			WithHint("A name has one definition, since the order of statements does not matter.")
 	}
 	if !c.definedByElement(s) {
 		err := repeated(s.definitions[1])
 		if _, subscripts := element(first.Target); len(subscripts) > 0 || first.Condition != nil {
-			err = err.WithHint("%s\nJoin the cases as in ifelse(x > 0, a, b), or give each case its own ~ statement.", err.Hint)
+			err = err.WithHint("%s\nJoin the cases as in ifelse(x > 0, a, b), or give each case its own ~ statement.",
+				err.Hint)
 		}
 		fault.Raise(err)
 	}
@@ -103,7 +106,8 @@ func (c *compiler) lowerElements(s *symbol) value {
 		earlier[target] = definition
 	}
 	fault.Raise(c.errorf(s.span, "this gives a value to one element of %s, but nothing gives all the others", name).
-		WithHint("Give the others a prior (%s[j] ~ …), or define all of %s as a list. Subscripts start at 1.", name, name))
+		WithHint("Give the others a prior (%s[j] ~ …), or define all of %s as a list. Subscripts start at 1.",
+			name, name))
 	return value{}
 }
 
@@ -112,8 +116,10 @@ func (c *compiler) fixElement(s *symbol, definition *lang.Definition) {
 	sc := c.newScope(definition.Target, definition.Clauses)
 	target, fixed := c.lowerTarget(definition.Target, sc), c.number(definition.Value, sc)
 	if len(target.shape) > 0 || !fixed.Known() || definition.Condition != nil {
-		fault.Raise(c.errorf(definition, "only one element, row or column of the unknown %s can be fixed, and only to a known number", lang.QuoteName(s.name)).
-			WithHint(`Write it as in c[1] = 0, c["north"] = 0 or ab["A", k] = 0. For any other constraint, define a new name from the unknown.`))
+		fault.Raise(c.errorf(definition, "only one element, row or column of the unknown %s can be fixed, "+
+			"and only to a known number", lang.QuoteName(s.name)).
+			WithHint(`Write it as in c[1] = 0, c["north"] = 0 or ab["A", k] = 0. ` +
+				`For any other constraint, define a new name from the unknown.`))
 	}
 	ref := target.body
 	if s.variable.Squared {
@@ -168,7 +174,8 @@ func (c *compiler) checkFixedSigns() {
 
 func (c *compiler) requirePositive(at lang.Span, v *expr.Variable, fixed *expr.Node) {
 	if fixed.Op == expr.Const && fixed.Value < 0 {
-		fault.Raise(c.errorf(at, "this element is fixed at %s, but the prior of %s allows no negative value", fixed, v.Title()).
+		fault.Raise(c.errorf(at, "this element is fixed at %s, but the prior of %s allows no negative value",
+			fixed, v.Title()).
 			WithHint("Check the sign, or give the element a name of its own."))
 	}
 }
@@ -180,13 +187,16 @@ func (c *compiler) refuseElementAsIndex(s *symbol, definition *lang.Definition, 
 		if index.to != nil || mentions(name, definition.Value, definition.Condition) {
 			continue
 		}
-		err := c.errorf(index.name, "%s is an index here, so this would give every element of %s the same value", name, lang.QuoteName(s.name))
+		err := c.errorf(index.name, "%s is an index here, so this would give every element of %s the same value",
+			name, lang.QuoteName(s.name))
 		const otherwise = "If all are meant, give the index a range with `for`."
 		if c.isSingleNumber(index.name) {
-			fault.Raise(err.WithHint("For the one element at its value, write %s[%s+0]. %s", lang.QuoteName(s.name), name, otherwise))
+			fault.Raise(err.WithHint("For the one element at its value, write %s[%s+0]. %s",
+				lang.QuoteName(s.name), name, otherwise))
 		}
 		if len(s.draws) > 0 || c.mayBeFree {
-			fault.Raise(err.WithHint("A label goes in double quotes: %s[%q]. %s", lang.QuoteName(s.name), name, otherwise))
+			fault.Raise(err.WithHint("A label goes in double quotes: %s[%q]. %s",
+				lang.QuoteName(s.name), name, otherwise))
 		}
 	}
 }

@@ -82,7 +82,8 @@ func compileFamily(family *dist.Family) (*familyFormulas, error) {
 		mean: eval.Function(parse(family.Mean, 0)), variance: eval.Function(parse(family.Variance, 0)),
 		normal:   eval.Function(parse(family.NormalIn, 0)),
 		survival: eval.Function(parse(family.LogSurvival, math.NaN())),
-		lower:    eval.Function(parse(family.Lower, math.Inf(-1))), upper: eval.Function(parse(family.Upper, math.Inf(1))),
+		lower:    eval.Function(parse(family.Lower, math.Inf(-1))), upper: eval.Function(parse(family.Upper,
+			math.Inf(1))),
 	}
 	for _, condition := range family.Conditions {
 		f.conditions = append(f.conditions, eval.Function(parse(condition, 1)))
@@ -238,10 +239,13 @@ func (f *familyFormulas) verifyMember(name string, params []float64, member dist
 	for _, p := range []float64{0.1, 0.5, 0.9} {
 		x := member.Quantile(p)
 		if got, want := member.LogProb(x), f.density(params)(x); !(math.Abs(got-want) <= agreement*(1+math.Abs(want))) {
-			return fmt.Errorf("the New of %s disagrees with its LogDensity: at %.4g they give %.8g and %.8g", name, x, got, want)
+			return fmt.Errorf("the New of %s disagrees with its LogDensity: at %.4g they give %.8g and %.8g",
+				name, x, got, want)
 		}
-		if got, want := dist.LogSurvival(member, x), f.survival(params)(x); math.Abs(got-want) > agreement*(1+math.Abs(want)) {
-			return fmt.Errorf("the LogSurvival of %s disagrees with its density: at %.4g it gives %.8g for %.8g", name, x, want, got)
+		if got, want := dist.LogSurvival(member, x),
+			f.survival(params)(x); math.Abs(got-want) > agreement*(1+math.Abs(want)) {
+			return fmt.Errorf("the LogSurvival of %s disagrees with its density: at %.4g it gives %.8g for %.8g",
+				name, x, want, got)
 		}
 	}
 	return nil

@@ -20,11 +20,13 @@ const (
 	mostRepeated = 1_000_000
 )
 
-const useIndexes = "Write repeated terms or statements once, with an index, and keep long lists of numbers in a data file."
+const useIndexes = "Write repeated terms or statements once, with an index, " +
+	"and keep long lists of numbers in a data file."
 
 // refuseOperands blames the statement at hand.
 func (c *compiler) refuseOperands() {
-	fault.Raise(c.errorf(c.current, "the model is too large once its formulas are written out: the limit is %d terms", mostOperands).
+	fault.Raise(c.errorf(c.current, "the model is too large once its formulas are written out: the limit is %d terms",
+		mostOperands).
 		WithHint(useIndexes))
 }
 
@@ -48,7 +50,8 @@ func (c *compiler) checkWidth(f *Factor) {
 		return
 	}
 	if count := len(expr.Find(expr.Ref, f.Args[:min(len(f.Args), 1)]...)); count > linalg.MaxDense {
-		fault.Raise(c.errorf(f.Span, "this statement ties %d unknowns together, and the limit for one dense block is %d", count, linalg.MaxDense).
+		fault.Raise(c.errorf(f.Span, "this statement ties %d unknowns together, "+
+			"and the limit for one dense block is %d", count, linalg.MaxDense).
 			WithHint("Use fewer coefficients. For groups, a subscript such as alpha[group] has no such limit."))
 	}
 }
@@ -63,7 +66,8 @@ func (c *compiler) checkReportSize() {
 		}
 		depth := max(out.Body.Depth()-ordinaryDepth, 0)
 		if repeated, deepest = repeated+depth, max(deepest, depth); repeated-deepest > mostRepeated {
-			fault.Raise(c.errorf(out.Span, "%s ends a chain of definitions that is too long to report in full", lang.QuoteName(out.Name)).
+			fault.Raise(c.errorf(out.Span, "%s ends a chain of definitions that is too long to report in full",
+				lang.QuoteName(out.Name)).
 				WithHint("Name the results that you want with --show."))
 		}
 	}

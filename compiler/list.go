@@ -17,7 +17,8 @@ func (c *compiler) listName(name string, list lang.Expr) string {
 		return name
 	}
 	at := list.Where()
-	name = strings.Join(strings.Fields(c.source.Slice(lang.Span{Start: at.Start, End: min(at.End, at.Start+mostBytes)})), "")
+	name = strings.Join(strings.Fields(c.source.Slice(lang.Span{Start: at.Start,
+		End: min(at.End, at.Start+mostBytes)})), "")
 	if at.End-at.Start > mostBytes {
 		return strings.ToValidUTF8(name, "") + "…]"
 	}
@@ -93,7 +94,8 @@ func (c *compiler) lowerList(name string, e *lang.List, sc *scope) value {
 	var constants []float64
 	for k, item := range items {
 		if len(item.shape) != len(items[0].shape) {
-			fault.Raise(c.errorf(e.Items[k], "this item is %s, but the list's first is %s", describeShape(item.shape), describeShape(items[0].shape)).
+			fault.Raise(c.errorf(e.Items[k], "this item is %s, but the list's first is %s",
+				describeShape(item.shape), describeShape(items[0].shape)).
 				WithHint("A list holds single numbers, or rows of one length. It does not join vectors."))
 		}
 		c.joinShapes(items[0].shape, item.shape, e.Items[k].Where())
@@ -138,13 +140,16 @@ func (c *compiler) labelList(name string, e *lang.List, items []value) value {
 	for k, item := range items {
 		if !item.isText() && item.body != c.graph.Missing() {
 			c.refuseFreeIn(e)
-			fault.Raise(c.errorf(e.Items[k], "a list cannot hold both labels and numbers").WithHint("Put all its items in double quotes, or none."))
+			fault.Raise(c.errorf(e.Items[k], "a list cannot hold both labels and numbers").
+				WithHint("Put all its items in double quotes, or none."))
 		}
 		labels[k] = item.body.Text
 		var isWord bool
 		if numbers[k], isWord = wordValue(labels[k]); !isWord && notNumbers == nil {
-			notNumbers = c.errorf(e.Items[k], "%s holds labels, but the model uses it as numbers", lang.QuoteName(name)).
-				WithHint("Write numbers without quotes. A label can be compared with == and !=, or be a subscript, as in alpha[group].")
+			notNumbers = c.errorf(e.Items[k], "%s holds labels, but the model uses it as numbers",
+				lang.QuoteName(name)).
+				WithHint("Write numbers without quotes. A label can be compared with == and !=, or be a subscript, " +
+					"as in alpha[group].")
 		}
 	}
 	asNumbers := c.datesIn(e, labels)

@@ -16,8 +16,10 @@ func (c *compiler) lower(e lang.Expr, sc *scope) value {
 
 func (c *compiler) unsummarised(v value, e lang.Expr) value {
 	if v.sample != nil {
-		fault.Raise(c.errorf(e, "%s is known only by its summary, so its values cannot be used here", lang.FormatExpr(e)).
-			WithHint("It can be observed with a Normal that has one mean and variance, or given to length, sum, mean, var and sd."))
+		fault.Raise(c.errorf(e, "%s is known only by its summary, so its values cannot be used here",
+			lang.FormatExpr(e)).
+			WithHint("It can be observed with a Normal that has one mean and variance, or given to length, sum, " +
+				"mean, var and sd."))
 	}
 	return v
 }
@@ -65,7 +67,8 @@ func (c *compiler) lowerByKind(name string, e lang.Expr, sc *scope) value {
 	case *lang.List:
 		return c.lowerList(c.listName(name, e), e, sc)
 	}
-	fault.Raise(c.errorf(e, "a range cannot stand here").WithHint("A range follows `for i in`, or picks a slice, as in s[1:3]."))
+	fault.Raise(c.errorf(e, "a range cannot stand here").
+		WithHint("A range follows `for i in`, or picks a slice, as in s[1:3]."))
 	return value{}
 }
 
@@ -73,15 +76,19 @@ func (c *compiler) lowerByKind(name string, e lang.Expr, sc *scope) value {
 func (c *compiler) defined(v value, e lang.Expr) value {
 	n := v.body
 	// Any operation on constants that has a result has been replaced by it.
-	undefined := n.Op.Pure() && n.Op != expr.Only && !slices.ContainsFunc(n.Args, func(arg *expr.Node) bool { return arg.Op != expr.Const })
+	undefined := n.Op.Pure() && n.Op != expr.Only && !slices.ContainsFunc(n.Args, func(arg *expr.Node) bool {
+		return arg.Op != expr.Const
+	})
 	if n.Op.IsDatePart() {
 		c.checkDatePart(n, e)
 	}
 	switch {
 	case undefined:
-		fault.Raise(c.errorf(e, "%s is undefined", n).WithHint("A log, a root or a fractional power needs a positive number, and logit one between 0 and 1."))
+		fault.Raise(c.errorf(e, "%s is undefined", n).
+			WithHint("A log, a root or a fractional power needs a positive number, and logit one between 0 and 1."))
 	case n.Op == expr.Const && math.IsInf(n.Value, 0):
-		fault.Raise(c.errorf(e, "%s is infinite", shortened(e)).WithHint("A log needs a positive number, and the largest number is about 1.8e308."))
+		fault.Raise(c.errorf(e, "%s is infinite", shortened(e)).
+			WithHint("A log needs a positive number, and the largest number is about 1.8e308."))
 	}
 	return v
 }
@@ -94,7 +101,8 @@ func (c *compiler) numeric(v value, e lang.Expr) value {
 	days := c.daysOf(v.body.Text, e)
 	if days == nil {
 		fault.Raise(c.errorf(e, "the label %q cannot be used as a number", v.body.Text).
-			WithHint("A label can be compared with == and !=, or be a subscript. A name with spaces goes in backticks."))
+			WithHint(
+				"A label can be compared with == and !=, or be a subscript. A name with spaces goes in backticks."))
 	}
 	return scalar(days)
 }
@@ -110,7 +118,8 @@ func (c *compiler) operand(e lang.Expr, sc *scope) value {
 
 func (c *compiler) finite(v value, e lang.Expr) value {
 	if v.body.Op == expr.Const && math.IsInf(v.body.Value, 0) {
-		fault.Raise(c.errorf(e, "an infinite value cannot be computed with").WithHint("It can only be a bound, as in upper=Inf."))
+		fault.Raise(c.errorf(e, "an infinite value cannot be computed with").
+			WithHint("It can only be a bound, as in upper=Inf."))
 	}
 	return v
 }
@@ -143,8 +152,10 @@ func (c *compiler) commonShape(shape, other []*expr.Dim, at lang.Expr) []*expr.D
 	case len(other) == 0:
 		return shape
 	case len(shape) != len(other):
-		fault.Raise(c.errorf(at, "%s is %s, and cannot be combined with %s", lang.FormatExpr(at), describeShape(other), describeShape(shape)).
-			WithHint("Arithmetic goes element by element. In a product X * b, the matrix comes first, and then a vector."))
+		fault.Raise(c.errorf(at, "%s is %s, and cannot be combined with %s",
+			lang.FormatExpr(at), describeShape(other), describeShape(shape)).
+			WithHint(
+				"Arithmetic goes element by element. In a product X * b, the matrix comes first, and then a vector."))
 	}
 	c.joinShapes(shape, other, at.Where())
 	return shape
@@ -169,13 +180,15 @@ func (c *compiler) lowerProduct(e *lang.Chain, sc *scope) value {
 			c.refuseDepth(e.Span)
 		}
 		byMatrix := len(product.shape) == 2 && e.Ops[k] == "*"
-		if name, ok := operand.(*lang.Name); ok && byMatrix && c.mayBeFree && sc.find(name.Name) == nil && c.isFree(c.symbol(name)) {
+		if name, ok := operand.(*lang.Name); ok && byMatrix && c.mayBeFree && sc.find(name.Name) == nil &&
+			c.isFree(c.symbol(name)) {
 			c.uses.rank[name.Name] = max(c.uses.rank[name.Name], 1)
 		}
 		v := c.operand(operand, sc)
 		switch {
 		case e.Ops[k] == "/" && v.body.Is(0):
-			fault.Raise(c.errorf(operand, "this divides by zero").WithHint("Check the value of the divisor. An infinite bound is written Inf."))
+			fault.Raise(c.errorf(operand, "this divides by zero").
+				WithHint("Check the value of the divisor. An infinite bound is written Inf."))
 		case byMatrix && len(v.shape) == 1:
 			product = c.matrixProduct(product, v, operand)
 		case byMatrix && len(v.shape) == 2:
@@ -196,7 +209,8 @@ func (c *compiler) matrixProduct(matrix, vector value, at lang.Expr) value {
 	c.join(matrix.shape[1], vector.shape[0], at.Where())
 	columns, known := constLength(matrix.shape[1])
 	if !known {
-		fault.Raise(c.errorf(at, "the matrix in this product needs a number of columns that is known before the rows are read").
+		fault.Raise(c.errorf(at,
+			"the matrix in this product needs a number of columns that is known before the rows are read").
 			WithHint("Build it with columns(…), or give its second index a range of plain numbers."))
 	}
 	if columns > mostColumns {
@@ -225,14 +239,16 @@ func (c *compiler) lowerEquality(e *lang.Chain, sc *scope) value {
 		v := c.lower(operand, sc)
 		if v.body == c.graph.Missing() {
 			fault.Raise(c.errorf(e, "a comparison with a missing value is neither true nor false").
-				WithHint("Drop it: rows with a missing value are left out anyway, and mean, sum and the like skip them."))
+				WithHint(
+					"Drop it: rows with a missing value are left out anyway, and mean, sum and the like skip them."))
 		}
 		shape, sides[k] = c.commonShape(shape, v.shape, operand), v.body
 		labels = labels || v.isText()
 	}
 	for k, side := range sides {
 		// A date beside something computed counts days. Beside data, it is a label like theirs.
-		if other := sides[1-k]; side.Op == expr.Label && (other.Op.Pure() || other.Op == expr.Const || other.Op == expr.Aggregate) {
+		if other := sides[1-k]; side.Op == expr.Label &&
+			(other.Op.Pure() || other.Op == expr.Const || other.Op == expr.Aggregate) {
 			if days := c.daysOf(side.Text, e.Operands[k]); days != nil {
 				sides[k], labels = days, false
 			}
@@ -242,7 +258,8 @@ func (c *compiler) lowerEquality(e *lang.Chain, sc *scope) value {
 		labels = sides[0].Data.IsText || sides[1].Data.IsText
 	}
 	for k, side := range sides {
-		if axis, other := c.categoryAxis(side), sides[1-k]; axis != nil && (labels || other.Op == expr.Const || other.Op == expr.Read) {
+		if axis, other := c.categoryAxis(side), sides[1-k]; axis != nil &&
+			(labels || other.Op == expr.Const || other.Op == expr.Read) {
 			sides[1-k], labels = c.lookup(axis, other, subscriptPlace{e.Operands[1-k].Where(), e.Operands[k]}), false
 		}
 	}
@@ -268,7 +285,8 @@ func (c *compiler) comparedLabels(e *lang.Chain, sides [2]*expr.Node, dim *expr.
 			c.join(dim, c.labelDim(side.Data), e.Span)
 		case side.Op != expr.Label && (side.Op != expr.Index || dim == nil):
 			c.refuseFreeIn(e)
-			fault.Raise(c.errorf(e.Operands[k], "%s is a number, and cannot be compared with a label", shortened(e.Operands[k])).
+			fault.Raise(c.errorf(e.Operands[k], "%s is a number, and cannot be compared with a label",
+				shortened(e.Operands[k])).
 				WithHint("Write a number without quotes."))
 		}
 	}

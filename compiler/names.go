@@ -99,8 +99,10 @@ func (c *compiler) requireOneValue(s *symbol, data []Datum) {
 		places = append(places, datum.Origin)
 	}
 	if len(places) > 1 {
-		fault.Raise(c.errorf(s.span, "%s has a value in two places: %s and %s", lang.QuoteName(s.name), places[0], places[1]).
-			WithHint("Remove or rename one of them. Only tables with the same columns are stacked, and only --set overrides."))
+		fault.Raise(c.errorf(s.span, "%s has a value in two places: %s and %s",
+			lang.QuoteName(s.name), places[0], places[1]).
+			WithHint("Remove or rename one of them. Only tables with the same columns are stacked, " +
+				"and only --set overrides."))
 	}
 }
 
@@ -169,7 +171,8 @@ func (c *compiler) lowerUnknown(s *symbol) value {
 		first := s.draws[0]
 		if k > 0 && (len(d.subscripts) == 0 || len(first.subscripts) == 0 || d.squared != first.squared) &&
 			(d.Condition == nil || first.Condition == nil) {
-			fault.Raise(c.errorf(d.target, "%s already has a prior, on line %d", lang.QuoteName(s.name), c.line(first.Span)).
+			fault.Raise(c.errorf(d.target, "%s already has a prior, on line %d",
+				lang.QuoteName(s.name), c.line(first.Span)).
 				WithHint("An unknown has one prior. Remove one of the two, or give this one another name."))
 		}
 		c.lowerDraw(d)

@@ -49,7 +49,8 @@ func (c *compiler) refuseOwnPredictor(f *Factor) {
 	}
 	for k, arg := range f.Written {
 		if f.Family.Params[k].Domain == dist.Real && slices.Contains(expr.Find(expr.Read, arg.Node), observed[0]) {
-			fault.Raise(c.errorf(arg.Expr, "the %s of %s depends on %s itself", arg.Name, f.Target, observed[0].Data.Name).
+			fault.Raise(c.errorf(arg.Expr, "the %s of %s depends on %s itself",
+				arg.Name, f.Target, observed[0].Data.Name).
 				WithHint("A value cannot predict itself. Check the names, or use an earlier value, as in y[t-1]."))
 		}
 	}
@@ -66,7 +67,8 @@ func (c *compiler) refuseCountingTwice(first, second *Factor) {
 		if slices.Contains(unknowns, v) {
 			fault.Raise(c.errorf(second.Span, "%s is already observed, on line %d, so it would count twice for %s",
 				second.Target, c.line(first.Span), v.Title()).
-				WithHint("Remove one of the two, or give each its own rows with `where`. For a predictive, use a name that has no value."))
+				WithHint("Remove one of the two, or give each its own rows with `where`. For a predictive, " +
+					"use a name that has no value."))
 		}
 	}
 }
@@ -88,7 +90,8 @@ func (c *compiler) warnOfNearColumns() {
 			continue
 		}
 		if near, ok := lang.Nearest(v.Name, unused); ok {
-			c.warnf(v.Span, "%s is taken as an unknown; if it is meant as the data's %s, mend its spelling", lang.QuoteName(v.Name), lang.QuoteName(near))
+			c.warnf(v.Span, "%s is taken as an unknown; if it is meant as the data's %s, mend its spelling",
+				lang.QuoteName(v.Name), lang.QuoteName(near))
 		}
 	}
 }

@@ -24,7 +24,8 @@ func (l *drawLowering) lowerOrdered() {
 	}
 	l.event = &expr.Dim{Length: cuts.Plus(one), Owner: "the categories of " + f.Target}
 	if f.Subject.Op == expr.Label || f.Subject.Op == expr.Read && f.Subject.Data.IsText {
-		fault.Raise(l.errorf(l.draw.target, "%s is text, which does not say in what order its categories come", f.Target).
+		fault.Raise(l.errorf(l.draw.target, "%s is text, which does not say in what order its categories come",
+			f.Target).
 			WithHint(`Number them from 1, as in rank = 1 + (%s == "medium") + 2*(%s == "high"), and observe that.`,
 				f.Target, f.Target))
 	}
@@ -89,6 +90,7 @@ func (c *compiler) boundsBelow(below, above *expr.Node) bool {
 			return false
 		}
 		lower, upper := c.ends(f)
-		return f.Subject == above && slices.Contains(lower, below) || f.Subject == below && slices.Contains(upper, above)
+		return f.Subject == above && slices.Contains(lower, below) ||
+			f.Subject == below && slices.Contains(upper, above)
 	})
 }

@@ -36,7 +36,8 @@ func (c *compiler) addOutputs() {
 		return axis.Dim != nil && rowDims[axis.Dim] || axis.To.Op == expr.Rows || axis.Dim == nil && rowCounts[axis.To]
 	}
 	for _, s := range c.order {
-		if s.value == nil || s.value.isText() || s.value.sample != nil || len(s.definitions) == 0 && s.variable == nil && !slices.Contains(c.Show, s.name) {
+		if s.value == nil || s.value.isText() || s.value.sample != nil ||
+			len(s.definitions) == 0 && s.variable == nil && !slices.Contains(c.Show, s.name) {
 			continue
 		}
 		out := c.output(s.name, s.span, *s.value)
@@ -143,7 +144,8 @@ func (c *compiler) lowerExpect(e *Expect) {
 	}
 	call, ok := subject.(*lang.Call)
 	if !ok || !slices.Contains([]string{"mean", "sd", "var", "median", "quantile", "mle", "map"}, call.Func.Name) {
-		fault.Raise(c.errorf(subject, "expect tests mean(x), sd(x), var(x), median(x), quantile(x, p), mle(x), map(x) or log_evidence").
+		fault.Raise(c.errorf(subject,
+			"expect tests mean(x), sd(x), var(x), median(x), quantile(x, p), mle(x), map(x) or log_evidence").
 			WithHint("For a probability, take the mean of a comparison, as in mean(theta > 0)."))
 	}
 	e.Function = call.Func.Name

@@ -34,7 +34,9 @@ func (c *compiler) writesNoPriors() bool {
 		return false
 	}
 	for _, s := range append(ancestors, c.ancestry(unknowns, maps.Clone(behindData))...) {
-		restsOnFree[s] = behindData[s] && c.isFree(s) || slices.ContainsFunc(c.parents(s), func(parent *symbol) bool { return restsOnFree[parent] })
+		restsOnFree[s] = behindData[s] && c.isFree(s) || slices.ContainsFunc(c.parents(s), func(parent *symbol) bool {
+			return restsOnFree[parent]
+		})
 	}
 	return !slices.ContainsFunc(unknowns, func(s *symbol) bool { return !restsOnFree[s] })
 }
@@ -82,11 +84,13 @@ func (c *compiler) referenceRoles() map[*expr.Variable]float64 {
 		}
 		mean, obstacle := expander.Affine(f.Args[0])
 		if obstacle != nil {
-			c.failFree(obstacle, fmt.Sprintf("Without priors, a mean must be linear in the unknowns, and %s is not.", obstacle))
+			c.failFree(obstacle,
+				fmt.Sprintf("Without priors, a mean must be linear in the unknowns, and %s is not.", obstacle))
 		}
 		variance, ok := expander.ScaledPower(f.Args[1])
 		if !ok || !f.Plain() {
-			c.failFree(f.Args[1], "Without priors, a variance must be a multiple of one unknown, with no truncation or censoring.")
+			c.failFree(f.Args[1],
+				"Without priors, a variance must be a multiple of one unknown, with no truncation or censoring.")
 		}
 		for _, ref := range mean.Refs {
 			if roles[ref.Var] = 0; ref.Var.Support.Lo == 0 {
@@ -137,5 +141,6 @@ func referencePrior(s *symbol, exponent float64) *lang.Draw {
 	case 2:
 		target = &lang.Chain{Span: s.span, Ops: []string{"^"}, Operands: []lang.Expr{target, &lang.Number{Value: 2}}}
 	}
-	return &lang.Draw{Span: s.span, Targets: []lang.Expr{target}, Dist: &lang.Call{Span: s.span, Func: &lang.Name{Span: s.span, Name: family}}}
+	return &lang.Draw{Span: s.span, Targets: []lang.Expr{target},
+		Dist: &lang.Call{Span: s.span, Func: &lang.Name{Span: s.span, Name: family}}}
 }

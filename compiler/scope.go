@@ -47,7 +47,8 @@ func (c *compiler) indexNames(target lang.Expr, clauses lang.Clauses) map[string
 	names := map[string]*lang.Name{}
 	for _, r := range clauses.For {
 		if names[r.Index.Name] != nil {
-			fault.Raise(c.errorf(r.Index, "the index %s has two ranges", r.Index.Name).WithHint("Remove one, or rename one of the indexes."))
+			fault.Raise(c.errorf(r.Index, "the index %s has two ranges", r.Index.Name).
+				WithHint("Remove one, or rename one of the indexes."))
 		}
 		names[r.Index.Name] = r.Index
 	}
@@ -88,7 +89,8 @@ func (c *compiler) newScope(target lang.Expr, clauses lang.Clauses) *scope {
 		if index.to == nil {
 			index.dim = c.flexibleDim(indexOwner+index.name.Name, index.name.Span)
 			if s := c.symbols[index.name.Name]; s != nil && len(s.definitions) > 0 && c.isSingleNumber(index.name) {
-				c.warnf(index.name.Span, "%s is an index here, and not the value from line %d; for that one element, write [%s+0]",
+				c.warnf(index.name.Span,
+					"%s is an index here, and not the value from line %d; for that one element, write [%s+0]",
 					s.name, c.line(s.definitions[0].Span), s.name)
 			}
 		}
@@ -106,12 +108,15 @@ func (c *compiler) rangeEnd(e lang.Expr, sc *scope) *expr.Node {
 	end := c.number(e, nil)
 	if !end.Known() {
 		c.refuseFreeIn(e)
-		fault.Raise(c.errorf(e, "the end of a range must be a known number").WithHint("It can use constants and data, as in length(y), but no unknown."))
+		fault.Raise(c.errorf(e, "the end of a range must be a known number").
+			WithHint("It can use constants and data, as in length(y), but no unknown."))
 	}
 	const most = 1e15
-	if x := end.Value; !end.Has(expr.DataValues|expr.Pending) && (end.Op != expr.Const || x != math.Trunc(x) || x < 0 || x > most) {
+	if x := end.Value; !end.Has(expr.DataValues|expr.Pending) &&
+		(end.Op != expr.Const || x != math.Trunc(x) || x < 0 || x > most) {
 		fault.Raise(c.errorf(e, "the end of this range is %s, but it must be a whole number from 0 to 1e15", end).
-			WithHint("A range counts positions, which start at 1. Compute other values from its index, as in t/10 or t - 5."))
+			WithHint("A range counts positions, which start at 1. Compute other values from its index, " +
+				"as in t/10 or t - 5."))
 	}
 	c.written = append(c.written, writtenNode{end, e.Where()})
 	return end
@@ -156,7 +161,8 @@ func (c *compiler) condition(e lang.Expr, sc *scope, shape []*expr.Dim) *expr.No
 	}
 	if len(v.shape) > 0 {
 		if len(v.shape) != len(shape) {
-			fault.Raise(c.errorf(e, "this condition is %s, but the statement covers %s", describeShape(v.shape), describeShape(shape)).
+			fault.Raise(c.errorf(e, "this condition is %s, but the statement covers %s",
+				describeShape(v.shape), describeShape(shape)).
 				WithHint("Index the condition as the rest of the statement is, as in y[i] ~ … where x[i] > 0."))
 		}
 		c.joinShapes(shape, v.shape, e.Where())

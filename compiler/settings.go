@@ -10,7 +10,8 @@ import (
 )
 
 func settingError(setting *Setting, format string, args ...any) *lang.Diagnostic {
-	return &lang.Diagnostic{Message: fmt.Sprintf("--set %s=%s: %s", setting.Name, setting.Value, fmt.Sprintf(format, args...))}
+	return &lang.Diagnostic{Message: fmt.Sprintf("--set %s=%s: %s",
+		setting.Name, setting.Value, fmt.Sprintf(format, args...))}
 }
 
 // applySetting returns a name's value from its setting, which must be shaped like the one that it overrides.
@@ -34,8 +35,10 @@ func (c *compiler) applySetting(s *symbol, overridden value) value {
 		fault.Raise(settingError(s.setting, "%s", diagnosticOf(err).Message).
 			WithHint(`Give a number such as 1.5, a list such as [1, 2, 3], or a label in double quotes.`))
 	}
-	if overridden.body != nil && (v.sample == nil || overridden.sample == nil) && !sameShape(v.shape, overridden.shape) {
-		fault.Raise(settingError(s.setting, "this is %s, but %s is %s", describeShape(v.shape), s.name, describeShape(overridden.shape)).
+	if overridden.body != nil && (v.sample == nil || overridden.sample == nil) &&
+		!sameShape(v.shape, overridden.shape) {
+		fault.Raise(settingError(s.setting, "this is %s, but %s is %s",
+			describeShape(v.shape), s.name, describeShape(overridden.shape)).
 			WithHint("A setting keeps the shape of the value that it replaces."))
 	}
 	s.domain, s.body = nil, nil

@@ -22,9 +22,12 @@ func (c *compiler) refuseSpreadSlip(variance lang.Expr) {
 		if powers.squares[name] {
 			name = text
 		}
-		squared := lang.FormatExpr(&lang.Chain{Ops: []string{"^"}, Operands: []lang.Expr{variance, &lang.Number{Value: 2}}})
-		fault.Raise(c.errorf(variance, "the second argument of Normal is the variance, but %s looks like a standard deviation or a precision", name).
-			WithHint("If it is an sd, write %s or sd=%s. If it is a precision, write prec=%s. If it is a variance, write var=%s.",
+		squared := lang.FormatExpr(&lang.Chain{Ops: []string{"^"},
+			Operands: []lang.Expr{variance, &lang.Number{Value: 2}}})
+		fault.Raise(c.errorf(variance, "the second argument of Normal is the variance, "+
+			"but %s looks like a standard deviation or a precision", name).
+			WithHint("If it is an sd, write %s or sd=%s. If it is a precision, write prec=%s. If it is a variance, "+
+				"write var=%s.",
 				squared, text, text, text))
 	}
 }
@@ -102,7 +105,8 @@ func nameWords(name string) []string {
 	var spaced strings.Builder
 	previous := ' '
 	for _, r := range name {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) || unicode.IsLetter(r) && (previous == 'σ' || previous == 'τ') {
+		if unicode.IsUpper(r) && unicode.IsLower(previous) ||
+			unicode.IsLetter(r) && (previous == 'σ' || previous == 'τ') {
 			spaced.WriteByte('_')
 		}
 		spaced.WriteRune(unicode.ToLower(r))
@@ -113,12 +117,14 @@ func nameWords(name string) []string {
 
 func spreadWord(word string) bool {
 	return slices.Contains([]string{
-		"sigma", "σ", "tau", "τ", "s", "sd", "se", "sei", "std", "stdev", "stddev", "stderr", "scale", "prec", "precision",
+		"sigma", "σ", "tau", "τ", "s", "sd", "se", "sei", "std", "stdev", "stddev",
+		"stderr", "scale", "prec", "precision",
 	}, strings.TrimRightFunc(word, unicode.IsNumber))
 }
 
 func varianceWord(word string) bool {
 	// s20 is σ₀², as some textbooks' code spells it.
 	return spreadWord(word) && (strings.HasSuffix(word, "2") || strings.HasSuffix(word, "20")) ||
-		slices.Contains([]string{"sq", "sqr", "squared", "var", "variance"}, strings.TrimRightFunc(word, unicode.IsNumber))
+		slices.Contains([]string{"sq", "sqr", "squared", "var", "variance"},
+			strings.TrimRightFunc(word, unicode.IsNumber))
 }

@@ -73,14 +73,18 @@ func (c *compiler) subscriptValue(e lang.Expr, sc *scope, dim *expr.Dim, onLeft 
 		}
 		switch {
 		case len(v.shape) > 1:
-			fault.Raise(c.errorf(e, "a subscript cannot be a matrix").WithHint("Index it too, as in alpha[group[i, j]]."))
+			fault.Raise(c.errorf(e, "a subscript cannot be a matrix").
+				WithHint("Index it too, as in alpha[group[i, j]]."))
 		case onLeft && !v.body.Known():
-			fault.Raise(c.errorf(e, "a subscript on a statement's left cannot depend on an unknown").WithHint("Use an index, a number or a label."))
+			fault.Raise(c.errorf(e, "a subscript on a statement's left cannot depend on an unknown").
+				WithHint("Use an index, a number or a label."))
 		case v.body == c.graph.Missing():
-			fault.Raise(c.errorf(e, "this subscript is a missing value").WithHint(`A label goes in double quotes, as in alpha["NA"].`))
+			fault.Raise(c.errorf(e, "this subscript is a missing value").
+				WithHint(`A label goes in double quotes, as in alpha["NA"].`))
 		case v.body.Op.Boolean():
 			fault.Raise(c.errorf(e, "a subscript is a position or a label, so a condition cannot pick elements").
-				WithHint("Pick rows with `where`, as in y ~ … where x > 0, or part = y where x > 0 and then mean(part)."))
+				WithHint(
+					"Pick rows with `where`, as in y ~ … where x > 0, or part = y where x > 0 and then mean(part)."))
 		}
 		return v
 	}
@@ -95,13 +99,16 @@ func (c *compiler) subscriptValue(e lang.Expr, sc *scope, dim *expr.Dim, onLeft 
 	if len(terms) != 1 || len(terms[0].Powers) > 0 || !terms[0].Coef.Known() {
 		c.refuseFreeIn(e)
 		fault.Raise(c.errorf(e, "a slice must have the same known length in every row, and at least one element").
-			WithHint("Move both ends together, as in s[t-11:t-1]. For a running total, write each step from the one before."))
+			WithHint("Move both ends together, as in s[t-11:t-1]. For a running total, " +
+				"write each step from the one before."))
 	}
 	length := terms[0].Coef
 	c.written = append(c.written, writtenNode{length, e.Where()})
-	if length.Op == expr.Const && (length.Value < 1 || length.Value != math.Trunc(length.Value) || length.Value > MaxUnknowns) {
+	if length.Op == expr.Const &&
+		(length.Value < 1 || length.Value != math.Trunc(length.Value) || length.Value > MaxUnknowns) {
 		fault.Raise(c.errorf(e, "this slice has a length of %s", expr.FormatNumber(length.Value)).
-			WithHint("A slice runs upwards between whole numbers, as in s[t-11:t-1], over at most %d elements.", MaxUnknowns))
+			WithHint("A slice runs upwards between whole numbers, as in s[t-11:t-1], over at most %d elements.",
+				MaxUnknowns))
 	}
 	owner := "the slice " + lang.FormatExpr(e)
 	return value{shape: []*expr.Dim{{Length: length, Owner: owner}}, body: c.graph.Index(0).Plus(from.Minus(one))}
@@ -136,9 +143,11 @@ func (c *compiler) lookup(dim *expr.Dim, subscript *expr.Node, at subscriptPlace
 // position checks a subscript on an axis that has a length, and no labels.
 func (c *compiler) position(dim *expr.Dim, subscript *expr.Node, at subscriptPlace) *expr.Node {
 	if subscript.Op == expr.Label || subscript.Op == expr.Read && subscript.Data.IsText {
-		fault.Raise(c.errorf(at, "%s is text, but a list or a range fixes the length of %s, so its subscripts are numbers from 1",
+		fault.Raise(c.errorf(at,
+			"%s is text, but a list or a range fixes the length of %s, so its subscripts are numbers from 1",
 			c.source.Slice(at.Span), shortened(at.of)).
-			WithHint("A list is never lined up with labels by position. Number the groups in the data, or drop what fixes the length."))
+			WithHint("A list is never lined up with labels by position. Number the groups in the data, " +
+				"or drop what fixes the length."))
 	}
 	if k := subscript.Value; subscript.Op == expr.Const {
 		length, known := constLength(dim)

@@ -35,7 +35,8 @@ func (c *compiler) ends(f *Factor) (lower, upper []*expr.Node) {
 func (c *compiler) dropIdleTruncation(f *Factor) {
 	idle := func(bound, end *expr.Node, side float64) bool {
 		return bound != nil && bound.Op == expr.Const &&
-			(bound.Value == math.Inf(int(side)) || end != nil && end.Op == expr.Const && side*bound.Value >= side*end.Value)
+			(bound.Value == math.Inf(int(side)) ||
+				end != nil && end.Op == expr.Const && side*bound.Value >= side*end.Value)
 	}
 	lower, upper := c.supportEnds(f)
 	if idle(f.Lower, lower, -1) {
@@ -65,7 +66,8 @@ func (c *compiler) addSupport(f *Factor) {
 		add(end, f.Subject.Map(expr.AtMost, end), expr.Interval{Lo: math.Inf(-1), Hi: end.Value})
 	}
 	if f.Support.Lo > f.Support.Hi || f.Support.Lo == f.Support.Hi && !f.Family.Discrete {
-		fault.Raise(c.errorf(f.Span, "this distribution allows no value: its lower end, %s, is not below its upper end, %s",
+		fault.Raise(c.errorf(f.Span,
+			"this distribution allows no value: its lower end, %s, is not below its upper end, %s",
 			expr.FormatNumber(f.Support.Lo), expr.FormatNumber(f.Support.Hi)).
 			WithHint("Check the order of the ends, and that any lower= and upper= leave some of its values."))
 	}

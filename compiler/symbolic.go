@@ -14,9 +14,10 @@ func (c *compiler) standsForObservation(s *symbol) bool {
 		return false
 	}
 	own := s.draws[0]
-	restsOnUnknown := slices.ContainsFunc(c.ancestry(c.needs(own.target, own.Clauses, own.Dist), map[*symbol]bool{}), func(other *symbol) bool {
-		return other != s && len(other.draws) > 0
-	})
+	restsOnUnknown := slices.ContainsFunc(c.ancestry(c.needs(own.target, own.Clauses, own.Dist), map[*symbol]bool{}),
+		func(other *symbol) bool {
+			return other != s && len(other.draws) > 0
+		})
 	earlier := c.draws[:slices.Index(c.draws, own)]
 	return restsOnUnknown && !slices.ContainsFunc(earlier, func(d *draw) bool {
 		return d.unknown == nil && d.Draw != own.Draw && lang.FormatExpr(d.Dist) == lang.FormatExpr(own.Dist)

@@ -14,7 +14,8 @@ func (c *compiler) undefined(s *symbol, use lang.Span) *lang.Diagnostic {
 	err := c.errorf(use, "%s has no value and no prior", name)
 	hint := c.adviceByPlace(name, use)
 	if hint == "" {
-		hint = fmt.Sprintf("Give it a value (%s = …, --set %s=… or a data file with --data), or a prior (%s ~ …).", name, s.name, name)
+		hint = fmt.Sprintf("Give it a value (%s = …, --set %s=… or a data file with --data), or a prior (%s ~ …).",
+			name, s.name, name)
 	}
 	others := c.othersUndefined(s)
 	if len(others) > 0 {
@@ -27,7 +28,8 @@ func (c *compiler) undefined(s *symbol, use lang.Span) *lang.Diagnostic {
 	const mostGuessed = 5
 	for _, other := range others[:min(len(others), mostGuessed)] {
 		if near, ok := c.nearestName(other.Name, other.Span); ok {
-			hint += fmt.Sprintf("\nOn line %d, %s may be a slip for %s.", c.line(other.Span), lang.QuoteName(other.Name), lang.QuoteName(near))
+			hint += fmt.Sprintf("\nOn line %d, %s may be a slip for %s.",
+				c.line(other.Span), lang.QuoteName(other.Name), lang.QuoteName(near))
 		}
 	}
 	if near, ok := c.nearestName(s.name, use); ok {
@@ -122,7 +124,8 @@ func (c *compiler) adviceByPlace(name string, use lang.Span) (advice string) {
 			clauses, parts = statement.Clauses, append([]lang.Expr{statement.Dist}, statement.Targets...)
 			if use.End <= statement.Dist.Start {
 				advice = fmt.Sprintf("An expression on the left of a ~ is observed, so %s needs a value.\n"+
-					"For a prior on a function of it, draw another name and define %s from that, as in %s = exp(z).", name, name, name)
+					"For a prior on a function of it, draw another name and define %s from that, as in %s = exp(z).",
+					name, name, name)
 			}
 		}
 	}
@@ -148,7 +151,8 @@ func adviceWithin(e lang.Expr, name string, use lang.Span) string {
 	switch e := e.(type) {
 	case *lang.Index:
 		if holds(e, use) && !holds(e.X, use) {
-			return fmt.Sprintf("An index must also stand in the brackets on the statement's left, as in y[%s] ~ … or mu[%s] = ….\n%s", name, name, label)
+			return fmt.Sprintf("An index must also stand in the brackets on the statement's left, "+
+				"as in y[%s] ~ … or mu[%s] = ….\n%s", name, name, label)
 		}
 	case *lang.Chain:
 		switch op := e.Ops[0]; {

@@ -69,7 +69,8 @@ func (p *Pair) accepts(part *Part, v *expr.Variable) bool {
 		switch support := site.Factor.Support; {
 		case p.Period > 0:
 			oneTurn := math.Abs(support.Hi-support.Lo-p.Period) < 1e-9
-			if !oneTurn && (site.Factor.Family.Period != p.Period && site.Factor.Family != p.Family || !site.Factor.Plain()) {
+			if !oneTurn &&
+				(site.Factor.Family.Period != p.Period && site.Factor.Family != p.Family || !site.Factor.Plain()) {
 				return false
 			}
 		case p.takesBounds():
@@ -194,7 +195,8 @@ func (k *kernel) mismatch(site *Site) *Mismatch {
 	if site.Factor.Var == v {
 		m.Reason = fmt.Sprintf("the %s prior of %s is not conjugate to the statements that use it", prior, v.Title())
 	} else {
-		m.Reason = fmt.Sprintf("with %s, this %s is not conjugate to the %s prior of %s", usesOf(site, v), site.Factor.Family.Name, prior, v.Title())
+		m.Reason = fmt.Sprintf("with %s, this %s is not conjugate to the %s prior of %s",
+			usesOf(site, v), site.Factor.Family.Name, prior, v.Title())
 	}
 	m.Nearest = k.pair.Doc
 	return m
@@ -204,7 +206,9 @@ func (k *kernel) mismatch(site *Site) *Mismatch {
 func usesOf(site *Site, vars ...*expr.Variable) string {
 	var uses []string
 	for _, arg := range site.Factor.Written {
-		if slices.ContainsFunc(expr.Variables(arg.Node), func(v *expr.Variable) bool { return slices.Contains(vars, v) }) {
+		if slices.ContainsFunc(expr.Variables(arg.Node), func(v *expr.Variable) bool {
+			return slices.Contains(vars, v)
+		}) {
 			uses = append(uses, arg.String())
 		}
 	}

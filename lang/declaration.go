@@ -41,7 +41,8 @@ func (p *parser) declaration(span Span, rule *declarationRule) Statement {
 	if p.tokens[0].kind == kindRule {
 		call, isCall := right.(*Call)
 		if !isCall || len(call.Args) == 0 || rule.Condition != nil {
-			p.fail(p.src.Errorf(Span{right.Where().Start, span.End}, "the right side of a rule must be one distribution").
+			p.fail(p.src.Errorf(Span{right.Where().Start, span.End},
+				"the right side of a rule must be one distribution").
 				WithHint(ruleForm))
 		}
 		return &Rule{span, left, call}

@@ -89,7 +89,8 @@ func (s *scanner) strayCharacter(r rune, size int) *Diagnostic {
 	}
 	span := Span{s.at, s.at + size}
 	if !unicode.IsGraphic(r) {
-		return s.src.Errorf(span, "there is an invisible character here (%U)", r).WithHint("Delete it, or type the line again.")
+		return s.src.Errorf(span, "there is an invisible character here (%U)", r).
+			WithHint("Delete it, or type the line again.")
 	}
 	fault := s.src.Errorf(span, "the character %c (%U) cannot be used here", r, r)
 	if plain := norm.NFKC.String(string(r)); plain != string(r) {
@@ -116,7 +117,8 @@ func (s *scanner) malformedNumber(length int) *Diagnostic {
 
 // dashedRange refuses 1–5 with an en dash, which in print is a range more often than a difference.
 func (s *scanner) dashedRange(low, high string) *Diagnostic {
-	return s.src.Errorf(Span{s.at, s.at + len(low) + len("–") + len(high)}, "this en dash (–) could mean a range or a minus").
+	return s.src.Errorf(Span{s.at, s.at + len(low) + len("–") + len(high)},
+		"this en dash (–) could mean a range or a minus").
 		WithHint("Write %[1]s:%[2]s for a range, or %[1]s - %[2]s to subtract.", brief(low), brief(high))
 }
 
@@ -124,7 +126,8 @@ func (s *scanner) dashedRange(low, high string) *Diagnostic {
 // line, such as a {, draws a less helpful message.
 func (p *parser) foreignOpening(first token) *Diagnostic {
 	keyword := isReserved(first)
-	if first.kind != kindInfix && first.kind != kindTilde && first.kind != kindEquals && !keyword && !isStanType(first.text) {
+	if first.kind != kindInfix && first.kind != kindTilde && first.kind != kindEquals && !keyword &&
+		!isStanType(first.text) {
 		return nil
 	}
 	ahead := p.scanner
@@ -141,7 +144,8 @@ func (p *parser) foreignOpening(first token) *Diagnostic {
 	case first.kind == kindWhere:
 		return p.src.Errorf(first.Span, "a statement cannot start with where").
 			WithHint("Write it on the same line as its statement, as in y ~ Normal(mu, s2) where x > 0.")
-	case first.kind == kindName && (second.kind == kindName || second.text == "<" || second.text == "[" && declares(ahead, third)):
+	case first.kind == kindName &&
+		(second.kind == kindName || second.text == "<" || second.text == "[" && declares(ahead, third)):
 		return p.src.Errorf(first.Span, "names are not declared, so %s is not needed", first.text).
 			WithHint("Write only the statements with = and ~. %s", truncationAdvice)
 	case first.kind == kindName || first.kind == kindPrefix:
@@ -175,7 +179,8 @@ func (p *parser) foreignPhrase(m misfit) *Diagnostic {
 	case (word == "T" || word == "I") && m.part == kindTilde && m.following.kind == kindOpen:
 		return fault.WithHint(truncationAdvice)
 	case word == "if" || word == "else" || m.before[0].text == "if":
-		return fault.WithHint("There is no if. Limit a statement with where, or choose by arithmetic: a*(x > 0) + b*(x <= 0).")
+		return fault.WithHint(
+			"There is no if. Limit a statement with where, or choose by arithmetic: a*(x > 0) + b*(x <= 0).")
 	case wordKind(lower) != kindName && lower != word:
 		return fault.WithHint("Keywords are in lower case: write %s.", lower)
 	case word == "mod":

@@ -8,7 +8,8 @@ import (
 const (
 	statementForm = "A statement is name = value, or name ~ Distribution(…). A comment starts with #."
 	dataForm      = `Write data "file.csv", with one file for each statement.`
-	expectForm    = "Write expect mean(x) = 1.8, expect mean(x) = 1.8 +- 0.05 or expect mean(x) > 1, with plain numbers.\n" +
+	expectForm    = "Write expect mean(x) = 1.8, expect mean(x) = 1.8 +- 0.05 or expect mean(x) > 1, " +
+		"with plain numbers.\n" +
 		"It checks mean, sd, var, median, quantile(x, p), mle, map or log_evidence."
 )
 
@@ -135,7 +136,8 @@ func (p *parser) missingValue(m misfit) *Diagnostic {
 	if len(m.before) == 0 {
 		return p.src.Errorf(m.found.Span, "expected a name or a value, but found %s", p.describe(m.found))
 	}
-	fault := p.src.Errorf(m.found.Span, "expected a value after %s, but found %s", p.describe(m.previous), p.describe(m.found))
+	fault := p.src.Errorf(m.found.Span, "expected a value after %s, but found %s",
+		p.describe(m.previous), p.describe(m.found))
 	itemStart := m.previous.kind == kindOpen || m.previous.kind == kindComma
 	switch {
 	case m.subscripts && (itemStart || m.previous.text == ":"):
@@ -155,7 +157,8 @@ func (p *parser) adjacent(m misfit) *Diagnostic {
 	}
 	onNewLine := strings.Contains(p.src.Slice(Span{m.previous.End, m.found.Start}), "\n")
 	startsStatement := m.following.kind == kindEquals || m.following.kind == kindTilde
-	fault := p.src.Errorf(m.found.Span, "something is missing between %s and %s", p.describe(m.previous), p.describe(m.found))
+	fault := p.src.Errorf(m.found.Span, "something is missing between %s and %s",
+		p.describe(m.previous), p.describe(m.found))
 	switch {
 	case m.open.kind != kindEnd && onNewLine && m.following.kind == kindTilde:
 		return p.unclosed(m.open)
@@ -200,11 +203,13 @@ func (p *parser) afterValue(m misfit) *Diagnostic {
 	case m.found.kind == kindIn:
 		return fault.WithHint(`in belongs to for. To test for several values, write x == "a" or x == "b".`)
 	case inBrackets && (m.found.kind == kindFor || m.found.kind == kindWhere):
-		return fault.WithHint("for and where go at the end of the statement, outside all brackets: x[i] = i^2 for i in 1:n.")
+		return fault.WithHint(
+			"for and where go at the end of the statement, outside all brackets: x[i] = i^2 for i in 1:n.")
 	case inBrackets && m.found.kind == kindTilde:
 		return fault.WithHint("Each ~ is a statement of its own. Check that the brackets before it are closed.")
 	case m.found.kind == kindComma && (m.part != kindTilde || p.expressionOnly):
-		return fault.WithHint("Write a list as [1, 2, 3], a decimal as 1.5 and a thousand as 1000. A semicolon separates statements.")
+		return fault.WithHint(
+			"Write a list as [1, 2, 3], a decimal as 1.5 and a thousand as 1000. A semicolon separates statements.")
 	case p.expressionOnly:
 		return fault.WithHint("Write one value, such as 1.5 or [1, 2, 3].")
 	case m.part == kindEnd && !inBrackets:
@@ -220,7 +225,8 @@ func (p *parser) secondSign(m misfit, otherwise string) *Diagnostic {
 	for i := len(m.before) - 1; i > 0 && m.open.kind == kindEnd; i-- {
 		last := m.before[i-1]
 		if strings.Contains(p.src.Slice(Span{last.End, m.before[i].Start}), "\n") && !last.kind.endsOperand() {
-			return p.src.Errorf(last.Span, "this line ends in %s, so it runs on into the next statement", p.describe(last)).
+			return p.src.Errorf(last.Span, "this line ends in %s, so it runs on into the next statement",
+				p.describe(last)).
 				WithHint("Finish the line, or remove the last symbol.")
 		}
 	}

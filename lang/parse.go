@@ -107,7 +107,8 @@ func (p *parser) collect() {
 			p.shorten(t)
 		}
 		if p.add(t, afterOperand); len(p.tokens) > mostTokens || read > mostRead {
-			p.fail(p.src.Errorf(t.Span, "this statement is too long").WithHint("Write repeated terms once, with an index, and keep data in a file."))
+			p.fail(p.src.Errorf(t.Span, "this statement is too long").
+				WithHint("Write repeated terms once, with an index, and keep data in a file."))
 		}
 		if p.fault != nil {
 			p.blameOpenBracket()
@@ -137,7 +138,8 @@ func (p *parser) add(t token, afterOperand bool) {
 			open: t, subscripts: t.text == "[" && afterOperand, items: count + 1, expression: count + 1, depth: depth,
 		})
 	case t.kind == kindClose:
-		if count-2 >= in.items && p.tokens[count-1].kind == kindComma && p.tokens[count-2].kind.endsOperand() && !in.subscripts {
+		if count-2 >= in.items && p.tokens[count-1].kind == kindComma && p.tokens[count-2].kind.endsOperand() &&
+			!in.subscripts {
 			p.tokens = p.tokens[:count-1] // a trailing comma
 		}
 		p.scopes = p.scopes[:len(p.scopes)-1]
@@ -225,7 +227,8 @@ func closer(open token) string {
 func (p *parser) unclosed(open token) *Diagnostic {
 	fault := p.src.Errorf(open.Span, "this %s is never closed", open.text)
 	if open.text == "[" && p.src.Slice(Span{p.scanner.at - 1, p.scanner.at}) == ";" {
-		return fault.WithHint("A ; ends the statement. Separate items with commas, and write a matrix as [[1, 2], [3, 4]].")
+		return fault.WithHint(
+			"A ; ends the statement. Separate items with commas, and write a matrix as [[1, 2], [3, 4]].")
 	}
 	return fault.WithHint("Add the matching %s.", closer(open))
 }

@@ -51,8 +51,9 @@ func NewSource(name string, content []byte) (*Source, error) {
 			src.landmarks = append(src.landmarks, landmark{at, line - 1, column - 1})
 		}
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(src.Text[at:], "\uFFFD") {
-			return nil, src.Errorf(Span{at, at + 1}, "the model is not UTF-8 text: it holds the byte 0x%02X", src.Text[at]).
-				WithHint("Save the file as plain text, with the encoding UTF-8.")
+			return nil,
+				src.Errorf(Span{at, at + 1}, "the model is not UTF-8 text: it holds the byte 0x%02X", src.Text[at]).
+					WithHint("Save the file as plain text, with the encoding UTF-8.")
 		}
 	}
 	return src, nil
@@ -69,7 +70,8 @@ func (s *Source) Position(offset int) (line, column int) {
 	if lineStart > 0 {
 		from.characters = 0
 	}
-	return from.lines + strings.Count(between, "\n") + 1, from.characters + utf8.RuneCountInString(between[lineStart:]) + 1
+	return from.lines + strings.Count(between, "\n") + 1,
+		from.characters + utf8.RuneCountInString(between[lineStart:]) + 1
 }
 
 // Slice returns the part of the text that lies in span.

@@ -43,7 +43,8 @@ func (p *parser) expect(span Span, rule *expectRule) *Expect {
 	}
 	relation := p.captured(rule.Relation)
 	if !slices.Contains([]string{"=", "<", "<=", ">", ">="}, relation.text) {
-		p.fail(p.src.Errorf(relation.Span, "expected =, <, <=, > or >=, but found %s", relation.text).WithHint(expectForm))
+		p.fail(p.src.Errorf(relation.Span, "expected =, <, <=, > or >=, but found %s", relation.text).
+			WithHint(expectForm))
 	}
 	first, digits := p.captured(rule.Value[0]), p.captured(rule.Value[len(rule.Value)-1])
 	expect := &Expect{
@@ -109,7 +110,8 @@ func (p *parser) definition(span Span, rule *relationRule) *Definition {
 }
 
 func (p *parser) notDefinable(target Expr) *Diagnostic {
-	fault := p.src.Errorf(target.Where(), "%s cannot be defined: the left side of = is a name, or a name with subscripts",
+	fault := p.src.Errorf(target.Where(),
+		"%s cannot be defined: the left side of = is a name, or a name with subscripts",
 		p.quoteSpan(target.Where()))
 	switch target := target.(type) {
 	case *Index:
@@ -119,7 +121,8 @@ func (p *parser) notDefinable(target Expr) *Diagnostic {
 			"For a link such as logit(p) = eta, write its inverse: p = inv_logit(eta).")
 	case *Chain:
 		if target.Ops[0] == "^" {
-			return fault.WithHint("Give the power a name of its own, as in sigma2 = 4, or define its base: sigma = sqrt(4).")
+			return fault.WithHint(
+				"Give the power a name of its own, as in sigma2 = 4, or define its base: sigma = sqrt(4).")
 		}
 	}
 	return fault.WithHint("Quote a name that has other characters with backticks, as in `wing-length`.")

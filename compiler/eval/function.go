@@ -14,7 +14,9 @@ func Function(formula *expr.Node) func(others []float64) func(x float64) float64
 	var fixed, varying []int
 	varies := make([]bool, len(steps))
 	for k, s := range steps {
-		varies[k] = s.isLeaf && s.leaf.Column == 0 || slices.ContainsFunc(s.args, func(arg int) bool { return varies[arg] })
+		varies[k] = s.isLeaf && s.leaf.Column == 0 || slices.ContainsFunc(s.args, func(arg int) bool {
+			return varies[arg]
+		})
 		if varies[k] {
 			varying = append(varying, k)
 		} else {

@@ -318,5 +318,5 @@ func normalTail(n *Node) *Node {
 	if err != nil {
 		return n
 	}
-	return normal.Minus(params[0]).Over(params[1].Map(Sqrt)).Scaled(sign).Map(LogNormalCDF)
+	return normal.Minus(params[0]).Over(params[1].Map(Sqrt)).Scaled(sign).Map(logNormalCDF)
 }

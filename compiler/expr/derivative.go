@@ -87,7 +87,8 @@ func (n *Node) Condition() *Node {
 		return nil
 	}
 	at := n.Args[0]
-	if at.Op == Add && len(at.Args) == 2 && at.Args[0].Is(2) && at.Args[1].Op == Neg && at.Args[1].Args[0].Op.Boolean() {
+	if at.Op == Add && len(at.Args) == 2 && at.Args[0].Is(2) && at.Args[1].Op == Neg &&
+		at.Args[1].Args[0].Op.Boolean() {
 		return at.Args[1].Args[0]
 	}
 	return nil

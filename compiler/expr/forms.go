@@ -68,14 +68,16 @@ func Flattened(n *Node) *Node {
 	}
 	flat := n.graph.Apply(Add, terms...)
 	// A part that cancels must stay, since it may be missing, and it decides the formula's rows.
-	if flat.Depth() > n.Depth()/2 || flat.has != n.has || flat.indexes != n.indexes || len(Find(Read, flat)) != len(Find(Read, n)) {
+	if flat.Depth() > n.Depth()/2 || flat.has != n.has || flat.indexes != n.indexes ||
+		len(Find(Read, flat)) != len(Find(Read, n)) {
 		return n
 	}
 	return flat
 }
 
 func addsOrScales(n *Node) bool {
-	return n.Op == Add || n.Op == Neg || n.Op == Mul && n.Args[0].Op == Const || (n.Op == Mul || n.Op == Div) && n.Args[1].Op == Const
+	return n.Op == Add || n.Op == Neg || n.Op == Mul && n.Args[0].Op == Const ||
+		(n.Op == Mul || n.Op == Div) && n.Args[1].Op == Const
 }
 
 // Collected multiplies a formula out and gathers like terms, so that what cancels by algebra is gone.

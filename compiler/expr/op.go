@@ -85,17 +85,17 @@ const (
 
 	Expm1
 	Log1mExp // log(1 − exp(x))
-	InvExpm1 // 1/(exp(x) − 1)
-	LogNormalCDF
-	InverseMills
-	NormalShortfall
-	Digamma
-	Trigamma
+	invExpm1 // 1/(exp(x) − 1)
+	logNormalCDF
+	inverseMills
+	normalShortfall
+	digamma
+	trigamma
 	LogRising // lgamma(a + b) − lgamma(a)
-	DigammaRise
-	TrigammaRise
-	LogI0Slope
-	LogI0Curvature
+	digammaRise
+	trigammaRise
+	logI0Slope
+	logI0Curvature
 
 	opCount
 )

@@ -75,7 +75,8 @@ var operators = [opCount]operator{
 		image: productImage, slopes: []string{"b", "a"}, sql: "({a} * {b})",
 	},
 	Weighted: {
-		symbol: "*", binding: precedenceProduct, binary: WeightedProduct, image: productImage, slopes: []string{"b", "a"},
+		symbol: "*", binding: precedenceProduct, binary: WeightedProduct, image: productImage, slopes: []string{"b",
+			"a"},
 		sql: "CASE WHEN {a} = 0 AND {b} IS NOT NULL OR {b} = 0 AND {a} IS NOT NULL THEN {0} ELSE {a} * {b} END",
 	},
 	Div: {
@@ -96,11 +97,15 @@ var operators = [opCount]operator{
 
 	// Kinks and steps.
 	Min: {
-		name: "min", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 { return min(a, b) },
+		name: "min", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 {
+			return min(a, b)
+		},
 		sql: "CASE WHEN {a} <= {b} THEN {a} WHEN {a} > {b} THEN {b} END",
 	},
 	Max: {
-		name: "max", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 { return max(a, b) },
+		name: "max", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 {
+			return max(a, b)
+		},
 		sql: "CASE WHEN {a} >= {b} THEN {a} WHEN {a} < {b} THEN {b} END",
 	},
 	Abs: {
@@ -109,7 +114,9 @@ var operators = [opCount]operator{
 	},
 	Mod: {
 		name: "mod", inModels: true, binary: modulo, seam: "sin(pi*a/b)", slopes: []string{"1", "-floor(a/b)"},
-		image: func(args []Interval) Interval { return args[1].Hull(Interval{}) }, sql: "({a} - {b} * floor({a} / {b}))",
+		image: func(args []Interval) Interval {
+			return args[1].Hull(Interval{})
+		}, sql: "({a} - {b} * floor({a} / {b}))",
 	},
 	Floor: {
 		name: "floor", inModels: true, unary: math.Floor, seam: "sin(pi*a)", slopes: level,
@@ -124,8 +131,8 @@ var operators = [opCount]operator{
 	Equal:     comparison("==", "equal", "=", true, func(a, b float64) bool { return a == b }),
 	NotEqual:  comparison("!=", "differ", "<>", true, func(a, b float64) bool { return a != b }),
 	And: {
-		symbol: "and", binding: precedenceLogic, stored: "and", commutes: true, boolean: true, binary: and, slopes: level,
-		sql: "CASE WHEN {a} = 0 OR {b} = 0 THEN {0} WHEN {a} <> 0 AND {b} <> 0 THEN {1} END",
+		symbol: "and", binding: precedenceLogic, stored: "and", commutes: true, boolean: true, binary: and,
+		slopes: level, sql: "CASE WHEN {a} = 0 OR {b} = 0 THEN {0} WHEN {a} <> 0 AND {b} <> 0 THEN {1} END",
 	},
 	Or: {
 		symbol: "or", binding: precedenceLogic, stored: "or", commutes: true, boolean: true, binary: or, slopes: level,
@@ -140,7 +147,9 @@ var operators = [opCount]operator{
 		slopes: level, sql: "CASE WHEN {a} IS NULL THEN {0} ELSE {1} END",
 	},
 	AtMost: {
-		name: "at_most", stored: "log_at_most", binary: func(a, b float64) float64 { return math.Log(truth(a <= b, a, b)) },
+		name: "at_most", stored: "log_at_most", binary: func(a, b float64) float64 {
+			return math.Log(truth(a <= b, a, b))
+		},
 		seam: "a - b", slopes: level, sql: "CASE WHEN {a} <= {b} THEN {0} WHEN {a} > {b} THEN {-Inf} END",
 	},
 	Only: {
@@ -186,7 +195,7 @@ var operators = [opCount]operator{
 		},
 		expansion: "log1p(-exp(a))",
 	},
-	InvExpm1: {
+	invExpm1: {
 		name: "inv_expm1", unary: func(a float64) float64 { return 1 / math.Expm1(a) }, seam: "a",
 		slopes: []string{"y*inv_expm1(-a)"},
 	},
@@ -229,11 +238,11 @@ var operators = [opCount]operator{
 		name: "normal_cdf", inModels: true, unary: special.NormalCDF, increasing: true,
 		slopes: []string{"exp(-a^2/2)/sqrt(2*pi)"}, logarithm: "log_normal_cdf(a)", complement: "normal_cdf(-a)",
 	},
-	LogNormalCDF: {
+	logNormalCDF: {
 		name: "log_normal_cdf", unary: special.LogNormalCDF, increasing: true, slopes: []string{"inverse_mills(a)"},
 	},
-	InverseMills: {name: "inverse_mills", unary: special.InverseMills, slopes: []string{"-y*normal_shortfall(a)"}},
-	NormalShortfall: {
+	inverseMills: {name: "inverse_mills", unary: special.InverseMills, slopes: []string{"-y*normal_shortfall(a)"}},
+	normalShortfall: {
 		name: "normal_shortfall", unary: special.NormalShortfall, increasing: true,
 		slopes: []string{"1 - y*inverse_mills(a)"},
 	},
@@ -242,8 +251,8 @@ var operators = [opCount]operator{
 	LogGamma: {
 		name: "lgamma", inModels: true, unary: special.LogGamma, image: logGammaImage, slopes: []string{"digamma(a)"},
 	},
-	Digamma:  {name: "digamma", unary: special.Digamma, domain: fromZero, slopes: []string{"trigamma(a)"}},
-	Trigamma: {name: "trigamma", unary: special.Trigamma, domain: fromZero},
+	digamma:  {name: "digamma", unary: special.Digamma, domain: fromZero, slopes: []string{"trigamma(a)"}},
+	trigamma: {name: "trigamma", unary: special.Trigamma, domain: fromZero},
 	LogBeta: {
 		name: "lbeta", binary: special.LogBeta, slopes: []string{"-digamma_rise(a, b)", "-digamma_rise(b, a)"},
 		expansion: "lgamma(a) + lgamma(b) - lgamma(a + b)",
@@ -254,18 +263,18 @@ var operators = [opCount]operator{
 		expansion: "or_else(only(min(a, a + b) >= 1e5, (a + b - 0.5)*log1p(b/a) + b*log(a) - b - b/(12*a*(a + b)))," +
 			" lgamma(a + b) - lgamma(a))",
 	},
-	DigammaRise: {
+	digammaRise: {
 		name: "digamma_rise", binary: special.DigammaRise, slopes: []string{"trigamma_rise(a, b)", "trigamma(a + b)"},
 	},
-	TrigammaRise: {name: "trigamma_rise", binary: special.TrigammaRise},
+	trigammaRise: {name: "trigamma_rise", binary: special.TrigammaRise},
 
 	// The Bessel function I₀, and its derivatives.
 	LogI0: {name: "logI0", stored: "log_i0", unary: special.LogI0, slopes: []string{"logI0_slope(a)"}},
-	LogI0Slope: {
+	logI0Slope: {
 		name: "logI0_slope", increasing: true, slopes: []string{"logI0_curvature(a)"},
 		unary: func(a float64) float64 { first, _ := special.LogI0Slopes(a); return first },
 	},
-	LogI0Curvature: {
+	logI0Curvature: {
 		name: "logI0_curvature", unary: func(a float64) float64 { _, second := special.LogI0Slopes(a); return second },
 	},
 }

@@ -144,7 +144,9 @@ func Replace(n, old, with *Node) *Node {
 // those that lie outside the range or the condition of a definition.
 func Unroll(g *Graph, function string, terms []*Node) *Node {
 	missing := g.Missing()
-	terms = slices.DeleteFunc(slices.Clone(terms), func(term *Node) bool { return !term.Known() && lacksValue(term, missing) })
+	terms = slices.DeleteFunc(slices.Clone(terms), func(term *Node) bool {
+		return !term.Known() && lacksValue(term, missing)
+	})
 	if len(terms) == 0 {
 		terms = []*Node{missing}
 	}

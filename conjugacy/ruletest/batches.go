@@ -14,7 +14,9 @@ import (
 )
 
 func (t *trial) observedStatement() *compiler.Factor {
-	observed := slices.DeleteFunc(slices.Clone(t.part.Model.Factors), func(f *compiler.Factor) bool { return !f.Observed() })
+	observed := slices.DeleteFunc(slices.Clone(t.part.Model.Factors), func(f *compiler.Factor) bool {
+		return !f.Observed()
+	})
 	if len(observed) != 1 {
 		skip("it needs a model with exactly one observed statement")
 	}
@@ -60,7 +62,8 @@ func (t *trial) inBatches(o observations, batches ...func(row int) bool) edit {
 			}
 		}
 		written := t.part.Model.Source.Text[o.statement.Start:o.statement.End]
-		statements = append(statements, fmt.Sprintf("in_batch_%d = [%s]; %s where in_batch_%[1]d%[4]s == 1", k, strings.Join(flags, ", "), written, o.index))
+		statements = append(statements, fmt.Sprintf("in_batch_%d = [%s]; %s where in_batch_%[1]d%[4]s == 1",
+			k, strings.Join(flags, ", "), written, o.index))
 	}
 	return edit{o.statement.Span, strings.Join(statements, "; ")}
 }
@@ -111,12 +114,15 @@ func (t *trial) asPrior(d dist.Dist) (string, bool) {
 	for _, arg := range description.Args {
 		args = append(args, arg.Name+"="+expr.FormatNumber(arg.Value))
 	}
-	known := slices.ContainsFunc(t.example.library.Families, func(f *dist.Family) bool { return f.Name == description.Family })
+	known := slices.ContainsFunc(t.example.library.Families, func(f *dist.Family) bool {
+		return f.Name == description.Family
+	})
 	return description.Family + "(" + strings.Join(args, ", ") + ")", known
 }
 
 func (t *trial) requireSame(how string, other *fit, earlierLogEvidence float64) {
-	requireExact(fmt.Sprintf("with the batches %s, the log evidence", how), earlierLogEvidence+other.logEvidence, t.logEvidence)
+	requireExact(fmt.Sprintf("with the batches %s, the log evidence", how), earlierLogEvidence+other.logEvidence,
+		t.logEvidence)
 	for k, e := range other.elements() {
 		for _, level := range []float64{0.1, 0.9} {
 			what := fmt.Sprintf("with the batches %s, the %v quantile of %s", how, level, other.name(e))

@@ -38,7 +38,8 @@ func usedRows(f *fit, factor *compiler.Factor) []row {
 	}
 	return slices.DeleteFunc(row{fit: f}.over(domain), func(r row) bool {
 		first := r.with(len(domain), 1).with(expr.EventRow, 1)
-		return factor.Where != nil && first.known(factor.Where) != 1 || factor.Observed() && math.IsNaN(first.known(factor.Subject))
+		return factor.Where != nil && first.known(factor.Where) != 1 ||
+			factor.Observed() && math.IsNaN(first.known(factor.Subject))
 	})
 }
 
@@ -168,13 +169,15 @@ func (r row) precisionOfGPrior(f *compiler.Factor) vector {
 // Jacobian |S|^-(side + 1).
 func (r row) logDensityOfMatrix(f *compiler.Factor) formula {
 	side := r.whole(f.Event)
-	x, scale := r.along(f.Subject, side, expr.EventRow, expr.EventColumn), r.along(f.Args[1], side, expr.EventRow, expr.EventColumn)
+	x, scale := r.along(f.Subject, side, expr.EventRow, expr.EventColumn),
+		r.along(f.Args[1], side, expr.EventRow, expr.EventColumn)
 	df := r.formula(f.Args[0])
 	return func(values expr.Values) float64 {
 		subject, given, logJacobian := mat.NewSymDense(side, x(values)), mat.NewSymDense(side, scale(values)), 0.0
 		if f.Family.DrawsCovariance() {
 			var ofSubject, ofScale mat.Cholesky
-			if !ofSubject.Factorize(subject) || !ofScale.Factorize(given) || ofSubject.InverseTo(subject) != nil || ofScale.InverseTo(given) != nil {
+			if !ofSubject.Factorize(subject) || !ofScale.Factorize(given) || ofSubject.InverseTo(subject) != nil ||
+				ofScale.InverseTo(given) != nil {
 				return math.Inf(-1)
 			}
 			logJacobian = -float64(side+1) * ofSubject.LogDet()

@@ -119,7 +119,8 @@ func (r row) offset(subscripts []*expr.Node, shape []int) int {
 	for k, subscript := range subscripts {
 		index := r.whole(subscript)
 		if index < 1 || index > shape[k] {
-			fail("ruletest cannot evaluate the subscript %s in every row; leave out of the example the rows that lack it", subscript)
+			fail("ruletest cannot evaluate the subscript %s in every row; leave out of the example the rows that "+
+				"lack it", subscript)
 		}
 		offset = offset*shape[k] + index - 1
 	}

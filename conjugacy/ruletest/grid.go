@@ -103,8 +103,10 @@ func (f *frame) grid(given []float64, nodes int, step float64) grid {
 		point, logSlopes := f.point(scores)
 		height := f.logJoint(point)
 		// Far out, an element rounds to its bound, where the density may be infinite or undefined.
-		if logWeight += floats.Sum(logSlopes[len(given):]) + height; !math.IsInf(logWeight, 0) && !math.IsNaN(logWeight) {
-			g.points, g.weights, g.heights = append(g.points, point), append(g.weights, logWeight), append(g.heights, height)
+		if logWeight += floats.Sum(logSlopes[len(given):]) + height; !math.IsInf(logWeight, 0) &&
+			!math.IsNaN(logWeight) {
+			g.points, g.weights, g.heights = append(g.points, point), append(g.weights, logWeight),
+				append(g.heights, height)
 		}
 	}
 	switch free := len(f.chart) - len(given); {

@@ -30,11 +30,14 @@ func CheckModel(ctx context.Context, source *lang.Source, library runtime.Librar
 		file := fault.Must(lang.Parse(source))
 		extended := fault.Must(library.With(file))
 		// The declarations are in the library from here on, where a spy can watch their rules.
-		undeclared := &lang.Source{Name: source.Name, Text: keeping(file, func(s lang.Statement) bool { return !declares(s) })}
+		undeclared := &lang.Source{Name: source.Name, Text: keeping(file, func(s lang.Statement) bool {
+			return !declares(s)
+		})}
 		for _, bound := range boundParts(ctx, undeclared, extended) {
 			use := Use{Rule: bound.rule.Info().Name, Unknowns: compiler.Titles(bound.part.Vars)}
 			if bound.holdsOthers() {
-				use.Err = fmt.Errorf("%w: the rule works inside an integral here; give the other unknowns values", ErrNotChecked)
+				use.Err = fmt.Errorf("%w: the rule works inside an integral here; give the other unknowns values",
+					ErrNotChecked)
 			} else {
 				use.Outcomes, use.Err = example{
 					library: runtime.Library{Families: extended.Families, Rules: []conjugacy.Rule{bound.rule}},
@@ -91,12 +94,15 @@ func boundParts(ctx context.Context, source *lang.Source, library runtime.Librar
 		spies[k] = spyRule{rule, func(seen fit) {
 			mutex.Lock()
 			defer mutex.Unlock()
-			if !slices.ContainsFunc(parts, func(other boundPart) bool { return other.part.Vars[0] == seen.part.Vars[0] }) {
+			if !slices.ContainsFunc(parts, func(other boundPart) bool {
+				return other.part.Vars[0] == seen.part.Vars[0]
+			}) {
 				parts = append(parts, boundPart{rule, seen.part})
 			}
 		}}
 	}
-	model := fault.Must(runtime.Compile(source, runtime.Options{Library: runtime.Library{Families: library.Families, Rules: spies}}))
+	model := fault.Must(runtime.Compile(source,
+		runtime.Options{Library: runtime.Library{Families: library.Families, Rules: spies}}))
 	defer model.Close()
 	fault.Must(model.Fit(ctx))
 	return parts
@@ -126,7 +132,9 @@ func textOf(file *lang.File, part *conjugacy.Part) string {
 			case *lang.Data:
 				kept[s] = true
 			case *lang.Draw:
-				if slices.ContainsFunc(part.Sites, func(site *conjugacy.Site) bool { return site.Factor.Span == s.Span }) {
+				if slices.ContainsFunc(part.Sites, func(site *conjugacy.Site) bool {
+					return site.Factor.Span == s.Span
+				}) {
 					keep(s, s.Clauses, append([]lang.Expr{s.Dist}, s.Targets...)...)
 				}
 			case *lang.Definition:

@@ -30,19 +30,23 @@ func (t *trial) predictive() {
 		probability, tolerance = t.whole.mean(func(values expr.Values) float64 { return member(values).CDF(x) })
 		return probability, tolerance + allowed
 	}
-	for _, q := range []struct{ level, x float64 }{{0.025, sink.summary.Lower}, {0.5, sink.summary.Median}, {0.975, sink.summary.Upper}} {
+	for _, q := range []struct{ level, x float64 }{{0.025, sink.summary.Lower}, {0.5, sink.summary.Median},
+		{0.975, sink.summary.Upper}} {
 		upTo, tolerance := cumulative(q.x)
 		below := upTo
 		if f.Family.Discrete {
 			below, _ = cumulative(q.x - 1)
 		}
 		if !(below-tolerance <= q.level && q.level <= upTo+tolerance) {
-			fail("the predicted %v quantile of %s is %.10g, but a share %.10g lies at or below that", q.level, f.Target, q.x, upTo)
+			fail("the predicted %v quantile of %s is %.10g, but a share %.10g lies at or below that",
+				q.level, f.Target, q.x, upTo)
 		}
 	}
 	// Whole-numbered quantiles are blunt, and the mean is not.
 	if mean, sd := sink.summary.Mean, sink.summary.SD; f.Family.Discrete && sd > 0 {
-		shift, tolerance := t.whole.mean(func(values expr.Values) float64 { return (member(values).Mean() - mean) / sd })
+		shift, tolerance := t.whole.mean(func(values expr.Values) float64 {
+			return (member(values).Mean() - mean) / sd
+		})
 		require("the predicted mean of "+f.Target, mean, mean+shift*sd, tailAllowance*(tolerance+allowed)*sd)
 	}
 }

@@ -89,7 +89,9 @@ func (o Outcome) Failed() bool { return o.Err != nil && !errors.Is(o.Err, ErrNot
 
 // Check checks every property of a rule on one model. Its error says why none could be checked, such
 // as that the rule does not solve the model.
-func Check(ctx context.Context, model string, rule conjugacy.Rule, families ...*dist.Family) (outcomes []Outcome, err error) {
+func Check(
+	ctx context.Context, model string, rule conjugacy.Rule, families ...*dist.Family,
+) (outcomes []Outcome, err error) {
 	library := runtime.Library{Families: append(dist.Families(), families...), Rules: []conjugacy.Rule{rule}}
 	return example{library: library, name: "example", text: model}.check(ctx)
 }

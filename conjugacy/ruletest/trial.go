@@ -113,7 +113,9 @@ func (t *trial) moments() {
 		}
 		shift, tolerance := t.whole.mean(func(values expr.Values) float64 { return (e.in(values) - mean) / sd })
 		require("the mean of "+t.name(e), mean, mean+shift*sd, tailAllowance*tolerance*sd)
-		square, tolerance := t.whole.mean(func(values expr.Values) float64 { return math.Pow((e.in(values)-mean)/sd, 2) })
+		square, tolerance := t.whole.mean(func(values expr.Values) float64 {
+			return math.Pow((e.in(values)-mean)/sd, 2)
+		})
 		require("the variance of "+t.name(e), sd*sd, square*sd*sd, tailAllowance*tailAllowance*tolerance*sd*sd)
 		checked = true
 	}

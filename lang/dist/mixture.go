@@ -130,7 +130,9 @@ func (m *Mixture) split(x float64) special.Split {
 	if side > tiny {
 		return special.Split{Log: special.Log(side), Upper: upper}
 	}
-	return special.Split{Log: m.logSum(func(i int) float64 { return splitOf(m.parts.at(i), x).LogSide(upper) }), Upper: upper}
+	return special.Split{Log: m.logSum(func(i int) float64 {
+		return splitOf(m.parts.at(i), x).LogSide(upper)
+	}), Upper: upper}
 }
 
 func (m *Mixture) probe(x float64, upper bool) probe { return m.parts.probe(m.weights, x, upper) }

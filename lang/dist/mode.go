@@ -72,7 +72,8 @@ func findPeaks(height func(float64) float64, grid []float64, whole bool) []peak 
 	}
 	var maxima []int
 	for i, p := range points {
-		if p.height > -inf() && p.height >= points[max(i-1, 0)].height && p.height >= points[min(i+1, len(points)-1)].height {
+		if p.height > -inf() && p.height >= points[max(i-1, 0)].height &&
+			p.height >= points[min(i+1, len(points)-1)].height {
 			// A plateau keeps only its two ends, or it would crowd out the other peaks.
 			if n := len(maxima); n >= 2 && !slices.ContainsFunc(points[maxima[n-2]:i], p.differs) {
 				maxima = maxima[:n-1]

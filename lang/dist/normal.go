@@ -14,9 +14,10 @@ type Normal struct{ Mu, Var float64 }
 func normalFamily() *Family {
 	return &Family{
 		Name: "Normal", Doc: "The bell curve; its second argument is the variance.", NormalIn: "x",
-		Params: []Param{{Name: "mean", Location: true}, averagedOver(varianceParam(false), func(args []float64, v InvGamma) Dist {
-			return StudentT{2 * v.Shape, args[0], math.Sqrt(v.Scale / v.Shape)}
-		})},
+		Params: []Param{{Name: "mean", Location: true},
+			averagedOver(varianceParam(false), func(args []float64, v InvGamma) Dist {
+				return StudentT{2 * v.Shape, args[0], math.Sqrt(v.Scale / v.Shape)}
+			})},
 		Mean: "mean", Variance: "var",
 		LogDensity: "-log(2*pi)/2 - log(var)/2 - (x - mean)^2/(2*var)",
 		New:        func(args []float64) Dist { return Normal{args[0], args[1]} },

@@ -144,7 +144,8 @@ func (t *table) march(x, stride float64, upper bool) {
 			stride = math.Ceil(stride)
 		}
 		next := x + sign*stride
-		if sign*(next-stop) > 0 || ahead < 1e-15*math.Abs(x) || out.Power == 1 && ahead < 1e-6*min(t.width, math.Abs(stop)) {
+		if sign*(next-stop) > 0 || ahead < 1e-15*math.Abs(x) ||
+			out.Power == 1 && ahead < 1e-6*min(t.width, math.Abs(stop)) {
 			next = stop
 		}
 		x = next
@@ -169,7 +170,8 @@ func (t *table) accumulate() {
 	last := len(t.edges) - 1
 	t.below, t.above = make([]float64, last+1), make([]float64, last+1)
 	outer := func(out tail.Reading, edge float64) float64 {
-		if out.Power == 0 && edge <= out.Origin || edge == out.Origin || math.IsInf(out.Power, 1) || t.density(edge) == 0 {
+		if out.Power == 0 && edge <= out.Origin || edge == out.Origin || math.IsInf(out.Power, 1) ||
+			t.density(edge) == 0 {
 			return 0
 		}
 		return t.density(edge) * math.Abs(edge-out.Origin) / max(out.Power, 0)

@@ -74,7 +74,8 @@ func (r *reader) read(file *lang.File) {
 
 func (r *reader) requireNewName(source *lang.Source, name *lang.Name) {
 	if first, found := r.declared[name.Name]; found {
-		fault.Raise(source.Errorf(name.Span, "%s is already declared, on line %d of %s", name.Name, first.line, first.file).
+		fault.Raise(source.Errorf(name.Span, "%s is already declared, on line %d of %s",
+			name.Name, first.line, first.file).
 			WithHint("Remove one of the two, or give this one another name."))
 	}
 	if dist.Find(r.families, name.Name) != nil {

@@ -40,7 +40,8 @@ func familyOf(source *lang.Source, statement *lang.Density) *dist.Family {
 	r.setDomains()
 	if err := compiler.PrepareFamily(r.family); err != nil {
 		fault.Raise(source.Errorf(statement.Span, "%v", err).
-			WithHint("Write the density with every constant, and after `where` give the range of %s and of each parameter.", r.value))
+			WithHint("Write the density with every constant, and after `where` give the range of %s and of each "+
+				"parameter.", r.value))
 	}
 	return r.family
 }
@@ -50,9 +51,11 @@ func (r *familyReader) checkNames() {
 	for k, arg := range r.Args {
 		switch {
 		case slices.Contains(names, arg.Name):
-			fault.Raise(r.source.Errorf(arg.Span, "%s has two arguments called %s", r.Name.Name, arg.Name).WithHint("Rename one of them."))
+			fault.Raise(r.source.Errorf(arg.Span, "%s has two arguments called %s", r.Name.Name, arg.Name).
+				WithHint("Rename one of them."))
 		case k > 0 && arg.Name == "x":
-			fault.Raise(r.source.Errorf(arg.Span, "only the value, which comes first, can be called x").WithHint("Rename this parameter."))
+			fault.Raise(r.source.Errorf(arg.Span, "only the value, which comes first, can be called x").
+				WithHint("Rename this parameter."))
 		}
 		names = append(names, arg.Name)
 	}
@@ -60,7 +63,8 @@ func (r *familyReader) checkNames() {
 	requireArithmetic(r.source, r.Condition)
 	for _, name := range namesIn(r.Formula, r.Condition) {
 		if !slices.Contains(names, name.Name) {
-			fault.Raise(r.source.Errorf(name.Span, "%s is not an argument of %s", lang.QuoteName(name.Name), r.Name.Name).
+			fault.Raise(r.source.Errorf(name.Span, "%s is not an argument of %s",
+				lang.QuoteName(name.Name), r.Name.Name).
 				WithHint("A density sees only its own arguments, and pi. Add it to them, or write its value."))
 		}
 	}
@@ -99,7 +103,8 @@ func (r *familyReader) addCondition(condition lang.Expr) {
 }
 
 func (r *familyReader) refuseSupport(condition lang.Expr) {
-	fault.Raise(r.source.Errorf(condition.Where(), "a condition on %s must be a bound, with %[1]s alone on one side", r.value).
+	fault.Raise(r.source.Errorf(condition.Where(), "a condition on %s must be a bound, with %[1]s alone on one side",
+		r.value).
 		WithHint("Join bounds with `and`, as in %[1]s > 0 and %[1]s < 1. For whole numbers, write logmass.", r.value))
 }
 

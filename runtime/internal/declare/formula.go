@@ -45,7 +45,8 @@ func requireArithmetic(source *lang.Source, formula lang.Expr) {
 	parts := 0
 	lang.Walk(formula, func(part lang.Expr) bool {
 		if parts++; parts > mostParts {
-			fault.Raise(source.Errorf(formula.Where(), "this formula is too long: the limit is %d numbers, names and operations", mostParts).
+			fault.Raise(source.Errorf(formula.Where(),
+				"this formula is too long: the limit is %d numbers, names and operations", mostParts).
 				WithHint("Write the density of one value; a statement applies it to every row."))
 		}
 		switch part := part.(type) {
@@ -53,7 +54,8 @@ func requireArithmetic(source *lang.Source, formula lang.Expr) {
 		case *lang.Call:
 			requireFunction(source, part)
 		default:
-			fault.Raise(source.Errorf(part.Where(), "a density is a formula in single numbers, with no lists, labels or subscripts").
+			fault.Raise(source.Errorf(part.Where(),
+				"a density is a formula in single numbers, with no lists, labels or subscripts").
 				WithHint("Give each number that it needs a parameter of its own."))
 		}
 		return true
@@ -73,7 +75,8 @@ func requireFunction(source *lang.Source, call *lang.Call) {
 	switch wanted := arity[call.Func.Name]; {
 	case err == nil && !isNamed:
 	case wanted > 0:
-		fault.Raise(source.Errorf(call.Span, "%s takes %s, by position", call.Func.Name, lang.Count(wanted, "argument")).
+		fault.Raise(source.Errorf(call.Span, "%s takes %s, by position",
+			call.Func.Name, lang.Count(wanted, "argument")).
 			WithHint("A decimal takes a point, and not a comma."))
 	default:
 		slices.Sort(names)

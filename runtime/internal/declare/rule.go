@@ -32,7 +32,8 @@ func pairOf(source *lang.Source, statement *lang.Rule, families []*dist.Family) 
 	args := r.arguments()
 	pair := &conjugacy.Pair{
 		Family: r.family, Support: r.support(),
-		Doc: fmt.Sprintf("A log density of the form %s is that of %s.", lang.FormatExpr(r.Form), lang.FormatExpr(r.Dist)),
+		Doc: fmt.Sprintf("A log density of the form %s is that of %s.",
+			lang.FormatExpr(r.Form), lang.FormatExpr(r.Dist)),
 	}
 	r.addNames(pair.Support, args)
 	form, params := r.compile(r.Form), make([]*expr.Node, len(args))
@@ -55,7 +56,9 @@ func pairOf(source *lang.Source, statement *lang.Rule, families []*dist.Family) 
 		pair.Base = base.String()
 	}
 	for _, param := range r.solveFor(multiples).RewriteAll(params) {
-		if slices.ContainsFunc(expr.Find(expr.Ref, param), func(ref *expr.Node) bool { return slices.Contains(r.others, ref) }) {
+		if slices.ContainsFunc(expr.Find(expr.Ref, param), func(ref *expr.Node) bool {
+			return slices.Contains(r.others, ref)
+		}) {
 			r.refuseMultiples()
 		}
 		pair.Params = append(pair.Params, param.String())
@@ -70,7 +73,8 @@ func (r *ruleReader) refuse(at lang.Span, message, hint string) {
 func (r *ruleReader) findFamily(families []*dist.Family) {
 	name := r.Dist.Func
 	if r.family = dist.Find(families, name.Name); r.family == nil {
-		r.refuse(name.Span, "there is no distribution "+name.Name, "Declare it with logdensity, or name its file with use.")
+		r.refuse(name.Span, "there is no distribution "+name.Name,
+			"Declare it with logdensity, or name its file with use.")
 	}
 	if err := compiler.PrepareFamily(r.family); err != nil || r.family.New == nil || r.family.LogDensity == "" {
 		r.refuse(name.Span, "a rule needs a proper distribution of one number, which "+name.Name+" is not",
@@ -125,7 +129,8 @@ func (r *ruleReader) addNames(support expr.Interval, args []lang.Expr) {
 	for _, name := range namesIn(args...) {
 		if !slices.Contains(r.others, r.names[name.Name]) {
 			r.refuse(name.Span, lang.QuoteName(name.Name)+" is not one of the multiples on the left of this rule",
-				"A rule's names are its own, and its parameters can use only those of its left side, apart from the value.")
+				"A rule's names are its own, and its parameters can use only those of its left side, "+
+					"apart from the value.")
 		}
 	}
 }
@@ -164,7 +169,8 @@ func (r *ruleReader) requireEqualSides(form, density *expr.Node, params []*expr.
 			continue
 		}
 		if s := member.Support(); s.Lower != support.Lo || s.Upper != support.Hi {
-			r.refuse(r.Dist.Span, r.family.Name+" is a distribution of angles, which a rule cannot say", "Such a rule is written in Go.")
+			r.refuse(r.Dist.Span, r.family.Name+" is a distribution of angles, which a rule cannot say",
+				"Such a rule is written in Go.")
 		}
 		tried++
 		least, most, size := math.Inf(1), math.Inf(-1), 1.0
@@ -180,7 +186,8 @@ func (r *ruleReader) requireEqualSides(form, density *expr.Node, params []*expr.
 		}
 	}
 	if tried == 0 {
-		r.refuse(r.Dist.Span, "no values of this rule's names were found that make these arguments valid", "Check their signs.")
+		r.refuse(r.Dist.Span, "no values of this rule's names were found that make these arguments valid",
+			"Check their signs.")
 	}
 }
 
@@ -209,18 +216,22 @@ func pointsIn(support expr.Interval, whole bool) (points []float64) {
 func (r *ruleReader) termsInX(form, density *expr.Node) []expr.Term {
 	expander := r.expanderOver(r.x)
 	inX := func(n *expr.Node) []expr.Term {
-		return slices.DeleteFunc(slices.Clone(expander.ExpandSquares(n)), func(term expr.Term) bool { return len(term.Powers) == 0 })
+		return slices.DeleteFunc(slices.Clone(expander.ExpandSquares(n)), func(term expr.Term) bool {
+			return len(term.Powers) == 0
+		})
 	}
 	terms := inX(form)
 	for _, term := range terms {
 		if len(expr.Find(expr.Ref, term.Monomial)) > 1 {
-			r.refuse(r.Form.Where(), fmt.Sprintf("in %s, another name stands inside a function of the value", term.Monomial),
+			r.refuse(r.Form.Where(),
+				fmt.Sprintf("in %s, another name stands inside a function of the value", term.Monomial),
 				"Only the multiples of such functions add up over the data. Write a number in its place.")
 		}
 	}
 	for _, own := range inX(density) {
 		if !slices.ContainsFunc(terms, func(term expr.Term) bool { return term.Monomial == own.Monomial }) {
-			r.refuse(r.Form.Where(), fmt.Sprintf("the density of %s has the term %s, which this side spells otherwise", r.family.Name, own.Monomial),
+			r.refuse(r.Form.Where(), fmt.Sprintf("the density of %s has the term %s, which this side spells otherwise",
+				r.family.Name, own.Monomial),
 				"Write both with the same functions of the value.")
 		}
 	}
@@ -231,10 +242,14 @@ func (r *ruleReader) termsInX(form, density *expr.Node) []expr.Term {
 // goes by substitution: each step takes a multiple that is α·nameᵏ + β in the one name of it that is still open.
 func (r *ruleReader) solveFor(multiples []*expr.Node) *expr.Rewriter {
 	solved, used := map[*expr.Node]*expr.Node{}, make([]bool, len(multiples))
-	substitution := func() *expr.Rewriter { return expr.NewRewriter(func(n *expr.Node) *expr.Node { return solved[n] }) }
+	substitution := func() *expr.Rewriter {
+		return expr.NewRewriter(func(n *expr.Node) *expr.Node { return solved[n] })
+	}
 	step := func(k int) bool {
 		multiple := substitution().Rewrite(multiples[k])
-		open := slices.DeleteFunc(expr.Find(expr.Ref, multiple), func(ref *expr.Node) bool { return !slices.Contains(r.others, ref) })
+		open := slices.DeleteFunc(expr.Find(expr.Ref, multiple), func(ref *expr.Node) bool {
+			return !slices.Contains(r.others, ref)
+		})
 		if used[k] || len(open) != 1 {
 			return false
 		}

@@ -33,7 +33,8 @@ func (p *Problem) withPriorAdvice(err error, sites []*conjugacy.Site) error {
 	if v.Support.Lo >= 0 {
 		prior = fmt.Sprintf("HalfNormal(sd=%s)", sd)
 	}
-	return diagnostic.WithHint("%s\nOn the scale of these data, a weak prior for %s is %s.", diagnostic.Hint, v.Title(), prior)
+	return diagnostic.WithHint("%s\nOn the scale of these data, a weak prior for %s is %s.",
+		diagnostic.Hint, v.Title(), prior)
 }
 
 // scales finds how large an unknown would have to be to account for the data by itself.
