@@ -35,7 +35,8 @@ func averagingOf(node conjugacy.Node) averaging {
 		result: "A weighted sum over %s of the grid gives the posterior. No random draws are involved.",
 	}
 	if node.Method() == conjugacy.ClosedForm {
-		return averaging{name: "a sum over its values", exact: true, result: "The posterior is the weighted sum of the %s that are not negligible."}
+		return averaging{name: "exact sum", exact: true,
+			result: "The posterior is the weighted sum of the %s that are not negligible."}
 	}
 	switch node.(type) {
 	case *conjugacy.Grid:
@@ -130,7 +131,8 @@ func (e *explanation) writeRule(piece *conjugacy.Piece, b branch) {
 	switch {
 	case len(w.held) > 0:
 		w.Section = e.Section("{} given {}: "+Title(piece), n.Names(unknowns), n.Names(w.held))
-	case len(sites) == 1 && !sites[0].Factor.Observed() && len(sites[0].Vars) == 1 && !slices.Contains(e.Model.Recursive, unknowns[0]):
+	case len(sites) == 1 && !sites[0].Factor.Observed() && len(sites[0].Vars) == 1 &&
+		!slices.Contains(e.Model.Recursive, unknowns[0]):
 		w.Section = e.Section("{}: only a prior", n.Names(unknowns))
 	default:
 		w.Section = e.Section("{}: "+Title(piece), n.Names(unknowns))
