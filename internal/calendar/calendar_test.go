@@ -20,8 +20,8 @@ func TestSpellings(t *testing.T) {
 		ides - 14:           "2026-03|Mar 2026|03/2026",
 		-1:                  "1969-12-31|-1 days",
 		0.5:                 "12:00|12:00:00 PM|0 days 12:00:00",
-		1.5:                 "36:00:00|1 day 12:00:00",
-		-0.25:               "-1 days +18:00:00",
+		1.5:                 "36:00:00|P1DT12H0M0S|PT36H|1 day 12:00:00",
+		-0.25:               "-1 days +18:00:00|P-1DT18H0M0S",
 		1.5 / SecondsPerDay: "00:00:01.5",
 	} {
 		for text := range strings.SplitSeq(texts, "|") {
@@ -35,7 +35,7 @@ func TestSpellings(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	for want, texts := range map[error]string{
 		ErrNotDate: "|2026|20260315|2026.03|March|1-2|45:10|-02:00:00|2026-03-15 25:00|2026-03-15 10:00 CST|" +
-			"1-2-3-2026|Mar 1 2 2026|15 März 2026|192.168.1.1|13:00 PM|Mar-26",
+			"1-2-3-2026|Mar 1 2 2026|15 März 2026|192.168.1.1|13:00 PM|Mar-26|P3D|PT0|P1MT1H|PTSD",
 		ErrNoSuchDay: "2026-02-29|2026-13-01|31/04/2026|0000-00-00|2026-00",
 		ErrShortYear: "3/15/26|15-Mar-26",
 		ErrAmbiguous: "03/04/2026|1.2.2026 10:00",

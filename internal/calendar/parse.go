@@ -1,6 +1,7 @@
 package calendar
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 	"strings"
@@ -17,6 +18,9 @@ type reading struct {
 
 // parse reads a date, a time, or both. Package time needs to be told a layout, and there are hundreds.
 func parse(text string) (reading, error) {
+	if days, ok := periodDays(text); ok {
+		return reading{days: [3]float64{days, days, days}, isDuration: true}, nil
+	}
 	date, clock := splitClock(text)
 	count, isDuration := dayCount(date)
 	seconds, ok := clockSeconds(clock, date == "")
@@ -79,6 +83,21 @@ func dayCount(text string) (days float64, ok bool) {
 	}
 	count, err := strconv.Atoi(number)
 	return float64(count), err == nil
+}
+
+// periodDays reads a duration of ISO 8601 that has a time, such as P1DT2H30M0S. Without one, P3D is more likely a code.
+func periodDays(text string) (days float64, ok bool) {
+	rest, isPeriod := strings.CutPrefix(text, "P")
+	if !isPeriod {
+		return 0, false
+	}
+	count, clock, hasClock := strings.Cut(rest, "T")
+	wholeDays, err := strconv.Atoi(strings.TrimSuffix(cmp.Or(count, "0D"), "D"))
+	if !hasClock || err != nil || count != "" && !strings.HasSuffix(count, "D") {
+		return 0, false
+	}
+	within, err := time.ParseDuration(strings.ToLower(clock))
+	return (float64(wholeDays)*SecondsPerDay + within.Seconds()) / SecondsPerDay, err == nil && clock != "0"
 }
 
 // clockSeconds reads H:MM, with any seconds, AM or PM, and time zone. Alone and with seconds, it is a duration,

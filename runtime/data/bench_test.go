@@ -107,3 +107,11 @@ func BenchmarkJSONValues(b *testing.B) {
 		f.Close()
 	}
 }
+
+func BenchmarkJSONRecords(b *testing.B) {
+	path := write(b, "d.jsonl", strings.Repeat(`{"label": "site_7", "y": 0.78845736036427}`+"\n", 100_000))
+	b.ReportAllocs()
+	for b.Loop() {
+		scanAll(b, path)
+	}
+}

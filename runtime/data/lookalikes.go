@@ -12,19 +12,23 @@ import (
 // width, spacing or a final stop, and fractions of the same value. The labels must be distinct.
 func Lookalikes(labels []string) (pairs [][2]string) {
 	// Of any such pair, at least one is not its own plain form, so most sets of labels need no map at all.
-	byPlain := map[string]string{}
-	for _, label := range labels {
+	var byPlain map[string]string
+	var plainOnes []string
+	for k, label := range labels {
 		plain := plainLabel(label)
-		if plain == label {
-			continue
-		}
-		if first, found := byPlain[plain]; found {
+		switch first, found := byPlain[plain]; {
+		case plain == label:
+			plainOnes = append(plainOnes, label)
+		case found:
 			pairs = append(pairs, [2]string{first, label})
-		} else {
+		case byPlain == nil:
+			byPlain = make(map[string]string, len(labels)-k)
+			fallthrough
+		default:
 			byPlain[plain] = label
 		}
 	}
-	for _, label := range labels {
+	for _, label := range plainOnes {
 		if other, found := byPlain[label]; found {
 			pairs = append(pairs, [2]string{other, label})
 		}
