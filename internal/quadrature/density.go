@@ -16,6 +16,7 @@ type density struct {
 	ctx        context.Context
 	charts     []chart
 	logDensity func(x []float64) float64
+	obstacle   func() error
 	form       Form
 	cost       float64
 	accuracy   float64 // that is asked of a probability
@@ -33,6 +34,7 @@ type density struct {
 func newDensity(ctx context.Context, p Problem, jacobian bool) *density {
 	d := &density{
 		ctx: ctx, logDensity: p.LogDensity, form: p.Form, cost: max(p.Cost, 1), jacobian: jacobian,
+		obstacle: p.Obstacle,
 		accuracy: PromisedError(len(p.Axes)) * Sparseness(p.Tail),
 		known:    make(map[point]float64, 200), // the least that an integral takes
 		crew:     parallel.NewCrew(2 * (runtime.GOMAXPROCS(0) - 1)),

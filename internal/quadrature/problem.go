@@ -44,6 +44,9 @@ type Problem struct {
 	Form Form
 	// Cost is the work of one evaluation, in rows of data.
 	Cost float64
+	// Obstacle, if it is set, says why LogDensity has been NaN so far, or returns nil. Where the greatest mode lies
+	// against such values, the mass beyond it is unknown, and that error is returned at once.
+	Obstacle func() error
 }
 
 func (p Problem) validate() error {

@@ -65,6 +65,9 @@ func newSurvey(d *density) (*survey, error) {
 		return nil, ErrNoMass
 	}
 	s.modes, s.tailError = d.dropFaint(s.modes)
+	if err := d.obstacleBeside(s.modes[0]); err != nil {
+		return nil, err
+	}
 	if d.isSpike(s.modes[0]) {
 		return nil, ErrTooNarrow
 	}
@@ -77,6 +80,22 @@ func newSurvey(d *density) (*survey, error) {
 		})
 	}
 	return s, s.judgeTails()
+}
+
+// obstacleBeside returns the Problem's Obstacle if the density cannot be computed one width from a mode.
+func (d *density) obstacleBeside(m mode) error {
+	if d.obstacle == nil || d.obstacle() == nil {
+		return nil
+	}
+	for j := range d.charts {
+		for towards := range sides {
+			u := m.at[j] + towards.sign()*min(m.conditionalSpread(j), 1)
+			if !d.charts[j].discrete && math.IsNaN(d.at(m.at.with(j, u))) {
+				return d.obstacle()
+			}
+		}
+	}
+	return nil
 }
 
 // recentre moves the origin of each continuous chart to the first mode.

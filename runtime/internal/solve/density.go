@@ -36,7 +36,20 @@ func (d *density) problem() quadrature.Problem {
 		}
 		return logDensity
 	}
-	return quadrature.Problem{Axes: d.axes(), LogDensity: logDensity, Tail: d.env.tail, Form: d.form, Cost: d.cost()}
+	return quadrature.Problem{
+		Axes: d.axes(), LogDensity: logDensity, Tail: d.env.tail, Form: d.form, Cost: d.cost(), Obstacle: d.obstacle,
+	}
+}
+
+// obstacle returns what a rule has said against some values, such as that their covariance is singular. An overflow
+// is left to the judgement of the tails, since it may be that of an improper posterior.
+func (d *density) obstacle() error {
+	d.mutex.Lock()
+	defer d.mutex.Unlock()
+	if errors.Is(d.failure, conjugacy.ErrOutOfReach) {
+		return nil
+	}
+	return d.failure
 }
 
 // note keeps the most telling error, and among equals the same one in whatever order they come.
