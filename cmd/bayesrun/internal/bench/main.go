@@ -26,7 +26,7 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	flag.StringVar(&b.python, "python", "python3", "a Python with polars, NumPy, SciPy, statsmodels and openpyxl")
+	flag.StringVar(&b.python, "python", "python3", "a Python with polars, NumPy, SciPy, scikit-learn, statsmodels and openpyxl")
 	flag.StringVar(&b.radon, "radon", "", "posteriordb's radon_all.json, in place of simulated data of its shape")
 	flag.StringVar(&b.datasets, "datasets", "", "a `folder` with the published data sets that docs/performance.md names")
 	flag.StringVar(&b.folder, "keep", "", "a `folder` in which to keep the data for the next run")
@@ -46,7 +46,7 @@ func main() {
 	check(build.Run())
 
 	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
-	for _, c := range slices.Concat(b.contests(), b.generalContests()) {
+	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests()) {
 		b.report(c)
 	}
 	fmt.Println("\n| Work | Small | Ten times that | Time grows | Memory grows |\n|---|--:|--:|--:|--:|")
