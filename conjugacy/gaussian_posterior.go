@@ -87,6 +87,16 @@ func (p *gaussianPosterior) Release() {
 	p.released.Put(p)
 }
 
+func (p *gaussianPosterior) Footprint() int {
+	numbers := p.pattern.Size()
+	for k, b := range p.blocks {
+		if b.Normal == nil { // a Normal's Gram matrices are its statistic, which all share
+			numbers += len(p.values[k].Gram)
+		}
+	}
+	return numbers
+}
+
 // exactly returns the posterior as solved in double-double.
 func (p *gaussianPosterior) exactly() (*gaussianPosterior, error) {
 	if !p.solution.Fast() {

@@ -1,6 +1,7 @@
 package conjugacy
 
 import (
+	"context"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -169,7 +170,7 @@ func weightedGram(columns [][]float64, weights []float64) []dd.Float {
 				block[k] = slices.Repeat(column, rows)
 			}
 		}
-		folder.Add(block, weights[first:first+rows])
+		folder.Add(context.Background(), block, weights[first:first+rows])
 	}
 	folder.Flush(gram)
 	return gram

@@ -124,6 +124,8 @@ type Periodic interface {
 // Releaser is a Posterior whose memory can serve another. Laws that it has given stay valid.
 type Releaser interface {
 	Release()
+	// Footprint is about how many numbers it keeps.
+	Footprint() int
 }
 
 // Rounded is a Posterior that can tell how much rounding may have cost its results.

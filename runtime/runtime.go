@@ -78,7 +78,7 @@ func Run(ctx context.Context, text string, columns ...data.Column) (*Posterior, 
 		}
 		options.Data = []*data.File{file}
 	}
-	model, err := Compile(source, options)
+	model, err := compileWithin(ctx, source, options)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package stat
 
 import (
+	"context"
 	"math"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -28,7 +29,8 @@ func NewFolder(spec *Spec) *Folder {
 }
 
 // Add folds a block: a column of finite values for each of the Spec's Formulas, with one for every row.
-func (f *Folder) Add(rows int, columns [][]float64) {
+// It raises the context's error, or ErrTooLarge.
+func (f *Folder) Add(ctx context.Context, rows int, columns [][]float64) {
 	spec := f.spec
 	if rows == 0 {
 		return
@@ -57,9 +59,9 @@ func (f *Folder) Add(rows int, columns [][]float64) {
 		weights = columns[len(columns)-1]
 	}
 	if f.gram != nil {
-		f.gram.Add(features, weights)
+		f.gram.Add(ctx, features, weights)
 	} else if len(features) > 0 {
-		linalg.AddGroupedRows(f.grams, f.cells[:rows], features, weights)
+		linalg.AddGroupedRows(ctx, f.grams, f.cells[:rows], features, weights)
 	}
 }
 

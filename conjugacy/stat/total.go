@@ -1,12 +1,21 @@
 package stat
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
+
+// mostProducts bounds the entries of all the Gram matrices of a statistic, at 2 GiB.
+const mostProducts = 1 << 27
+
+// ErrTooLarge reports a statistic with too many cells for the size of their Gram matrices.
+var ErrTooLarge = fmt.Errorf("its groups need more than %d sums of products of its predictors, which is the limit",
+	mostProducts)
 
 // store holds the cells of a statistic while they grow, one cell after another.
 type store struct {
@@ -30,6 +39,9 @@ func (s *store) gramSize() int { return linalg.Packed(len(s.spec.Features)) }
 // grow makes room for the cells that the keys have gained.
 func (s *store) grow() {
 	cells := s.keys.count
+	if cells*s.gramSize() > mostProducts {
+		fault.Raise(ErrTooLarge)
+	}
 	s.sums = append(s.sums, make([]dd.Float, cells*len(s.spec.Sums)-len(s.sums))...)
 	s.grams = append(s.grams, make([]dd.Float, cells*s.gramSize()-len(s.grams))...)
 	for len(s.maxima) < cells*len(s.spec.Maxima) {

@@ -18,7 +18,8 @@ type destination struct {
 	fast  []float64
 }
 
-func (p *Pattern) systemSize() int { return p.slots() + p.n + 1 }
+// Size is how many numbers a system of this pattern has.
+func (p *Pattern) Size() int { return p.slots() + p.n + 1 }
 
 // assemble adds all the blocks to a system.
 func (p *Pattern) assemble(into destination, values []Values) {

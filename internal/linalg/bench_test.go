@@ -52,7 +52,7 @@ func BenchmarkGramFolder(b *testing.B) {
 		b.Run(fmt.Sprint(c.p), func(b *testing.B) {
 			columns, folder, gram := awkwardColumns(c.rows, c.p), NewGramFolder(c.p), make([]dd.Float, Packed(c.p))
 			for b.Loop() {
-				folder.Add(columns, nil)
+				folder.Add(context.Background(), columns, nil)
 				folder.Flush(gram)
 			}
 			reportPerRow(b, c.rows)
@@ -66,7 +66,7 @@ func BenchmarkAddGroupedRows(b *testing.B) {
 	columns, grams := awkwardColumns(blockRows, 4)[:p], make([]dd.Float, groups*Packed(p))
 	cells := indexes(blockRows, func(int) int { return rng.IntN(groups) })
 	for b.Loop() {
-		AddGroupedRows(grams, cells, columns, nil)
+		AddGroupedRows(context.Background(), grams, cells, columns, nil)
 	}
 	reportPerRow(b, blockRows)
 }

@@ -46,7 +46,7 @@ func (p *Projector) Project(ctx context.Context, packed []float64, columns [][]f
 		return Projection{}, false
 	}
 	gram := make([]dd.Float, Packed(len(columns)))
-	addExactGram(gram, whitened, nil, make([]dd.Float, f.size*len(columns)))
+	addExactGram(ctx, gram, whitened, nil, make([]dd.Float, f.size*len(columns)))
 	// The probe's square estimates Σ Kᵢᵢ(K⁻¹)ᵢᵢ, as in weakestPivot.
 	return Projection{Gram: gram, LogDet: f.logDet(), Rounding: unitRounding * floats.Dot(probe, probe)}, true
 }

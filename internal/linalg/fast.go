@@ -36,7 +36,7 @@ type fastFactor struct {
 const gradientSide, probeSide, cornerSides = 0, 1, 2
 
 func newFastFactor(p *Pattern) *fastFactor {
-	system := make([]float64, p.systemSize())
+	system := make([]float64, p.Size())
 	return &fastFactor{
 		pattern: p, system: system, entries: system[:p.slots()], mean: system[p.slots():],
 		corner: newDenseFactor(p.n-p.sparse, cornerSides), probe: make([]float64, p.n),

@@ -1,6 +1,11 @@
 package linalg
 
-import "github.com/bayesrun/bayesrun/internal/linalg/dd"
+import (
+	"context"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+)
 
 const (
 	// blockRows is the most rows that are multiplied at once.
@@ -28,7 +33,7 @@ func NewGramFolder(p int) *GramFolder {
 
 // Add folds in any number of finite rows, given as p columns. Weights are
 // positive, or nil for 1. It neither modifies nor keeps its arguments.
-func (f *GramFolder) Add(columns [][]float64, weights []float64) {
+func (f *GramFolder) Add(ctx context.Context, columns [][]float64, weights []float64) {
 	if len(columns) == 0 {
 		return
 	}
@@ -38,15 +43,15 @@ func (f *GramFolder) Add(columns [][]float64, weights []float64) {
 			f.columns[i] = column[from:to]
 		}
 		if weights == nil {
-			f.addBlock(nil)
+			f.addBlock(ctx, nil)
 		} else {
-			f.addBlock(weights[from:to])
+			f.addBlock(ctx, weights[from:to])
 		}
 	}
 	clear(f.columns)
 }
 
-func (f *GramFolder) addBlock(weights []float64) {
+func (f *GramFolder) addBlock(ctx context.Context, weights []float64) {
 	f.products += len(f.columns[0]) * len(f.gram)
 	if f.products > exactProducts {
 		if f.shifted == nil {
@@ -56,20 +61,21 @@ func (f *GramFolder) addBlock(weights []float64) {
 			return
 		}
 	}
-	f.addExactly(weights)
+	f.addExactly(ctx, weights)
 }
 
-func (f *GramFolder) addExactly(weights []float64) {
+func (f *GramFolder) addExactly(ctx context.Context, weights []float64) {
 	rows := len(f.columns[0])
 	if size := rows * (len(f.columns) + 1); len(f.wide) < size {
 		f.wide = make([]dd.Float, size)
 	}
-	addExactGram(f.gram, f.columns, weights, f.wide)
+	addExactGram(ctx, f.gram, f.columns, weights, f.wide)
 }
 
 // addExactGram works in double-double. The scratch has room for the columns, and for one more if there are weights.
-func addExactGram(gram []dd.Float, columns [][]float64, weights []float64, scratch []dd.Float) {
+func addExactGram(ctx context.Context, gram []dd.Float, columns [][]float64, weights []float64, scratch []dd.Float) {
 	for i, column := range columns {
+		fault.Check(ctx.Err())
 		wide := func(i int) []dd.Float { return scratch[i*len(column):][:len(column)] }
 		left := wide(i)
 		widenInto(left, column)
@@ -101,9 +107,10 @@ func (f *GramFolder) Flush(into []dd.Float) {
 
 // AddGroupedRows adds weight·xxᵀ for each row r, in double-double, to the packed
 // matrix at grams[cells[r]*Packed(p):]. Weights may be nil for 1.
-func AddGroupedRows(grams []dd.Float, cells []int32, columns [][]float64, weights []float64) {
+func AddGroupedRows(ctx context.Context, grams []dd.Float, cells []int32, columns [][]float64, weights []float64) {
 	size := Packed(len(columns))
 	for i, left := range columns {
+		fault.Check(ctx.Err())
 		for j, right := range columns[:i+1] {
 			entries := grams[min(Packed(i)+j, len(grams)):]
 			left, right := left[:len(cells)], right[:len(cells)]

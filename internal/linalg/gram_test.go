@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/big"
@@ -22,7 +23,7 @@ func awkwardColumns(rows, p int) [][]float64 {
 
 func exactGram(columns [][]float64, weights []float64) []dd.Float {
 	gram := make([]dd.Float, Packed(len(columns)))
-	AddGroupedRows(gram, make([]int32, len(columns[0])), columns, weights)
+	AddGroupedRows(context.Background(), gram, make([]int32, len(columns[0])), columns, weights)
 	return gram
 }
 
@@ -31,7 +32,7 @@ func TestSmallAndGroupedGramsAreExact(t *testing.T) {
 	columns := awkwardColumns(rows, p)
 	for _, weights := range [][]float64{nil, normals(seeded(1), rows, 5, 1)} {
 		grouped := make([]dd.Float, groups*Packed(p))
-		AddGroupedRows(grouped, indexes(rows, func(r int) int { return r % groups }), columns, weights)
+		AddGroupedRows(context.Background(), grouped, indexes(rows, func(r int) int { return r % groups }), columns, weights)
 		whole := gramOf(columns, weights)
 		for i := range p {
 			for j := range i + 1 {
@@ -101,7 +102,7 @@ func TestAChunkDoesNotDependOnEarlierOnes(t *testing.T) {
 	folder := NewGramFolder(p)
 	for _, rows := range []int{3000, 3, 515, 1100, 0, 400} {
 		columns, gram := awkwardColumns(rows, p), make([]dd.Float, Packed(p))
-		folder.Add(columns, nil)
+		folder.Add(context.Background(), columns, nil)
 		folder.Flush(gram)
 		if !slices.Equal(gram, gramOf(awkwardColumns(rows, p), nil)) {
 			t.Errorf("a used folder and a new one differ on %d rows", rows)

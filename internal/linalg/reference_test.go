@@ -92,7 +92,7 @@ func (s *system) addBlock(cells int, weight float64, gram []dd.Float, terms ...t
 
 func gramOf(columns [][]float64, weights []float64) []dd.Float {
 	folder, gram := NewGramFolder(len(columns)), make([]dd.Float, Packed(len(columns)))
-	folder.Add(columns, weights)
+	folder.Add(context.Background(), columns, weights)
 	folder.Flush(gram)
 	return gram
 }

@@ -65,7 +65,7 @@ func (p *Pattern) Solve(values []Values, tolerance Tolerance) (*Solution, error)
 
 // newSystem gives the Solution its memory in double-double.
 func (s *Solution) newSystem() []dd.Float {
-	p, system := s.pattern, append(s.room.system[:0], make([]dd.Float, s.pattern.systemSize())...)
+	p, system := s.pattern, append(s.room.system[:0], make([]dd.Float, s.pattern.Size())...)
 	s.room.system, s.factor, s.mean = system, newFactor(p, system[:p.slots()]), system[p.slots():]
 	return system
 }

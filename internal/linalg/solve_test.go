@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -61,7 +62,7 @@ func varyingIntercepts(groups int, level, between float64) *system {
 	rng, rows := seeded(1), 6*groups
 	grams := make([]dd.Float, groups*Packed(3))
 	columns := [][]float64{normals(rng, rows, 1, 0), normals(rng, rows, 0, 1), normals(rng, rows, level, 1)}
-	AddGroupedRows(grams, indexes(rows, func(r int) int { return r % groups }), columns, nil)
+	AddGroupedRows(context.Background(), grams, indexes(rows, func(r int) int { return r % groups }), columns, nil)
 	s := &system{n: groups + 2}
 	s.addBlock(groups, 0.7, grams, minus(run(2, groups)...), minus(1), offset(1))
 	s.addRows(groups, 1/between, plus(run(2, groups)...), minus(0))

@@ -27,7 +27,7 @@ type share struct {
 // worthKeeping reports whether adding a whole system costs less than assembling a block again.
 func (p *Pattern) worthKeeping(b Block) bool {
 	const slotsPerProduct = 16 // a slot of a share is so much cheaper than one product that must find its own
-	return b.Cells*len(b.Terms)*len(b.Terms) > p.systemSize()/slotsPerProduct
+	return b.Cells*len(b.Terms)*len(b.Terms) > p.Size()/slotsPerProduct
 }
 
 func (p *Pattern) addSteady(into destination, b int, values Values) {
@@ -63,7 +63,7 @@ func (p *Pattern) addSteady(into destination, b int, values Values) {
 }
 
 func (p *Pattern) shareOf(block Block, values Values) share {
-	whole := make([]dd.Float, p.systemSize())
+	whole := make([]dd.Float, p.Size())
 	p.addBlock(destination{exact: whole}, block, values)
 	start, end := 0, len(whole)
 	for end > 0 && whole[end-1].Hi == 0 {

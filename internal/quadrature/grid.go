@@ -77,7 +77,7 @@ func Integrate(ctx context.Context, p Problem) (g *Grid, err error) {
 	err = fault.Catch(func() {
 		fault.Check(p.validate())
 		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
-		g = fault.Must(s.integrate(s.aboveNoise(effortFor(len(p.Axes)).forTail(p.Tail))))
+		g = fault.Must(s.integrate(effortFor(len(p.Axes)).forTail(p.Tail)))
 	})
 	return g, err
 }
@@ -87,7 +87,7 @@ func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numer
 	err = fault.Catch(func() {
 		fault.Check(p.validate())
 		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
-		n := s.newNest(s.aboveNoise(effortFor(len(p.Axes)).forTail(p.Tail)), axis, 1)
+		n := s.newNest(effortFor(len(p.Axes)).forTail(p.Tail), axis, 1)
 		l := n.outermost(s.modes).build()
 		if !finite(l.logMass) {
 			fault.Raise(ErrNoMass)

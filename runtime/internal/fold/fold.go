@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"errors"
 	"math"
 	"slices"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
 
@@ -138,8 +140,17 @@ func (f *siteFolder) Add(block *Block) error {
 	for _, column := range observed {
 		f.chunk.Digest += digestOf(column)
 	}
-	f.folder.Add(sifted.Rows, sifted.Columns[:f.width])
-	return nil
+	return f.grow(func() { f.folder.Add(f.sifter.sieve.store.ctx, sifted.Rows, sifted.Columns[:f.width]) })
+}
+
+// grow returns the error that adding to the statistic raises.
+func (f *siteFolder) grow(add func()) error {
+	err := fault.Catch(add)
+	if errors.Is(err, stat.ErrTooLarge) {
+		return f.sifter.sieve.store.Model.Source.Errorf(f.into.Site.Factor.Span, "this statement is too large: %v", err).
+			WithHint("Each group keeps a sum for every pair of predictors. Use fewer groups or fewer predictors.")
+	}
+	return err
 }
 
 // digestOf adds up a hash of each value that is present, to 12 digits.
@@ -156,7 +167,9 @@ func digestOf(values []float64) (digest uint64) {
 func (f *siteFolder) Finish() { f.folder.Finish() }
 
 func (f *siteFolder) Merge() error {
-	f.folder.MergeInto(f.into.total)
+	if err := f.grow(func() { f.folder.MergeInto(f.into.total) }); err != nil {
+		return err
+	}
 	total := &f.into.Tally
 	total.Rows, total.LeftOut, total.Digest = total.Rows+f.chunk.Rows, total.LeftOut+f.chunk.LeftOut, total.Digest+f.chunk.Digest
 	total.Censored += f.chunk.Censored

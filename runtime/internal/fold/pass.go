@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -139,10 +140,10 @@ func (s *Store) runInMemory(job *Job) {
 		if bad := new(RowFault); errors.As(err, &bad) {
 			err = bad.Word(s.place(job.Domain, box, first+bad.Row, bad.About))
 		}
-		fault.Check(err)
+		fault.Check(cmp.Or(err, s.ctx.Err()))
 		if done := first + in.Rows; done%chunkRows == 0 || done == box.Size {
 			consumer.Finish()
-			fault.Check(errors.Join(consumer.Merge(), s.ctx.Err()))
+			fault.Check(consumer.Merge())
 		}
 	}
 }

@@ -100,7 +100,6 @@ func (c *integrand) evidenceIsProbability() bool {
 // adopt moves the component to a grid.
 func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	const mostKept = 4 << 20 // elements, over all the nodes
-	const nodeOverhead = 64  // what a node takes anyway, counted in elements
 	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
 	moved := func(grid *quadrature.Grid, ok bool) *gridPosterior {
@@ -124,21 +123,35 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 			c.heldMarginals[heldElement{v, 2}] = c.heldMarginals[heldElement{v, 1}]
 		}
 	}
-	size := nodeOverhead
-	for _, v := range c.Vars {
-		size += conjugacy.Size(c.env, v)
-	}
 	for _, tail := range grid.Tails {
 		c.probes = append(c.probes, [2]*Conditional{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
 	}
-	if c.nodes = nil; size*len(grid.Nodes) <= mostKept {
+	if c.nodes = nil; c.nodeSize()*len(grid.Nodes) <= mostKept {
 		c.nodes = make([]atomic.Pointer[Conditional], len(grid.Nodes))
 	}
+}
+
+// nodeSize is the memory of a Conditional, in elements. A dense factor has many numbers for each.
+func (c *gridPosterior) nodeSize() int {
+	const overhead, numbersPerElement = 64, 8
+	size := overhead
+	for _, v := range c.Vars {
+		size += conjugacy.Size(c.env, v)
+	}
+	for _, pair := range c.probes {
+		for k := 0; pair[0] != nil && k < len(pair[0].Parts); k++ {
+			if releaser, ok := pair[0].Parts[k].(conjugacy.Releaser); ok {
+				size = max(size, releaser.Footprint()/numbersPerElement)
+			}
+		}
+	}
+	return size
 }
 
 // addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
 func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
+	c.checkMixtures(free)
 	var marginals []func(*Conditional) conjugacy.Laws
 	for _, v := range free {
 		piece, elements := c.Given.PartOf(v), Count(0, conjugacy.Size(c.env, v))
@@ -155,6 +168,21 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 		worst.cutOff = cutOff
 	}
 	return worst
+}
+
+// checkMixtures refuses more elements than memory holds a mean and a variance of, at every node.
+func (c *gridPosterior) checkMixtures(free []*expr.Variable) {
+	const mostParts = 1 << 29 // 8 GiB
+	elements := 0
+	for _, v := range free {
+		elements += conjugacy.Size(c.env, v)
+	}
+	if elements*c.Points() > mostParts {
+		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span,
+			"quadrature over %s needs %d unknowns at each of %d points, and the limit for their product is %d",
+			compiler.JoinNames(c.HeldNames()), elements, c.Points(), mostParts).
+			WithHint("Give one of them a value, or use fewer groups or steps."))
+	}
 }
 
 // Count returns a run of whole numbers.
