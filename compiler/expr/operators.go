@@ -187,13 +187,17 @@ var operators = [opCount]operator{
 		logarithm: "a", complement: "-expm1(a)",
 		sql: "CASE WHEN {a} < -745 THEN {0} WHEN {a} > 709.78 THEN {a} * {Inf} ELSE exp({a}) END",
 	},
-	Expm1: {name: "expm1", unary: math.Expm1, increasing: true, slopes: []string{"exp(a)"}},
+	Expm1: {
+		name: "expm1", unary: math.Expm1, increasing: true, slopes: []string{"exp(a)"},
+		// Near 0, where the difference cancels, five terms of the series are good to 1e-13.
+		expansion: "or_else(only(abs(a) < 0.01, a*(1 + a/2*(1 + a/3*(1 + a/4*(1 + a/5))))), exp(a) - 1)",
+	},
 	Log1mExp: {
 		name: "log1mexp", unary: special.Log1mExp, domain: toZero, slopes: []string{"-inv_expm1(-a)"},
 		image: func(args []Interval) Interval {
 			return spanning(special.Log1mExp(args[0].Lo), special.Log1mExp(args[0].Hi))
 		},
-		expansion: "log1p(-exp(a))",
+		expansion: "log(-expm1(a))",
 	},
 	invExpm1: {
 		name: "inv_expm1", unary: func(a float64) float64 { return 1 / math.Expm1(a) }, seam: "a",

@@ -48,6 +48,10 @@ func (n *notation) typeset(node *expr.Node, inner func(*expr.Node) *formula) *fo
 		return derivation.Call("log", one.Plus(derivation.Call("exp", args[0])))
 	case expr.LogGamma:
 		return derivation.Call("log", derivation.Call("Γ", args[0]))
+	case expr.LogRising:
+		return derivation.Call("log", derivation.Call("Γ", args[0].Plus(args[1])).Over(derivation.Call("Γ", args[0])))
+	case expr.Expm1:
+		return derivation.Sum(derivation.Call("exp", args[0]), one.Negated())
 	case expr.LogBeta:
 		return derivation.Call("log", derivation.Call("B", args...))
 	}
