@@ -1,7 +1,6 @@
 package ruletest
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -20,7 +19,8 @@ func resolution(axes int) (nodes int, tolerance float64) {
 		tolerance float64
 	}{{1, rounding}, {301, 1e-8}, {81, 1e-6}, {25, 1e-4}, {10, 2e-3}, {8, 5e-3}}
 	if axes >= len(table) {
-		skip(fmt.Sprintf("the unknowns are %d numbers, and only %d can be integrated over", axes, len(table)-1))
+		skip("the unknowns are %d numbers, and only %d can be integrated over; make the example smaller",
+			axes, len(table)-1)
 	}
 	return table[axes].nodes, table[axes].tolerance
 }

@@ -117,7 +117,9 @@ const rounding = 1e-9
 
 func fail(format string, args ...any) { fault.Raise(fmt.Errorf(format, args...)) }
 
-func skip(reason string) { fault.Raise(fmt.Errorf("%w: %s", ErrNotChecked, reason)) }
+func skip(format string, args ...any) {
+	fault.Raise(fmt.Errorf("%w: %s", ErrNotChecked, fmt.Sprintf(format, args...)))
+}
 
 func require(what string, got, want, tolerance float64) {
 	if !(math.Abs(got-want) <= tolerance) {

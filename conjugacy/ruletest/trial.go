@@ -41,7 +41,7 @@ const (
 func newTrial(ctx context.Context, e example) *trial {
 	t := &trial{fit: e.fit(ctx), ctx: ctx, example: e, rng: rand.New(rand.NewPCG(1, 2))}
 	if count := len(t.elements()); count > mostElements {
-		skip(fmt.Sprintf("its unknowns are %d numbers, which are too many to integrate over", count))
+		skip("its unknowns are %d numbers, which are too many to integrate over", count)
 	}
 	t.logJoint = t.onPriorsTurn(logJoint(t.fit))
 	for range drawCount {

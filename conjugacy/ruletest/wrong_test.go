@@ -165,6 +165,7 @@ func TestCatchesWrongRules(t *testing.T) {
 			t.Parallel()
 			var families []*dist.Family
 			if c.family != nil {
+				_ = c.family.Prepare(func() error { return nil }) // or the compiler would catch it first
 				families = append(families, c.family)
 			}
 			outcomes, err := ruletest.Check(t.Context(), c.model, c.rule, families...)
