@@ -64,7 +64,7 @@ func (c *compiler) checkDates(e *lang.Chain, bodies []*expr.Node, sc *scope) {
 		switch {
 		case other.isText() && calendar.ColumnOf([]string{other.body.Text}).Kind() == calendar.Dates:
 			c.requireDates(d, e.Operands[k])
-		case isNumber && isComparison && d.Times != nil && d.Times() == calendar.Dates:
+		case isNumber && isComparison && d.IsText && d.Times != nil && d.Times() == calendar.Dates:
 			fault.Raise(c.errorf(e, "%s holds dates, and is compared with a plain number", lang.QuoteName(d.Name)).
 				WithHint(`Compare it with a date in quotes, as in "2026-03-15", or take its year, as in year(%s).`,
 					lang.QuoteName(d.Name)))
@@ -83,7 +83,7 @@ func isPlain(e lang.Expr) bool {
 
 // requireDates refuses numbers in the place of dates. They could count anything, from any start.
 func (c *compiler) requireDates(d *expr.Data, at lang.Expr) {
-	if !d.IsText && !c.Symbolic && !c.keepsNames() {
+	if d.HoldsNumbers() {
 		fault.Raise(c.errorf(at, "%s holds numbers, but dates are needed here", lang.QuoteName(d.Name)).
 			WithHint(`Save it as dates. If it counts days, add the date that it counts from, as in "1970-01-01" + %s.`,
 				lang.QuoteName(d.Name)))

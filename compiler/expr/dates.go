@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/calendar"
@@ -37,6 +39,20 @@ func (op Op) IsDatePart() bool { return op == Weekday || op == Month || op == Ye
 
 // PartName is what a part of some named dates is called.
 func PartName(part Op, dates string) string { return operators[part].name + "(" + dates + ")" }
+
+// HoldsNumbers reports whether the data are seen to be numbers. Those that are all missing could be dates too.
+func (d *Data) HoldsNumbers() bool {
+	switch {
+	case d.IsText:
+		return false
+	case d.Times != nil:
+		return d.Times() == calendar.Other
+	case d.Numbers == nil:
+		return false
+	}
+	numbers, _ := d.Numbers() // a fault is reported where they are used
+	return slices.ContainsFunc(numbers, func(x float64) bool { return !math.IsNaN(x) })
+}
 
 // DatePart returns data that hold a part of each of these dates, such as its month, so that it can label an axis.
 func (d *Data) DatePart(part Op) *Data {

@@ -27,6 +27,7 @@ const Hint = "Write dates with the year first, as in 2026-03-15 or 2026-03-15 18
 // Column reads the dates of one column, which all have their day and month in one order. The zero Column
 // has seen none.
 type Column struct {
+	noted bool
 	first *reading
 	order order
 }
@@ -44,14 +45,17 @@ type Kind uint8
 
 // The kinds of column.
 const (
-	Other     Kind = iota
-	Dates          // with or without a time
-	Durations      // or times of day
+	Empty     Kind = iota // no value has been seen
+	Other                 // numbers or labels
+	Dates                 // with or without a time
+	Durations             // or times of day
 )
 
 // Kind is that of the first cell that was noted.
 func (c *Column) Kind() Kind {
 	switch {
+	case !c.noted:
+		return Empty
 	case c.first == nil:
 		return Other
 	case c.first.isDuration:
@@ -69,7 +73,7 @@ func (c *Column) Settled() bool { return c.order != unsettled }
 // Note takes the next cell that is not missing, and reports whether those after it could tell more.
 func (c *Column) Note(text string) (more bool) {
 	r, err := parse(text)
-	if err != nil || c.Settled() {
+	if c.noted = true; err != nil || c.Settled() {
 		return false
 	}
 	if c.first == nil {

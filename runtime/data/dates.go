@@ -9,7 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/calendar"
 )
 
-// TimesIn tells whether a column holds dates or durations. It reads only as far as the first value.
+// TimesIn tells whether a column holds dates, durations, other values or none. It reads only as far as the first value.
 func TimesIn(t Table, column int) calendar.Kind {
 	dates, err := stackOf(t).findDates(context.Background(), column, (*calendar.Column).HoldsDates)
 	if err != nil { // a scan that uses the column reports it
@@ -24,9 +24,6 @@ func (s stack) findDates(
 	ctx context.Context, column int, enough func(*calendar.Column) bool,
 ) (*calendar.Column, error) {
 	search := &dateSearch{enough: enough}
-	if !s.LooksLikeText(column) {
-		return &search.dates, nil
-	}
 	for i, t := range s {
 		own, err := s.columnIn(i, column)
 		if err != nil {

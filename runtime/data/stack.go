@@ -95,7 +95,7 @@ func (s stack) scanFile(ctx context.Context, file int, fields []Field, newWorker
 func (s stack) scan(ctx context.Context, fields []Field, newWorker func() Worker, scanFile fileScan) error {
 	fields = slices.Clone(fields)
 	for f, field := range fields {
-		if field.Labels != nil {
+		if field.Labels != nil || !s.LooksLikeText(field.Column) {
 			continue
 		}
 		if dates, err := s.findDates(ctx, field.Column, (*calendar.Column).Settled); err != nil {

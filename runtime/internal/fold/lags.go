@@ -50,7 +50,7 @@ func (s *Store) steppedTable(f *compiler.Factor) *expr.Table {
 func (s *Store) troubleWithDates(f *compiler.Factor, t *table) (first string) {
 	for column := range t.rows.Columns() {
 		d := t.column(column)
-		if d.Times() != calendar.Dates {
+		if !d.IsText || d.Times() != calendar.Dates {
 			continue
 		}
 		var days []float64

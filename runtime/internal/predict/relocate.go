@@ -155,7 +155,7 @@ func (r *Relocation) find(f *compiler.Factor, old *expr.Data) *expr.Data {
 		fault.Raise(err.WithHint("It has: %s.", compiler.JoinNames(r.schema.Names())))
 	}
 	d := r.shaped(found[0])
-	if !d.IsText && old.IsText && old.Times != nil && old.Times() == calendar.Dates {
+	if old.IsText && !d.IsText && old.Times != nil && old.Times() == calendar.Dates && d.HoldsNumbers() {
 		fault.Raise(fmt.Errorf("%s: %s holds no dates, as it does in the data", r.file, lang.QuoteName(d.Name)))
 	}
 	sameWidth := func(a, b *expr.Dim) bool { return a.Length == b.Length }

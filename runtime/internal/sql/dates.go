@@ -11,6 +11,9 @@ import (
 
 // valueColumn takes a column as numbers, which count days if the sample has dates in it.
 func (t *translator) valueColumn(d *expr.Data) term {
+	if !d.IsText {
+		return t.numberColumn(d.Name)
+	}
 	switch d.Times() {
 	case calendar.Dates:
 		return t.daysColumn(d.Name)
