@@ -196,7 +196,7 @@ func scatter(into []float64, elements []int32, values []float64, cells int) {
 // members returns the parameters and log normalisers of the densities of x with the given multiples.
 // With the Jacobian of θ = x^(1/power), they are those of x where θ has the multiples.
 func (b *boundKernel) members(rows int, multiples [][]float64, lower []float64, jacobian bool) [][]float64 {
-	columns := append(slices.Clone(multiples), lower)
+	columns := append(slices.Clip(multiples), lower)
 	if jacobian && b.power != 1 {
 		columns[0] = slices.Clone(columns[0])
 		for k := range columns[0] {

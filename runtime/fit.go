@@ -27,6 +27,7 @@ type Posterior struct {
 	model    *Model
 	solution *solve.Solution
 	engine   *query.Engine
+	drawer   *drawer // made when it is first needed
 	// predictives are the unknowns that no observation depends on.
 	predictives map[*expr.Variable]bool
 }
@@ -54,6 +55,13 @@ func (m *Model) fold(ctx context.Context, once bool) *solve.Problem {
 	if m.summaries != nil {
 		restored = summarize.NewLayout(store, m.file, m.reported()).Restore(m.summaries.files)
 	}
+	return m.foldWith(ctx, store, restored, once)
+}
+
+// foldWith reads the rows of the statements that have not been restored.
+func (m *Model) foldWith(
+	ctx context.Context, store *fold.Store, restored map[*compiler.Factor]*fold.Folded, once bool,
+) *solve.Problem {
 	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	store.CheckLengths()
 	var later []*expr.Node
@@ -106,7 +114,8 @@ func (m *Model) withoutObservations(folded []*fold.Folded) []*fold.Folded {
 
 func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 	sites := problem.Sites()
-	plan := fault.Must(problem.Planner.Plan(sites))
+	plan, err := problem.Planner.Plan(sites)
+	fault.Check(withGapsHint(err, sites))
 	p := &Posterior{model: m, predictives: predictivesOf(problem.Planner, sites)}
 	p.Outline, p.Level, p.ElpdLoo = m.outline(plan, p.predictives), m.options.Level, math.NaN()
 	p.HDI = m.options.HDI
@@ -118,8 +127,7 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 		problem.Estimate(f.Inputs()...)
 	}
 	p.solution = problem.Solve(plan)
-	p.engine = query.NewEngine(ctx, p.solution, m.options.Seed)
-	p.engine.Exact = m.options.Exact
+	p.startEngine(ctx)
 	p.Warnings = append(p.Warnings, p.solution.Warnings...)
 	if p.Observations > 0 {
 		p.Warnings = append(p.Warnings, conflict.Warnings(p.solution, sites)...)
@@ -131,6 +139,21 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 		p.LogEvidence = 0
 	}
 	return p
+}
+
+func (p *Posterior) startEngine(ctx context.Context) {
+	p.engine = query.NewEngine(ctx, p.solution, p.model.options.Seed)
+	p.engine.Exact = p.model.options.Exact
+}
+
+// withGapsHint adds to the refusal of a plan that rows of vectors have gaps, which no rule's mismatch says.
+func withGapsHint(err error, sites []*conjugacy.Site) error {
+	refusal, ok := errors.AsType[*lang.Diagnostic](err)
+	if at := slices.IndexFunc(sites, func(site *conjugacy.Site) bool { return site.Gaps }); ok && at >= 0 {
+		return refusal.WithHint("%s\nSome rows of %s lack an element. An unknown covariance has a closed form only without them.",
+			refusal.Hint, sites[at].Factor.Target)
+	}
+	return err
 }
 
 // count reports the rows that each observed statement used and left out.

@@ -107,6 +107,13 @@ func (m *Model) summarise(layout *summarize.Layout) *summary.File {
 	return file
 }
 
+// mergedSummary adds up the model's summaries. It takes the first's name, so that updates do not lengthen that.
+func (m *Model) mergedSummary(layout *summarize.Layout) *summary.File {
+	merged := *m.summaries.combined
+	merged.Name, merged.Statements = m.summaries.files[0].Name, layout.Merge(m.summaries.files)
+	return &merged
+}
+
 // Summarize returns the sufficient statistics of the model's data and summaries together, and warnings.
 func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []lang.Warning, err error) {
 	err = fault.Catch(func() {
@@ -115,9 +122,7 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []l
 			file = m.summarise(layout)
 			warnings = layout.Store.LabelWarnings()
 		} else {
-			combined := *m.summaries.combined
-			file, combined.Statements = &combined, layout.Merge(m.summaries.files)
-			file.Name = m.summaries.files[0].Name
+			file = m.mergedSummary(layout)
 		}
 		warnings = slices.Concat(m.compiled.Warnings, warnings)
 		for _, unseen := range layout.UnseenLabels(file.Arrays) {

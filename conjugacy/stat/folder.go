@@ -3,6 +3,7 @@ package stat
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/internal/linalg"
@@ -104,6 +105,15 @@ func (f *Folder) Finish() {
 	if f.gram != nil && len(f.touched) > 0 {
 		f.gram.Flush(f.grams)
 	}
+}
+
+// Within reports whether no sum of the finished chunk is larger than a bound.
+func (f *Folder) Within(bound float64) bool {
+	exceeds := func(x Float) bool { return !(math.Abs(x.Hi) <= bound) }
+	return !slices.ContainsFunc(f.touched, func(cell int32) bool {
+		return slices.ContainsFunc(part(f.sums, cell, len(f.spec.Sums)), exceeds) ||
+			slices.ContainsFunc(part(f.grams, cell, f.gramSize()), exceeds)
+	})
 }
 
 // MergeInto adds the finished chunk to a total, and readies the Folder for another.

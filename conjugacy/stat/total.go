@@ -98,6 +98,31 @@ func (t *Total) Add(cells *Cells) {
 	}
 }
 
+// Len is the number of cells so far.
+func (t *Total) Len() int { return t.keys.count }
+
+// Order says how some Cells rearrange a Total: which of its sums, maxima and features they have at each place, and
+// at which place they have each of its cells.
+type Order struct{ Sums, Maxima, Features, Cells []int }
+
+// CopyTo gives the total's numbers to cells that have its keys.
+func (t *Total) CopyTo(cells *Cells, order *Order) {
+	for cell, to := range order.Cells {
+		for k, from := range order.Sums {
+			cells.Columns[k][to] = t.sums[cell*len(t.spec.Sums)+from].Float64()
+		}
+		for k, from := range order.Maxima {
+			cells.Columns[len(order.Sums)+k][to] = t.maxima[cell*len(t.spec.Maxima)+from]
+		}
+		own, gram := part(t.grams, int32(cell), t.gramSize()), cells.Gram(to)
+		for i, a := range order.Features {
+			for j, b := range order.Features[:i+1] {
+				gram[linalg.Packed(i)+j] = own[linalg.Packed(max(a, b))+min(a, b)]
+			}
+		}
+	}
+}
+
 // Cells finishes the statistic.
 func (t *Total) Cells() *Cells {
 	if t.spec.KeepRows {

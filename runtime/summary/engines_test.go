@@ -173,6 +173,9 @@ func TestWhatSQLCannotDoIsRefused(t *testing.T) {
 	}
 	_, err := onFiles(writeFile(t, "laps.csv", "lap\n0:01:30\n")).trySQL(t, "lap ~ Normal(m, s2)", "duckdb")
 	requireError(t, err, "model.bayes:1:", "durations")
+	nested := "y ~ Normal(a + b*" + strings.Repeat("sin(1 + ", 70) + "z" + strings.Repeat(")", 70) + ", s2)"
+	_, err = rows.trySQL(t, nested, "spark")
+	requireError(t, err, "steps", "limit for spark")
 	_, err = onFiles(writeFile(t, "lists.json", `{"y": [1, 2]}`)).trySQL(t, "y ~ Normal(m, s2)", "duckdb")
 	requireError(t, err, "sample")
 }

@@ -63,7 +63,9 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 	for k, site := range sites {
 		all[k] = &Folded{Site: site, total: stat.NewTotal(&site.Spec)}
 		if site.Factor.Sample == nil {
-			jobs = append(jobs, s.foldJob(all[k], digest))
+			job, newFolder := s.foldJob(site, digest)
+			job.NewConsumer = func() Consumer { return newFolder(all[k]) }
+			jobs, all[k].job = append(jobs, job), job
 		}
 		later = append(later, site.Formulas()...)
 	}
@@ -79,8 +81,9 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 	return all
 }
 
-func (s *Store) foldJob(folded *Folded, digest bool) *Job {
-	site, f := folded.Site, folded.Site.Factor
+// foldJob returns the job that folds a site's rows, and what makes its consumers.
+func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *Job, newFolder func(into *Folded) *siteFolder) {
+	f := site.Factor
 	formulas := site.Spec.Formulas()
 	width := len(formulas)
 	if f.Censored != nil {
@@ -90,14 +93,13 @@ func (s *Store) foldJob(folded *Folded, digest bool) *Job {
 		formulas = append(formulas, observedValues(f)...)
 	}
 	sieve := s.NewSieve(f, formulas).forFolding(site)
-	folded.job = &Job{
+	job = &Job{
 		Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: site.Spec.KeepRows,
 		TakesCodes: !digest && !slices.ContainsFunc(slices.Concat(site.Spec.Sums, site.Spec.Maxima, site.Spec.Features), isLookup),
-		NewConsumer: func() Consumer {
-			return &siteFolder{into: folded, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width, columns: len(formulas)}
-		},
 	}
-	return folded.job
+	return job, func(into *Folded) *siteFolder {
+		return &siteFolder{into: into, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width, columns: len(formulas)}
+	}
 }
 
 func isLookup(n *expr.Node) bool { return n.Op == expr.Lookup }

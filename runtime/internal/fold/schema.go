@@ -119,7 +119,7 @@ func (s *Schema) Find(name string, anyCase bool) ([]compiler.Datum, error) {
 func (t *table) column(column int) expr.Data {
 	return expr.Data{
 		Name: t.rows.Columns()[column], Origin: t.Name, IsText: t.rows.LooksLikeText(column), Table: &t.Table, Column: column,
-		Times: func() calendar.Kind { return data.TimesIn(t.rows, column) },
+		Times: func() calendar.Kind { return t.timesIn(column) },
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
@@ -60,6 +61,8 @@ func (s *Store) streamResolver(t *expr.Table) *expr.Rewriter {
 			if a, b := n.Args[0], n.Args[1]; a.Dim != nil && b.Dim != nil && a.Dim.Root() == b.Dim.Root() && coded(a) != nil && coded(b) != nil {
 				return coded(a).Map(n.Op, coded(b))
 			}
+		case n.Op == expr.Present && isField(n.Args[0], t):
+			return n
 		case n.Op == expr.Lookup && isField(n, t):
 			set := s.labelSet(n.Dim)
 			set.sorted()
@@ -90,7 +93,21 @@ type streamJob struct {
 	inner   Box
 }
 
+// streamPlan is some jobs made ready for the rows of one table. It never changes.
+type streamPlan struct {
+	model  *lang.Source
+	jobs   []streamJob
+	fields []source
+}
+
 func (s *Store) stream(t *table, jobs []*Job, last bool) {
+	plan := s.planStream(t, jobs)
+	s.scan(t, plan.fields, last, func() data.Worker {
+		return plan.newWorker(func(job int) Consumer { return jobs[job].NewConsumer() })
+	})
+}
+
+func (s *Store) planStream(t *table, jobs []*Job) *streamPlan {
 	resolver := s.streamResolver(&t.Table)
 	var fields []source
 	var ready []streamJob
@@ -114,19 +131,20 @@ func (s *Store) stream(t *table, jobs []*Job, last bool) {
 		})
 		ready = append(ready, streamJob{job, program, s.Box(job.Domain[1:])})
 	}
-	s.scan(t, fields, last, func() data.Worker {
-		w := &streamWorker{store: s, jobs: ready, fields: fields, columns: make([][]float64, expr.MaxAxes+len(fields))}
-		for _, job := range ready {
-			w.runners, w.consumers = append(w.runners, job.program.NewRunner()), append(w.consumers, job.NewConsumer())
-		}
-		return w
-	})
+	return &streamPlan{s.Model.Source, ready, fields}
+}
+
+func (p *streamPlan) newWorker(newConsumer func(job int) Consumer) *streamWorker {
+	w := &streamWorker{streamPlan: p, columns: make([][]float64, expr.MaxAxes+len(p.fields))}
+	for k, job := range p.jobs {
+		w.runners, w.consumers = append(w.runners, job.program.NewRunner()), append(w.consumers, newConsumer(k))
+	}
+	return w
 }
 
 type streamWorker struct {
-	store     *Store
-	jobs      []streamJob
-	fields    []source
+	*streamPlan
+	results   Block
 	runners   []*eval.Runner
 	consumers []Consumer
 	columns   [][]float64
@@ -137,8 +155,8 @@ func (w *streamWorker) Add(block *data.Block) error {
 	for k, job := range w.jobs {
 		for inner := range job.inner.Size {
 			job.inner.Indexes(inner, 1, w.columns)
-			results := w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns})
-			if err := w.consumers[k].Add(&Block{Rows: block.Rows, Columns: results}); err != nil {
+			w.results = Block{Rows: block.Rows, Columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns})}
+			if err := w.consumers[k].Add(&w.results); err != nil {
 				return w.placed(err)
 			}
 		}
@@ -156,7 +174,7 @@ func (w *streamWorker) placed(err error) error {
 	if about := tableSources([]*expr.Node{bad.About}); len(about) > 0 {
 		field = slices.Index(w.fields, about[0])
 	}
-	diagnostic, model := bad.Word(""), w.store.Model.Source
+	diagnostic, model := bad.Word(""), w.model
 	line, _ := model.Position(diagnostic.Span.Start)
 	message := fmt.Sprintf("%s (%s, line %d)", diagnostic.Message, model.Name, line)
 	if diagnostic.Hint != "" {

@@ -26,6 +26,9 @@ type Drawer struct {
 	env   *env
 	vars  []*expr.Variable
 	steps []func(*rand.Rand, expr.Values)
+	// parts are the places in the solution of those that the first steps draw from.
+	parts   []int
+	drawing drawing
 }
 
 // Drawer prepares draws of some unknowns. With atNodes, a held scalar that is not among them is drawn
@@ -38,9 +41,11 @@ func (s *Solution) Drawer(wanted []*expr.Variable, atNodes bool) *Drawer {
 			needed, d.vars, forward = append(needed, site.Vars...), append(d.vars, site.Factor.Var), append(forward, s.forwardStep(site))
 		}
 	}
-	for _, part := range s.Parts {
+	d.drawing = drawing{wanted, needed, atNodes}
+	for k, part := range s.Parts {
 		if vars := part.Plan().Covers().Vars; anyAmong(vars, needed) {
-			d.vars, d.steps = append(d.vars, vars...), append(d.steps, part.drawer(drawing{wanted, needed, atNodes}))
+			d.vars, d.steps = append(d.vars, vars...), append(d.steps, part.drawer(d.drawing))
+			d.parts = append(d.parts, k)
 		}
 	}
 	slices.Reverse(forward)

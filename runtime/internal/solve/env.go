@@ -18,6 +18,8 @@ type env struct {
 	folded map[*conjugacy.Site]*fold.Folded
 	// only, if it is not negative, is the one element of their axis that the unknowns are cut down to.
 	only int
+	// changing says that the numbers in the observed cells change between one use of Columns and the next.
+	changing bool
 	// tail is the probability beyond each end of an interval.
 	tail float64
 	ctx  context.Context //nolint:containedctx // an env lasts for one call of the runtime
@@ -59,6 +61,8 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 		switch {
 		case formula.Has(expr.Unknowns):
 			varying, places = append(varying, expr.Accurate(formula)), append(places, k)
+		case e.changing && site.Factor.Observed() && formula.Has(expr.Cells):
+			varying, places = append(varying, formula), append(places, k)
 		case formula.Op == expr.Const:
 			fixed[k] = []float64{formula.Value}
 		default:

@@ -19,37 +19,61 @@ func sortedSite(s *Statement) *conjugacy.Site {
 	return &conjugacy.Site{Factor: s.Site.Factor, Spec: s.Spec, Event: s.Site.Event, Gaps: s.Site.Gaps}
 }
 
-// Fold reads the rows, and returns their summary. source says where they came from.
-func (l *Layout) Fold(source string) *summary.File {
-	var sites []*conjugacy.Site
+// sites returns all that is folded: the Statements, then the uses of labels, then the overlaps that are allowed.
+func (l *Layout) sites() (sites []*conjugacy.Site) {
 	for _, s := range l.Statements {
 		sites = append(sites, sortedSite(s))
-		// One batch of rows need not have every label that the model names.
-		for _, label := range expr.Find(expr.Label, formulasOf(s.Factor)...) {
-			l.Store.AddLabels(label.Dim, []string{label.Text})
-		}
 	}
 	// A label counts even if all its rows are left out, so each use of labels has a statistic of its own.
 	for _, use := range l.Labelled {
 		every := &compiler.Factor{Span: use.Factor.Span, Family: use.Factor.Family, Domain: use.Factor.Domain, Subject: use.Node}
 		sites = append(sites, &conjugacy.Site{Factor: every, Spec: stat.Spec{Keys: []*expr.Node{use.Node}}})
 	}
-	var pairs []summary.Pair
+	for s, o := range l.allowedOverlaps {
+		sites = append(sites, o.site(s))
+	}
+	return sites
+}
+
+// Fold reads the rows, and returns their summary. source says where they came from.
+func (l *Layout) Fold(source string) *summary.File {
 	for _, s := range l.Statements {
-		for _, o := range s.Overlaps {
-			if o.Shared == nil { // otherwise the first such row is refused
-				sites, pairs = append(sites, o.site(s)), append(pairs, o.Pair)
-			}
+		// One batch of rows need not have every label that the model names.
+		for _, label := range expr.Find(expr.Label, formulasOf(s.Factor)...) {
+			l.Store.AddLabels(label.Dim, []string{label.Text})
 		}
 	}
 	l.Store.KeepDigests()
-	folded := l.Store.Fold(sites, nil, false)
+	folded := l.Store.Fold(l.sites(), nil, false)
 	l.Store.CheckLengths()
-	file := &summary.File{Name: source, Arrays: l.Arrays(), Statements: l.export(folded)}
+	file := l.summaryOf(l.Arrays(), folded, l.Store.Labels)
+	var inputs []summary.Input
+	for _, digest := range l.Store.Digests(l.Rows) {
+		inputs = append(inputs, summary.Input{Digest: digest.Hash(), Name: digest.Name, MayRecur: !digest.Distinctive()})
+	}
+	file.Name = source
+	file.Stamp(source, inputs)
+	return file
+}
+
+// labelTexts gives the labels of an axis, where a cell's key of 1 stands for the first.
+type labelTexts func(*expr.Dim) []string
+
+func (texts labelTexts) ofKey(key *expr.Node, value float64) string {
+	if key.Op == expr.Lookup {
+		return texts(key.Dim)[int(value)-1]
+	}
+	return summary.FormatNumber(value)
+}
+
+// summaryOf words the statistics of the Layout's sites, and adds their labels to the arrays.
+func (l *Layout) summaryOf(arrays []summary.Array, folded []*fold.Folded, texts labelTexts) *summary.File {
+	file := &summary.File{Arrays: arrays, Statements: l.export(folded, texts)}
+	folded = folded[len(l.Statements):]
 	for k, use := range l.Labelled {
-		array := &file.Arrays[slices.IndexFunc(file.Arrays, func(a summary.Array) bool { return a.Name == l.Name(use.Data) })]
-		for _, key := range folded[len(l.Statements)+k].Cells.Columns[0] {
-			label := l.keyText(use.Node, key)
+		array := arrayNamed(arrays, use.name)
+		for _, key := range folded[k].Cells.Columns[0] {
+			label := texts.ofKey(use.Node, key)
 			if use.All || slices.ContainsFunc(use.Named, func(named string) bool { return data.CanonicalLabel(named) == label }) {
 				array.Labels = append(array.Labels, label)
 			}
@@ -57,25 +81,29 @@ func (l *Layout) Fold(source string) *summary.File {
 		slices.Sort(array.Labels)
 		array.Labels = slices.Compact(array.Labels)
 	}
-	for k, both := range folded[len(folded)-len(pairs):] {
-		if both.Cells.Len > 0 {
-			file.AddOverlap(pairs[k], int(both.Cells.Columns[0][0]))
+	folded = folded[len(l.Labelled):]
+	for _, o := range l.allowedOverlaps {
+		if both := folded[0].Cells; both.Len > 0 {
+			file.AddOverlap(o.Pair, int(both.Columns[0][0]))
 		}
+		folded = folded[1:]
 	}
-	var inputs []summary.Input
-	for _, digest := range l.Store.Digests(l.Rows) {
-		inputs = append(inputs, summary.Input{Digest: digest.Hash(), Name: digest.Name, MayRecur: !digest.Distinctive()})
-	}
-	file.Stamp(source, inputs)
 	return file
+}
+
+func arrayNamed(arrays []summary.Array, name string) *summary.Array {
+	if at := slices.IndexFunc(arrays, func(a summary.Array) bool { return a.Name == name }); at >= 0 {
+		return &arrays[at]
+	}
+	return nil
 }
 
 // Merge returns the statistics of all the summaries' rows. The Store's data must be their stand-ins.
 func (l *Layout) Merge(files []*summary.File) []summary.Statement {
-	return l.export(l.merge(files, true, sortedSite))
+	return l.export(l.merge(files, true, sortedSite), l.Store.Labels)
 }
 
-func (l *Layout) export(folded []*fold.Folded) []summary.Statement {
+func (l *Layout) export(folded []*fold.Folded, texts labelTexts) []summary.Statement {
 	statements := make([]summary.Statement, len(l.Statements))
 	for k, s := range l.Statements {
 		out, cells := s.Heading, folded[k].Cells
@@ -85,7 +113,7 @@ func (l *Layout) export(folded []*fold.Folded) []summary.Statement {
 			for place, column := range cells.Columns {
 				switch key := place - s.Spec.FirstKey(); {
 				case key >= 0:
-					cell.Keys = append(cell.Keys, l.keyText(s.Spec.Keys[key], column[at]))
+					cell.Keys = append(cell.Keys, texts.ofKey(s.Spec.Keys[key], column[at]))
 				case place < len(s.Spec.Sums):
 					cell.Sums = append(cell.Sums, column[at])
 				default:
@@ -93,7 +121,7 @@ func (l *Layout) export(folded []*fold.Folded) []summary.Statement {
 				}
 			}
 			if cell.Gram = cells.Gram(at); !cell.IsFinite() {
-				l.refuse(s.Factor.Span, "Give the data in larger units.", "the sums of %s are too large for a summary to hold", s.Factor.Target)
+				l.refuseLarge(s)
 			}
 		}
 		statements[k] = out
@@ -101,11 +129,8 @@ func (l *Layout) export(folded []*fold.Folded) []summary.Statement {
 	return statements
 }
 
-func (l *Layout) keyText(key *expr.Node, value float64) string {
-	if key.Op == expr.Lookup {
-		return l.Store.Labels(key.Dim)[int(value)-1]
-	}
-	return summary.FormatNumber(value)
+func (l *Layout) refuseLarge(s *Statement) {
+	l.refuse(s.Factor.Span, "Give the data in larger units.", "the sums of %s are too large for a summary to hold", s.Factor.Target)
 }
 
 // Arrays describes the names in the data, without their labels. It refuses data that have no rows to fold.

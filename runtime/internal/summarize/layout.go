@@ -45,6 +45,7 @@ type Statement struct {
 	// Overlaps are those with the statements before it in the model.
 	Overlaps []Overlap
 
+	restored *fold.Folded
 	complete *Statement // of vectors: the statement without the rows that lack an element
 }
 
@@ -58,6 +59,8 @@ type Labelled struct {
 	All bool
 	// Named are the labels that the statement spells out.
 	Named []string
+
+	name string // of Data, in a summary
 }
 
 // NewLayout lays out the summary of a model, whose report will hold the given outputs.
@@ -196,7 +199,7 @@ func (l *Layout) findLabels(f *compiler.Factor) {
 		if !readsRow(read) || slices.ContainsFunc(l.Labelled, func(other *Labelled) bool { return other.Node == n && other.Factor == f }) {
 			return
 		}
-		use := &Labelled{Node: n, Data: read.Data, Factor: f, All: all}
+		use := &Labelled{Node: n, Data: read.Data, Factor: f, All: all, name: l.Name(read.Data)}
 		for _, label := range expr.Find(expr.Label, formulas...) {
 			if n.Dim != nil && label.Dim.Root() == n.Dim.Root() {
 				use.Named = append(use.Named, label.Text)

@@ -27,6 +27,18 @@ func (l *Layout) findOverlaps(s *Statement) {
 	}
 }
 
+// allowedOverlaps yields those that share no unknown, with their second statements. In the others, the first row
+// is refused.
+func (l *Layout) allowedOverlaps(yield func(*Statement, Overlap) bool) {
+	for _, s := range l.Statements {
+		for _, o := range s.Overlaps {
+			if o.Shared == nil && !yield(s, o) {
+				return
+			}
+		}
+	}
+}
+
 // site counts the rows that both statements take. It keeps the second's features only so as to sift as that does.
 func (o *Overlap) site(second *Statement) *conjugacy.Site {
 	site := *second.Site

@@ -25,7 +25,7 @@ func (l *Layout) Restore(files []*summary.File) map[*compiler.Factor]*fold.Folde
 	restored := map[*compiler.Factor]*fold.Folded{}
 	for k, folded := range l.merge(files, false, func(s *Statement) *conjugacy.Site { return s.Site }) {
 		s := l.Statements[k]
-		if restored[s.Factor] = folded; s.complete != nil {
+		if restored[s.Factor], s.restored = folded, folded; s.complete != nil {
 			folded.DropGaps(s.complete.Site)
 		}
 		l.checkConstants(s.Factor)

@@ -1,0 +1,71 @@
+package fold
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/data"
+)
+
+// Elements finds those of an array by their labels. It is safe for concurrent use.
+type Elements struct {
+	name   string
+	box    Box
+	labels [][]string // of each axis, or nil for one that is numbered
+	places []func() map[string]int
+}
+
+// Elements returns those of an array over a domain.
+func (s *Store) Elements(name string, domain expr.Domain) *Elements {
+	e := &Elements{name: name, box: s.Box(domain), labels: s.axisLabels(domain)}
+	for _, labels := range e.labels {
+		e.places = append(e.places, sync.OnceValue(func() map[string]int {
+			places := make(map[string]int, len(labels))
+			for k, label := range labels {
+				places[label] = k + 1
+			}
+			return places
+		}))
+	}
+	return e
+}
+
+// Labels returns those of an element, one for each axis. On a numbered axis it is the number.
+func (e *Elements) Labels(element int) []string {
+	labels := make([]string, len(e.labels))
+	for k := range labels {
+		labels[k] = e.Label(k, element)
+	}
+	return labels
+}
+
+// Label returns an element's label on one axis.
+func (e *Elements) Label(axis, element int) string {
+	index := e.box.Index(axis, element)
+	if e.labels[axis] == nil {
+		return strconv.Itoa(index)
+	}
+	return e.labels[axis][index-1]
+}
+
+// Find returns the place, from 0, of the element with the given Labels.
+func (e *Elements) Find(labels []string) (element int, err error) {
+	if len(labels) != len(e.labels) {
+		return 0, fmt.Errorf("an element of %s has %s, and not %d", e.name, lang.Count(len(e.labels), "label"), len(labels))
+	}
+	for k, label := range labels {
+		index, _ := strconv.Atoi(label) // 0 is no index
+		if e.labels[k] != nil {
+			index = e.places[k]()[data.CanonicalLabel(label)]
+		}
+		if index -= e.box.From[k]; index < 0 || index >= e.box.Lengths[k] {
+			return 0, fmt.Errorf("%s has no element %q", e.name, slices.Clone(labels))
+		}
+		element = element*e.box.Lengths[k] + index
+	}
+	return element, nil
+}
