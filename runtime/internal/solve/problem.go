@@ -39,7 +39,7 @@ func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, r
 		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
 	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Env: p.env, Exact: exact, Scalars: func(v *expr.Variable) int {
-		return conjugacy.Size(p.env, v) - len(v.Fixed)
+		return conjugacy.Size(p.env, v) - len(p.env.Fixed(v))
 	}}
 	return p
 }
