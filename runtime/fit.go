@@ -137,6 +137,8 @@ func (m *Model) solve(ctx context.Context, problem *solve.Problem) *Posterior {
 		p.LogEvidence = math.NaN()
 	case p.Observations == 0:
 		p.LogEvidence = 0
+	default:
+		p.EvidenceError = p.solution.EvidenceError
 	}
 	return p
 }

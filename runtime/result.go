@@ -99,6 +99,8 @@ type Result struct {
 	RowsLeftOut  int
 	RowsCensored int     // of the Observations that were read as rows
 	LogEvidence  float64 // NaN under an improper prior
+	// EvidenceError estimates the absolute error of LogEvidence. It is 0 for a closed form.
+	EvidenceError float64
 	// ElpdLoo is the sum of log p(yᵢ | the other rows). It is NaN unless Options.LOO asked for it.
 	ElpdLoo    float64
 	Quantities []*Quantity

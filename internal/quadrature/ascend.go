@@ -2,34 +2,29 @@ package quadrature
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 )
 
-// mode is a local maximum and the Normal that it resembles.
-type mode struct {
-	at    point
-	value float64
-	basis []point // independent directions, each one standard deviation long
-	open  bool    // the density does not fall in some direction
-}
+// wellScaled is the largest factor by which a basis may misjudge a curvature, for differences along it to be trusted.
+const wellScaled = 10
 
-// spread is the standard deviation of one axis.
-func (m mode) spread(axis int) float64 {
-	spread := 0.0
-	for _, b := range m.basis {
-		spread = math.Hypot(spread, b[axis])
-	}
-	return spread
-}
-
-// ascend climbs from m to a local maximum of f in the span of m.basis. It relearns the basis as it
-// goes, so no scale or correlation is too extreme. It stops early at a point that is familiar.
-func ascend(f func(point) float64, m mode, familiar func(point) bool) mode {
-	m.basis = append([]point(nil), m.basis...)
-	m.value = orZero(f(m.at))
+// ascend climbs from m to a local maximum of f in the span of m.basis. It stops early at a point that is familiar.
+//
+// It is Newton's method on central differences, with Powell's line searches wherever the quadratic model fails. Each
+// model whitens the basis for the next, so no scale or correlation is too extreme.
+func ascend(f func(vector) float64, m mode, familiar func(vector) bool) mode {
+	const (
+		mostRounds     = 100
+		differenceStep = 0.3  // in widths, which is far above rounding and still inside the peak
+		arrivedGain    = 0.05 // a third of a width from the top; a rule needs no better centre
+		settledBasis   = 1.5  // the distortion at which the widths are good to a fifth
+		idleGain       = 0.02
+	)
+	m.basis, m.value = slices.Clone(m.basis), orZero(f(m.at))
 	trusted, idle := false, 0
-	for range 100 {
+	for range mostRounds {
 		before, start := m.value, m.at
 		if !trusted {
 			m.open = false
@@ -40,25 +35,18 @@ func ascend(f func(point) float64, m mode, familiar func(point) bool) mode {
 		if len(m.basis) < 2 || !finite(m.value) || familiar(m.at) {
 			break
 		}
-		fit, ok := fitQuadratic(f, m, 0.3)
-		trusted = ok && fit.distortion < 10
-		if ok {
-			m.basis = fit.basis
-			next := m.at.plus(1, fit.step)
-			value := f(next)
-			gain := value - m.value
-			if gain > 0 {
-				m.at, m.value = next, value
-			}
-			if fit.gain < 0.05 && fit.distortion < 1.5 {
+		fit, ok := fitQuadratic(f, m, differenceStep)
+		if trusted = false; ok {
+			gain := m.stepTo(f, fit)
+			if fit.gain < arrivedGain && fit.distortion < settledBasis {
 				break
 			}
-			trusted = trusted && gain > fit.gain/4
+			trusted = fit.distortion < wellScaled && gain > fit.gain/4 // the usual test of a trust region
 		}
-		if !trusted && m.value-before > 0.1 {
-			m.climbAlong(f, m.at.plus(-1, start))
+		if !trusted && m.value-before > leastDrop {
+			m.climbAlong(f, m.at.minus(start))
 		}
-		if m.value-before > 0.02 {
+		if m.value-before > idleGain {
 			idle = 0
 		} else if idle++; idle >= 2+len(m.basis) {
 			break
@@ -68,36 +56,50 @@ func ascend(f func(point) float64, m mode, familiar func(point) bool) mode {
 }
 
 // nowhere is for an ascent to which no point is familiar.
-func nowhere(point) bool { return false }
+func nowhere(vector) bool { return false }
+
+// stepTo adopts a model's basis, and takes its step if that leads up. It returns what the step gains.
+func (m *mode) stepTo(f func(vector) float64, fit quadratic) float64 {
+	next := m.at.plus(1, fit.step)
+	value := f(next)
+	gain := value - m.value
+	if m.basis = fit.basis; gain > 0 {
+		m.at, m.value = next, value
+	}
+	return gain
+}
 
 // climbAlong moves m to the maximum along a direction, and returns that direction one width long.
-func (m *mode) climbAlong(f func(point) float64, direction point) point {
+func (m *mode) climbAlong(f func(vector) float64, direction vector) vector {
+	const worthAnEvaluation = 0.2 // widths from the best sample to the top of the parabola
 	from := m.at
 	peak, ok := climb(func(t float64) float64 { return f(from.plus(t, direction)) }, 0, 1)
 	if !ok {
 		return direction
 	}
 	m.at, m.value, m.open = from.plus(peak.at, direction), peak.value, m.open || peak.open
-	if math.Abs(peak.centre-peak.at) > 0.2*peak.scale {
+	if math.Abs(peak.centre-peak.at) > worthAnEvaluation*peak.width {
 		if centre := from.plus(peak.centre, direction); f(centre) > m.value {
 			m.at, m.value = centre, f(centre)
 		}
 	}
-	return direction.times(peak.scale)
+	return direction.times(peak.width)
 }
 
 // quadratic is a second-order model of the log density around a point.
 type quadratic struct {
-	basis      []point // whitens the model
-	step       point   // Newton's
-	gain       float64 // expected from the step
-	distortion float64 // the largest factor by which the old basis misjudged a curvature
+	basis      []vector // whitens the model
+	step       vector   // Newton's
+	gain       float64  // expected from the step
+	distortion float64  // the largest factor by which the old basis misjudged a curvature
 }
 
-// fitQuadratic takes central differences of f along m.basis, with steps of h widths.
-func fitQuadratic(f func(point) float64, m mode, h float64) (quadratic, bool) {
+// fitQuadratic takes central differences of f along m.basis, with steps of h widths. It takes each curvature by its
+// size, so that the step leads up from a saddle too.
+func fitQuadratic(f func(vector) float64, m mode, h float64) (quadratic, bool) {
+	const leastCurvature = 1e-6 // so that a direction grows at most a thousandfold at once
 	n := len(m.basis)
-	differences := func(direction point) (slope, curvature float64) {
+	differences := func(direction vector) (slope, curvature float64) {
 		ahead, behind := f(m.at.plus(h, direction)), f(m.at.plus(-h, direction))
 		return (ahead - behind) / (2 * h), (2*m.value - ahead - behind) / (h * h)
 	}
@@ -117,18 +119,16 @@ func fitQuadratic(f func(point) float64, m mode, h float64) (quadratic, bool) {
 	}
 	var vectors mat.Dense
 	eigen.VectorsTo(&vectors)
-	var fit quadratic
+	fit := quadratic{step: m.at.zero()}
 	for k, curvature := range eigen.Values(nil) {
 		fit.distortion = max(fit.distortion, curvature, 1/max(curvature, 0))
-		length := 1 / math.Sqrt(max(math.Abs(curvature), 1e-6))
-		var direction point
-		slope := 0.0
+		length := 1 / math.Sqrt(max(math.Abs(curvature), leastCurvature))
+		direction, slope := m.at.zero(), 0.0
 		for i, b := range m.basis {
 			direction = direction.plus(length*vectors.At(i, k), b)
 			slope += length * vectors.At(i, k) * gradient[i]
 		}
-		fit.basis = append(fit.basis, direction)
-		fit.step = fit.step.plus(slope, direction)
+		fit.basis, fit.step = append(fit.basis, direction), fit.step.plus(slope, direction)
 		fit.gain += slope * slope / 2
 	}
 	return fit, true

@@ -8,14 +8,15 @@ import (
 	"gonum.org/v1/gonum/stat"
 )
 
-// calibrate tilts an embedded rule until it averages every quadratic in u as the full rule does.
+// calibrate tilts an embedded rule until it averages every quadratic in u as the full rule does. This is the
+// linear calibration of weights that survey sampling uses.
 //
 // With three or four axes the step is about a width, and twice that cannot integrate even the density.
 // The full rule has passed its tests on such moments, so the two should differ only by what a function
 // has beyond them. The tilt is 1 + λᵀp(u), where p lists the monomials and (Σ coarse·ppᵀ)λ = Σ (fine − coarse)·p.
 func (g *Grid) calibrate(coarse []float64) {
-	leaves, axes := g.leaves, len(g.nest.charts)
-	var centre, spread point
+	leaves, axes := g.leaves, len(g.integral.charts)
+	centre, spread := g.integral.origin(), g.integral.origin()
 	column := make([]float64, len(leaves))
 	for j := range axes {
 		for i := range leaves {
@@ -25,8 +26,9 @@ func (g *Grid) calibrate(coarse []float64) {
 	}
 	count := (axes + 1) * (axes + 2) / 2
 	p := mat.NewVecDense(count, nil)
-	setMonomials := func(u point) {
-		z, k := [MaxAxes + 1]float64{1}, 0
+	z := append([]float64{1}, centre...) // a constant, and then the standardised axes
+	setMonomials := func(u vector) {
+		k := 0
 		for j := range axes {
 			z[j+1] = (u[j] - centre[j]) / spread[j]
 		}
@@ -47,7 +49,8 @@ func (g *Grid) calibrate(coarse []float64) {
 	var factor mat.Cholesky
 	var lambda mat.VecDense
 	const worstCondition = 1e8 // beyond which the coarse nodes are too few to tell the monomials apart
-	if !finite(mat.Sum(products)) || !factor.Factorize(products) || factor.Cond() > worstCondition || factor.SolveVecTo(&lambda, shortfall) != nil {
+	solvable := finite(mat.Sum(products)) && factor.Factorize(products) && factor.Cond() <= worstCondition
+	if !solvable || factor.SolveVecTo(&lambda, shortfall) != nil {
 		return
 	}
 	for i := range leaves {

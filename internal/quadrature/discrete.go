@@ -14,30 +14,14 @@ const (
 )
 
 // sum is the rule for a discrete axis.
-func (b *builder) sum() *line {
+func (b *lineBuilder) sum() *line {
+	const leastWidth = 1 / massPerWidth // that of a single whole number
 	l := &line{}
-	from, to := b.chart.u(b.chart.bound[below]), b.chart.u(b.chart.bound[above])
-	whole := func(u float64) float64 { return min(max(math.Round(u), from), to) }
-	b.rescale(b.centre, max(b.scale, 0.4))
-	if to-from < mostEnumerated {
-		b.count(whole(b.centre), from, to, math.Inf(-1))
+	b.rescale(b.centre, max(b.width, leastWidth))
+	if b.chart.bound[above]-b.chart.bound[below] < mostEnumerated {
+		b.count(b.chart.nearest(b.centre), math.Inf(-1))
 	} else {
-		var covered [][sides]float64
-		for _, seed := range b.seeds {
-			u := whole(seed.at[b.axis])
-			if slices.ContainsFunc(covered, func(r [sides]float64) bool { return u >= r[below] && u <= r[above] }) {
-				continue
-			}
-			peak, ok := climb(func(u float64) float64 { return b.valueAt(whole(u)) - math.Abs(u-whole(u)) }, u, max(seed.scale[b.axis], 1))
-			if ok {
-				ends, lost := b.count(whole(peak.at), from, to, math.Log(b.tolerance)-7)
-				covered, l.err = append(covered, ends), l.err+lost
-			}
-		}
-		// Drop the strays of the search, which would speak for the gaps beside them.
-		b.seen = slices.DeleteFunc(b.seen, func(n node) bool {
-			return !slices.ContainsFunc(covered, func(r [sides]float64) bool { return n.u >= r[below] && n.u <= r[above] })
-		})
+		l.err = b.countPeaks()
 	}
 	l.nodes = slices.Clone(b.seen)
 	for i := range l.nodes {
@@ -55,21 +39,47 @@ func (b *builder) sum() *line {
 	return l
 }
 
-// count evaluates outwards from start until the terms fall below a share of the whole. It returns
-// how far it went, and the share that it had to leave.
-func (b *builder) count(start, from, to, logShare float64) (ends [sides]float64, lost float64) {
-	const mostSteps, batch = 60_000, 4
-	first := b.nodesAt(start)[0]
+// countPeaks counts outwards from each peak that the seeds lead to. It returns the share that it had to leave.
+func (b *lineBuilder) countPeaks() (lost float64) {
+	const belowTolerance = 7 // in logs, since the rest of a sum is only guessed from its last term
+	var runs [][sides]float64
+	counted := func(u float64) bool {
+		return slices.ContainsFunc(runs, func(run [sides]float64) bool { return u >= run[below] && u <= run[above] })
+	}
+	whole := b.chart.nearest
+	tent := func(u float64) float64 { return b.valueAt(whole(u)) - math.Abs(u-whole(u)) }
+	for _, seed := range b.seeds {
+		if counted(whole(seed.at[b.axis])) {
+			continue
+		}
+		if top, ok := climb(tent, whole(seed.at[b.axis]), max(seed.width[b.axis], 1)); ok {
+			run, left := b.count(whole(top.at), math.Log(b.tolerance)-belowTolerance)
+			runs, lost = append(runs, run), lost+left
+		}
+	}
+	// Drop the strays of the search, which would speak for the gaps beside them.
+	b.seen = slices.DeleteFunc(b.seen, func(n node) bool { return !counted(n.u) })
+	return lost
+}
+
+// count evaluates outwards from start until the terms fall below a share of the whole. It returns how far it went, and
+// the share that it had to leave.
+func (b *lineBuilder) count(start, logShare float64) (ends [sides]float64, lost float64) {
+	const (
+		mostSteps = 60_000 // which reach 1e15
+		batch     = 4
+	)
+	first, bound := b.nodesAt(start)[0], b.chart.bound
 	for s := range sides {
 		last, left := first, 0.0
-		for step := 0; last.u != [sides]float64{from, to}[s]; step += batch {
+		for step := 0; last.u != bound[s]; step += batch {
 			var us []float64
 			for u := last.u; len(us) < batch; us = append(us, u) {
-				u = min(max(u+s.sign()*max(1, math.Floor(math.Abs(u-start)/unitReach)), from), to)
+				u = min(max(u+s.sign()*max(1, math.Floor(math.Abs(u-start)/unitReach)), bound[below]), bound[above])
 			}
 			us = slices.Compact(us)
 			last = b.nodesAt(us...)[len(us)-1]
-			logLeft := last.logMoment + b.logSpan(last.u) - b.logBulk
+			logLeft := last.logMoment + b.logSpan(last.u) - b.logMass
 			if !math.IsNaN(logLeft) {
 				left = math.Exp(logLeft)
 			}
@@ -83,7 +93,8 @@ func (b *builder) count(start, from, to, logShare float64) (ends [sides]float64,
 	return ends, lost
 }
 
-// gapError estimates the relative error of drawing straight lines across skipped whole numbers.
+// gapError estimates the relative error of drawing straight lines across skipped whole numbers. That of the
+// trapezoid rule is a sixth of how far a node lies off the line through its neighbours.
 func gapError(nodes []node) float64 {
 	logMass, logErr := math.Inf(-1), math.Inf(-1)
 	for i, n := range nodes {

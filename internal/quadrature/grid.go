@@ -18,238 +18,197 @@ import (
 type Grid struct {
 	Nodes   [][]float64
 	Weights []float64 // sum to 1
-	// Coarse holds the weights of an embedded rule of twice the step. They too sum to 1, and with three or
-	// four axes they agree with Weights on every quadratic.
+	// Coarse holds the weights of an embedded rule of twice the step. They too sum to 1, and with three or four axes
+	// they agree with Weights on every quadratic.
 	Coarse      []float64
 	LogIntegral float64
 	// Error estimates the error of LogIntegral, and of moments and quantiles in units of the spread.
-	Error     float64
-	Converged bool // Error is within 1e-6 for one or two axes, and 1e-3 for more
-	Tails     []Tail
+	Error float64
+	Tails []Tail
 
-	leaves    []leaf      // of the Nodes
-	brink     []int       // the leaves that have a brink
-	refining  *sync.Mutex // shared with the finer grids, as the evaluations are
-	nest      *nest
-	modes     []mode // that led to root
-	root      *line
-	marginals []*line // the outermost line of the integral with each axis outermost
+	leaves        []leaf      // of the Nodes
+	besideUnknown []int       // the leaves that have some
+	refining      *sync.Mutex // shared with the finer grids, as the evaluations are
+	integral      *iterated
+	modes         []mode // that led to root
+	root          *line
+	marginals     []*line // of each axis
 }
 
-func effortFor(axes int) effort {
-	switch axes {
-	case 1:
-		return effort{tolerance: 1e-7, step: 0.6, allowances: [MaxAxes]int{20_000}, rule: numeric.NewChebyshev(12)}
-	case 2:
-		return effort{tolerance: 1.5e-7, step: 0.8, allowances: [MaxAxes]int{1_500, 400_000}, rule: numeric.NewChebyshev(12)}
-	case 3:
-		return effort{tolerance: 1.5e-4, step: 1, allowances: [MaxAxes]int{200, 12_000, 400_000}, rule: numeric.NewChebyshev(8)}
-	}
-	return effort{tolerance: 1e-4, step: 1.1, allowances: [MaxAxes]int{80, 2_000, 30_000, 400_000}, rule: numeric.NewChebyshev(8)}
-}
-
-// forTail tightens an effort for quantiles further out, as far as float64 and patience allow.
-func (e effort) forTail(tail float64) effort {
-	e.tolerance *= max(Sparseness(tail), 1e-2*min(e.tolerance*1e4, 1))
-	return e
-}
-
-// Sparseness is about how much lower a density is at the quantile with a given tail than at 2.5%, and so
-// by how much an error in probability must shrink. It is never above 1.
-func Sparseness(tail float64) float64 {
-	if tail == 0 {
-		return 1
-	}
-	return min(1, math.Pow(tail/0.025, 0.9))
-}
-
-// PromisedError is the accuracy of quadrature over some axes, in units of the density's spread.
-func PromisedError(axes int) float64 {
-	if axes <= 2 {
-		return 1e-6
-	}
-	return 1e-3
-}
-
-// Integrate normalises a density. It fails with an *ImproperError, an *UnsettledError, ErrTooCostly or ErrNoMass
-// if that cannot be done.
+// Integrate normalises a density. Where that cannot be done, it fails with one of the package's errors.
 func Integrate(ctx context.Context, p Problem) (g *Grid, err error) {
-	err = fault.Catch(func() {
-		fault.Check(p.validate())
-		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
-		g = fault.Must(s.integrate(effortFor(len(p.Axes)).forTail(p.Tail)))
-	})
+	err = fault.Catch(func() { g = analyse(newDensity(ctx, p, true)).integrate() })
 	return g, err
 }
 
 // IntegrateMarginal gives the marginal of one axis alone, and its error as Grid.Error is.
-func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numeric.Dist, relativeError float64, err error) {
+func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numeric.Dist, itsError float64, err error) {
 	err = fault.Catch(func() {
-		fault.Check(p.validate())
-		s := fault.Must(newSurvey(newDensity(ctx, p, true)))
-		n := s.newNest(effortFor(len(p.Axes)).forTail(p.Tail), axis, 1)
-		l := n.outermost(s.modes).build()
-		if !finite(l.logMass) {
-			fault.Raise(ErrNoMass)
-		}
-		marginal, relativeError = n.marginal(axis, l), min(1, l.err+s.guessedShare(axis, l)+s.tailError+2*n.tolerance)
+		a := analyse(newDensity(ctx, p, true))
+		it := a.iterate(a.effort(), axis, 1)
+		l := it.build(a.modes)
+		marginal, itsError = a.marginal(axis, l), it.wholeError(l.err+a.guessedShare(axis, l))
 	})
-	return marginal, relativeError, err
+	return marginal, itsError, err
 }
 
-// integrate puts the most awkward axis outermost, where it is crossed only once. If the integral
-// turns out to be easier with another there, it starts again with that one.
-func (s *survey) integrate(e effort) (*Grid, error) {
-	if len(s.charts) == 1 && s.charts[0].partition != nil {
-		e.tolerance /= 1000 // a panel has no relative accuracy in a tail, as a trapezoid rule has, and here it is cheap
+// build makes the outermost line.
+func (it *iterated) build(modes []mode) *line {
+	l := it.outermost(modes).build()
+	if !finite(l.logMass) {
+		fault.Raise(ErrNoMass)
 	}
-	order := s.orderFrom(-1)
+	return l
+}
+
+// wholeError adds to the lines' own error what they cannot see. Twice the tolerance stands for the nodes that are left
+// out, and for quantiles being harder than moments.
+func (it *iterated) wholeError(own float64) float64 { return min(1, own+it.unseenError+2*it.tolerance) }
+
+// integrate puts the most awkward axis outermost, where it is crossed only once. If the integral turns out to be
+// easier with another there, it starts again with that one.
+func (a *analysis) integrate() *Grid {
+	order, promised := a.orderFrom(-1), PromisedError(len(a.charts))
 	first := order[0]
 	for _, j := range order[1:] {
-		if s.charts[first].partition == nil && s.shapes[first].logarithmic && s.shapes[j].logarithmic && s.shapes[j].heaviest() > s.shapes[first].heaviest() {
+		s, other := &a.shapes[first], &a.shapes[j]
+		if s.partition == nil && s.Logarithmic() && other.Logarithmic() && other.greatestExcess() > s.greatestExcess() {
 			first = j
 		}
 	}
-	g, err := s.integrateFrom(first, e)
-	if err != nil || g.Converged {
-		return g, err
-	}
-	easiest := slices.MinFunc(order, func(a, b int) int { return cmp.Compare(g.marginals[a].err, g.marginals[b].err) })
-	if promised := PromisedError(len(order)); g.root.err > promised && g.marginals[easiest].err < promised {
-		if other, err := s.integrateFrom(easiest, e); err == nil && other.Error < g.Error {
-			return other, nil
+	g := a.integrateFrom(first)
+	easiest := slices.MinFunc(order, func(j, k int) int { return cmp.Compare(g.marginals[j].err, g.marginals[k].err) })
+	if g.root.err > promised && g.marginals[easiest].err < promised {
+		var other *Grid
+		if fault.Catch(func() { other = a.integrateFrom(easiest) }) == nil && other.Error < g.Error {
+			return other
 		}
+		fault.Check(a.ctx.Err())
 	}
-	return g, nil
+	return g
 }
 
-// integrateFrom takes the nodes from the integral with one axis outermost. The marginal of each
-// other axis comes from the same lines if they suffice, and else from the integral with it outermost.
-func (s *survey) integrateFrom(outermost int, e effort) (*Grid, error) {
-	axes := len(s.charts)
-	g := &Grid{Tails: s.tails, refining: new(sync.Mutex), nest: s.newNest(e, outermost, axes), modes: s.modes, marginals: make([]*line, axes)}
-	for attempt := 0; ; attempt++ {
-		g.root = g.nest.outermost(g.modes).build()
-		if !finite(g.root.logMass) {
-			return nil, ErrNoMass
+// integrateFrom takes the nodes from the integral with one axis outermost. If the marginals disagree on the total, or
+// miss what a scan saw, one order found mass that another did not. Then all start again from all the peaks known.
+func (a *analysis) integrateFrom(outermost int) *Grid {
+	const attempts = 3
+	axes := len(a.charts)
+	g := &Grid{
+		Tails: a.tails, refining: new(sync.Mutex), integral: a.iterate(a.effort(), outermost, axes),
+		modes: a.modes, marginals: make([]*line, axes),
+	}
+	for attempt := 1; ; attempt++ {
+		modes := g.buildLines(attempt > 1)
+		var own, disagreement float64
+		for j, l := range g.marginals {
+			own = max(own, l.err+a.guessedShare(j, l))
+			disagreement = max(disagreement, math.Abs(l.logMass-g.root.logMass))
 		}
-		g.marginals[outermost] = g.root
-		modes := g.nest.withLandmarks(g.modes, g.root, attempt > 0)
-		own, disagreement := g.root.err+s.guessedShare(outermost, g.root), 0.0
-		for depth := 1; depth < axes; depth++ {
-			j := g.nest.order[depth]
-			l, ok := g.mixtureLine(depth)
-			if !ok {
-				n := s.newNest(e, j, 1)
-				if l = n.outermost(modes).build(); !finite(l.logMass) {
-					return nil, ErrNoMass
-				}
-				modes = n.withLandmarks(modes, l, attempt > 0)
-			}
-			g.marginals[j] = l
-			own, disagreement = max(own, l.err+s.guessedShare(j, l)), max(disagreement, math.Abs(l.logMass-g.root.logMass))
-		}
-		// The tolerance stands for the nodes left out, and for quantiles being harder than moments.
-		g.Error = min(1, max(own, disagreement)+s.tailError+2*e.tolerance)
-		if g.coversScans() && disagreement < 2*own+e.tolerance || attempt == 2 {
+		g.Error = g.integral.wholeError(max(own, disagreement))
+		if g.coversScans() && disagreement < 2*own+g.integral.tolerance || attempt == attempts {
 			break
 		}
-		g.modes = modes // one order saw mass that another missed, so all start again from all that is known
+		g.modes = modes
 	}
 	g.flatten()
 	g.Error = min(1, g.Error+g.roundingError())
-	g.Converged = g.Error <= PromisedError(axes)
-	return g, nil
+	return g
 }
 
-// withLandmarks adds the peaks that an integral came upon, and if dense those all along its outer axis.
-func (n *nest) withLandmarks(modes []mode, l *line, dense bool) []mode {
-	guides := slices.Clone(l.guides)
-	if dense {
-		for i := 0; i < len(l.nodes); i += 1 + len(l.nodes)/mostGuides {
-			if at := l.nodes[i]; at.inner != nil && at.logValue+at.logWidth > l.logMass-20 {
-				for _, g := range at.inner.guides {
-					g.scale[n.order[0]] = l.guides[0].scale[n.order[0]]
-					guides = append(guides, g)
-				}
-			}
+// buildLines makes the root and the marginals, and returns the modes with the peaks that they came upon. The marginal
+// of an inner axis comes from the root's lines if they suffice, and else from the integral with it outermost.
+func (g *Grid) buildLines(densely bool) []mode {
+	it := g.integral
+	g.root = it.build(g.modes)
+	g.marginals[it.order[0]] = g.root
+	modes := it.withPeaks(g.modes, g.root, densely)
+	for depth := 1; depth < len(it.order); depth++ {
+		l, ok := g.mixtureLine(depth)
+		if !ok {
+			other := it.iterate(it.effort, it.order[depth], 1)
+			l = other.build(modes)
+			modes = other.withPeaks(modes, l, densely)
 		}
-	}
-	modes = slices.Clone(modes)
-	for _, g := range guides {
-		if !slices.ContainsFunc(modes, func(m mode) bool { return m.distance(g.at) < 3 }) {
-			modes = append(modes, g.mode())
-		}
+		g.marginals[it.order[depth]] = l
 	}
 	return modes
 }
 
 // leaf is a node of the innermost axis, with its share of the whole.
 type leaf struct {
-	u                  point
+	u                  vector
 	weight, importance float64
-	// brink, beside where the density cannot be computed, is the mass that is lost there as a multiple of its own.
-	brink  float64
-	coarse point // the factor on its weight if the step of each axis is doubled
+	// unknown, beside where the density cannot be computed, is the mass that is lost there as a multiple of its own.
+	unknown float64
+	coarse  vector // the factor on its weight if the step of each axis is doubled
 }
 
-// flatten lists the nodes of the nested lines, less those that together cannot matter.
-func (g *Grid) flatten() {
-	var leaves []leaf
-	var visit func(l *line, order []int, at leaf, logWidth float64)
-	visit = func(l *line, order []int, at leaf, logWidth float64) {
-		outerBrink := at.brink
-		for i, n := range l.nodes {
-			if n.kept == 0 {
-				continue
-			}
-			stride, unknown := int(n.kept), func(n node) bool { return math.IsNaN(n.logValue) }
-			if at.brink = outerBrink; slices.ContainsFunc(l.nodes[max(0, i-stride):min(i+stride+1, len(l.nodes))], unknown) {
-				at.brink += max(1, l.lost*math.Exp(l.logMass-n.logValue-n.logWidth)/n.kept)
-			}
-			at.u[order[0]], at.coarse[order[0]] = n.u, n.coarse/n.kept
-			logShare := logWidth + n.logWidth + math.Log(n.kept)
-			if n.inner != nil {
-				visit(n.inner, order[1:], at, logShare)
-			} else if at.weight = math.Exp(n.logValue + logShare); at.weight > 0 {
-				at.importance = math.Exp(n.logMoment+logShare) * max(1, at.brink)
-				leaves = append(grow.For(leaves, 1), at)
-			}
+// appendLeaves adds the leaves under a line. at holds what the outer axes give them, and logWidth their weight.
+func (l *line) appendLeaves(leaves []leaf, order []int, at leaf, logWidth float64) []leaf {
+	isUnknown := func(n node) bool { return math.IsNaN(n.logValue) }
+	for i, n := range l.nodes {
+		if n.kept == 0 {
+			continue
+		}
+		next, stride := at, int(n.kept)
+		if slices.ContainsFunc(l.nodes[max(0, i-stride):min(i+stride+1, len(l.nodes))], isUnknown) {
+			next.unknown += max(1, l.lost*math.Exp(l.logMass-n.logValue-n.logWidth)/n.kept)
+		}
+		next.u, next.coarse = at.u.with(order[0], n.u), at.coarse.with(order[0], n.coarse/n.kept)
+		logShare := logWidth + n.logWidth + math.Log(n.kept)
+		if n.inner != nil {
+			leaves = n.inner.appendLeaves(leaves, order[1:], next, logShare)
+		} else if next.weight = math.Exp(n.logValue + logShare); next.weight > 0 {
+			next.importance = math.Exp(n.logMoment+logShare) * max(1, next.unknown)
+			leaves = append(grow.For(leaves, 1), next)
 		}
 	}
-	visit(g.root, g.nest.order, leaf{}, -g.root.logMass)
+	return leaves
+}
 
+// flatten lists the nodes of the nested lines, the most important first, less those that together cannot matter.
+func (g *Grid) flatten() {
+	it := g.integral
+	leaves := g.root.appendLeaves(nil, it.order, leaf{u: it.origin(), coarse: it.origin()}, -g.root.logMass)
 	slices.SortStableFunc(leaves, func(a, b leaf) int { return cmp.Compare(a.importance, b.importance) })
 	for spare := g.leftOut(); len(leaves) > 1 && leaves[0].importance < spare; leaves = leaves[1:] {
 		spare -= leaves[0].importance
 	}
 	slices.Reverse(leaves)
 
-	axes := len(g.nest.charts)
-	values := make([]float64, 0, axes*len(leaves))
-	g.leaves, g.Nodes, g.Weights = leaves, make([][]float64, len(leaves)), make([]float64, len(leaves))
+	g.leaves, g.besideUnknown = leaves, nil
+	g.Nodes, g.Weights = make([][]float64, len(leaves)), make([]float64, len(leaves))
 	for i, l := range leaves {
-		x := g.nest.nearest(l.u)
-		values = append(values, x[:axes]...)
-		g.Nodes[i], g.Weights[i] = slices.Clip(values[i*axes:]), l.weight
-	}
-	floats.Scale(1/floats.Sum(g.Weights), g.Weights)
-	g.brink = nil
-	for i := range leaves {
-		if leaves[i].brink > 0 {
-			g.brink = append(g.brink, i)
+		if g.Nodes[i], g.Weights[i] = it.nearest(l.u), l.weight; l.unknown > 0 {
+			g.besideUnknown = append(g.besideUnknown, i)
 		}
 	}
+	floats.Scale(1/floats.Sum(g.Weights), g.Weights)
 	g.Coarse, g.LogIntegral = g.CoarseAlong(AllAxes), g.root.logMass
 }
 
 // leftOut bounds the importance of all that lies beyond the nodes.
-func (g *Grid) leftOut() float64 { return g.nest.tolerance / 4 * math.Exp(-g.nest.depth) }
+func (g *Grid) leftOut() float64 { return g.integral.tolerance / 4 * math.Exp(-g.integral.depth) }
 
-// EstimateError turns the relative difference between a smooth function's averages under Weights and
-// Coarse into an estimate of the relative error of the first: halving the step at least squares
-// the error. The grid's own Error comes on top.
-func EstimateError(fineMinusCoarse float64) float64 {
+// EstimateError turns the relative difference between a smooth function's averages under Weights and Coarse into an
+// estimate of the relative error of the first. Halving the step squares a trapezoid rule's error. Doubling a panel's
+// degree does so only up to a factor. The grid's own Error comes on top.
+func (g *Grid) EstimateError(fineMinusCoarse float64) float64 {
+	const panelFactor = 30
+	if slices.ContainsFunc(g.root.pieces[:min(1, len(g.root.pieces))], isPanel) {
+		return min(math.Abs(fineMinusCoarse), panelFactor*TrapezoidError(fineMinusCoarse))
+	}
+	return TrapezoidError(fineMinusCoarse)
+}
+
+func isPanel(p piece) bool {
+	_, ok := p.(*panel)
+	return ok
+}
+
+// TrapezoidError is the relative error of a trapezoid rule on a smooth function, given its relative difference from
+// the rule of twice the step.
+func TrapezoidError(fineMinusCoarse float64) float64 {
 	d := math.Abs(fineMinusCoarse)
 	return min(d, d*d)
 }

@@ -40,10 +40,10 @@ func TestCoarseRuleBoundsTheError(t *testing.T) {
 		wave := func(x []float64) float64 { return math.Cos(frequency * x[0]) }
 		fine, coarse := average(g, wave), average(&Grid{Nodes: g.Nodes, Weights: g.Coarse}, wave)
 		want := math.Pow(1+frequency*frequency, -15) * math.Cos(30*math.Atan(frequency)) // the characteristic function
-		near(t, "mean of a wave", fine, want, EstimateError(fine-coarse)+g.Error)
+		near(t, "mean of a wave", fine, want, g.EstimateError(fine-coarse)+g.Error)
 	}
 	unresolved := func(x []float64) float64 { return math.Cos(x[0]) }
-	if gap := average(g, unresolved) - average(&Grid{Nodes: g.Nodes, Weights: g.Coarse}, unresolved); EstimateError(gap) < 1e-3 {
+	if gap := average(g, unresolved) - average(&Grid{Nodes: g.Nodes, Weights: g.Coarse}, unresolved); g.EstimateError(gap) < 1e-3 {
 		t.Errorf("a wave of two nodes a period passes with a gap of %g", gap)
 	}
 }
@@ -97,7 +97,7 @@ func TestMassThatCannotBeComputedIsAnError(t *testing.T) {
 			}
 			return logNormal(x[0], 0, 1)
 		})
-		if g.Converged || g.Error < math.Abs(g.LogIntegral) {
+		if converged(g) || g.Error < math.Abs(g.LogIntegral) {
 			t.Errorf("%s: error %g for a log integral of %g", name, g.Error, g.LogIntegral)
 		}
 	}
@@ -125,15 +125,7 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 		runtime.GOMAXPROCS(threads)
 		d := newDensity(t.Context(), Problem{Axes: k.axes, LogDensity: k.logDensity}, true)
 		d.busy = time.Hour // as if every evaluation were worth a thread
-		s, err := newSurvey(d)
-		if err != nil {
-			t.Fatal(err)
-		}
-		g, err := s.integrate(effortFor(len(s.charts)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return g
+		return analyse(d).integrate()
 	}
 	for _, k := range knownDensities() {
 		if !slices.Contains([]string{"kink", "banana", "four peaks", "triangle", "three scales", "count and its rate"}, k.name) {

@@ -27,6 +27,8 @@ func integrate(t *testing.T, axes []Axis, logDensity func([]float64) float64) (*
 	return g, int(evaluations.Load())
 }
 
+func converged(g *Grid) bool { return g.Error <= PromisedError(len(g.Nodes[0])) }
+
 func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
 	if math.IsNaN(got) != math.IsNaN(want) || math.Abs(got-want) > tolerance {
@@ -46,7 +48,7 @@ func TestKnownDensities(t *testing.T) {
 	for _, k := range knownDensities() {
 		t.Run(k.name, func(t *testing.T) {
 			g, _ := integrate(t, k.axes, k.logDensity)
-			if !g.Converged {
+			if !converged(g) {
 				t.Errorf("not converged: error %.1e", g.Error)
 			}
 			near(t, "log integral", g.LogIntegral, 0, g.Error)

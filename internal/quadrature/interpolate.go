@@ -4,12 +4,12 @@ import "math"
 
 // cell is an interval of z over which the log density in z is one smooth function.
 type cell struct {
-	stretch
+	sinhMap
 	from, to   float64
 	logDensity func(z float64) float64
 }
 
-// highestDegree bounds the polynomials that interpolate a lattice.
+// highestDegree bounds the polynomials that interpolate between the nodes of a trapezoid rule.
 const highestDegree = 12
 
 // differences holds forward differences of evenly spaced log densities: [m][i] is Δᵐ at i, over m!.
@@ -29,15 +29,15 @@ func newDifferences(values []float64) differences {
 	return table
 }
 
-// interpolate returns the value at the share t of the way from node i to the next, and the doubt in
-// it. Newton's series takes in nodes from both sides alike, but shuns a side that is much rougher,
-// and stops where its terms are least. A doubt of 1 or more means that only a straight line was safe.
-func (d differences) interpolate(i int, t float64) (value, doubt float64) {
+// interpolate returns the value at the share t of the way from node i to the next, and its likely
+// error. Newton's series takes in nodes from both sides alike, but shuns a side that is much rougher,
+// and stops where its terms are least. An error of 1 or more means that only a straight line was safe.
+func (d differences) interpolate(i int, t float64) (value, err float64) {
 	if !finite(d[1][i]) {
 		return math.Inf(-1), 1
 	}
 	sum := d[0][i] + t*d[1][i]
-	value, doubt = sum, 1
+	value, err = sum, 1
 	first, last := i, i+1
 	product, atMiddle, previous := t*(t-1), 0.25, math.Inf(1)
 	for m := 2; m < len(d); m++ {
@@ -51,7 +51,7 @@ func (d differences) interpolate(i int, t float64) (value, doubt float64) {
 		if !finite(min(left, right)) {
 			break
 		}
-		const partiality = 6
+		const partiality = 6 // how much rougher a side must be to lose its turn
 		newest := last + 1
 		if i-first < last-i && left/partiality <= right || left < right/partiality {
 			first--
@@ -61,14 +61,14 @@ func (d differences) interpolate(i int, t float64) (value, doubt float64) {
 		}
 		sum += d[m][first] * product
 		term := math.Abs(d[m][first]) * atMiddle
-		if estimate := term + previous/2; estimate < doubt {
-			value, doubt = sum, estimate
+		if estimate := term + previous/2; estimate < err {
+			value, err = sum, estimate
 		}
 		previous = term
 		product *= t - float64(newest-i)
 		atMiddle *= math.Abs(0.5 - float64(newest-i))
 	}
-	return value, doubt
+	return value, err
 }
 
 // extrapolation continues falling log densities by so many steps past one end.

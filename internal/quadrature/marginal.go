@@ -12,12 +12,19 @@ import (
 	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
-// Marginal is the posterior of one axis. It also has a method TailPowers() (lower, upper float64).
-func (g *Grid) Marginal(axis int) numeric.Dist { return g.nest.marginal(axis, g.marginals[axis]) }
+// Marginal is the posterior of one axis.
+func (g *Grid) Marginal(axis int) numeric.Dist { return g.integral.marginal(axis, g.marginals[axis]) }
 
-func (s *survey) marginal(axis int, l *line) numeric.Dist {
-	base := summary{chart: s.charts[axis], power: s.shapes[axis].power}
-	base.takeMoments(l)
+// TailPowers says how the tails of an axis's marginal fall: P(|X| > t) ~ t^-power at an infinite end, and
+// P(distance < e) ~ e^power at a finite one. It is +Inf for a tail lighter than any power.
+func (g *Grid) TailPowers(axis int) (lower, upper float64) {
+	ends := g.integral.shapes[axis].ends
+	return ends[below].power, ends[above].power
+}
+
+func (a *analysis) marginal(axis int, l *line) numeric.Dist {
+	base := summary{chart: a.charts[axis]}
+	base.takeMoments(l, a.shapes[axis].ends)
 	if base.chart.discrete {
 		return newDiscreteMarginal(base, l)
 	}
@@ -27,31 +34,30 @@ func (s *survey) marginal(axis int, l *line) numeric.Dist {
 // summary is what the two kinds of marginal share.
 type summary struct {
 	chart          chart
-	power          [sides]float64
 	mean, variance float64
 }
 
-func (s *summary) takeMoments(l *line) {
+func (s *summary) takeMoments(l *line, ends [sides]end) {
 	average := func(f func(offset, rootWeight float64) float64) float64 {
 		sum := 0.0
 		for _, n := range l.nodes {
 			// The root of the weight stays in range when a huge square meets a tiny weight.
-			if term := f(s.chart.offset(n.u), math.Exp((n.logValue+n.logWidth-l.logMass)/2)); finite(term) {
+			if term := f(s.chart.Offset(n.u), math.Exp((n.logValue+n.logWidth-l.logMass)/2)); finite(term) {
 				sum += term
 			}
 		}
 		return sum
 	}
 	shift := average(func(offset, root float64) float64 { return offset * root * root })
-	s.mean = s.chart.origin + shift
+	s.mean = s.chart.Origin + shift
 	s.variance = average(func(offset, root float64) float64 {
 		deviation := (offset - shift) * root
 		return deviation * deviation
 	})
-	for towards, power := range s.power {
-		if !finite(s.chart.bound[towards]) && power <= 2 {
+	for towards, e := range ends {
+		if !finite(s.chart.bound[towards]) && e.power <= 2 {
 			s.variance = math.NaN()
-			if power <= 1 {
+			if e.power <= 1 {
 				s.mean = math.NaN()
 			}
 		}
@@ -64,10 +70,6 @@ func (s *summary) Support() numeric.Support {
 
 func (s *summary) Mean() float64     { return s.mean }
 func (s *summary) Variance() float64 { return s.variance }
-
-// TailPowers says how the tails fall: P(|X| > t) ~ t^-power at an infinite end, and
-// P(distance < e) ~ e^power at a finite one. It is +Inf for a tail lighter than any power.
-func (s *summary) TailPowers() (lower, upper float64) { return s.power[below], s.power[above] }
 
 // tally holds the mass of consecutive parts, summed from each end so that both tails stay accurate.
 // [below][i] is the share before part i, and [above][i] the share from it on.
@@ -108,7 +110,8 @@ func cellsOf(l *line) []cell {
 		more := p.cells()
 		for len(cells) > 0 && len(more) > 0 {
 			last, next := cells[len(cells)-1], more[0]
-			if last.stretch == next.stretch && last.from < next.from && last.to <= next.to || last.u(last.to) <= next.u(next.from) {
+			inOrder := last.sinhMap == next.sinhMap && last.from < next.from && last.to <= next.to
+			if inOrder || last.u(last.to) <= next.u(next.from) {
 				break
 			}
 			if last.logDensity(last.to) < next.logDensity(next.from) {
@@ -164,7 +167,7 @@ func (m *smoothMarginal) part(c cell, z float64, towards side) float64 {
 
 // locate returns the cell that holds x or is next to it, and x as that cell's z.
 func (m *smoothMarginal) locate(x float64) (int, float64) {
-	u := m.chart.u(x)
+	u := m.chart.U(x)
 	i := sort.Search(len(m.cells)-1, func(i int) bool { return m.cells[i].u(m.cells[i].to) >= u })
 	return i, m.cells[i].z(u)
 }
@@ -176,7 +179,8 @@ func (m *smoothMarginal) LogProb(x float64) float64 {
 	x = min(max(x, m.chart.limit[below]), m.chart.limit[above])
 	i, z := m.locate(x)
 	c := m.cells[i]
-	if z < c.from-1e-9 || z > c.to+1e-9 {
+	const rounding = 1e-9
+	if z < c.from-rounding || z > c.to+rounding {
 		return math.Inf(-1)
 	}
 	_, logSlope := c.at(z)
@@ -189,7 +193,7 @@ func (m *smoothMarginal) beyond(x float64, towards side) float64 {
 		return x
 	case x == m.chart.bound[towards] || m.chart.room(x, towards) < 0:
 		return 0
-	case x == m.chart.bound[1-towards] || m.chart.room(x, 1-towards) < 0:
+	case x == m.chart.bound[towards.opposite()] || m.chart.room(x, towards.opposite()) < 0:
 		return 1
 	}
 	i, z := m.locate(x)
@@ -212,27 +216,20 @@ func (m *smoothMarginal) quantile(p float64, from side) float64 {
 
 func (m *smoothMarginal) findQuantile(p float64, from side) float64 {
 	if p > 0.5 {
-		p, from = 1-p, 1-from
+		p, from = 1-p, from.opposite()
 	}
 	if !(p > 0) {
 		return m.chart.bound[from]
 	}
 	i := m.tally.find(p, from)
 	c, wanted := m.cells[i], p-m.tally.outside(i, from)
-	bracket := [sides]float64{c.from, c.to}
-	z := (c.from + c.to) / 2
-	for range 60 {
+	const lastStep = 1e-13 // of the cell
+	z := numeric.Search{Lo: c.from, Hi: c.to}.From((c.from+c.to)/2, func(z float64) numeric.Step {
 		excess := -from.sign() * (m.part(c, z, from) - wanted)
-		bracket[sideOf(excess)] = z
-		step := excess / math.Exp(c.logDensity(z)-m.logMass)
-		if math.Abs(step) < 1e-13*(c.to-c.from) {
-			break
-		}
-		if z -= step; !(z > bracket[below] && z < bracket[above]) {
-			z = (bracket[below] + bracket[above]) / 2
-		}
-	}
-	return m.chart.x(c.u(z))
+		newton := -excess / math.Exp(c.logDensity(z)-m.logMass)
+		return numeric.Step{Holds: excess > 0, Delta: newton, Last: math.Abs(newton) < lastStep*(c.to-c.from)}
+	})
+	return m.chart.X(c.u(z))
 }
 
 func (m *smoothMarginal) CDF(x float64) float64           { return m.beyond(x, below) }
@@ -251,7 +248,7 @@ type discreteMarginal struct {
 func newDiscreteMarginal(base summary, l *line) *discreteMarginal {
 	m := &discreteMarginal{summary: base}
 	for _, n := range l.nodes {
-		m.values = append(m.values, base.chart.x(n.u))
+		m.values = append(m.values, base.chart.X(n.u))
 		m.probabilities = append(m.probabilities, math.Exp(orZero(n.logValue)-l.logMass))
 	}
 	m.values, m.probabilities = append(m.values, m.values[len(m.values)-1]+1), append(m.probabilities, 0)

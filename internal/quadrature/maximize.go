@@ -14,9 +14,6 @@ import (
 // Maximize finds the global maximum of a density in its original coordinates, which may lie on a
 // bound. It fails with an *UnboundedError, a *FlatError or ErrNoMass if there is no single maximum.
 func Maximize(ctx context.Context, p Problem) (x []float64, logDensity float64, err error) {
-	if err := p.validate(); err != nil {
-		return nil, 0, err
-	}
 	stopped := fault.Catch(func() { x, logDensity, err = newDensity(ctx, p, false).maximize() })
 	return x, logDensity, cmp.Or(stopped, err)
 }
@@ -26,9 +23,10 @@ const rivalDrop = 2
 
 // highest is the greatest of the modes, to full precision.
 func (d *density) highest() (best mode, found bool) {
-	modes := findModes(d, true)
+	const mostPolished = 8
+	modes := findModes(d)
 	best.value = math.Inf(-1)
-	for _, m := range modes[:min(len(modes), 8)] {
+	for _, m := range modes[:min(len(modes), mostPolished)] {
 		if m.value > modes[0].value-rivalDrop {
 			if m = polish(d.within, m); m.value > best.value {
 				best, found = m, true
@@ -40,21 +38,19 @@ func (d *density) highest() (best mode, found bool) {
 
 func (d *density) maximize() ([]float64, float64, error) {
 	best, found := d.highest()
-	for fences := 0; found && fences < 2*len(d.charts) && d.fenceOff(best.at); fences++ {
+	for ends := 2 * len(d.charts); found && ends > 0 && d.limitBeforeNoise(best.at); ends-- {
 		best, found = d.highest()
 	}
 	if !found {
 		return nil, 0, ErrNoMass
 	}
-	ridges := make([][sides][]mode, len(d.charts))
+	profiles := make([][sides][]mode, len(d.charts))
 	for j := range d.charts {
 		for towards := range sides {
-			ridge := d.followProfile(best, j, towards)
-			if keepsRising(ridge) {
+			if profiles[j][towards] = d.followProfile(best, j, towards); keepsRising(profiles[j][towards]) {
 				return nil, 0, &UnboundedError{j, towards == above}
 			}
-			ridges[j][towards] = ridge
-			for _, m := range ridge {
+			for _, m := range profiles[j][towards] {
 				if !level(best.value, m.value) { // the search missed a higher point, most likely on a bound
 					best = polish(d.within, ascend(d.within, d.around(m.at, best), nowhere))
 				}
@@ -65,31 +61,33 @@ func (d *density) maximize() ([]float64, float64, error) {
 		return nil, 0, err
 	}
 	for j := range d.charts {
-		if err := d.checkUnique(best, j, ridges[j]); err != nil {
+		if err := d.checkUnique(best, j, profiles[j]); err != nil {
 			return nil, 0, err
 		}
 	}
 	x, value := d.settleOnBounds(best)
-	if d.nearPole(best) {
+	// An infinite density far from any peak is only rounding.
+	if slices.ContainsFunc(d.poles, func(pole vector) bool { return best.near(d.coordinates(pole), 1) }) {
 		return nil, 0, d.unboundedAt(x)
 	}
-	return x[:len(d.charts)], value, nil
+	return x, value, nil
 }
 
 // settleOnBounds puts each axis that has run towards a bound on it, and discrete ones on whole
 // numbers, and polishes the rest, which is now a regular problem.
-func (d *density) settleOnBounds(best mode) (x point, value float64) {
+func (d *density) settleOnBounds(best mode) (x vector, value float64) {
 	var fixed []int
+	x = d.origin()
 	for j := range d.charts {
 		c := &d.charts[j]
 		if c.discrete {
 			fixed, x[j] = append(fixed, j), c.nearest(best.at[j])
-			best.at[j] = c.u(x[j])
+			best.at = best.at.with(j, c.U(x[j]))
 		}
 		for towards := range sides {
-			if c.logarithmic() && finite(c.bound[towards]) && d.holdsUpTo(best, j, towards) {
+			if c.Logarithmic() && finite(c.bound[towards]) && d.holdsUpTo(best, j, towards) {
 				fixed, x[j] = append(fixed, j), c.bound[towards]
-				if limit := best.at.with(j, c.u(c.limit[towards])); finite(d.at(limit)) {
+				if limit := best.at.with(j, c.U(c.limit[towards])); finite(d.at(limit)) {
 					best.at = limit
 				}
 			}
@@ -110,16 +108,18 @@ func (d *density) settleOnBounds(best mode) (x point, value float64) {
 	return x, value
 }
 
-// noise is the difference between log densities near this one that rounding could explain.
+// noise is the difference between log densities near this one that rounding could explain: that of terms that
+// cancel, and some twenty units in its own last place.
 func noise(value float64) float64 { return 1e-11 + 4e-15*math.Abs(value) }
 
 // holdsUpTo reports whether the density is as high right beside a bound as at the maximum.
 func (d *density) holdsUpTo(best mode, axis int, towards side) bool {
 	c := &d.charts[axis]
-	if c.logarithmic() && !c.reaches(best.at[axis]+0.1*towards.sign()) {
+	const atTheLimit = 0.1
+	if c.Logarithmic() && !c.reaches(best.at[axis]+atTheLimit*towards.sign()) {
 		return true
 	}
-	for _, u := range []float64{c.u(c.limit[towards]), best.at[axis] + towards.sign()*tailStride} {
+	for _, u := range []float64{c.U(c.limit[towards]), best.at[axis] + towards.sign()*tailStride} {
 		if value := d.within(best.at.with(axis, u)); !math.IsNaN(value) {
 			return value >= best.value-noise(best.value)
 		}
@@ -127,13 +127,14 @@ func (d *density) holdsUpTo(best mode, axis int, towards side) bool {
 	return true
 }
 
-// level reports whether a value is as high as the top, as far as a search can tell.
+// level reports whether a value is as high as the top, as far as a search can tell, which stops some way
+// short of the noise.
 func level(value, top float64) bool { return value >= top-100*noise(top) }
 
 // followProfile maximises over the other axes at up to three points far along one.
 func (d *density) followProfile(best mode, axis int, towards side) (ridge []mode) {
 	c := &d.charts[axis]
-	if c.discrete && finite(c.bound[towards]) {
+	if c.endsOnWholeNumber(towards) {
 		return nil
 	}
 	// Distances are measured from near the hints, in case the search has run far off.
@@ -145,8 +146,8 @@ func (d *density) followProfile(best mode, axis int, towards side) (ridge []mode
 	m := best
 	for depth := 2 * tailStride; depth < tailEnd; depth += 2 * tailStride {
 		u := home + towards.sign()*depth
-		if !c.logarithmic() {
-			u = home + towards.sign()*max(to-from, math.Abs(home))*math.Exp(depth/1.5)
+		if !c.Logarithmic() {
+			u = home + towards.sign()*max(to-from, math.Abs(home))*math.Exp(2*depth/3) // up to 1e7 times the range
 		}
 		if m = d.profile(m, axis, u); !finite(m.value) {
 			break
@@ -162,7 +163,8 @@ func keepsRising(ridge []mode) bool {
 		return false
 	}
 	first, second := ridge[1].value-ridge[0].value, ridge[2].value-ridge[1].value
-	return first > 1e-3 && math.Abs(second-first) < first/10 && ridge[0].value > -1e15
+	const steady, noDigitsLeft = 0.1, -1e15
+	return first > peakNoise && math.Abs(second-first) < steady*first && ridge[0].value > noDigitsLeft
 }
 
 // checkBounded fails if the search has run to the limit of an axis with the density still rising.
@@ -174,7 +176,7 @@ func (d *density) checkBounded(best mode) error {
 				u := best.at.with(j, best.at[j]-towards.sign()*steps)
 				return mode{at: u, value: d.within(u)}
 			}
-			if c.logarithmic() && !c.reaches(back(-tailStride).at[j]) && keepsRising([]mode{back(2), back(1), best}) {
+			if c.Logarithmic() && !c.reaches(back(-tailStride).at[j]) && keepsRising([]mode{back(2), back(1), best}) {
 				return &UnboundedError{j, towards == above}
 			}
 		}
@@ -201,39 +203,52 @@ func (d *density) checkUnique(best mode, axis int, ridges [sides][]mode) error {
 		}
 	}
 	for towards := range sides {
-		if holds[towards] || c.discrete {
-			continue
-		}
-		// Step to where the density has clearly fallen, and see whether the other axes can make up for it.
-		step := best.conditionalSpread(axis) / 100
-		if c.logarithmic() {
-			step = min(step, 0.01)
-		}
-		u := best.at[axis] + towards.sign()*step
-		for i := 0; i < 1000 && d.within(best.at.with(axis, u)) > best.value-1e-3; i++ {
-			if i >= 3 && !holds[1-towards] && level(d.within(best.at.with(axis, u)), best.value) && !d.holdsUpTo(best, axis, towards) {
-				return &FlatError{axis}
-			}
-			if step *= 2; c.logarithmic() {
-				step = min(step, 1)
-			}
-			u += towards.sign() * step
-		}
-		u = best.at[axis] + towards.sign()*max(math.Abs(u-best.at[axis]), min(best.spread(axis), 1+math.Abs(best.at[axis]))/100)
-		if c.nearest(u) != c.nearest(best.at[axis]) && level(d.profile(best, axis, u).value, best.value) {
+		if !holds[towards] && !c.discrete && d.isLevel(best, axis, towards, holds[towards.opposite()]) {
 			return &FlatError{axis}
 		}
 	}
 	return nil
 }
 
+// isLevel steps from the maximum to where the density has clearly fallen. It reports whether that crosses a level top,
+// or the other axes can make up for the fall. A maximum on the opposite bound has a level stretch in u beside it.
+func (d *density) isLevel(best mode, axis int, towards side, onOppositeBound bool) bool {
+	const (
+		firstShare = 0.01 // of a width
+		// The steps double, and a top is not level if it falls by the fourth. In logs they stop at 1, and the most
+		// cross the whole chart.
+		stepsOnTop, mostSteps = 3, 1000
+	)
+	c, step := &d.charts[axis], firstShare*best.conditionalSpread(axis)
+	if c.Logarithmic() {
+		step = min(step, firstShare)
+	}
+	at := func(u float64) float64 { return d.within(best.at.with(axis, u)) }
+	u := best.at[axis] + towards.sign()*step
+	for i := 0; i < mostSteps && at(u) > best.value-peakNoise; i++ {
+		if i >= stepsOnTop && !onOppositeBound && level(at(u), best.value) && !d.holdsUpTo(best, axis, towards) {
+			return true
+		}
+		if step *= 2; c.Logarithmic() {
+			step = min(step, 1)
+		}
+		u += towards.sign() * step
+	}
+	u = best.at[axis] + towards.sign()*max(math.Abs(u-best.at[axis]), firstShare*best.usableSpread(best.at, axis))
+	return c.nearest(u) != c.nearest(best.at[axis]) && level(d.profile(best, axis, u).value, best.value)
+}
+
+// usableSpread is m's width, but on an endless ridge no more than the distance of u from the origin.
+func (m mode) usableSpread(u vector, axis int) float64 {
+	return min(m.spread(axis), 1+math.Abs(u[axis]))
+}
+
 // around starts an ascent from u along the axes not fixed, with first steps like m's widths.
-func (d *density) around(u point, m mode, fixed ...int) mode {
+func (d *density) around(u vector, m mode, fixed ...int) mode {
 	start := mode{at: u}
 	for j := range d.charts {
 		if !slices.Contains(fixed, j) {
-			step := min(max(m.spread(j), 1e-9*math.Abs(u[j]), 1/extreme), 1+math.Abs(u[j]))
-			start.basis = append(start.basis, point{}.with(j, step))
+			start.basis = append(start.basis, stepAt(u, j, m.usableSpread(u, j)))
 		}
 	}
 	return start
@@ -242,25 +257,15 @@ func (d *density) around(u point, m mode, fixed ...int) mode {
 // profile maximises over the other axes with one fixed at u, starting from m.
 func (d *density) profile(m mode, axis int, u float64) mode {
 	top := ascend(d.within, d.around(m.at.with(axis, u), m, axis), nowhere)
-	if len(top.basis) > 0 && top.value > m.value-5 {
+	const worthPolishing = 5 // a profile that has fallen by more is not level, however rough
+	if len(top.basis) > 0 && top.value > m.value-worthPolishing {
 		top = polish(d.within, top)
 	}
 	return top
 }
 
-// nearPole reports whether the density was infinite beside m. Far from any peak that is only rounding.
-func (d *density) nearPole(m mode) bool {
-	return slices.ContainsFunc(d.poles, func(x point) bool {
-		var u point
-		for j := range d.charts {
-			u[j] = d.charts[j].u(x[j])
-		}
-		return m.distance(u) < 1
-	})
-}
-
 // unboundedAt blames the axis that is closest to a bound at a point of infinite density.
-func (d *density) unboundedAt(x point) error {
+func (d *density) unboundedAt(x vector) error {
 	blamed, least := &UnboundedError{}, math.Inf(1)
 	for j := range d.charts {
 		for towards := range sides {
@@ -272,14 +277,14 @@ func (d *density) unboundedAt(x point) error {
 	return blamed
 }
 
-// polish takes a rough maximum to full precision. Newton's method does that on a smooth top. A
-// simplex copes with kinks and cliffs, but elsewhere stalls at the square root of the rounding error.
-func polish(f func(point) float64, m mode) mode {
+// polish takes a rough maximum to full precision. Newton's method does that on a smooth top. Nelder and
+// Mead's simplex copes with kinks and cliffs, but elsewhere stalls at the square root of the rounding error.
+func polish(f func(vector) float64, m mode) mode {
 	m, smooth := newton(f, m)
 	if smooth {
 		return m
 	}
-	for _, size := range []float64{0.3, 0.1, 1e-3} {
+	for _, size := range []float64{0.3, 0.1, 1e-3} { // in widths; a fresh simplex frees one that has collapsed
 		m = simplex(f, m, size)
 	}
 	m, _ = newton(f, m)
@@ -287,9 +292,10 @@ func polish(f func(point) float64, m mode) mode {
 }
 
 // newton reports whether it ended on a top that is as curved as m's basis says, with nothing left to gain.
-func newton(f func(point) float64, m mode) (_ mode, smooth bool) {
-	for range 8 {
-		h := 2 * math.Cbrt(noise(m.value))
+func newton(f func(vector) float64, m mode) (_ mode, smooth bool) {
+	const mostSteps = 8
+	for range mostSteps {
+		h := 2 * math.Cbrt(noise(m.value)) // which balances the errors of rounding and of a central difference
 		wide, ok := fitQuadratic(f, m, 2*h)
 		narrow, alsoOK := fitQuadratic(f, m, h)
 		if !ok || !alsoOK {
@@ -302,27 +308,28 @@ func newton(f func(point) float64, m mode) (_ mode, smooth bool) {
 		}
 		m.at, m.value = m.at.plus(1, step), value
 		if narrow.gain < noise(value) {
-			return m, narrow.distortion < 10
+			return m, narrow.distortion < wellScaled
 		}
 	}
 	return m, false
 }
 
-func simplex(f func(point) float64, m mode, size float64) mode {
-	at := func(t []float64) point {
+func simplex(f func(vector) float64, m mode, size float64) mode {
+	at := func(t []float64) vector {
 		u := m.at
 		for i, b := range m.basis {
 			u = u.plus(t[i], b)
 		}
 		return u
 	}
+	const evaluationsPerAxis, idlePerAxis = 400, 15
 	n := len(m.basis)
 	result, err := optimize.Minimize(
 		optimize.Problem{Func: func(t []float64) float64 { return m.value - orZero(f(at(t))) }},
 		slices.Repeat([]float64{0}, n),
 		&optimize.Settings{
-			FuncEvaluations: 400 * n,
-			Converger:       &optimize.FunctionConverge{Absolute: noise(m.value) / 100, Iterations: 15 * n},
+			FuncEvaluations: evaluationsPerAxis * n,
+			Converger:       &optimize.FunctionConverge{Absolute: noise(m.value) / 100, Iterations: idlePerAxis * n},
 		},
 		&optimize.NelderMead{SimplexSize: size, Reflection: 1, Expansion: 2, Contraction: 0.5, Shrink: 0.5},
 	)

@@ -74,7 +74,7 @@ func bruteForce(logDensity func([]float64) float64, box []span) (logIntegral flo
 		x[j], volume, cells = (s.from+s.to)/2, volume*(s.to-s.from), cells*s.cells
 	}
 	logUnit, total := logDensity(x), 0.0
-	var sums, squares point
+	var sums, squares [MaxAxes]float64
 	for cell := range cells {
 		for j, s := range box {
 			x[j], cell = s.from+(s.to-s.from)*(float64(cell%s.cells)+0.5)/float64(s.cells), cell/s.cells
@@ -122,7 +122,7 @@ func TestModelsAgainstBruteForce(t *testing.T) {
 			for j, want := range marginals {
 				checkMarginal(t, g, j, want)
 			}
-			if evaluations > c.evaluations || !g.Converged {
+			if evaluations > c.evaluations || !converged(g) {
 				t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 			}
 		})
@@ -143,15 +143,15 @@ func TestMomentsThatDoNotExist(t *testing.T) {
 	for groups, power := range map[int]float64{3: 1, 4: 2, 5: 3} {
 		g, _ := integrate(t, []Axis{positive}, schools(groups))
 		tau := g.Marginal(0)
-		lower, upper := tau.(interface{ TailPowers() (float64, float64) }).TailPowers()
+		lower, upper := g.TailPowers(0)
 		near(t, "lower power", lower, 1, 0)
 		near(t, "upper power", upper, power, 0)
-		if !g.Converged || math.IsNaN(tau.Mean()) != (power <= 1) || math.IsNaN(tau.Variance()) != (power <= 2) {
+		if !converged(g) || math.IsNaN(tau.Mean()) != (power <= 1) || math.IsNaN(tau.Variance()) != (power <= 2) {
 			t.Errorf("%d groups: mean %g, variance %g, error %g", groups, tau.Mean(), tau.Variance(), g.Error)
 		}
 		diverges := func(f func(tau float64) float64) (anywhere bool) {
 			for _, tail := range g.Tails {
-				anywhere = anywhere || tail.Diverges(f(tail.Near.X[0]), f(tail.Far.X[0]))
+				anywhere = anywhere || tail.Order(f(tail.Near.X[0]), f(tail.Far.X[0])) <= 1
 			}
 			return anywhere
 		}
@@ -180,7 +180,7 @@ func TestTailsOfHierarchies(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if m := g.Marginal(outer); !g.Converged || math.IsNaN(m.Mean()) != (count <= 2) || math.IsNaN(m.Variance()) != (count <= 3) {
+			if m := g.Marginal(outer); !converged(g) || math.IsNaN(m.Mean()) != (count <= 2) || math.IsNaN(m.Variance()) != (count <= 3) {
 				t.Errorf("%g groups of %d scalars: mean %g, variance %g, error %g", count, len(p.Axes), m.Mean(), m.Variance(), g.Error)
 			}
 		}
@@ -226,7 +226,7 @@ func TestDigitsLostInATail(t *testing.T) {
 		g, evaluations := integrate(t, axes, lossy)
 		near(t, "log integral", g.LogIntegral, logIntegral, g.Error)
 		near(t, "mean", g.Marginal(1).Mean(), marginals[1].mean, g.Error*marginals[1].sd)
-		if rounding < 1e-12 && !g.Converged || evaluations > 1500 {
+		if rounding < 1e-12 && !converged(g) || evaluations > 1500 {
 			t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 		}
 		_, err := Integrate(t.Context(), Problem{Axes: axes, LogDensity: func(x []float64) float64 { return lossy(x) - math.Log(x[1]) }})
@@ -239,7 +239,7 @@ func TestDigitsLostInATail(t *testing.T) {
 func TestNoiseEverywhereIsReportedAndNotChased(t *testing.T) {
 	g, evaluations := integrate(t, []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 5, 1) + 1e-4*jitter(x) })
 	near(t, "log integral", g.LogIntegral, 0, g.Error)
-	if g.Converged || g.Error > 1e-3 || evaluations > 2000 {
+	if converged(g) || g.Error > 1e-3 || evaluations > 2000 {
 		t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 	}
 }
@@ -276,7 +276,7 @@ func TestStudentWithUnknownDegrees(t *testing.T) {
 		}
 		return sum
 	})
-	if !g.Converged || evaluations > 200_000 {
+	if !converged(g) || evaluations > 200_000 {
 		t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 	}
 }

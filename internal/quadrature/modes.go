@@ -6,15 +6,14 @@ import (
 	"slices"
 )
 
-const (
-	// mostClimbs bounds the number of starting points from which one search climbs.
-	mostClimbs = 200
-	// peakNoise is the rounding error at which it can pass for a peak.
-	peakNoise = 1e-3
-)
+// mostClimbs bounds the starts from which one search climbs, other than those that a scan shows.
+const mostClimbs = 200
 
-// search looks for all the modes of a density. It looks cheaply at first, and thoroughly once a
-// second mode has shown that there may be more.
+// search looks for all the modes of a density, by climbing from many starts.
+//
+// That is enough for a density that is safe by its form: one with a single peak, or with the two or three broad ones
+// that variances have when priors and data disagree. It looks cheaply at first, and thoroughly once a second mode has
+// shown that there may be more. For any other density, the scans of its Form find what this misses.
 type search struct {
 	*density
 	modes    []mode
@@ -24,25 +23,15 @@ type search struct {
 }
 
 // findModes returns the modes, the greatest first.
-func findModes(d *density, thorough bool) []mode {
-	s := search{density: d, thorough: thorough}
-	starts := s.design(5*len(d.charts), false)
-	for n := 64; len(starts) == 0 && n <= 1<<14; n *= 4 {
-		starts = s.design(n, true)
-	}
-	if len(starts) == 0 {
-		if inside, found := d.findSupport(point{}, d.orderFrom(0)); found {
-			starts = []point{inside.at}
-		}
-	}
+func findModes(d *density) []mode {
+	const firstClimbs = 4
+	s := search{density: d, thorough: !d.integrating}
+	starts := s.firstStarts()
 	if len(starts) == 0 {
 		return nil
 	}
-	for len(starts) > 1 && s.noisyAt(starts[0], peakNoise) {
-		starts = starts[1:]
-	}
 	s.climbFrom(starts[0])
-	for _, u := range starts[1:min(len(starts), 4)] {
+	for _, u := range starts[1:min(len(starts), firstClimbs)] {
 		s.climbIfApart(u)
 	}
 	s.checkRunaways()
@@ -50,8 +39,7 @@ func findModes(d *density, thorough bool) []mode {
 	if len(scans) == 0 || len(s.charts) > 1 { // a scan of the only axis leaves nothing to look for
 		s.exploreAround(s.modes[0])
 		s.checkRunaways()
-		if s.thorough || len(s.modes) > 1 {
-			s.thorough = true
+		if s.thorough = s.thorough || len(s.modes) > 1; s.thorough {
 			s.exploreWidely()
 			s.checkRunaways()
 		}
@@ -62,48 +50,70 @@ func findModes(d *density, thorough bool) []mode {
 	return s.modes
 }
 
-// neededScans leaves out the axes that an integral sums in full.
-func (d *density) neededScans() (scans []Scan) {
-	if d.form == nil {
-		return nil
+// firstStarts returns some points with a positive density, the highest that is free of rounding errors first.
+func (s *search) firstStarts() []vector {
+	const startsPerAxis, fewestWide, mostWide = 5, 64, 1 << 14
+	starts := s.design(startsPerAxis*len(s.charts), false)
+	for n := fewestWide; len(starts) == 0 && n <= mostWide; n *= 4 {
+		starts = s.design(n, true)
 	}
-	for _, scan := range d.form.Scans() {
-		scan.Axes = slices.DeleteFunc(slices.Clone(scan.Axes), func(j int) bool {
-			c := &d.charts[j]
-			return c.limit[above] == c.limit[below] || d.jacobian && c.discrete && c.bound[above]-c.bound[below] < mostEnumerated
-		})
-		if len(scan.Axes) > 0 {
-			scans = append(scans, scan)
+	if len(starts) == 0 {
+		if inside, found := s.findSupport(s.origin(), s.orderFrom(0)); found {
+			return []vector{inside.at}
 		}
 	}
-	return scans
+	for len(starts) > 1 && s.noisyAt(starts[0], peakNoise) {
+		starts = starts[1:]
+	}
+	return starts
 }
 
-func (s *search) exploreWidely() {
-	n := len(s.charts)
-	starts := s.design(100*n, false)
-	for i, u := range starts[:min(len(starts), 30*n)] {
-		if i < 4*(n-1) {
-			s.climbFrom(u)
-		} else {
-			s.climbIfApart(u)
+// design returns those of n evenly spread points that have a finite density, the highest first. They cover the hints
+// and values of everyday size, or if wide every order of magnitude.
+func (s *search) design(n int, wide bool) []vector {
+	const everyMagnitude = 35 // in u, which is from 1e-15 to 1e15
+	// Kronecker's sequence: multiples of the square roots of primes fill a cube evenly.
+	strides := [MaxAxes]float64{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
+	points := make([]vector, n)
+	for i := range points {
+		points[i] = s.origin()
+		for j := range s.charts {
+			c := &s.charts[j]
+			_, q := math.Modf(0.5 + float64(i)*strides[j])
+			u := c.plausible(q)
+			switch {
+			case wide && (i>>j)%2 == 0:
+				if u = 2 * everyMagnitude * (q - 0.5); !c.Logarithmic() {
+					u = math.Sinh(u)
+				}
+			case i%3 == 2 && !c.discrete:
+				u = 2 * everyday * (q - 0.5) // a vague prior's quantiles can all be absurd
+			}
+			points[i][j] = c.U(c.nearest(u))
 		}
 	}
-	var explored []point
-	for range 4 {
-		s.rank()
-		i := slices.IndexFunc(s.modes, func(m mode) bool { return !slices.Contains(explored, m.at) })
-		if i < 0 {
-			return
+	return highestFirst(points, s.atAll(points))
+}
+
+// highestFirst sorts the points that have a finite value.
+func highestFirst(points []vector, values []float64) []vector {
+	var order []int
+	for i, v := range values {
+		if finite(v) {
+			order = append(order, i)
 		}
-		explored = append(explored, s.modes[i].at)
-		s.exploreAround(s.modes[i])
 	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
+	sorted := make([]vector, len(order))
+	for k, i := range order {
+		sorted[k] = points[i]
+	}
+	return sorted
 }
 
 // merit is what modes are ranked by: their mass when integrating, and otherwise their height.
 func (s *search) merit(m mode) float64 {
-	if s.jacobian {
+	if s.integrating {
 		return m.logMass()
 	}
 	return m.value
@@ -115,86 +125,36 @@ func (s *search) rank() {
 	slices.SortStableFunc(s.modes, func(a, b mode) int { return s.byMerit(b, a) })
 }
 
-// design returns those of n evenly spread points that have a finite density, the highest first.
-// They cover the hints and values of everyday size, or if wide every order of magnitude.
-func (s *search) design(n int, wide bool) []point {
-	// Multiples of the square roots of primes fill a cube evenly.
-	strides := point{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
-	points := make([]point, n)
-	for i := range points {
-		for j := range s.charts {
-			c := &s.charts[j]
-			_, q := math.Modf(0.5 + float64(i)*strides[j])
-			u := c.plausible(q)
-			switch {
-			case wide && (i>>j)%2 == 0:
-				if u = 70 * (q - 0.5); !c.logarithmic() {
-					u = math.Sinh(u)
-				}
-			case i%3 == 2 && !c.discrete:
-				u = 8 * (q - 0.5) // a vague prior's quantiles can all be absurd
-			}
-			points[i][j] = c.u(c.nearest(u))
-		}
-	}
-	return highestFirst(points, s.atAll(points))
-}
-
-func highestFirst(points []point, values []float64) []point {
-	var order []int
-	for i, v := range values {
-		if finite(v) {
-			order = append(order, i)
-		}
-	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[b], values[a]) })
-	sorted := make([]point, len(order))
-	for k, i := range order {
-		sorted[k] = points[i]
-	}
-	return sorted
-}
-
 // familiar reports whether u is on the top of a known mode.
-func (s *search) familiar(u point) bool { return s.modeUnder(u) >= 0 }
+func (s *search) familiar(u vector) bool { return s.modeUnder(u) >= 0 }
 
-// modeUnder returns the place of the known mode on whose top u is, or −1.
-func (s *search) modeUnder(u point) int {
+// modeUnder returns the place of a known mode that is within a width of u and about as high, or −1.
+func (s *search) modeUnder(u vector) int {
 	return slices.IndexFunc(s.modes, func(m mode) bool {
-		return m.distance(u) < 1 && math.Abs(s.within(u)-m.value) < 1 && (s.jacobian || s.within(u) <= m.value)
+		return m.near(u, 1) && math.Abs(s.within(u)-m.value) < 1 && (s.integrating || s.within(u) <= m.value)
 	})
 }
 
-func (s *search) climbFrom(u point) {
+func (s *search) climbFrom(u vector) {
 	if s.climbs++; s.climbs <= mostClimbs {
-		s.climbWith(u, mode{})
+		s.climbWith(mode{at: u})
 	}
 }
 
-// climbWith climbs from u, with the widths of a guess as first steps where it has them. It returns the place of
-// the mode where it ends, or −1.
-func (s *search) climbWith(u point, guess mode) int {
-	if len(s.modes) > 0 && s.noisyAt(u, peakNoise) {
+// climbWith climbs from a guess, with its widths as first steps where it has them. It returns the place of the mode
+// where it ends, or −1.
+func (s *search) climbWith(guess mode) int {
+	if len(s.modes) > 0 && s.noisyAt(guess.at, peakNoise) {
 		return -1
 	}
-	start := mode{at: u}
+	start := mode{at: guess.at}
 	for j := range s.charts {
-		from, to := s.charts[j].hintRange()
-		step := (to - from) / 8
-		if s.charts[j].logarithmic() {
-			step = min(step, 0.5)
-		}
-		if guess.spread(j) > 0 {
-			step = guess.spread(j)
-		} else if len(s.modes) > 0 {
-			step = min(step, s.modes[0].spread(j))
-		}
-		start.basis = append(start.basis, point{}.with(j, max(step, 1e-9*math.Abs(u[j]), 1/extreme)))
+		start.basis = append(start.basis, stepAt(guess.at, j, cmp.Or(guess.spread(j), s.firstStep(j))))
 	}
 	m := ascend(s.within, start, s.familiar)
-	if s.jacobian && !s.familiar(m.at) && (m.open || m.degenerate() || s.isSpike(m) || s.noisyAt(m.at, peakNoise)) {
+	if s.integrating && !s.familiar(m.at) && (m.open || m.degenerate() || s.isSpike(m) || s.noisyAt(m.at, peakNoise)) {
 		s.runaways = append(s.runaways, runaway{start, m})
-		m = s.tethered(start)
+		m = s.penalised(start)
 	}
 	if known := s.modeUnder(m.at); known >= 0 {
 		return known
@@ -203,17 +163,37 @@ func (s *search) climbWith(u point, guess mode) int {
 	return len(s.modes) - 1
 }
 
-// tethered stands in for a mode that runs off along a plateau or down a funnel, by pulling weakly
-// towards the start. Whether the integral exists is then for the tails to say.
-func (s *search) tethered(start mode) mode {
-	m := ascend(func(u point) float64 {
+// firstStep is a small share of the hints' range, and no longer than the first mode is wide.
+func (s *search) firstStep(axis int) float64 {
+	const stepsOverHints, longestInLogs = 8, 0.5
+	from, to := s.charts[axis].hintRange()
+	step := (to - from) / stepsOverHints
+	if s.charts[axis].Logarithmic() {
+		step = min(step, longestInLogs)
+	}
+	if len(s.modes) > 0 {
+		step = min(step, s.modes[0].spread(axis))
+	}
+	return step
+}
+
+// stepAt returns a step along an axis, made long enough to keep seven digits beside u.
+func stepAt(u vector, axis int, length float64) vector {
+	return u.along(axis, max(length, 1e-9*math.Abs(u[axis]), 1/extreme))
+}
+
+// penalised stands in for a mode that runs off along a plateau or down a funnel. It is the maximum under a weak Normal
+// penalty on the distance from the start. Whether the integral exists is then for the tails to say.
+func (s *search) penalised(start mode) mode {
+	const variance = 4 // of the penalty, in the log of the distance
+	m := ascend(func(u vector) float64 {
 		value := s.within(u)
 		for j := range s.charts {
 			distance := u[j] - start.at[j]
-			if !s.charts[j].logarithmic() {
+			if !s.charts[j].Logarithmic() {
 				distance = math.Asinh(distance / start.basis[j][j])
 			}
-			value -= distance * distance / 8
+			value -= distance * distance / (2 * variance)
 		}
 		return value
 	}, start, nowhere)
@@ -221,78 +201,107 @@ func (s *search) tethered(start mode) mode {
 	return m
 }
 
-// climbIfApart climbs from u unless the density rises from there towards a known mode.
-func (s *search) climbIfApart(u point) {
+// climbIfApart climbs from u unless the density rises from there towards a known mode: the hill–valley test.
+func (s *search) climbIfApart(u vector) {
+	const (
+		between = 0.45 // not half way, where the mirror image of a mode would test only the point of symmetry
+		valley  = 0.01
+	)
 	value := s.within(u)
 	if !finite(value) || s.familiar(u) {
 		return
 	}
 	nearest := slices.MinFunc(s.modes, func(a, b mode) int { return cmp.Compare(a.distance(u), b.distance(u)) })
-	between := orZero(s.within(u.plus(0.45, nearest.at.plus(-1, u))))
-	if between < value-0.01 || value > nearest.value {
+	if orZero(s.within(u.plus(between, nearest.at.minus(u)))) < value-valley || value > nearest.value {
 		s.climbFrom(u)
 	}
 }
 
-// exploreAround looks for other modes at the mirror images of m and along lines through it.
+// exploreWidely climbs from the best of a larger design, and looks around the greatest few modes.
+func (s *search) exploreWidely() {
+	const pointsPerAxis, triedPerAxis, forcedPerAxis, mostExplored = 100, 30, 4, 4
+	n := len(s.charts)
+	starts := s.design(pointsPerAxis*n, false)
+	for i, u := range starts[:min(len(starts), triedPerAxis*n)] {
+		if i < forcedPerAxis*(n-1) { // with several axes, a straight line can rise all the way to another mode
+			s.climbFrom(u)
+		} else {
+			s.climbIfApart(u)
+		}
+	}
+	var explored []mode
+	for range mostExplored {
+		s.rank()
+		i := slices.IndexFunc(s.modes, func(m mode) bool { return !isAmong(m, explored) })
+		if i < 0 {
+			return
+		}
+		explored = append(explored, s.modes[i])
+		s.exploreAround(s.modes[i])
+	}
+}
+
+func isAmong(m mode, modes []mode) bool {
+	return slices.ContainsFunc(modes, func(other mode) bool { return slices.Equal(m.at, other.at) })
+}
+
+// exploreAround looks for other modes at the mirror images of m, along each axis through it, and along its ridges.
 func (s *search) exploreAround(m mode) {
-	for _, u := range s.images(m.at) {
-		s.climbIfApart(u)
+	for _, x := range s.images(s.nearest(m.at)) {
+		s.climbIfApart(s.coordinates(x))
 	}
 	for j := range s.charts {
-		s.scan(m, j, point{}.with(j, 1))
-		g := m.guide(s.orderFrom(j))
-		if g.scale[j] > 2*m.conditionalSpread(j) {
-			s.scan(m, j, g.shear[j].with(j, 1))
+		s.exploreAlong(m, j, m.at.along(j, 1))
+		if p := m.factored(s.orderFrom(j)); p.width[j] > 2*m.conditionalSpread(j) {
+			s.exploreAlong(m, j, p.shear[j].with(j, 1))
 		}
 	}
 }
 
-// images returns u with signs changed and with axes exchanged: the usual symmetries of a model.
-func (s *search) images(u point) []point {
-	x, n := s.nearest(u), len(s.charts)
-	var images []point
-	add := func(image point) {
-		for j := range n {
-			c := &s.charts[j]
-			if image[j] < c.limit[below] || image[j] > c.limit[above] {
-				return
-			}
-			image[j] = c.u(image[j])
+// images returns x with signs changed and with axes exchanged: the usual symmetries of a model.
+func (s *search) images(x vector) (images []vector) {
+	for signs := 1; signs < 1<<len(x); signs++ {
+		image := x.zero()
+		for j := range x {
+			image[j] = -side(signs>>j&1).sign() * x[j]
 		}
 		images = append(images, image)
 	}
-	for signs := 1; signs < 1<<n; signs++ {
-		image := x
-		for j := range n {
-			image[j] *= -side(signs >> j & 1).sign()
-		}
-		add(image)
-	}
-	for j := range n {
+	for j := range x {
 		for k := range j {
 			if s.charts[j].bound == s.charts[k].bound {
-				add(x.with(j, x[k]).with(k, x[j]))
+				images = append(images, x.with(j, x[k]).with(k, x[j]))
 			}
 		}
 	}
-	return images
+	return slices.DeleteFunc(images, func(image vector) bool {
+		return s.anyAxis(func(j int) bool { return !s.charts[j].holds(image[j]) })
+	})
 }
 
-// scan climbs from every bump on a line through m, along which the axis moves at unit speed.
-func (s *search) scan(m mode, axis int, direction point) {
-	offsets := s.scanOffsets(m, axis)
-	points := make([]point, len(offsets))
+func (d *density) anyAxis(holds func(j int) bool) bool {
+	for j := range d.charts {
+		if holds(j) {
+			return true
+		}
+	}
+	return false
+}
+
+// exploreAlong climbs from every bump on a line through m, along which the axis moves at unit speed.
+func (s *search) exploreAlong(m mode, axis int, direction vector) {
+	const rounding = 1e-9 // of a log density far down a tail
+	offsets := s.offsetsFrom(m, axis)
+	points := make([]vector, len(offsets))
 	for i, t := range offsets {
 		points[i] = m.at.plus(t, direction)
 	}
 	values := s.atAll(points)
-	bumps := make([]float64, len(values))
+	bumps := slices.Repeat([]float64{math.NaN()}, len(values))
 	for i, t := range offsets {
-		bumps[i] = math.NaN()
 		inner, outer := i-int(sideOf(t).sign()), i+int(sideOf(t).sign())
-		if t != 0 && values[i] > values[inner]+1e-3+1e-9*math.Abs(values[i]) &&
-			(outer < 0 || outer == len(values) || values[i] >= values[outer]) {
+		rises := t != 0 && values[i] > values[inner]+peakNoise+rounding*math.Abs(values[i])
+		if rises && (outer < 0 || outer == len(values) || values[i] >= values[outer]) {
 			bumps[i] = values[i]
 		}
 	}
@@ -304,37 +313,48 @@ func (s *search) scan(m mode, axis int, direction point) {
 	}
 }
 
-// scanOffsets returns ascending distances from m along an axis: zero, a geometric series to each
-// side, and an even cover of the hints.
-func (s *search) scanOffsets(m mode, axis int) []float64 {
+// offsetsFrom returns ascending distances from m along an axis: zero, a geometric series to each side from just
+// outside the mode, and an even cover of the hints.
+func (s *search) offsetsFrom(m mode, axis int) []float64 {
+	const (
+		farInLogs, farInWidths = 12, 100
+		beyondMirror           = 3 // times the distance from zero
+		leastRange             = 8 // from the nearest of the series to the furthest
+		closeRange, closeRatio = 16, 1.25
+	)
 	c, centre := &s.charts[axis], m.at[axis]
-	geometric, even := 6, 0 // enough for a pair of scales, whose modes are broad
-	near, far := 5*m.spread(axis), 12.0
-	switch {
-	case !s.jacobian: // a narrow peak that an integral could ignore may yet be the highest
-		geometric, even, near = 240/len(s.charts), min(1000, 80*len(s.modes))/len(s.charts), near/5
-	case s.thorough: // the more modes there are, the closer the next may lie
-		geometric, even = 60, min(1000, 80*len(s.modes))/len(s.charts)
-	case len(s.charts) != 2 || !c.logarithmic() || finite(c.bound[above]-c.bound[below]):
-		geometric, even = 16, 40
+	geometric, even, widths := s.pointsAlong(axis)
+	far := float64(farInLogs)
+	if from, to := c.hintRange(); !c.Logarithmic() {
+		far = max(farInWidths*m.spread(axis), beyondMirror*math.Abs(c.X(centre)), centre-from, to-centre)
 	}
-	from, to := c.hintRange()
-	if !c.logarithmic() {
-		far = max(100*m.spread(axis), 3*math.Abs(c.x(centre)), centre-from, to-centre)
-	}
-	near = min(near, far/8)
+	near := min(widths*m.spread(axis), far/leastRange)
 	offsets := []float64{0}
 	for i := range geometric {
 		t := near * math.Pow(far/near, float64(i)/float64(geometric-1))
 		offsets = append(offsets, -t, t)
 	}
 	// However far the series reaches, it must not step over a close neighbour.
-	for t := near; !c.logarithmic() && t < 16*near; t *= 1.25 {
+	for t := near; !c.Logarithmic() && t < closeRange*near; t *= closeRatio {
 		offsets = append(offsets, -t, t)
 	}
 	for i := range even {
 		offsets = append(offsets, c.plausible((float64(i)+0.5)/float64(even))-centre)
 	}
-	slices.Sort(offsets)
-	return slices.Compact(offsets)
+	return merged(offsets)
+}
+
+// pointsAlong is how many points of each kind a line gets, and how many widths out they start.
+func (s *search) pointsAlong(axis int) (geometric, even int, widths float64) {
+	const perMode, most = 80, 1000 // the more modes there are, the closer the next may lie
+	axes, c := len(s.charts), &s.charts[axis]
+	switch even = min(most, perMode*len(s.modes)) / axes; {
+	case !s.integrating: // a narrow peak that an integral could ignore may yet be the highest
+		return 240 / axes, even, 1
+	case s.thorough:
+		return 60, even, 5
+	case axes == 2 && c.Logarithmic() && !c.bounded(): // the modes of a pair of scales are broad
+		return 6, 0, 5
+	}
+	return 16, 40, 5
 }

@@ -1,27 +1,29 @@
 package quadrature
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
+// narrowest is the share of its position below which an interval holds too few floats to be split.
+const narrowest = 1e-13
+
 // panel is a Clenshaw–Curtis rule over an interval of z.
 type panel struct {
-	stretch
-	rule        *numeric.Chebyshev
-	from, to    float64
-	nodes       []node
-	size, doubt momentTests // integrals and their errors, relative to the line's bulk
-	stalls      int         // splits in a row that left both halves as rough as ever
+	sinhMap
+	rule      *numeric.Chebyshev
+	from, to  float64
+	nodes     []node
+	size, err momentTests // integrals and their errors, relative to the line's bulk
+	stalls    int         // splits in a row that left both halves as rough as ever
 }
 
 // paneller cuts one line into panels.
 type paneller struct {
-	*builder
-	stretch stretch
+	*lineBuilder
+	sinhMap sinhMap
 	logUnit float64 // of the panels' integrals
 	// breaks maps the z of a break to those at which the panels on each side of it have their last node.
 	breaks map[float64][sides]float64
@@ -33,12 +35,12 @@ func (p *paneller) newPanels(lists ...[]float64) [][]*panel {
 	all := make([][]*panel, len(lists))
 	for k, edges := range lists {
 		for i, from := range edges[:len(edges)-1] {
-			all[k] = append(all[k], &panel{stretch: p.stretch, rule: p.rule, from: from, to: edges[i+1]})
+			all[k] = append(all[k], &panel{sinhMap: p.sinhMap, rule: p.rule, from: from, to: edges[i+1]})
 			zs = p.appendNodes(zs, from, edges[i+1])
 		}
 	}
 	// Panels that meet share a node, which is evaluated once.
-	distinct := p.nodesOn(p.stretch, slices.Compact(slices.Clone(zs))...)
+	distinct := p.nodesOn(p.sinhMap, slices.Compact(slices.Clone(zs))...)
 	nodes := make([]node, len(zs))
 	for i := range zs {
 		if i > 0 && zs[i] != zs[i-1] {
@@ -77,13 +79,13 @@ func (p *paneller) measure(one *panel) {
 			values[m] = tests[m][k] * (one.to - one.from)
 			one.size[k] += math.Abs(values[m]) * p.rule.Weights[m]
 		}
-		one.doubt[k] = p.rule.Roughness(values)
+		one.err[k] = p.rule.Roughness(values)
 	}
 }
 
 // edgeAt returns the z of a value, and notes it if it is a break.
 func (p *paneller) edgeAt(x float64) float64 {
-	z := p.stretch.z(p.chart.u(x))
+	z := p.sinhMap.z(p.chart.U(x))
 	if _, isBreak := slices.BinarySearch(p.chart.breaks, x); !isBreak || !finite(z) {
 		return z
 	}
@@ -91,7 +93,7 @@ func (p *paneller) edgeAt(x float64) float64 {
 	for s := range sides { // the way from z to x rounds, so the step doubles until it is clear of the break
 		ends[s] = z
 		for step := 0x1p-52 * max(math.Abs(z), 1); step < 1; step *= 2 {
-			if s.sign()*(p.chart.nearest(p.stretch.u(ends[s]))-beside(x, s)) >= 0 {
+			if s.sign()*(p.chart.nearest(p.sinhMap.u(ends[s]))-beside(x, s)) >= 0 {
 				break
 			}
 			ends[s] = z + s.sign()*step
@@ -101,8 +103,8 @@ func (p *paneller) edgeAt(x float64) float64 {
 	return z
 }
 
-// breaksUnder returns the breaks in the span of a lattice.
-func (b *builder) breaksUnder(t *lattice) []float64 {
+// breaksUnder returns the breaks in the span of a trapezoid rule.
+func (b *lineBuilder) breaksUnder(t *trapezoid) []float64 {
 	if len(b.chart.breaks) == 0 {
 		return nil
 	}
@@ -112,10 +114,11 @@ func (b *builder) breaksUnder(t *lattice) []float64 {
 // wall is two neighbouring nodes between which a density that matters drops to zero.
 type wall struct{ high, zero node }
 
-func (b *builder) walls(t *lattice) (walls []wall) {
+func (b *lineBuilder) walls(t *trapezoid) (walls []wall) {
+	const matters = 30 // a tail that underflows there has far less behind it than a wall would
 	for i := 1; i < len(t.nodes); i++ {
 		for _, w := range []wall{{t.nodes[i-1], t.nodes[i]}, {t.nodes[i], t.nodes[i-1]}} {
-			if math.IsInf(w.zero.logValue, -1) && b.shareBehind(w) > 30*b.slack() {
+			if math.IsInf(w.zero.logValue, -1) && b.shareBehind(w) > matters*b.allowedError() {
 				walls = append(walls, w)
 			}
 		}
@@ -124,13 +127,14 @@ func (b *builder) walls(t *lattice) (walls []wall) {
 }
 
 // shareBehind is the share of the line that may lie between a wall's two nodes.
-func (b *builder) shareBehind(w wall) float64 {
-	return math.Exp(w.high.logValue-b.logBulk) * math.Abs(w.high.u-w.zero.u)
+func (b *lineBuilder) shareBehind(w wall) float64 {
+	return math.Exp(w.high.logValue-b.logMass) * math.Abs(w.high.u-w.zero.u)
 }
 
 // closeIn bisects a wall until its position no longer matters.
-func (b *builder) closeIn(w wall) (high, zero float64) {
-	for b.shareBehind(w) > b.slack()/10 && math.Abs(w.high.u-w.zero.u) > 1e-13*math.Abs(w.high.u) {
+func (b *lineBuilder) closeIn(w wall) (high, zero float64) {
+	const manyWalls = 10
+	for b.shareBehind(w) > b.allowedError()/manyWalls && math.Abs(w.high.u-w.zero.u) > narrowest*math.Abs(w.high.u) {
 		if middle := b.nodesAt((w.high.u + w.zero.u) / 2)[0]; finite(middle.logValue) {
 			w.high = middle
 		} else {
@@ -140,31 +144,21 @@ func (b *builder) closeIn(w wall) (high, zero float64) {
 	return w.high.u, w.zero.u
 }
 
-// panels integrates over the span of the lattices and the axis's partition, by bisecting wherever the density is
+// panels integrates over the span of the trapezoid rules and the axis's partition, by bisecting wherever the density is
 // rough. This copes with kinks, jumps and peaks of unlike widths.
-func (b *builder) panels(lattices []*lattice) *line {
-	l, p := &line{}, &paneller{b, lattices[0].stretch, b.logBulk, map[float64][sides]float64{}}
-	for _, t := range lattices {
+func (b *lineBuilder) panels(rules []*trapezoid) *line {
+	l, p := &line{}, &paneller{b, rules[0].sinhMap, b.logMass, map[float64][sides]float64{}}
+	for _, t := range rules {
 		l.err, l.lost = l.err+t.lost, l.lost+t.lost
 	}
-	edges := p.firstEdges(lattices)
+	edges := p.firstEdges(rules)
 	if len(edges) < 2 {
 		return l
 	}
 	panels := p.newPanels(edges)[0]
 	err, worst := worstPanel(panels)
-	for ; err > b.slack() && worst >= 0 && b.solvent(); err, worst = worstPanel(panels) {
-		// Looking for a jump takes many small steps, which only pay where the panels are few.
-		const fewPanels = 200
-		if chosen := panels[worst]; len(panels) <= fewPanels {
-			panels = p.split(panels, func(one *panel) bool { return one == chosen }, p.edgesFor)
-		} else {
-			size := totalSize(panels)
-			enough := chosen.doubt.relativeTo(size) / 100
-			panels = p.split(panels, func(one *panel) bool {
-				return !one.stuck() && one.doubt.relativeTo(size) >= max(enough, b.slack()/float64(2*len(panels))) || one == chosen
-			}, (*panel).halves)
-		}
+	for ; err > b.allowedError() && worst != nil && b.canAfford(); err, worst = worstPanel(panels) {
+		panels = p.improve(panels, worst)
 	}
 	for range b.halvings[b.axis] {
 		panels = p.split(panels, func(*panel) bool { return true }, (*panel).halves)
@@ -172,30 +166,44 @@ func (b *builder) panels(lattices []*lattice) *line {
 	for _, one := range panels {
 		l.nodes, l.pieces = one.appendWeighted(l.nodes), append(l.pieces, one)
 	}
-	l.doubt = err
+	l.interpolationErr = err
 	l.err += err + unknownShare(l.nodes)
 	return l
 }
 
-// firstEdges cuts the line at the partition, at walls and breaks, and at every few nodes of each lattice.
-func (p *paneller) firstEdges(lattices []*lattice) (edges []float64) {
+// improve splits the worst panel, at its jump if it has one. Looking for a jump takes many small steps, so among many
+// panels it instead halves all that are nearly as bad, in one batch.
+func (p *paneller) improve(panels []*panel, worst *panel) []*panel {
+	const fewPanels, nearlyAsBad = 200, 0.01
+	if len(panels) <= fewPanels {
+		return p.split(panels, func(one *panel) bool { return one == worst }, p.edgesFor)
+	}
+	size := totalSize(panels)
+	least := max(nearlyAsBad*worst.err.relativeTo(size), p.allowedError()/float64(2*len(panels)))
+	bad := func(one *panel) bool { return one == worst || !one.stuck() && one.err.relativeTo(size) >= least }
+	return p.split(panels, bad, (*panel).halves)
+}
+
+// firstEdges cuts the line at the partition, at walls and breaks, and at every few nodes of each trapezoid rule.
+func (p *paneller) firstEdges(rules []*trapezoid) (edges []float64) {
 	const nodesPerPanel = 4
 	for _, x := range p.chart.partition {
 		edges = append(edges, p.edgeAt(x))
 	}
-	for _, t := range lattices {
+	for _, t := range rules {
 		breaks := p.breaksUnder(t)
 		for _, x := range breaks {
 			edges = append(edges, p.edgeAt(x))
 		}
 		for i := -1; i < len(t.nodes)+nodesPerPanel-1; i += nodesPerPanel {
-			if u := t.u(t.position(float64(min(i, len(t.nodes))))); !p.chart.partitionShows(u, max(t.scale, math.Abs(u-t.centre))) {
-				edges = append(edges, p.stretch.z(u))
+			u := t.u(t.position(float64(min(i, len(t.nodes)))))
+			if !p.chart.partitionShows(u, max(t.width, math.Abs(u-t.centre))) {
+				edges = append(edges, p.sinhMap.z(u))
 			}
 		}
 		for _, w := range p.walls(t) {
 			high, zero := p.closeIn(w)
-			edges = append(edges, p.stretch.z(high), p.stretch.z(zero))
+			edges = append(edges, p.sinhMap.z(high), p.sinhMap.z(zero))
 		}
 	}
 	edges = slices.DeleteFunc(edges, func(z float64) bool { return !finite(z) })
@@ -226,8 +234,9 @@ func (p *paneller) split(panels []*panel, chosen func(*panel) bool, edges func(*
 
 // noteStall looks for the mark of rounding errors: slight roughness all over, which no split lessens.
 func (p *panel) noteStall(parts []*panel) {
-	smoother := func(part *panel) bool { return part.doubt[0] < p.doubt[0]/8 }
-	if p.doubt[0] < p.size[0]/100 && !slices.ContainsFunc(parts, smoother) {
+	const slight, lessened = 0.01, 1.0 / 8 // beside a kink or a jump, one part is smooth and far better than this
+	smoother := func(part *panel) bool { return part.err[0] < lessened*p.err[0] }
+	if p.err[0] < slight*p.size[0] && !slices.ContainsFunc(parts, smoother) {
 		for _, part := range parts {
 			part.stalls = p.stalls + 1
 		}
@@ -236,41 +245,50 @@ func (p *panel) noteStall(parts []*panel) {
 
 func (p *panel) halves() []float64 { return []float64{p.from, (p.from + p.to) / 2, p.to} }
 
-// edgesFor says where to split a rough panel: on both sides of a jump or kink if it has one, and
-// otherwise in half. It closes in on the largest second difference, which at each halving of the
-// step stays level at a jump, halves at a kink and falls to a quarter where the density is smooth.
-func (b *paneller) edgesFor(p *panel) []float64 {
-	_, fromBreak := b.breaks[p.from]
-	if _, toBreak := b.breaks[p.to]; fromBreak || toBreak { // the search would only find that break again
-		return p.halves()
+// edgesFor says where to split a rough panel: on both sides of a jump or kink if it has one, and otherwise in half.
+// It closes in on the largest second difference, which at each halving of the step stays level at a jump, halves at a
+// kink and falls to a quarter where the density is smooth.
+func (p *paneller) edgesFor(one *panel) []float64 {
+	const (
+		sureAfter = 4    // halvings, by when a smooth bend would have given itself away
+		manyJumps = 1000 // what is left between the two new edges is so much below the allowed error
+	)
+	_, fromBreak := p.breaks[one.from]
+	if _, toBreak := p.breaks[one.to]; fromBreak || toBreak { // the search would only find that break again
+		return one.halves()
 	}
-	zs, step := p.halves(), (p.to-p.from)/2
+	zs, step := one.halves(), (one.to-one.from)/2
 	var least float64
-	for depth := 0; step > 1e-14*math.Abs(zs[1]); depth++ {
+	for depth := 0; step > narrowest/10*math.Abs(zs[1]); depth++ {
 		step /= 2
-		five := []float64{zs[0], zs[0] + step, zs[1], zs[1] + step, zs[2]}
-		var values [5]float64
-		for i, n := range b.nodesOn(p.stretch, five...) {
-			values[i] = math.Exp(orZero(n.logValue) + n.logWidth - b.logUnit)
-		}
-		sharpest := 0.0
-		for i := range 3 {
-			if bend := math.Abs(values[i] - 2*values[i+1] + values[i+2]); bend > sharpest {
-				zs, sharpest = five[i:i+3], bend
-			}
-		}
-		if least = max(least/2, sharpest/3); sharpest <= least {
+		var sharpest float64
+		zs, sharpest = p.sharpestBend([]float64{zs[0], zs[0] + step, zs[1], zs[1] + step, zs[2]})
+		if least = max(least/2, sharpest/3); sharpest <= least { // it has fallen to a third, and not just a half
 			break
 		}
-		if depth >= 4 && sharpest*step < b.slack()/1000 {
-			return slices.Compact([]float64{p.from, zs[0], zs[2], p.to})
+		if depth >= sureAfter && sharpest*step < p.allowedError()/manyJumps {
+			return slices.Compact([]float64{one.from, zs[0], zs[2], one.to})
 		}
 	}
-	return p.halves()
+	return one.halves()
+}
+
+// sharpestBend returns the three consecutive points with the largest second difference, and that.
+func (p *paneller) sharpestBend(zs []float64) (three []float64, sharpest float64) {
+	values := make([]float64, len(zs))
+	for i, n := range p.nodesOn(p.sinhMap, zs...) {
+		values[i] = math.Exp(orZero(n.logValue) + n.logWidth - p.logUnit)
+	}
+	for i := range len(zs) - 2 {
+		if bend := math.Abs(values[i] - 2*values[i+1] + values[i+2]); bend > sharpest {
+			three, sharpest = zs[i:i+3], bend
+		}
+	}
+	return three, sharpest
 }
 
 // stuck reports whether splitting the panel is of no use.
-func (p *panel) stuck() bool { return p.stalls >= 2 || p.to-p.from <= 1e-13*math.Abs(p.to) }
+func (p *panel) stuck() bool { return p.stalls >= 2 || p.to-p.from <= narrowest*math.Abs(p.to) }
 
 func totalSize(panels []*panel) (size momentTests) {
 	for _, p := range panels {
@@ -281,22 +299,20 @@ func totalSize(panels []*panel) (size momentTests) {
 	return size
 }
 
-// worstPanel returns the relative error of the panels together, and which one to split; -1 if that would not help.
-func worstPanel(panels []*panel) (err float64, worst int) {
+// worstPanel returns the relative error of the panels together, and which one to split; nil if that would not help.
+func worstPanel(panels []*panel) (err float64, worst *panel) {
 	size := totalSize(panels)
-	worst = -1
 	var most, stuck float64
-	for i, p := range panels {
-		share := p.doubt.relativeTo(size)
-		err += share
-		if p.stuck() {
+	for _, p := range panels {
+		share := p.err.relativeTo(size)
+		if err += share; p.stuck() {
 			stuck += share
 		} else if share > most {
-			worst, most = i, share
+			worst, most = p, share
 		}
 	}
 	if stuck > err/2 {
-		return err, -1
+		return err, nil
 	}
 	return err, worst
 }
@@ -314,7 +330,7 @@ func unknownShare(nodes []node) float64 {
 		for ; i < len(nodes) && math.IsNaN(nodes[i].logValue); i++ {
 			logWidth = logAdd(logWidth, nodes[i].logWidth)
 		}
-		if first > 0 && i < len(nodes) { // the march has accounted for the two ends
+		if first > 0 && i < len(nodes) { // extend has accounted for the two ends
 			logUnknown = logAdd(logUnknown, logWidth+max(nodes[first-1].logValue, nodes[i].logValue))
 		}
 		i--
@@ -339,8 +355,10 @@ func (p *panel) appendWeighted(nodes []node) []node {
 }
 
 func (p *panel) cells() []cell {
-	top := slices.MaxFunc(p.nodes, func(x, y node) int { return cmp.Compare(x.logValue+x.logWidth, y.logValue+y.logWidth) })
-	logTop := top.logValue + top.logWidth
+	logTop := math.Inf(-1)
+	for _, n := range p.nodes {
+		logTop = max(logTop, orZero(n.logValue)+n.logWidth)
+	}
 	if !finite(logTop) {
 		return nil
 	}
@@ -352,10 +370,10 @@ func (p *panel) cells() []cell {
 	logDensity := func(z float64) float64 {
 		return logTop + math.Log(max(0, p.rule.Interpolate(values, (z-p.from)/width)))
 	}
-	const parts = 4
+	const parts = 4 // each short enough for one Gauss rule
 	cells := make([]cell, parts)
 	for i := range cells {
-		cells[i] = cell{p.stretch, p.from + width*float64(i)/parts, p.from + width*float64(i+1)/parts, logDensity}
+		cells[i] = cell{p.sinhMap, p.from + width*float64(i)/parts, p.from + width*float64(i+1)/parts, logDensity}
 	}
 	return cells
 }

@@ -1,18 +1,22 @@
-// Package quadrature integrates and maximises an unnormalised density over one to four scalars,
-// with as few evaluations as the density's shape allows.
+// Package quadrature integrates and maximises an unnormalised density over one to four scalars, with as few
+// evaluations as the density's shape allows. It works in four stages.
 //
-// Each axis is mapped to the whole real line (chart.go, density.go). A search finds the modes
-// (climb.go, ascend.go, modes.go), and probes far out judge whether the integral and its moments
-// exist (tails.go), stopping short of where rounding swamps the density (noise.go).
+//  1. Each axis x is mapped to a coordinate u on the whole line (chart.go, density.go).
+//  2. A search finds the modes (modes.go), by line searches and Newton's method (linesearch.go, ascend.go). Where the
+//     density's formulas allow more peaks than that can be trusted to find, a branch and bound finds them (scan.go,
+//     scan_modes.go).
+//  3. Probes far out decide whether the integral and its moments exist (tails.go, runaway.go), stopping short of where
+//     rounding swamps the density (rounding.go).
+//  4. The integral is iterated: a line along one axis has a line along the next at each of its nodes (line.go). Every
+//     line finds its own centre and width, starting from its neighbours' (peaks.go), and so follows ridges and funnels.
+//     A smooth line gets the trapezoid rule (trapezoid.go), a rough one adaptive Clenshaw–Curtis panels (panel.go),
+//     and a discrete one a sum (discrete.go).
 //
-// The integral is then iterated: a line along one axis has a line along the next
-// at each of its nodes (line.go). Every line finds its own centre and width, starting from its
-// neighbours' (guide.go), which is what follows ridges, bananas and funnels. A smooth line is a
-// trapezoid rule (lattice.go), a rough one is split into panels (panel.go), and a discrete one is
-// summed (discrete.go). The marginal of an inner axis (marginal.go) is a mixture of its lines
-// where they suffice (mixture.go), and otherwise comes from the integral with that axis outermost,
-// which also checks the first (grid.go). A function that varies faster than the density can ask for
-// a finer or a wider grid (refine.go, calibrate.go).
+// The marginal of an inner axis (marginal.go) is a mixture of its lines where they suffice (mixture.go). Otherwise it
+// comes from the integral with that axis outermost, which also checks the first (grid.go). A function that varies
+// faster than the density can ask for a finer or a wider grid (refine.go).
+//
+// A "width" is the standard deviation of the Normal curve that a peak resembles.
 package quadrature
 
 import (

@@ -1,6 +1,7 @@
 package quadrature
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -15,17 +16,14 @@ type runaway struct{ start, end mode }
 func (d *density) isSpike(m mode) bool {
 	const suspect = 1e-11 // a width, relative to the value, below which it is worth two evaluations to know
 	x := d.nearest(m.at)
-	for j := range d.charts {
+	return d.anyAxis(func(j int) bool {
 		c := &d.charts[j]
-		if c.discrete || m.spread(j) == 0 || m.spread(j)*math.Exp(c.logJacobian(x[j])) > suspect*math.Abs(x[j]) {
-			continue
+		if c.discrete || m.spread(j) == 0 || m.spread(j)*c.Slope(x[j]) > suspect*math.Abs(x[j]) {
+			return false
 		}
 		drop := func(s side) float64 { return d.logValue(x) - orZero(d.logValue(x.with(j, beside(x[j], s)))) }
-		if min(drop(below), drop(above)) > 1 {
-			return true
-		}
-	}
-	return false
+		return min(drop(below), drop(above)) > 1
+	})
 }
 
 // checkRunaways raises an ImproperError if the mass keeps growing along the way of the highest runaway, up to where it
@@ -34,19 +32,17 @@ func (s *search) checkRunaways() {
 	if len(s.runaways) == 0 {
 		return
 	}
-	r := slices.MaxFunc(s.runaways, func(a, b runaway) int { return int(math.Copysign(1, a.end.value-b.end.value)) })
+	r := slices.MaxFunc(s.runaways, func(a, b runaway) int { return cmp.Compare(a.end.value, b.end.value) })
 	s.runaways = nil
-	regular := math.Inf(-1)
+	least := math.Inf(-1)
 	for _, m := range s.modes {
 		if !m.open && !s.isSpike(m) {
-			regular = max(regular, m.logMass())
+			least = max(least, m.logMass()-negligibleDrop)
 		}
 	}
-	if r.end.value > regular-negligibleDrop {
-		for _, axis := range s.longestMoves(r) {
-			if logMass, grows := s.massAlong(r, axis); grows && logMass > regular-negligibleDrop {
-				fault.Raise(&ImproperError{axis, r.end.at[axis] > r.start.at[axis]})
-			}
+	for _, axis := range s.longestMoves(r) {
+		if r.end.value > least && s.growingMass(r, axis) > least {
+			fault.Raise(&ImproperError{axis, r.end.at[axis] > r.start.at[axis]})
 		}
 	}
 	if sound := slices.DeleteFunc(slices.Clone(s.modes), s.isSpike); len(sound) > 0 {
@@ -58,7 +54,7 @@ func (s *search) checkRunaways() {
 func (s *search) longestMoves(r runaway) (axes []int) {
 	move := func(j int) float64 { return math.Abs(r.end.at[j] - r.start.at[j]) }
 	for j := range s.charts {
-		if s.charts[j].logarithmic() && move(j) > 2*tailStride {
+		if s.charts[j].Logarithmic() && move(j) > 2*tailStride {
 			axes = append(axes, j)
 		}
 	}
@@ -66,14 +62,14 @@ func (s *search) longestMoves(r runaway) (axes []int) {
 	return axes
 }
 
-// massAlong takes Laplace's approximation over the other axes at steps back along a runaway's way. It returns the
-// outermost that is sound, and whether the last three rise towards it as a power does.
-func (s *search) massAlong(r runaway, axis int) (logMass float64, grows bool) {
+// growingMass takes Laplace's approximation over the other axes at steps back along a runaway's way. It returns the log
+// of the outermost that is sound, if the last three rise towards it as a power does, and else −Inf.
+func (s *search) growingMass(r runaway, axis int) float64 {
 	const stride, leastPower = 2, 0.1
-	way := r.end.at.plus(-1, r.start.at)
+	way := r.end.at.minus(r.start.at)
 	length := math.Abs(way[axis])
 	var masses []float64
-	for distance := min(length, tailEnd); distance > 0 && len(masses) < 3; distance -= stride {
+	for distance := min(length, tailEnd); distance > 0; distance -= stride {
 		// The other axes either move in step with this one, or have to stay just where they ended.
 		inStep := r.start.at.plus(distance/length, way)
 		from := r.end.at.with(axis, inStep[axis])
@@ -85,13 +81,13 @@ func (s *search) massAlong(r runaway, axis int) (logMass float64, grows bool) {
 			masses = nil
 			continue
 		}
-		top.basis = append(top.basis, point{}.with(axis, 1))
-		if masses = append(masses, top.logMass()); len(masses) > 1 && masses[len(masses)-2]-top.logMass() < leastPower*stride {
-			return 0, false
+		top.basis = append(top.basis, from.along(axis, 1))
+		if n := len(masses); n > 0 && masses[n-1]-top.logMass() < leastPower*stride {
+			break
+		}
+		if masses = append(masses, top.logMass()); len(masses) == 3 {
+			return masses[0]
 		}
 	}
-	if len(masses) < 3 {
-		return 0, false
-	}
-	return masses[0], true
+	return math.Inf(-1)
 }

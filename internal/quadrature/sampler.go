@@ -10,16 +10,14 @@ import (
 // nothing. It draws each axis in turn from its conditional distribution, whose quantiles it
 // interpolates between the lines on either side of the values drawn so far.
 func (g *Grid) Sampler() func(rng *rand.Rand) (x []float64) {
-	n := g.nest
-	root := newTable(g.root)
+	it, root := g.integral, newTable(g.root)
+	walled := it.Form != nil && it.Form.Limited()
 	return func(rng *rand.Rand) []float64 {
-		var u point
-		blend := []share{{root, 1}}
-		for _, axis := range n.order {
-			u[axis], blend = drawAxis(rng, blend)
+		u, blend := it.origin(), []share{{root, 1}}
+		for _, axis := range it.order {
+			u[axis], blend = drawAxis(rng, blend, walled)
 		}
-		x := n.nearest(u)
-		return x[:len(n.order)]
+		return it.nearest(u)
 	}
 }
 
@@ -46,11 +44,10 @@ type frame struct{ median, logRange float64 }
 // slice is an interval over which the log density is taken to be straight, or one whole number.
 type slice struct{ from, to, rise float64 }
 
-func newTable(l *line) *table {
-	t := &table{}
-	var masses []float64
+// sliceCells cuts a line's cells into slices, and returns their masses by Simpson's rule.
+func (t *table) sliceCells(l *line) (masses []float64) {
+	const parts, steepest = 8, 30 // a rise beyond this puts all of a slice's mass at one end anyway
 	for _, c := range cellsOf(l) {
-		const parts = 8
 		at := func(i float64) (u, logDensity, logInZ float64) {
 			z := c.from + (c.to-c.from)*i/parts
 			u, logSlope := c.at(z)
@@ -61,14 +58,19 @@ func newTable(l *line) *table {
 		for i := 1.0; i <= parts; i++ {
 			to, high, last := at(i)
 			_, _, middle := at(i - 0.5)
-			simpson := (math.Exp(first) + 4*math.Exp(middle) + math.Exp(last)) / 6
-			if simpson > 0 {
-				t.slices = append(t.slices, slice{from, to, min(max(orZero(high-low), -30), 30)})
+			if simpson := (math.Exp(first) + 4*math.Exp(middle) + math.Exp(last)) / 6; simpson > 0 {
+				t.slices = append(t.slices, slice{from, to, min(max(orZero(high-low), -steepest), steepest)})
 				masses = append(masses, simpson*(c.to-c.from)/parts)
 			}
 			from, low, first = to, high, last
 		}
 	}
+	return masses
+}
+
+func newTable(l *line) *table {
+	t := &table{}
+	masses := t.sliceCells(l)
 	for _, n := range l.nodes {
 		if !finite(n.logValue) {
 			continue
@@ -109,15 +111,17 @@ func (t *table) quantile(p float64) float64 {
 	i := t.tally.find(p, below)
 	s, before := t.slices[i], t.tally[below][i]
 	q := min(max(orZero((p-before)/(t.tally[below][i+1]-before)), 0), 1)
-	if math.Abs(s.rise) > 1e-6 {
+	const level = 1e-6
+	if math.Abs(s.rise) > level {
 		q = math.Log1p(q*math.Expm1(s.rise)) / s.rise
 	}
 	return s.from + q*(s.to-s.from)
 }
 
 // drawAxis draws from a blend of lines, and returns the blend of the lines inside them at the draw.
-// It picks a hill first, so that interpolation never lands in a valley.
-func drawAxis(rng *rand.Rand, blend []share) (u float64, inner []share) {
+// It picks a hill first, so that interpolation never lands in a valley. Between walls it interpolates the quantiles
+// themselves, and not relative to a frame, since walls move nearly in straight lines.
+func drawAxis(rng *rand.Rand, blend []share, walled bool) (u float64, inner []share) {
 	if only := blend[0]; len(blend) == 1 {
 		u = only.quantile(rng.Float64())
 		return u, only.appendInner(nil, u)
@@ -130,9 +134,10 @@ func drawAxis(rng *rand.Rand, blend []share) (u float64, inner []share) {
 		}
 	}
 	hill := pick(rng, len(blend[0].hills)-1, func(h int) float64 {
+		const least = 1e-16 // what the difference of two tallies can show
 		logMass := 0.0
 		for _, s := range blend {
-			logMass += s.coefficient * math.Log(max(s.hills[h+1]-s.hills[h], 1e-16))
+			logMass += s.coefficient * math.Log(max(s.hills[h+1]-s.hills[h], least))
 		}
 		return math.Exp(logMass)
 	})
@@ -148,7 +153,10 @@ func drawAxis(rng *rand.Rand, blend []share) (u float64, inner []share) {
 		blended.logRange += s.coefficient * f.logRange
 		standard += s.coefficient * (at - f.median) * math.Exp(-f.logRange)
 		widest = max(widest, f.logRange)
-		inner = s.appendInner(inner, at)
+		u, inner = u+s.coefficient*at, s.appendInner(inner, at)
+	}
+	if walled {
+		return u, inner
 	}
 	return blended.median + standard*math.Exp(min(blended.logRange, widest+1)), inner
 }
@@ -181,7 +189,7 @@ func (s share) appendInner(blend []share, u float64) []share {
 			amplification += math.Abs(coefficient)
 		}
 		if amplification < 2 || width == 2 {
-			return terms
+			return terms // Lebesgue's constant is 1.25 to 1.6 on even nodes
 		}
 	}
 }

@@ -78,9 +78,9 @@ func (q *regionQueue) Pop() any {
 type scanner struct {
 	*density
 	Scan
-	origin, widths point   // in u, of the mode that the scan starts from
-	margin         float64 // how far below the best a box must lie to be ruled out, in logs
-	budget         int     // of boxes
+	start, widths vector  // in u, of the mode that the scan starts from
+	margin        float64 // how far below the best a box must lie to be ruled out, in logs
+	budget        int     // of boxes
 
 	root     *region
 	leaves   []*region
@@ -96,18 +96,17 @@ func (d *density) scanBudget(scan Scan) int {
 	if !scan.Periodic && !slices.ContainsFunc(scan.Axes, func(j int) bool { return len(d.charts[j].breaks) > 0 }) {
 		work, most = 4e6, 1<<12*len(scan.Axes)
 	}
-	return min(max(int(work/d.cost), leastBoxes), most)
+	return min(max(int(work/max(d.Cost, 1)), leastBoxes), most)
 }
 
 // run builds the tree. It reports by how much the best box that it left unresolved lies below the best, in logs.
 func (s *scanner) run() (clearance float64) {
-	x := s.nearest(s.origin)
-	at := x[:len(s.charts)]
+	x := s.nearest(s.start)
 	s.best = math.Inf(-1)
 	if value := s.logValue(x); finite(value) {
-		s.best, s.leftOver = value, value-s.form.Inspect(Box{at, at, at}, 0).Bound
+		s.best, s.leftOver = value, value-s.Form.Inspect(Box{x, x, x}, 0).Bound
 		for _, j := range s.Axes {
-			if s.jacobian {
+			if s.integrating {
 				s.best += math.Log(s.widths[j]) + s.charts[j].logJacobian(x[j])
 			}
 		}
@@ -141,11 +140,11 @@ func (s *scanner) run() (clearance float64) {
 }
 
 func (s *scanner) wholeRegion() *region {
-	lo, hi := s.nearest(s.origin), s.nearest(s.origin)
+	lo, hi := s.nearest(s.start), s.nearest(s.start)
 	for _, j := range s.Axes {
 		lo[j], hi[j] = s.charts[j].limit[below], s.charts[j].limit[above]
 	}
-	return s.newRegion(lo[:len(s.charts)], hi[:len(s.charts)])
+	return s.newRegion(lo, hi)
 }
 
 func (s *scanner) cut(r *region, axis int, at float64) {
@@ -165,16 +164,16 @@ func (s *scanner) newRegion(lo, hi []float64) *region {
 			inner.Lo[j], inner.Hi[j] = min(beside(lo[j], above), r.Middle[j]), max(beside(hi[j], below), r.Middle[j])
 		}
 	}
-	r.Inspection = s.form.Inspect(inner, s.best-s.leftOver-s.logSize(r))
+	r.Inspection = s.Form.Inspect(inner, s.best-s.leftOver-s.logSize(r))
 	r.logLimit = r.Bound + s.logSize(r) + s.logLeverage(r.Lo, r.Hi)
 	return r
 }
 
-// middle halves a range in asinh of the distance from the origin, which finds the scale of a vast range in a few cuts.
+// middle halves a range in asinh of the distance from the start, which finds the scale of a vast range in a few cuts.
 func (s *scanner) middle(axis int, lo, hi float64) float64 {
-	c, origin, width := &s.charts[axis], s.origin[axis], s.widths[axis]
-	stretched := func(x float64) float64 { return math.Asinh((c.u(x) - origin) / width) }
-	if x := c.x(origin + width*math.Sinh(stretched(lo)/2+stretched(hi)/2)); x > lo && x < hi {
+	c, origin, width := &s.charts[axis], s.start[axis], s.widths[axis]
+	stretched := func(x float64) float64 { return math.Asinh((c.U(x) - origin) / width) }
+	if x := c.X(origin + width*math.Sinh(stretched(lo)/2+stretched(hi)/2)); x > lo && x < hi {
 		return x
 	}
 	return lo/2 + hi/2
@@ -183,18 +182,18 @@ func (s *scanner) middle(axis int, lo, hi float64) float64 {
 // logSize is the log of a region's volume. In a search for the maximum, where only heights count, it is 0.
 func (s *scanner) logSize(r *region) (sum float64) {
 	for _, j := range s.Axes {
-		if s.jacobian {
+		if s.integrating {
 			sum += math.Log(r.Hi[j] - r.Lo[j])
 		}
 	}
 	return sum
 }
 
-// logLeverage is the log of the squared distance from the origin, in widths. A faint peak far out can hold the variance.
+// logLeverage is the log of the squared distance from the start, in widths. A faint peak far out can hold the variance.
 func (s *scanner) logLeverage(lo, hi []float64) (most float64) {
 	for _, j := range s.Axes {
-		if c := &s.charts[j]; s.jacobian {
-			x := c.nearest(s.origin[j])
+		if c := &s.charts[j]; s.integrating {
+			x := c.nearest(s.start[j])
 			most = max(most, 2*(math.Log(max(x-lo[j], hi[j]-x)/s.widths[j])-c.logJacobian(x)))
 		}
 	}
@@ -214,7 +213,7 @@ func (s *scanner) cutFor(r *region) (axis int, cut float64) {
 		return axis, cut
 	}
 	// Among axes that are equally to blame, the widest is cut.
-	widths := func(j int) float64 { return (s.charts[j].u(r.Hi[j]) - s.charts[j].u(r.Lo[j])) / s.widths[j] }
+	widths := func(j int) float64 { return (s.charts[j].U(r.Hi[j]) - s.charts[j].U(r.Lo[j])) / s.widths[j] }
 	for _, j := range s.Axes {
 		if beside(r.Lo[j], above) >= r.Middle[j] || s.charts[j].discrete && r.Hi[j]-r.Lo[j] <= 1 {
 			continue
@@ -236,10 +235,10 @@ func (s *scanner) sample(r *region) {
 func (s *scanner) logMass(r *region) float64 { return r.value + s.logSize(r) }
 
 // centreOf is the middle of a region, in u.
-func (s *scanner) centreOf(r *region) point {
-	u := s.origin
+func (s *scanner) centreOf(r *region) vector {
+	u := s.start
 	for _, j := range s.Axes {
-		u = u.with(j, s.charts[j].u(r.Middle[j]))
+		u = u.with(j, s.charts[j].U(r.Middle[j]))
 	}
 	return u
 }
@@ -268,16 +267,16 @@ func (s *scanner) peaks() []*region {
 	return peaks
 }
 
-// summit climbs from a peak of the scan along its axes. It keeps between the neighbours' samples, so that it cannot
+// climbFrom climbs from a peak of the scan along its axes. It keeps between the neighbours' samples, so that it cannot
 // stride on to the next peak.
-func (s *scanner) summit(r *region) mode {
-	from, to := s.origin, s.origin
+func (s *scanner) climbFrom(r *region) mode {
+	from, to := s.start, s.start
 	for _, j := range s.Axes {
 		c := &s.charts[j]
-		from = from.with(j, c.u(min(r.Lo[j], s.neighbour(r, j, below).Middle[j])))
-		to = to.with(j, c.u(max(r.Hi[j], s.neighbour(r, j, above).Middle[j])))
+		from = from.with(j, c.U(min(r.Lo[j], s.neighbour(r, j, below).Middle[j])))
+		to = to.with(j, c.U(max(r.Hi[j], s.neighbour(r, j, above).Middle[j])))
 	}
-	return ascend(func(u point) float64 {
+	return ascend(func(u vector) float64 {
 		if slices.ContainsFunc(s.Axes, func(j int) bool { return u[j] < from[j] || u[j] > to[j] }) {
 			return math.Inf(-1)
 		}
@@ -290,14 +289,14 @@ func (s *scanner) startIn(r *region) mode {
 	start := mode{at: s.centreOf(r)}
 	for _, j := range s.Axes {
 		c := &s.charts[j]
-		step := min(start.at[j]-c.u(r.Lo[j]), c.u(r.Hi[j])-start.at[j]) / 2
-		start.basis = append(start.basis, point{}.with(j, max(step, 1/extreme)))
+		step := min(start.at[j]-c.U(r.Lo[j]), c.U(r.Hi[j])-start.at[j]) / 2
+		start.basis = append(start.basis, start.at.along(j, max(step, 1/extreme)))
 	}
 	return start
 }
 
 // holds reports whether a point lies in a region, along the scan's axes.
-func (s *scanner) holds(r *region, u point) bool {
+func (s *scanner) holds(r *region, u vector) bool {
 	x := s.nearest(u)
 	return !slices.ContainsFunc(s.Axes, func(j int) bool { return x[j] < r.Lo[j] || x[j] > r.Hi[j] })
 }
@@ -314,7 +313,7 @@ func (s *scanner) partition(axis int, crowded bool) (cuts []float64) {
 	reached, needed := math.Inf(-1), crowded
 	for k, r := range leaves {
 		lo, hi := r.Lo[axis], r.Hi[axis]
-		breaks := s.charts[axis].breaksBetween(math.Nextafter(lo, -math.MaxFloat64), math.Nextafter(hi, math.MaxFloat64))
+		breaks := s.charts[axis].breaksBetween(beside(lo, below), beside(hi, above))
 		cuts, needed = append(cuts, breaks...), needed || len(breaks) > 0
 		if lo > reached || crowded && k%leavesPerPanel == 0 {
 			cuts = append(cuts, lo)
@@ -338,10 +337,4 @@ func (s *scanner) samplesThatMatter(axis int) (xs []float64) {
 		}
 	}
 	return xs
-}
-
-// beside returns a value that is surely on one side of a break, though the formula that jumps there is rounded.
-func beside(x float64, towards side) float64 {
-	const clearance = 16 * 0x1p-52
-	return x + towards.sign()*max(clearance*math.Abs(x), 1/extreme)
 }

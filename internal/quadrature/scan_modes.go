@@ -13,6 +13,24 @@ import (
 // 30 for the errors of Laplace's approximation, beyond the accuracy that is promised.
 const negligibleDrop = 50
 
+// neededScans leaves out the axes that an integral sums in full.
+func (d *density) neededScans() (scans []Scan) {
+	if d.Form == nil {
+		return nil
+	}
+	for _, scan := range d.Form.Scans() {
+		scan.Axes = slices.DeleteFunc(slices.Clone(scan.Axes), func(j int) bool {
+			c := &d.charts[j]
+			length := c.limit[above] - c.limit[below]
+			return length == 0 || d.integrating && c.discrete && length < mostEnumerated
+		})
+		if len(scan.Axes) > 0 {
+			scans = append(scans, scan)
+		}
+	}
+	return scans
+}
+
 // scanAll adds the modes that the Form's scans show. A scan fixes the other axes as they are at a mode, so it is run
 // again from each mode that matters and has them elsewhere.
 func (s *search) scanAll(scans []Scan) {
@@ -42,12 +60,7 @@ func (s *search) unscanned(scan Scan, done []mode) (mode, bool) {
 	s.rank()
 	for _, m := range s.modes {
 		alike := func(other mode) bool {
-			for j := range s.charts {
-				if !slices.Contains(scan.Axes, j) && math.Abs(m.at[j]-other.at[j]) > widthsApart*m.spread(j) {
-					return false
-				}
-			}
-			return true
+			return s.sharesSlice(scan, m, other.at, widthsApart)
 		}
 		if s.merit(m) > s.merit(s.modes[0])-matters && !slices.ContainsFunc(done, alike) {
 			return m, true
@@ -57,18 +70,20 @@ func (s *search) unscanned(scan Scan, done []mode) (mode, bool) {
 }
 
 func (s *search) newScanner(from mode, scan Scan) *scanner {
-	sc := &scanner{density: s.density, Scan: scan, origin: from.at, margin: negligibleDrop, budget: s.scanBudget(scan)}
+	const leastWidth = 1e-12 // of the start, so that the first cuts are not lost in its rounding
+	sc := &scanner{density: s.density, Scan: scan, start: from.at, widths: s.origin()}
+	sc.margin, sc.budget = negligibleDrop, s.scanBudget(scan)
 	if len(scan.Axes) < len(s.charts) {
 		sc.margin *= 3 // another peak gains height once the other axes move to suit it
 	}
 	for _, j := range scan.Axes {
-		width := max(from.conditionalSpread(j), 1e-12*math.Abs(from.at[j]), 1/extreme)
-		if c := &s.charts[j]; c.logarithmic() {
+		width := max(from.conditionalSpread(j), leastWidth*math.Abs(from.at[j]), 1/extreme)
+		if c := &s.charts[j]; c.Logarithmic() {
 			width = min(width, 1)
 		} else if lo, hi := c.hintRange(); from.open {
 			width = min(width, hi-lo)
 		}
-		sc.widths = sc.widths.with(j, width)
+		sc.widths[j] = width
 	}
 	return sc
 }
@@ -80,25 +95,26 @@ func (s *search) scanFrom(from mode, scan Scan) {
 	if clearance := sc.run(); scan.Periodic && !(clearance > leastClearance) {
 		fault.Raise(&UnsettledError{scan.Axes})
 	}
-	const patiencePerAxis = 12
+	const patiencePerAxis = 12 // climbs; a ridge has several false peaks for each axis that it slants across
 	crowded := s.climbPeaks(sc, patiencePerAxis*len(scan.Axes))
 	for _, r := range sc.leaves {
 		s.noteFaint(sc.centreOf(r), sc.logMass(r)-sc.best)
 	}
 	for _, j := range scan.Axes {
-		if c := &s.charts[j]; s.jacobian && !c.discrete {
+		if c := &s.charts[j]; s.integrating && !c.discrete {
 			if c.partition = merged(c.partition, sc.partition(j, crowded)); len(scan.Axes) == 1 {
-				c.samples, c.finePartition = append(c.samples, sc.samplesThatMatter(j)...), merged(c.finePartition, sc.partition(j, true))
+				c.samples = append(c.samples, sc.samplesThatMatter(j)...)
+				c.finePartition = merged(c.finePartition, sc.partition(j, true))
 			}
 		}
 	}
 }
 
 // noteFaint keeps a point whose surroundings have so small a share of the mass that a grid may leave them out.
-func (d *density) noteFaint(u point, logShare float64) {
+func (d *density) noteFaint(u vector, logShare float64) {
 	const wellBelow = 100
-	if x := d.nearest(u); d.jacobian && finite(logShare) && logShare < math.Log(d.accuracy/wellBelow) {
-		d.faint = append(d.faint, Probe{x[:len(d.charts)], logShare})
+	if x := d.nearest(u); d.integrating && finite(logShare) && logShare < math.Log(d.accuracy/wellBelow) {
+		d.faint = append(d.faint, Probe{x, logShare})
 	}
 }
 
@@ -106,7 +122,8 @@ func (d *density) noteFaint(u point, logShare float64) {
 // share of the mass. They can matter to a density that is tilted, as it is by leaving a row out.
 func (g *Grid) Faint() []Probe {
 	const most = 2000
-	faint := slices.SortedStableFunc(slices.Values(g.nest.faint), func(a, b Probe) int { return cmp.Compare(b.LogMass, a.LogMass) })
+	faint := slices.Clone(g.integral.faint)
+	slices.SortStableFunc(faint, func(a, b Probe) int { return cmp.Compare(b.LogMass, a.LogMass) })
 	return faint[:min(len(faint), most)]
 }
 
@@ -121,10 +138,14 @@ func (s *search) isScale(scan Scan, axis int) bool {
 // scanSharper looks for a mode that fits some rows closely and leaves the rest in the tails. At the scales of a mode
 // that fits them all loosely, no scan would show it. So the scales shrink, and only the few highest peaks are climbed.
 func (s *search) scanSharper(from mode, scan Scan) {
-	const shrinking, margin, boxesPerAxis, patience = 10, 5, 128, 2
+	const (
+		shrinking = 10 // a tight mode shows at any scale well below the loose one's, and the climb finds its own
+		// Every cluster of rows is a peak at these scales, so the scan is kept to about the cost of the first.
+		margin, boxesPerAxis, patience = 5, 128, 2
+	)
 	for _, j := range scan.Scales {
 		if c := &s.charts[j]; s.isScale(scan, j) {
-			from.at = from.at.with(j, c.u(c.nearest(from.at[j]-math.Log(shrinking))))
+			from.at = from.at.with(j, c.U(c.nearest(from.at[j]-math.Log(shrinking))))
 		}
 	}
 	sc := s.newScanner(from, scan)
@@ -140,7 +161,7 @@ func (s *search) scanSharper(from mode, scan Scan) {
 // It reports whether one axis is crowded with peaks that are as wide as the scan's leaves. Those need no mode each,
 // since a rule on a partition into leaves sees them all.
 func (s *search) climbPeaks(sc *scanner, patience int) (crowded bool) {
-	const mostBroad, mostModes = 32, 512
+	const mostBroad, mostModes = 32, 512 // beyond which rules on each mode cost more than panels, or than is allowed
 	var reached []mode
 	broad, fruitless := 0, 0
 	for _, r := range sc.peaks() {
@@ -149,13 +170,13 @@ func (s *search) climbPeaks(sc *scanner, patience int) (crowded bool) {
 		}
 		fruitless++
 		top, ok := s.modeAbove(sc, r)
-		if !ok || !s.matters(top) || slices.ContainsFunc(reached, func(m mode) bool { return m.at == top.at }) {
+		if !ok || !s.matters(top) || isAmong(top, reached) {
 			continue
 		}
 		if reached = append(reached, top); len(reached) > mostModes {
 			fault.Raise(&UnsettledError{sc.Axes})
 		}
-		if s.jacobian && sc.shows(r, top) {
+		if s.integrating && sc.shows(r, top) {
 			if broad++; broad > mostBroad {
 				continue
 			}
@@ -167,11 +188,14 @@ func (s *search) climbPeaks(sc *scanner, patience int) (crowded bool) {
 
 // modeAbove returns the mode that a peak of a scan leads to.
 func (s *search) modeAbove(sc *scanner, r *region) (mode, bool) {
-	known := slices.IndexFunc(s.modes, func(m mode) bool { return sc.holds(r, m.at) && sc.passesBy(m) })
+	const widths = 2
+	known := slices.IndexFunc(s.modes, func(m mode) bool {
+		return sc.holds(r, m.at) && s.sharesSlice(sc.Scan, m, sc.start, widths)
+	})
 	if known < 0 {
-		summit := sc.summit(r)
-		if known = s.modeUnder(summit.at); known < 0 {
-			known = s.climbWith(summit.at, summit)
+		top := sc.climbFrom(r)
+		if known = s.modeUnder(top.at); known < 0 {
+			known = s.climbWith(top)
 		}
 	}
 	if known < 0 {
@@ -180,30 +204,26 @@ func (s *search) modeAbove(sc *scanner, r *region) (mode, bool) {
 	return s.modes[known], true
 }
 
-// passesBy reports whether a scan's fixed axes are within a width or two of a mode's.
-func (s *scanner) passesBy(m mode) bool {
-	for j := range s.charts {
-		if !slices.Contains(s.Axes, j) && math.Abs(m.at[j]-s.origin[j]) > 2*m.spread(j) {
-			return false
-		}
-	}
-	return true
+// sharesSlice reports whether the axes outside a scan are, at u, within so many widths of a mode's.
+func (d *density) sharesSlice(scan Scan, m mode, u vector, widths float64) bool {
+	return !d.anyAxis(func(j int) bool {
+		return !slices.Contains(scan.Axes, j) && math.Abs(m.at[j]-u[j]) > widths*m.spread(j)
+	})
 }
 
 // shows reports whether a mode is too wide to slip between the nodes of panels on a scan of one axis, or lies
 // between breaks, which cut the panels anyway.
 func (s *scanner) shows(r *region, m mode) bool {
-	const widthsPerLeaf = 12 // a panel then has a node within three widths of it
 	j := s.Axes[0]
 	c := &s.charts[j]
 	return !slices.ContainsFunc(s.Axes, func(j int) bool { return len(s.charts[j].breaks) == 0 }) ||
-		len(s.Axes) == 1 && !c.discrete && c.u(r.Hi[j])-c.u(r.Lo[j]) < widthsPerLeaf*m.conditionalSpread(j)
+		len(s.Axes) == 1 && !c.discrete && c.U(r.Hi[j])-c.U(r.Lo[j]) < widthsPerPanel*m.conditionalSpread(j)
 }
 
 // matters reports whether a mode that a scan found could be the highest, or add to a moment.
 func (s *search) matters(m mode) bool {
 	best := slices.MaxFunc(s.modes, s.byMerit)
-	if !s.jacobian {
+	if !s.integrating {
 		return m.value > best.value-rivalDrop
 	}
 	const manyModes = 1e5 // that are each fainter, with room for the error of Laplace's approximation
@@ -242,59 +262,18 @@ func (d *density) dropFaint(modes []mode) (kept []mode, lost float64) {
 	return kept, lost
 }
 
-// findSupport looks for a point with a positive density by bisection, breadth first, where walls that move with the axes
-// rule out every point that was tried. It moves the given axes, and leaves the others as they are at a start.
-func (d *density) findSupport(start point, axes []int) (mode, bool) {
-	if d.form == nil || !d.form.Limited() {
-		return mode{}, false
-	}
-	const boxesPerAxis = 200 // some three for each halving of a range of floats
-	sc := &scanner{density: d, Scan: Scan{Axes: axes}, origin: start, budget: boxesPerAxis << (2 * len(axes))}
-	for _, j := range axes {
-		sc.widths = sc.widths.with(j, d.charts[j].width)
-	}
-	for queue := []*region{sc.wholeRegion()}; len(queue) > 0 && sc.budget > 0; queue = queue[1:] {
-		r := queue[0]
-		if math.IsInf(r.Bound, -1) {
-			continue
-		}
-		if m := sc.startIn(r); finite(d.within(m.at)) {
-			return d.shrunkToSupport(m, axes), true
-		}
-		r.Resolved, r.Blame = false, make([]float64, len(d.charts))
-		if axis, cut := sc.cutFor(r); axis >= 0 {
-			sc.cut(r, axis, cut)
-			queue = append(queue, r.parts[:]...)
-		}
-	}
-	return mode{}, false
-}
-
-// shrunkToSupport shortens a mode's steps until they stay inside the support.
-func (d *density) shrunkToSupport(m mode, axes []int) mode {
-	const shrinking, mostTimes = 4, 25 // which reaches the last digit
-	for k, j := range axes {
-		step := point{}.with(j, min(m.basis[k][j], d.charts[j].width))
-		for i := 0; i < mostTimes && !finite(d.within(m.at.plus(1, step))+d.within(m.at.plus(-1, step))); i++ {
-			step = step.times(1.0 / shrinking)
-		}
-		m.basis[k] = step
-	}
-	return m
-}
-
 // coversScans reports whether the marginal of each axis reaches every sample of the scans that matters. Where one does
 // not, as beyond a valley where a plateau has no peak to climb to, the axis gets the scans' partition.
 func (g *Grid) coversScans() bool {
 	covered := true
 	for j, l := range g.marginals {
-		c := &g.nest.charts[j]
+		c := &g.integral.charts[j]
 		if len(c.samples) == 0 {
 			continue
 		}
 		cells := cellsOf(l)
 		missed := func(x float64) bool {
-			u := c.u(x)
+			u := c.U(x)
 			i := sort.Search(len(cells), func(i int) bool { return cells[i].u(cells[i].to) >= u })
 			return i == len(cells) || cells[i].u(cells[i].from) > u
 		}
@@ -303,8 +282,4 @@ func (g *Grid) coversScans() bool {
 		}
 	}
 	return covered
-}
-
-func merged(a, b []float64) []float64 {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }

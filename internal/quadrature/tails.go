@@ -3,60 +3,52 @@ package quadrature
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Tail is two points far out in a direction in which the density falls only like a power.
 type Tail struct{ Near, Far Probe }
 
-// Probe is a point in a tail.
+// Probe is a point outside a grid.
 type Probe struct {
-	X       []float64
-	LogMass float64 // log density per unit of log-distance, the other axes integrated out
+	X []float64
+	// LogMass is, in a Tail, the log density per unit of log-distance with the other axes integrated out.
+	LogMass float64
 }
 
-// Diverges reports whether E|g| is infinite, given |g| at the two probes. It is when g grows as
-// fast as the mass falls.
-func (t Tail) Diverges(near, far float64) bool {
-	fall := t.Near.LogMass - t.Far.LogMass
-	return math.IsInf(far, 0) || math.Log(math.Abs(far/near)) >= fall-min(0.02, fall/2)
+// Order is that from which the moments of something diverge in this tail, given its size at the two probes.
+func (t Tail) Order(near, far float64) float64 {
+	return tail.Order(t.Near.LogMass-t.Far.LogMass, near, far)
 }
 
 const (
-	// shoulder is the distance, in widths, at which a tail is first looked at. A Normal has fallen by 24 there.
-	shoulder, normalDrop = 7, 7 * 7 / 2.0
+	// bulkWidths is the distance at which a tail is first looked at, and normalDrop how far a Normal has fallen there.
+	bulkWidths, normalDrop = 7, 7 * 7 / 2.0
 	// A tail is walked in strides of its log-distance, out to about 1e12.
 	tailStride, tailEnd = 4.0, 28.0
-	// tailNoise is the most rounding error at which a power can still be read off.
-	tailNoise = 1e-4
 )
-
-// station is one probe on a walk along a tail.
-type station struct {
-	depth   float64 // log-distance
-	logMass float64
-	u       point
-}
 
 // verdict is what a walk shows of one tail.
 type verdict struct {
-	power       float64 // +Inf for a light tail, NaN if it could not be walked
-	near, far   station
-	lastPower   float64   // over the last stride, even of a light tail
-	beforeNoise []station // the last three, if rounding errors ended the walk
-	easing      bool      // the power was still shrinking
+	tail.Walk
+	steps       []tail.Step
+	places      []vector // of the steps, in u
+	beforeNoise bool     // rounding errors ended the walk
 }
 
 // prober gives the log density, and where it peaks, at one value of an axis.
-type prober func(u float64) (float64, point)
+type prober func(u float64) (float64, vector)
 
-// judgeTails fills in the tails of every axis, and fails if the integral diverges. It probes
-// straight along each axis, which is cheap, and follows the ridge only where there is doubt.
-func (s *survey) judgeTails() error {
-	verdicts := make([][sides]verdict, len(s.charts))
-	order := make([]int, 0, len(s.charts))
-	for j := range s.charts {
+// judgeTails fills in the ends of every axis, and raises an ImproperError if the integral diverges. It walks straight
+// along each axis, which is cheap, and follows the ridge only where there is doubt.
+func (a *analysis) judgeTails() {
+	verdicts := make([][sides]verdict, len(a.charts))
+	var order []int
+	for j := range a.charts {
 		// An axis that diverges by itself is the one to blame, so it is looked at first.
-		if verdicts[j] = s.walkStraight(j); verdicts[j][below].power <= 0 || verdicts[j][above].power <= 0 {
+		if verdicts[j] = a.walkStraight(j); verdicts[j][below].Power <= 0 || verdicts[j][above].Power <= 0 {
 			order = slices.Insert(order, 0, j)
 		} else {
 			order = append(order, j)
@@ -65,391 +57,416 @@ func (s *survey) judgeTails() error {
 	for _, j := range order {
 		for towards := range sides {
 			v := &verdicts[j][towards]
-			if len(s.charts) > 1 {
-				var err error
-				if *v, err = s.followRidge(j, towards, *v); err != nil {
-					return err
-				}
+			if len(a.charts) > 1 && !a.charts[j].endsOnWholeNumber(towards) {
+				*v = a.judgeMarginal(j, towards, *v)
 			}
-			if v.power <= 0 {
-				return &ImproperError{j, towards == above}
+			if v.Power <= 0 {
+				fault.Raise(&ImproperError{j, towards == above})
 			}
 		}
 	}
-	for j := range s.charts {
-		for towards, v := range verdicts[j] {
-			s.record(j, side(towards), v)
+	for j := range a.charts {
+		for towards := range sides {
+			a.record(j, towards, verdicts[j][towards])
 		}
 	}
-	return nil
 }
 
-// walkStraight judges both tails of an axis with the others fixed at the mode.
-func (s *survey) walkStraight(axis int) (verdicts [sides]verdict) {
-	best, shape := s.modes[0], &s.shapes[axis]
-	along := func(u float64) (float64, point) { return s.within(best.at.with(axis, u)), best.at.with(axis, u) }
-	// A tail can be heavy for a long way and light in the end, so the knee is set from nearer in.
-	const widths = 40
-	drop := math.Inf(1)
-	for towards := range sides {
-		verdicts[towards] = s.walk(axis, towards, along, tailEnd-3*tailStride, math.Inf(-1))
-		if clean := verdicts[towards].beforeNoise; clean != nil && shape.logarithmic {
-			s.endAt(axis, towards, clean)
-		}
-		if !shape.logarithmic {
-			value, _ := along(shape.centre + towards.sign()*widths*shape.width)
-			drop = min(drop, best.value-orZero(value))
-		}
-		if len(s.charts) == 1 { // there is no ridge to follow
-			value, _ := along(shape.shoulder(towards))
-			shape.heaviness[towards] = max(0, normalDrop-(best.value-orZero(value)))
-		}
-	}
-	shape.conditionalKnee = kneeFor(drop / math.Log(widths/2))
-	return verdicts
-}
+func (c *chart) endsOnWholeNumber(towards side) bool { return c.discrete && finite(c.bound[towards]) }
 
-// shoulder is where a tail is first looked at.
-func (s *shape) shoulder(towards side) float64 {
-	distance := shoulder * s.spread
-	if s.logarithmic {
+// edgeOfBulk is where a tail is first looked at.
+func (s *shape) edgeOfBulk(towards side) float64 {
+	distance := bulkWidths * s.spread
+	if s.Logarithmic() {
 		distance = min(distance, 3*tailStride)
 	}
 	return s.centre + towards.sign()*distance
 }
 
-// followRidge judges one tail of an axis with the others integrated out.
-func (s *survey) followRidge(axis int, towards side, straight verdict) (verdict, error) {
-	shape, c := &s.shapes[axis], &s.charts[axis]
-	bounded := finite(c.bound[towards])
-	if c.discrete && bounded {
-		return straight, nil
+// walkStraight judges both tails of an axis with the others fixed at the mode.
+func (a *analysis) walkStraight(axis int) (verdicts [sides]verdict) {
+	best, s := a.modes[0], &a.shapes[axis]
+	along := func(u float64) (float64, vector) { return a.within(best.at.with(axis, u)), best.at.with(axis, u) }
+	dropAt := func(u float64) float64 { return best.value - orZero(a.within(best.at.with(axis, u))) }
+	// A tail can be heavy for a long way and light in the end, so the rule's map is suited to its power nearer in.
+	const fromWidths, toWidths = 2, 40
+	drop := math.Inf(1)
+	for towards := range sides {
+		verdicts[towards] = a.walk(axis, towards, along, tailEnd-3*tailStride, math.Inf(-1))
+		if !s.Logarithmic() {
+			drop = min(drop, dropAt(s.centre+towards.sign()*toWidths*s.width))
+		} else if verdicts[towards].beforeNoise {
+			a.limitAt(axis, towards, verdicts[towards])
+		}
+		if len(a.charts) == 1 { // this is the marginal
+			s.ends[towards].excess = max(0, normalDrop-dropAt(s.edgeOfBulk(towards)))
+		}
 	}
-	atShoulder, value, lightDrop := shape.shoulder(towards), math.NaN(), 14.0
-	if shape.logarithmic {
-		lightDrop = max(lightDrop, 4*math.Abs(atShoulder-shape.centre))
+	s.doubling = doublingFor(drop / math.Log(toWidths/fromWidths))
+	return verdicts
+}
+
+// judgeMarginal judges one tail of an axis with the others integrated out. Integrating them out costs much, so it
+// takes the cheapest of three walks that leaves no doubt about the moments up to the second: the straight one, one with
+// Laplace's approximation over the other axes, and one with their integral.
+func (a *analysis) judgeMarginal(axis int, towards side, straight verdict) verdict {
+	heavy, floor := a.weighTail(axis, towards, straight)
+	if !heavy && finite(straight.Power) {
+		return straight
 	}
-	if len(s.charts) > 2 && len(s.modes) == 1 && !s.modes[0].open {
-		value, _ = s.laplaceProber(axis)(atShoulder)
+	rough := a.walk(axis, towards, a.laplaceProber(axis), tailStride, floor)
+	if a.decides(rough) {
+		return rough
 	}
-	if math.IsNaN(value) {
-		value, _ = s.integralProber(axis, 0.02)(atShoulder)
+	if !heavy && math.IsNaN(rough.Power) || a.levelsOff(axis, rough, straight) {
+		return straight
 	}
-	if math.IsNaN(value) && s.modes[0].open && !shape.logarithmic && !(straight.power <= 0) {
-		// The density has no mode, and the axes inside have no integral either.
-		return straight, &ImproperError{s.loosestAxis(), towards == above}
-	}
-	logMass := s.withInnerConstants(s.modes[0].logMass())
-	drop := logMass - math.Log(shape.spread) - value
-	if drop < normalDrop {
-		shape.heaviness[towards] = normalDrop - drop
-	}
-	doubtful := straight.power < 0.5 || !bounded && straight.power < 4 || s.levelAlongDiagonal(axis, towards)
-	heavy := doubtful || drop < lightDrop
-	if !heavy && finite(straight.power) {
-		return straight, nil
-	}
-	floor := logMass - 60
-	if doubtful {
-		floor = math.Inf(-1)
-	}
-	// Laplace's approximation is enough for a tail too steep for its exact power to matter, or one
-	// that is costly to integrate and well clear of the whole powers at which a moment is lost.
-	rough := s.walk(axis, towards, s.laplaceProber(axis), tailStride, floor)
-	if rough.lastPower > 6.5 || rough.power > 2 && math.Abs(rough.power-math.Round(rough.power)) > 0.3 && len(s.charts) > 2 {
-		return rough, nil
-	}
-	if !heavy && math.IsNaN(rough.power) || s.levelsOff(axis, rough, straight) {
-		return straight, nil
-	}
+	// A power is the difference of two log integrals, and is rounded to a half within about this.
 	tolerance := 1e-5
-	if len(s.charts) > 2 {
+	if len(a.charts) > 2 {
 		tolerance = 2e-3
 	}
-	if v := s.walk(axis, towards, s.integralProber(axis, tolerance), tailStride, floor); !math.IsNaN(v.power) {
-		return v, nil
+	if exact := a.walk(axis, towards, a.integralProber(axis, tolerance), tailStride, floor); !math.IsNaN(exact.Power) {
+		return exact
 	}
-	if rough.power > 0 && rough.power < straight.power {
-		return rough, nil
+	if rough.Power > 0 && rough.Power < straight.Power {
+		return rough
 	}
-	return straight, nil
+	return straight
 }
 
-// levelAlongDiagonal reports whether the density fails to fall as an axis is scaled together with those that move with
-// it. Such a ridge, like that of a Beta's two shapes, can come back from any depth.
-func (s *survey) levelAlongDiagonal(axis int, towards side) bool {
-	const leastShear, leastFall = 0.1, 0.5
-	shear, diagonal := s.modes[0].guide(s.orderFrom(axis)).shear[axis], point{}.with(axis, 1)
-	for j := range s.charts {
-		if s.charts[j].logarithmic() && math.Abs(shear[j]) > leastShear {
-			diagonal = diagonal.with(j, math.Copysign(1, shear[j]))
-		}
+// weighTail looks at a marginal at the edge of its bulk. It reports whether the tail may be heavy enough to lose a
+// moment, and the log mass below which a walk may give it up.
+func (a *analysis) weighTail(axis int, towards side, straight verdict) (heavy bool, floor float64) {
+	const (
+		// A power below the first is all but improper. One below the second is within 2 of losing the variance, and
+		// integrating another axis out can take that much off it.
+		nearlyImproper, nearlyHeavy = 0.5, 4
+		// A Student's t with ten degrees of freedom, which has moments to spare, falls by less at the edge of its bulk.
+		lightDrop = 14
+		faint     = 60 // a tail that plunges this far below the mode is taken to stay down
+	)
+	s, best := &a.shapes[axis], a.modes[0]
+	edge, logMass := s.edgeOfBulk(towards), a.overInnerAxes(best)
+	drop := logMass - math.Log(s.spread) - a.marginalAtEdge(axis, towards, straight)
+	if drop < normalDrop {
+		s.ends[towards].excess = normalDrop - drop
 	}
-	if !s.charts[axis].logarithmic() || diagonal.dot(diagonal) == 1 {
-		return false
+	if straight.Power < nearlyImproper || straight.Power < nearlyHeavy && !finite(s.bound[towards]) ||
+		a.levelAlongDiagonal(axis, towards, nearlyImproper) {
+		return true, math.Inf(-1)
 	}
-	at := func(strides float64) float64 {
-		return s.within(s.modes[0].at.plus(towards.sign()*strides*tailStride, diagonal))
-	}
-	return at(3)-at(4) < leastFall*tailStride || at(6)-at(7) < leastFall*tailStride
+	return drop < lightDrop || s.Logarithmic() && drop < nearlyHeavy*math.Abs(edge-s.centre), logMass - faint
 }
 
-// levelsOff reports whether the other axes come to rest along a ridge, so that it falls as the
-// straight walk does. This is the usual tail, that of a group variance towards zero.
-func (s *survey) levelsOff(axis int, ridge, straight verdict) bool {
-	for j, shape := range s.shapes {
-		if j != axis && math.Abs(ridge.far.u[j]-ridge.near.u[j]) > shape.spread/2 {
-			return false
-		}
+// marginalAtEdge is the log of an axis's marginal density at the edge of its bulk, roughly.
+func (a *analysis) marginalAtEdge(axis int, towards side, straight verdict) float64 {
+	const tolerance = 0.02
+	s, value := &a.shapes[axis], math.NaN()
+	if len(a.charts) > 2 && len(a.modes) == 1 && !a.modes[0].open {
+		value, _ = a.laplaceProber(axis)(s.edgeOfBulk(towards))
 	}
-	return straight.power > 0 && math.Abs(ridge.power-straight.power) < 0.05
-}
-
-// withInnerConstants completes Laplace's approximation to an integral over all axes but one.
-func (s *survey) withInnerConstants(logMass float64) float64 {
-	return logMass + float64(len(s.charts)-1)*math.Log(2*math.Pi)/2
-}
-
-func (s *survey) laplaceProber(axis int) prober {
-	order := s.orderFrom(axis)
-	g := s.modes[0].guide(order)
-	return func(u float64) (float64, point) {
-		start := g.moved(axis, u)
-		if !(s.within(start.at) > s.within(g.at.with(axis, u))) {
-			start.at = g.at.with(axis, u)
-		}
-		start.scale[axis] = 0
-		m := ascend(s.within, start.mode(), nowhere)
-		if m.open || !finite(m.value) {
-			return math.NaN(), point{}
-		}
-		m.basis = append(m.basis, point{}.with(axis, 1))
-		shear := m.at.plus(-1, g.at).times(1/(u-g.at[axis])).with(axis, 0)
-		g = m.guide(order)
-		g.shear[axis] = shear
-		return s.withInnerConstants(m.logMass()), m.at
+	if math.IsNaN(value) {
+		value, _ = a.integralProber(axis, tolerance)(s.edgeOfBulk(towards))
 	}
+	if math.IsNaN(value) && a.modes[0].open && !s.Logarithmic() && !(straight.Power <= 0) {
+		// The density has no mode, and the axes inside have no integral either.
+		fault.Raise(&ImproperError{a.loosestAxis(), towards == above})
+	}
+	return value
 }
 
 // loosestAxis is the axis that is least pinned down once the others are free.
-func (s *survey) loosestAxis() int {
-	loosest := 0
-	for j, shape := range s.shapes {
-		if shape.spread/shape.width > s.shapes[loosest].spread/s.shapes[loosest].width {
+func (a *analysis) loosestAxis() (loosest int) {
+	for j, s := range a.shapes {
+		if s.spread/s.width > a.shapes[loosest].spread/a.shapes[loosest].width {
 			loosest = j
 		}
 	}
 	return loosest
 }
 
-func (s *survey) integralProber(axis int, tolerance float64) prober {
-	e := effortFor(len(s.charts))
-	e.tolerance, e.allowances = tolerance, [MaxAxes]int{300, 5_000, 30_000}
-	b := s.newNest(e, axis, 0).outermost(s.modes)
-	b.allowance = 150_000 // for the whole walk
-	return func(u float64) (float64, point) {
-		if !b.chart.reaches(u) || !b.solvent() {
-			return math.NaN(), point{}
+// decides reports whether Laplace's approximation is enough: for a tail too steep for its exact power to matter, or one
+// that is costly to integrate, has a variance, and lies well clear of the whole powers at which a moment is lost.
+func (a *analysis) decides(rough verdict) bool {
+	const (
+		steep     = 6.5 // even a cube has a variance
+		clearance = 0.3
+	)
+	clear := rough.Power > 2 && math.Abs(rough.Power-math.Round(rough.Power)) > clearance
+	return rough.Last > steep || clear && len(a.charts) > 2
+}
+
+// levelAlongDiagonal reports whether the density falls by less than a power as an axis is scaled together with those
+// that move with it. Such a ridge, like that of a Beta's two shapes, can come back from any depth.
+func (a *analysis) levelAlongDiagonal(axis int, towards side, power float64) bool {
+	const leastShear = 0.1
+	best := a.modes[0]
+	shear, diagonal, slants := best.factored(a.orderFrom(axis)).shear[axis], best.at.along(axis, 1), false
+	for j := range a.charts {
+		if a.charts[j].Logarithmic() && math.Abs(shear[j]) > leastShear {
+			diagonal[j], slants = math.Copysign(1, shear[j]), true
 		}
-		b.logBulk = math.Inf(-1) // so that a probe is accurate however little it weighs
-		n := b.nodesAt(u)[0]
-		if !finite(n.logValue) {
-			return n.logValue, point{}
+	}
+	at := func(depth float64) float64 { return a.within(best.at.plus(towards.sign()*depth, diagonal)) }
+	levelTo := func(depth float64) bool { return at(depth-tailStride)-at(depth) < power*tailStride }
+	// Many rows put off the turn, and rounding may hide it at the very end.
+	return slants && a.charts[axis].Logarithmic() && (levelTo(tailEnd) || levelTo(tailEnd-3*tailStride))
+}
+
+// levelsOff reports whether the other axes come to rest along a ridge, so that it falls as the straight walk does.
+// This is the usual tail, that of a group variance towards zero.
+func (a *analysis) levelsOff(axis int, ridge, straight verdict) bool {
+	const samePower = 0.05
+	return straight.Power > 0 && math.Abs(ridge.Power-straight.Power) < samePower && !a.anyAxis(func(j int) bool {
+		return j != axis && math.Abs(ridge.places[ridge.At][j]-ridge.places[ridge.At-1][j]) > a.shapes[j].spread/2
+	})
+}
+
+// overInnerAxes is a mode's log mass with the constants that Laplace's approximation has for all axes but one.
+func (a *analysis) overInnerAxes(m mode) float64 {
+	return m.logMass() + float64(len(a.charts)-1)*math.Log(2*math.Pi)/2
+}
+
+// laplaceProber follows a ridge: each probe starts its ascent where the last two point.
+func (a *analysis) laplaceProber(axis int) prober {
+	order := a.orderFrom(axis)
+	last := a.modes[0].factored(order)
+	return func(u float64) (float64, vector) {
+		start := last.moved(axis, u).withWidth(axis, 0)
+		if straight := last.at.with(axis, u); !(a.within(start.at) > a.within(straight)) {
+			start.at = straight
 		}
-		if n.inner.err > 0.2 {
-			return math.NaN(), point{}
+		m := ascend(a.within, start.mode(), nowhere)
+		if m.open || !finite(m.value) {
+			return math.NaN(), nil
 		}
-		return n.logValue, n.inner.guides[0].at.with(axis, u)
+		m.basis = append(m.basis, m.at.along(axis, 1))
+		last = m.factored(order).withShear(axis, m.at.minus(last.at).times(1/(u-last.at[axis])).with(axis, 0))
+		return a.overInnerAxes(m), m.at
 	}
 }
 
-// walk probes a tail from the given depth outwards, well past the hints. It gives the tail up as
-// light once it is plunging below the floor, and stops short of where rounding swamps the density.
-func (s *survey) walk(axis int, towards side, probe prober, start, floor float64) verdict {
-	c := &s.charts[axis]
-	light := verdict{power: math.Inf(1), lastPower: math.Inf(1)}
-	if c.discrete && finite(c.bound[towards]) {
+func (a *analysis) integralProber(axis int, tolerance float64) prober {
+	const (
+		allowance = 150_000 // for the whole walk
+		useless   = 0.2     // a relative error
+	)
+	e := effortFor(len(a.charts))
+	e.tolerance, e.allowances = tolerance, []int{300, 5_000, 30_000, allowance}
+	b := a.iterate(e, axis, 0).outermost(a.modes)
+	b.allowance = allowance
+	return func(u float64) (float64, vector) {
+		if !b.chart.reaches(u) || !b.canAfford() {
+			return math.NaN(), nil
+		}
+		b.logMass = math.Inf(-1) // so that a probe is accurate however little it weighs
+		switch n := b.nodesAt(u)[0]; {
+		case !finite(n.logValue):
+			return n.logValue, nil
+		case n.inner.err > useless:
+			return math.NaN(), nil
+		default:
+			return n.logValue, n.inner.peaks[0].at.with(axis, u)
+		}
+	}
+}
+
+// walker takes steps along one tail.
+type walker struct {
+	*analysis
+	axis    int
+	towards side
+	probe   prober
+	verdict
+}
+
+// walk probes a tail from the given depth outwards, well past the hints. It gives the tail up as light once it is
+// plunging below the floor, and stops short of where rounding swamps the density.
+func (a *analysis) walk(axis int, towards side, probe prober, start, floor float64) verdict {
+	w, settled := &walker{analysis: a, axis: axis, towards: towards, probe: probe}, a.settledDepth(axis, towards)
+	light := verdict{Walk: tail.Walk{Power: math.Inf(1), Last: math.Inf(1)}}
+	if a.charts[axis].endsOnWholeNumber(towards) {
 		return light
 	}
-	settled := s.settledDepth(axis, towards)
-	stride := max(tailStride, (settled-start)/8)
-	var stations []station
-	depth := start
-	for depth <= max(tailEnd, settled+3*tailStride) {
-		at := s.stationAt(axis, towards, probe, depth)
-		if math.IsNaN(at.logMass) {
+	depth, isLight := w.outwards(start, settled, floor)
+	if isLight {
+		return light
+	}
+	for n := len(w.steps); n > 0 && !w.steady() && a.noisyAt(w.places[n-1], tailNoise); n-- {
+		depth, w.steps, w.places, w.beforeNoise = w.steps[n-1].Depth, w.steps[:n-1], w.places[:n-1], true
+	}
+	if len(w.steps) < 3 && w.backwards(depth) {
+		return light
+	}
+	w.Walk, w.beforeNoise = tail.ReadWalk(w.steps, settled), w.beforeNoise && len(w.steps) >= 3
+	return w.verdict
+}
+
+// outwards walks until three strides past the settled depth. It returns the depth that it did not reach.
+func (w *walker) outwards(start, settled, floor float64) (depth float64, light bool) {
+	const (
+		stridesToSettled = 8
+		plunging         = 50   // a power
+		abyss            = 1000 // below the floor, from which nothing comes back within the range of float64
+	)
+	for depth = start; depth <= max(tailEnd, settled+3*tailStride); {
+		step, place := w.stepAt(depth)
+		if math.IsNaN(step.LogMass) {
 			break
 		}
-		n := len(stations)
-		if math.IsInf(at.logMass, -1) || at.logMass < floor-1000 || n > 0 && at.logMass < floor && powerBetween(stations[n-1], at) > 50 {
-			return light
+		n := len(w.steps)
+		if !(step.LogMass >= floor-abyss) || math.IsInf(step.LogMass, -1) ||
+			n > 0 && step.LogMass < floor && tail.PowerBetween(w.steps[n-1], step) > plunging {
+			return depth, true
 		}
-		if stations = append(stations, at); depth < settled {
-			depth += stride
+		if w.steps, w.places = append(w.steps, step), append(w.places, place); depth < settled {
+			depth += max(tailStride, (settled-start)/stridesToSettled)
 		} else {
 			depth += tailStride
 		}
 	}
-	noisy := false
-	for n := len(stations); n > 0 && !steady(stations) && s.noisyAt(stations[n-1].u, tailNoise); n-- {
-		stations, depth, noisy = stations[:n-1], stations[n-1].depth, true
-	}
-	if len(stations) < 3 { // so walk back, in shorter strides, from where the density gave out
-		stations = nil
-		back := func() { depth -= min(tailStride/2, depth/4) }
-		for back(); len(stations) < 3 && depth > 1; back() {
-			switch at := s.stationAt(axis, towards, probe, depth); {
-			case math.IsInf(at.logMass, -1):
-				return light
-			case math.IsNaN(at.logMass):
-			case len(stations) == 0 && s.noisyAt(at.u, tailNoise):
-				noisy = true
-			default:
-				stations = slices.Insert(stations, 0, at)
-			}
+	return depth, false
+}
+
+// backwards takes three steps back, in shorter strides, from where the density gave out.
+func (w *walker) backwards(depth float64) (light bool) {
+	w.steps, w.places = nil, nil
+	back := func() { depth -= min(tailStride/2, depth/4) }
+	for back(); len(w.steps) < 3 && depth > 1; back() {
+		switch step, place := w.stepAt(depth); {
+		case math.IsInf(step.LogMass, -1):
+			return true
+		case math.IsNaN(step.LogMass):
+		case len(w.steps) == 0 && w.noisyAt(place, tailNoise):
+			w.beforeNoise = true
+		default:
+			w.steps, w.places = slices.Insert(w.steps, 0, step), slices.Insert(w.places, 0, place)
 		}
 	}
-	v := judge(stations, settled)
-	if noisy && len(stations) >= 3 {
-		v.beforeNoise = stations[len(stations)-3:]
-	}
-	return v
+	return false
 }
 
-// endAt lets the power law take over from the last of three stations on a straight walk, and notes
-// the error of that: the share of the mass beyond, times the change that the power was still making.
-func (s *survey) endAt(axis int, towards side, stations []station) {
-	const negligible = 30
-	c, last := &s.charts[axis], stations[2]
-	drop := s.modes[0].value - last.logMass
-	if !finite(c.bound[towards]) && drop-2*last.depth > negligible {
-		return // even the variance does not reach so far
-	}
-	power := max(powerBetween(stations[1], last), 1/extreme)
-	share := math.Exp(-drop) / (math.Sqrt(2*math.Pi) * s.shapes[axis].spread * power)
-	s.tailError += min(share, 1) * min(math.Abs(1-powerBetween(stations[0], stations[1])/power), 1)
-	c.limit[towards] = c.nearest(last.u[axis])
-}
-
-func (s *survey) stationAt(axis int, towards side, probe prober, depth float64) station {
-	shape, c := &s.shapes[axis], &s.charts[axis]
+func (w *walker) stepAt(depth float64) (tail.Step, vector) {
+	const leastSpread = 1e-12 // of the origin, so that the first steps are not lost in its rounding
+	s := &w.shapes[w.axis]
 	distance, logSpan := depth, 0.0
-	if !shape.logarithmic {
-		distance = max(shape.spread, 1e-12*math.Abs(c.origin)) * math.Exp(depth)
+	if !s.Logarithmic() {
+		distance = max(s.spread, leastSpread*math.Abs(s.Origin)) * math.Exp(depth)
 		logSpan = math.Log(distance)
 	}
-	u := shape.centre + towards.sign()*distance
-	if c.discrete {
+	u := s.centre + w.towards.sign()*distance
+	if s.discrete {
 		u = math.Round(u)
 	}
-	value, at := probe(u)
-	return station{depth, value + logSpan, at}
+	value, place := w.probe(u)
+	return tail.Step{Depth: depth, LogMass: value + logSpan}, place
 }
 
-// steady reports whether a walk ends in a straight line, which rounding errors would not give.
-func steady(stations []station) bool {
-	n := len(stations)
-	return n >= 3 && math.Abs(powerBetween(stations[n-3], stations[n-2])-powerBetween(stations[n-2], stations[n-1])) < 1e-6
+// lastPowers returns the powers over the last two strides.
+func (v *verdict) lastPowers() (before, last float64) {
+	steps := v.steps[len(v.steps)-3:]
+	return tail.PowerBetween(steps[0], steps[1]), tail.PowerBetween(steps[1], steps[2])
 }
 
-// settledDepth is the depth past which a prior has no more turns to take: beyond the hints and the
-// middle of a bounded range.
-func (s *survey) settledDepth(axis int, towards side) float64 {
-	shape, c := &s.shapes[axis], &s.charts[axis]
-	marks := slices.Clone(c.hints)
-	for _, m := range s.modes[1:] {
-		marks = append(marks, c.nearest(m.at[axis]))
+// steady reports whether a walk ends in a straighter line than rounding errors that matter would give.
+func (v *verdict) steady() bool {
+	if len(v.steps) < 3 {
+		return false
 	}
-	if n := len(c.breaks); n > 0 {
-		marks = append(marks, c.breaks[0], c.breaks[n-1])
+	before, last := v.lastPowers()
+	return math.Abs(before-last) < tailNoise/100
+}
+
+// settledDepth is the depth past which the density has no more turns to take: beyond the hints, the other modes, the
+// breaks and the middle of a bounded range.
+func (a *analysis) settledDepth(axis int, towards side) float64 {
+	const deepest = 100 // which leaves room for the walk within the range of a chart
+	s := &a.shapes[axis]
+	marks := slices.Concat(s.hints, s.breaks[:min(1, len(s.breaks))], s.breaks[max(0, len(s.breaks)-1):])
+	for _, m := range a.modes[1:] {
+		marks = append(marks, s.nearest(m.at[axis]))
 	}
-	if middle := c.bound[below]/2 + c.bound[above]/2; finite(middle) {
+	if middle := s.bound[below]/2 + s.bound[above]/2; finite(middle) {
 		marks = append(marks, middle)
 	}
 	distance := 0.0
 	for _, x := range marks {
-		distance = max(distance, towards.sign()*(c.u(x)-shape.centre))
+		distance = max(distance, towards.sign()*(s.U(x)-s.centre))
 	}
-	if shape.logarithmic {
-		return min(distance, 100)
+	if s.Logarithmic() {
+		return min(distance, deepest)
 	}
-	return math.Log(max(1, distance/shape.spread))
+	return math.Log(max(1, distance/s.spread))
 }
 
-func powerBetween(near, far station) float64 {
-	return (near.logMass - far.logMass) / (far.depth - near.depth)
+// limitAt lets the power law take over from the last step of a straight walk, and notes the error of that: the share
+// of the mass beyond, times the change that the power was still making.
+func (a *analysis) limitAt(axis int, towards side, v verdict) {
+	const negligible = 30
+	s, last := &a.shapes[axis], len(v.steps)-1
+	drop := a.modes[0].value - v.steps[last].LogMass
+	if !finite(s.bound[towards]) && drop-2*v.steps[last].Depth > negligible {
+		return // even the variance does not reach so far
+	}
+	before, power := v.lastPowers()
+	power = max(power, 1/extreme)
+	share := math.Exp(-drop) / (math.Sqrt(2*math.Pi) * s.spread * power)
+	a.unseenError += min(share, 1) * min(math.Abs(1-before/power), 1)
+	s.limit[towards] = s.nearest(v.places[last][axis])
 }
 
-// judge reads a power off the steadiest part of a walk, since the furthest probes can be noisy.
-func judge(stations []station, settled float64) verdict {
-	n := len(stations)
-	if n < 3 {
-		return verdict{power: math.NaN()}
-	}
-	power := func(i int) float64 { return powerBetween(stations[i-1], stations[i]) }
-	change := func(i int) float64 { return power(i) - power(i-1) }
-	steadiest := n - 1
-	for i := n - 2; i >= 2 && stations[i-2].depth >= settled; i-- {
-		if 4*math.Abs(change(i)) < math.Abs(change(steadiest)) {
-			steadiest = i
-		}
-	}
-	v := verdict{power: power(steadiest), near: stations[steadiest-1], far: stations[steadiest], lastPower: power(n - 1)}
-	v.easing = change(steadiest) < -0.005*min(math.Abs(v.power), 1)
-	unsteadiness := math.Abs(change(steadiest))
-	steepening := change(n-1) > 10 || change(steadiest) > 0.01+1e-3*v.power
-	if steepening && power(n-1) > 0 {
-		return verdict{power: math.Inf(1), lastPower: v.lastPower}
-	}
-	// Powers are mostly halves, and whether a moment exists turns on their exact value.
-	if half := math.Round(2*v.power) / 2; math.Abs(v.power-half) < 1e-5+min(2*unsteadiness, 0.02)+2e-3*min(math.Abs(half), 1) {
-		v.power = half
-		v.far.logMass = v.near.logMass - half*(v.far.depth-v.near.depth)
-	}
-	return v
-}
-
-// guessedShare is the share of a marginal, or of its moments, that lies past the evaluated range in
-// a tail that is not a true power law, and so cannot be carried on there.
-func (s *survey) guessedShare(axis int, l *line) (share float64) {
-	shape := &s.shapes[axis]
+// guessedShare is the share of a marginal, or of its moments, that lies past the evaluated range in a tail that is not
+// a true power law, and so cannot be carried on there.
+func (a *analysis) guessedShare(axis int, l *line) (share float64) {
+	s := &a.shapes[axis]
 	for _, n := range l.nodes {
-		if shape.easing[sideOf(n.u-shape.centre)] && !s.charts[axis].reaches(n.u) && finite(n.logValue) {
+		if s.ends[sideOf(n.u-s.centre)].easing && !s.reaches(n.u) && finite(n.logValue) {
 			share += math.Exp(n.logWidth + max(n.logValue-l.logMass, n.logMoment-l.logMoment))
 		}
 	}
 	return share
 }
 
-func (s *survey) record(axis int, towards side, v verdict) {
-	shape, c := &s.shapes[axis], &s.charts[axis]
-	if math.IsNaN(v.power) {
-		v.power = math.Inf(1) // if there is mass out there, the integral's error will show it
+// record keeps a verdict, and the moments that it lets the rules watch.
+func (a *analysis) record(axis int, towards side, v verdict) {
+	s := &a.shapes[axis]
+	if math.IsNaN(v.Power) {
+		v.Power = math.Inf(1) // if there is mass out there, the integral's error will show it
 	}
-	shape.power[towards], shape.easing[towards] = v.power, v.easing
-	shape.moments[towards] = min(2, math.Ceil(v.power)-1)
-	if finite(c.bound[towards]) && v.power < 2.5 {
-		// Here only a reciprocal can grow, and one that barely has a mean is not worth a longer grid.
-		shape.moments[towards] = max(0, math.Floor(v.power-0.5))
+	e := &s.ends[towards]
+	e.power, e.easing, e.moment = v.Power, v.Easing, min(2, math.Ceil(v.Power)-1)
+	if finite(s.bound[towards]) {
+		s.watchReciprocal(e)
 	}
-	if shape.logarithmic && finite(c.bound[towards]) {
-		// A reciprocal is followed only as far as this power needs. Further out a faint ridge that
-		// the walk did not see, such as the funnel of a Student's t, would outweigh everything.
-		shape.horizon[towards] = max(3, 5*shape.spread)
-		if !v.easing {
-			shape.horizon[towards] = max(shape.horizon[towards], 40/(v.power-shape.moments[towards]))
-		}
-	}
-	if !finite(v.power) {
+	if !finite(v.Power) {
 		return
 	}
-	probe := func(at station) Probe {
-		x := s.nearest(at.u)
-		return Probe{x[:len(s.charts)], at.logMass}
-	}
-	s.tails = append(s.tails, Tail{probe(v.near), probe(v.far)})
-	if shape.logarithmic && v.power <= 1 && math.IsNaN(s.at(v.far.u.with(axis, c.u(c.limit[towards])))) {
+	near, nearPlace, farPlace := v.steps[v.At-1], v.places[v.At-1], v.places[v.At]
+	fall := v.Power * (v.steps[v.At].Depth - near.Depth)
+	far := Probe{a.nearest(farPlace), near.LogMass - fall}
+	a.tails = append(a.tails, Tail{Probe{a.nearest(nearPlace), near.LogMass}, far})
+	if s.Logarithmic() && v.Power <= 1 && math.IsNaN(a.at(farPlace.with(axis, s.U(s.limit[towards])))) {
 		// Much of so slow a tail lies where it cannot be computed, so its power law takes over sooner.
-		c.limit[towards] = c.nearest(v.near.u[axis])
+		s.limit[towards] = s.nearest(nearPlace[axis])
+	}
+}
+
+// watchReciprocal sets what is watched beside a bound, where only a reciprocal can grow.
+func (s *shape) watchReciprocal(e *end) {
+	const (
+		sparePower = 0.5 // a moment that exists by less is not worth a longer grid
+		// The reciprocal is followed beyond the bulk, and until its share has fallen by this much. Further out a faint
+		// ridge that the walk did not see, such as the funnel of a Student's t, would outweigh everything.
+		leastReach, reachInWidths, drop = 3, 5, 40
+	)
+	if e.power < 2+sparePower {
+		e.moment = max(0, math.Floor(e.power-sparePower))
+	}
+	if !s.Logarithmic() {
+		return
+	}
+	if e.reach = max(leastReach, reachInWidths*s.spread); !e.easing {
+		e.reach = max(e.reach, drop/(e.power-e.moment))
 	}
 }

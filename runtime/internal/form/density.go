@@ -55,7 +55,8 @@ func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar) *D
 
 func (d *Density) addTerm(env conjugacy.Env, site *conjugacy.Site) {
 	t := &term{program: newProgram(env, site, d.scalars), logDensity: -1}
-	if site.LogDensity != nil && computable(site.LogDensity, d.scalars) && expr.Find(expr.LogProb, site.LogDensity) == nil {
+	isFormula := site.LogDensity != nil && expr.Find(expr.LogProb, site.LogDensity) == nil
+	if isFormula && computable(site.LogDensity, d.scalars) {
 		t.logDensity = t.add(expr.Accurate(site.LogDensity))
 	}
 	for _, h := range d.Hazards {

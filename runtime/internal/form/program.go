@@ -288,7 +288,8 @@ func (p *program) rounding(place int, x []float64) float64 {
 				args = append(args, values[at])
 			}
 			values[k] = p.compute(s.node, row, args)
-			if errs[k] = lastPlace * math.Abs(values[k]); s.node.Op.Boolean() || slices.Contains(exactOperations, s.node.Op) {
+			errs[k] = lastPlace * math.Abs(values[k])
+			if s.node.Op.Boolean() || slices.Contains(exactOperations, s.node.Op) {
 				errs[k] = 0
 			}
 			for j, at := range s.args {

@@ -17,7 +17,7 @@ import (
 // shortcoming is how a grid, which was made for the evidence, fails some rows that vary faster than that does.
 type shortcoming struct {
 	// The row with the greatest relativeError.
-	*Mixed
+	*mixed
 	row   fineRow
 	error float64
 	// cutOff says that some row has a moment that lies partly beyond the grid.
@@ -32,7 +32,7 @@ type fineRow struct {
 	power, cutOff float64
 }
 
-func (m *Mixed) judge(row int) fineRow {
+func (m *mixed) judge(row int) fineRow {
 	mixture := m.mixture(row, m.fine)
 	power := m.order(row, mixture)
 	return fineRow{row, mixture, power, m.orderCutOff(row, mixture, power)}
@@ -47,7 +47,7 @@ func excess(err float64, scalars int) float64 {
 }
 
 // shortcoming looks at the rows that are likeliest to fall short.
-func (m *Mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
+func (m *mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
 	for _, suspect := range m.suspects(ctx, rows) {
 		row := int(suspect)
 		if m.isLayered(row) {
@@ -55,14 +55,14 @@ func (m *Mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
 		}
 		fine := m.judge(row)
 		if err := m.relativeError(fine, m.coarse); err > s.error {
-			s.Mixed, s.row, s.error = m, fine, err
+			s.mixed, s.row, s.error = m, fine, err
 		}
 		s.cutOff = s.cutOff || !math.IsInf(fine.cutOff, 1)
 	}
 	return s
 }
 
-// better returns the component on a grid that mends a shortcoming, or nil if none is needed or can be had.
+// better returns the posterior on a grid that mends a shortcoming, or nil if none is needed or can be had.
 func (c *gridPosterior) better(s shortcoming, round int) *gridPosterior {
 	const halvingsPerAxis, widenings = 3, 4
 	switch {
@@ -78,7 +78,7 @@ func (c *gridPosterior) better(s shortcoming, round int) *gridPosterior {
 
 // orderCutOff is 1 or 2 if too much of a row's mean or variance lies beyond the grid, and else +Inf. Moments
 // from the given power on do not exist, and are not looked at.
-func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float64 {
+func (m *mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float64 {
 	mean, allowed := mixture.Mean(), max(quadrature.PromisedError(len(m.grid.Nodes[0])), m.grid.Error)
 	if power <= 1 || math.IsNaN(mean) {
 		return math.Inf(1)
@@ -86,29 +86,35 @@ func (m *Mixed) orderCutOff(row int, mixture *dist.Mixture, power float64) float
 	if math.IsInf(mean, 0) {
 		return 1
 	}
+	squared := func(node int) float64 {
+		gap, variance := m.momentsAt(node, row, mean)
+		return gap*gap + variance
+	}
 	order := math.Inf(1)
 	if variance := mixture.Variance(); power > 2 && !math.IsNaN(variance) {
-		if !math.IsInf(variance, 0) && !(m.grid.Beyond(func(node int) float64 {
-			gap, variance := m.momentsAt(node, row, mean)
-			return gap*gap + variance
-		}) > 2*allowed*variance) {
+		// The relative error of an sd is half that of the variance.
+		if !math.IsInf(variance, 0) && !(m.grid.Beyond(squared) > 2*allowed*variance) {
 			return order
 		}
 		order = 2
 	}
-	spread := (mixture.UpperQuantile(0.025) - mixture.Quantile(0.025)) / 4
-	if m.grid.Beyond(func(node int) float64 {
+	distance := func(node int) float64 {
 		gap, _ := m.momentsAt(node, row, mean)
 		return math.Abs(gap)
-	}) > allowed*max(spread, math.Abs(mean-mixture.Quantile(0.5))) {
+	}
+	spread := (mixture.UpperQuantile(twoSDs) - mixture.Quantile(twoSDs)) / 4
+	if m.grid.Beyond(distance) > allowed*max(spread, math.Abs(mean-mixture.Quantile(0.5))) {
 		return 1
 	}
 	return order
 }
 
+// twoSDs is about the probability that a Normal has beyond two standard deviations, and that of the usual interval.
+const twoSDs = 0.025
+
 // momentsAt returns how far a row's mean at a node lies from a centre, and its variance there. Both are 0 where
 // the row has no distribution.
-func (m *Mixed) momentsAt(node, row int, centre float64) (gap, variance float64) {
+func (m *mixed) momentsAt(node, row int, centre float64) (gap, variance float64) {
 	switch laws := &m.nodes[node]; {
 	case m.fine[node] == 0:
 	case laws.Each == nil:
@@ -122,19 +128,20 @@ func (m *Mixed) momentsAt(node, row int, centre float64) (gap, variance float64)
 }
 
 // relativeError estimates the error of a row's quantiles and sd, in units of its spread, from an embedded rule.
-func (m *Mixed) relativeError(row fineRow, coarse []float64) float64 {
+func (m *mixed) relativeError(row fineRow, coarse []float64) float64 {
 	rough := m.mixture(row.index, coarse)
-	err := errorBeside(row.mixture, rough, m.tail)
-	if gap := math.Sqrt(rough.Variance()/row.mixture.Variance()) - 1; quadrature.EstimateError(gap) > err && min(row.power, row.cutOff) > 2 {
-		return quadrature.EstimateError(gap)
+	err := errorBeside(row.mixture, rough, m.tail, m.grid.EstimateError)
+	ofSD := m.grid.EstimateError(math.Sqrt(rough.Variance()/row.mixture.Variance()) - 1)
+	if ofSD > err && min(row.power, row.cutOff) > 2 {
+		return ofSD
 	}
 	return err
 }
 
 // errorBeside estimates the error of a mixture's median and interval, in units of its spread, from the
-// same with twice the step. Halving the step squares the relative error of a tail's probability.
-func errorBeside(fine, coarse *dist.Mixture, tail float64) (worst float64) {
-	tail = min(cmp.Or(tail, 0.025), 0.025)
+// same with twice the step. estimate takes the relative difference in a tail's probability to its error.
+func errorBeside(fine, coarse *dist.Mixture, tail float64, estimate func(float64) float64) (worst float64) {
+	tail = min(cmp.Or(tail, twoSDs), twoSDs)
 	lower, upper := fine.Quantile(tail), fine.UpperQuantile(tail)
 	if fine.Support().Discrete || !(upper > lower) {
 		return 0
@@ -142,9 +149,11 @@ func errorBeside(fine, coarse *dist.Mixture, tail float64) (worst float64) {
 	z := dist.Normal{Var: 1}.UpperQuantile(tail)
 	spread, median := (upper-lower)/(2*z), fine.Quantile(0.5)
 	for _, at := range [...]struct{ x, z, side, rough float64 }{
-		{lower, z, tail, coarse.CDF(lower)}, {median, 0, 0.5, coarse.CDF(median)}, {upper, z, tail, coarse.Survival(upper)},
+		{lower, z, tail, coarse.CDF(lower)},
+		{median, 0, 0.5, coarse.CDF(median)},
+		{upper, z, tail, coarse.Survival(upper)},
 	} {
-		missed := at.side * quadrature.EstimateError(at.rough/at.side-1)
+		missed := at.side * estimate(at.rough/at.side-1)
 		if err := missed / min(fine.Density(at.x)*spread, special.NormalDensity(at.z)); err > worst {
 			worst = min(err, 1)
 		}
@@ -165,7 +174,8 @@ func (s shortcoming) roughAxes() quadrature.Axes {
 		}
 		errs[axis] = s.relativeError(s.row, coarse)
 	}
-	// What no axis shows by itself varies along a diagonal, and needs them all.
+	// Gaps add, and an error is a gap squared. So one axis has at least this share of an error that the axes make
+	// apart, with a margin of 4. What none shows by itself varies along a diagonal, and needs them all.
 	if !(slices.Max(errs) > s.error/float64(4*len(errs)*len(errs))) {
 		return all
 	}

@@ -28,29 +28,25 @@ func (c *gridPosterior) covarianceMarginal(ctx context.Context, v *expr.Variable
 		nodes[k] = at(x)
 	}
 	mean, variance := stat.PopMeanVariance(nodes, c.grid.Weights)
-	marginal, doubt, err := quadrature.IntegrateMarginal(ctx, c.overCovariance(v), c.axisOf(v, 0)+2)
+	marginal, itsError, err := quadrature.IntegrateMarginal(ctx, c.overCovariance(v), c.axisOf(v, 0)+2)
 	fault.Check(err)
 	n := Numerical{
-		Dist: WithMoments(marginal, mean, variance), Power: math.Inf(1), Error: c.grid.Error * math.Sqrt(variance),
-		shortfall: excess(doubt/quadrature.Sparseness(c.env.tail), len(c.held)),
+		Dist: withMoments{marginal, mean, variance}, Power: math.Inf(1), Error: c.grid.Error * math.Sqrt(variance),
+		shortfall: c.shortfallWith(itsError / quadrature.Sparseness(c.env.tail)),
 	}
 	for _, tail := range c.grid.Tails {
-		n.Power = min(n.Power, powerAlong(tail, math.Abs(at(tail.Near.X)), math.Abs(at(tail.Far.X))))
+		n.Power = min(n.Power, tail.Order(math.Abs(at(tail.Near.X)), math.Abs(at(tail.Far.X))))
 	}
 	return n
 }
 
-// roughCovariance returns a covariance or precision whose entries off the diagonal missed their accuracy, if
-// there is one, and by how much.
-func (c *gridPosterior) roughCovariance() (*expr.Variable, float64) {
-	for _, v := range c.Vars {
-		if c.grid != nil && v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
-			if entry, ok := c.Marginals(v, []int32{1}).At(0).(Numerical); ok && !entry.Converged() {
-				return v, entry.shortfall
-			}
+// integrateCovariances finds the entries off the diagonals now, so that the fit raises any fault in them.
+func (c *gridPosterior) integrateCovariances() {
+	for _, v := range c.Held {
+		if v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
+			c.heldMarginals[heldElement{v, 1}]()
 		}
 	}
-	return nil, 0
 }
 
 // overCovariance is the held scalars' density with other axes for a covariance: Σ₁₁, the variance
@@ -75,11 +71,7 @@ func (c *gridPosterior) overCovariance(v *expr.Variable) quadrature.Problem {
 	return p
 }
 
-// WithMoments returns a distribution with moments that are known better than it knows them.
-func WithMoments(d dist.Dist, mean, variance float64) dist.Dist {
-	return withMoments{d, mean, variance}
-}
-
+// withMoments is a distribution with moments that are known better than it knows them.
 type withMoments struct {
 	dist.Dist
 	mean, variance float64

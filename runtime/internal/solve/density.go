@@ -60,7 +60,8 @@ func (d *density) note(err error) {
 	if errors.As(err, &conjugacy.InvalidArgumentError{}) {
 		kept = &d.invalid
 	}
-	if *kept == nil || errors.Is(*kept, conjugacy.ErrOutOfReach) || !errors.Is(err, conjugacy.ErrOutOfReach) && err.Error() < (*kept).Error() {
+	vague := func(err error) bool { return err == nil || errors.Is(err, conjugacy.ErrOutOfReach) }
+	if vague(*kept) || !vague(err) && err.Error() < (*kept).Error() {
 		*kept = err
 	}
 }
@@ -97,16 +98,18 @@ func (c *integrand) unsettled(axes []int) error {
 		return slices.Contains(expr.Variables(h.Moves...), v)
 	})]
 	return c.env.store.Model.Source.Errorf(cause.Site.Factor.Span,
-		"the density may have more peaks in %s than can be searched, because of %s", compiler.JoinNames(names), cause.Kind).
-		WithHint("Narrow the range of %s with lower= and upper=. A frequency needs an upper bound, a period a lower one,\n"+
-			"and an angle one turn.", names[0])
+		"the density may have more peaks in %s than can be searched, because of %s",
+		compiler.JoinNames(names), cause.Kind).
+		WithHint("Narrow the range of %s with lower= and upper=.\n"+
+			"A frequency needs an upper bound, a period a lower one, and an angle one turn.", names[0])
 }
 
 // notIntegrable words a failure of quadrature that no one unknown is to blame for.
 func (c *integrand) notIntegrable(why string) error {
 	names := compiler.JoinNames(c.HeldNames())
 	return c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s %s", names, why).
-		WithHint("The posterior is too rough, or spreads too far, to be integrated. Try narrower priors with lighter tails.")
+		WithHint("The posterior is too rough, or spreads too far, to be integrated. " +
+			"Try narrower priors with lighter tails.")
 }
 
 func (c *integrand) improper(e *quadrature.ImproperError) error {

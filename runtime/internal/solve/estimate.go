@@ -25,12 +25,14 @@ type Estimate struct {
 // Estimate makes the point estimates that some formulas use, and gives them to the store. That must come before
 // the formulas are resolved.
 func (p *Problem) Estimate(formulas ...*expr.Node) {
-	formulas = slices.DeleteFunc(slices.Clone(formulas), func(n *expr.Node) bool { return n == nil || !n.Has(expr.Estimates) })
+	plain := func(n *expr.Node) bool { return n == nil || !n.Has(expr.Estimates) }
+	formulas = slices.DeleteFunc(slices.Clone(formulas), plain)
 	for _, n := range expr.Find(expr.Estimate, formulas...) {
 		switch {
 		case p.Store.HasEstimate(n.Text, n.Var):
 		case slices.Contains(p.estimating, n.Attr):
-			fault.Raise(p.Store.Model.Source.Errorf(n.Var.Span, "%s(%s) depends on itself, through other point estimates", n.Text, n.Var.Title()))
+			fault.Raise(p.Store.Model.Source.Errorf(n.Var.Span,
+				"%s(%s) depends on itself, through other point estimates", n.Text, n.Var.Title()))
 		default:
 			p.estimate(n.Attr)
 		}
@@ -44,7 +46,8 @@ func (p *Problem) estimate(wanted expr.Attr) {
 	defer func() { p.estimating = p.estimating[:len(p.estimating)-1] }()
 	sites := p.sites(p.takingPart(method, v))
 	if len(sites) == 0 {
-		fault.Raise(source.Errorf(v.Span, "%s(%s) has no value: no observed statement involves %s directly", method, v.Title(), v.Title()).
+		fault.Raise(source.Errorf(v.Span,
+			"%s(%s) has no value: no observed statement involves %s directly", method, v.Title(), v.Title()).
 			WithHint("mle ignores every prior. For an unknown that other priors depend on, use map."))
 	}
 	planner := *p.Planner
@@ -55,7 +58,8 @@ func (p *Problem) estimate(wanted expr.Attr) {
 	if none := new(conjugacy.NoMaximumError); errors.As(err, &none) {
 		err = source.Errorf(v.Span, "%s(%s) does not exist: the %s has no single maximum in %s", method, v.Title(),
 			map[string]string{"mle": "likelihood", "map": "posterior density"}[method], compiler.JoinNames(none.Names)).
-			WithHint("It is level there, or rises without limit. Use the posterior itself, more data, or a prior that has a peak.")
+			WithHint("It is level there, or rises without limit. " +
+				"Use the posterior itself, more data, or a prior that has a peak.")
 	}
 	fault.Check(err)
 	for _, u := range e.Plan.Covers().Vars {
@@ -83,7 +87,9 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 		}
 	}
 	// Nothing is observed of a predictive, so it must not pull on the others.
-	if predictives := p.Planner.Predictives(all); method == "map" && !slices.ContainsFunc(predictives, func(site *conjugacy.Site) bool { return site.Factor.Var == v }) {
+	predictives := p.Planner.Predictives(all)
+	isPriorOfV := func(site *conjugacy.Site) bool { return site.Factor.Var == v }
+	if method == "map" && !slices.ContainsFunc(predictives, isPriorOfV) {
 		all = slices.DeleteFunc(all, func(site *conjugacy.Site) bool { return slices.Contains(predictives, site) })
 	}
 	connected := func(estimated []*expr.Variable) (sites []*conjugacy.Site, vars []*expr.Variable) {
@@ -104,7 +110,8 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 	}
 	_, vars := connected([]*expr.Variable{v})
 	sites, _ := connected(vars)
-	return slices.DeleteFunc(slices.Clone(p.Folded), func(folded *fold.Folded) bool { return !slices.Contains(sites, folded.Site) })
+	apart := func(folded *fold.Folded) bool { return !slices.Contains(sites, folded.Site) }
+	return slices.DeleteFunc(slices.Clone(p.Folded), apart)
 }
 
 // maximize stores the values at which a node's density is greatest. If nothing is held, it returns the posterior.
@@ -138,7 +145,8 @@ func (p *Problem) maximize(plan conjugacy.Node, e *env, into expr.Values) *Condi
 }
 
 func (c *integrand) maximizeHeld(ctx context.Context) []float64 {
-	d := &density{integrand: c, score: func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(c.env.newValues(c.Vars)) }}
+	height := func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(c.env.newValues(c.Vars)) }
+	d := &density{integrand: c, score: height}
 	problem := d.problem()
 	logDensity := problem.LogDensity
 	problem.LogDensity = func(x []float64) float64 { return logDensity(x) - c.store(x, c.env.newValues(c.Held)) }

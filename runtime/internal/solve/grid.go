@@ -24,13 +24,12 @@ type gridPosterior struct {
 	grid          *quadrature.Grid
 	nodes         []atomic.Pointer[Conditional] // nil where they would take too much memory
 	probes        [][2]*Conditional
-	rays          func() [][]rung
+	rays          func() []ray
 	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
 	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
-	marginals     map[*expr.Variable]*Mixed
+	marginals     map[*expr.Variable]*mixed
 	heldMarginals map[heldElement]func() dist.Dist
 	sampler       sampler
-	shortfall     float64 // the error of a grid that is not accurate enough
 }
 
 type heldElement struct {
@@ -60,7 +59,7 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 	d := &density{integrand: c.integrand, score: conjugacy.Posterior.LogEvidence}
 	grid, err := quadrature.Integrate(ctx, d.problem())
 	d.check(err)
-	if improper := new(quadrature.ImproperError); errors.As(err, &improper) {
+	if improper, ok := errors.AsType[*quadrature.ImproperError](err); ok {
 		fault.Raise(c.improper(improper))
 	}
 	fault.Check(err)
@@ -74,14 +73,14 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 		*c = *better
 		worst = c.addMarginals(ctx)
 	}
-	sparseness := quadrature.Sparseness(c.env.tail)
-	c.shortfall = c.shortfallWith(worst.error)
-	if useless := 0.1; max(worst.error*sparseness, c.grid.Error) >= useless {
+	const useless = 0.1 // of the spread, where an estimate of the error is itself no longer to be trusted
+	if max(worst.error*quadrature.Sparseness(c.env.tail), c.grid.Error) >= useless {
 		fault.Raise(c.notIntegrable("did not converge"))
 	}
 	if c.logEvidence > c.grid.Error && c.evidenceIsProbability() {
 		fault.Raise(c.notIntegrable("gives the data a probability above 1, so rounding has spoiled the density"))
 	}
+	c.integrateCovariances()
 }
 
 // shortfallWith is the error of a posterior's quantiles, in units of its spread, if that is beyond the stated accuracy.
@@ -97,7 +96,7 @@ func (c *integrand) evidenceIsProbability() bool {
 	})
 }
 
-// adopt moves the component to a grid.
+// adopt moves the posterior to a grid.
 func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	const mostKept = 4 << 20 // elements, over all the nodes
 	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
@@ -117,7 +116,8 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {
-			c.heldMarginals[heldElement{v, element}] = sync.OnceValue(func() dist.Dist { return c.heldMarginal(ctx, v, element) })
+			marginal := func() dist.Dist { return c.heldMarginal(ctx, v, element) }
+			c.heldMarginals[heldElement{v, element}] = sync.OnceValue(marginal)
 		}
 		if v.PositiveDefinite && conjugacy.Size(c.env, v) > 1 {
 			c.heldMarginals[heldElement{v, 2}] = c.heldMarginals[heldElement{v, 1}]
@@ -155,14 +155,15 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	var marginals []func(*Conditional) conjugacy.Laws
 	for _, v := range free {
 		piece, elements := c.Given.PartOf(v), Count(0, conjugacy.Size(c.env, v))
-		marginals = append(marginals, func(node *Conditional) conjugacy.Laws { return node.Parts[piece].Marginals(v, elements) })
+		marginal := func(node *Conditional) conjugacy.Laws { return node.Parts[piece].Marginals(v, elements) }
+		marginals = append(marginals, marginal)
 	}
-	c.marginals = map[*expr.Variable]*Mixed{}
-	for k, mixed := range c.mixEach(ctx, false, marginals) {
-		c.marginals[free[k]] = mixed
-		own := mixed.shortcoming(ctx, conjugacy.Size(c.env, free[k]))
+	c.marginals = map[*expr.Variable]*mixed{}
+	for k, m := range c.mixEach(ctx, false, marginals...) {
+		c.marginals[free[k]] = m
+		own := m.shortcoming(ctx, conjugacy.Size(c.env, free[k]))
 		cutOff := worst.cutOff || own.cutOff
-		if mixed.shortfall = c.shortfallWith(own.error); own.error > worst.error {
+		if m.shortfall = c.shortfallWith(own.error); own.error > worst.error {
 			worst = own
 		}
 		worst.cutOff = cutOff
@@ -213,17 +214,12 @@ func (c *gridPosterior) node(k int) *Conditional {
 	return c.nodes[k].Load()
 }
 
+// warnings speak only of the evidence, which comparisons use without its error. Each posterior carries its own.
 func (c *gridPosterior) warnings() []lang.Warning {
-	rough, doubt := c.roughCovariance() // first in any case, so that a fault in that integral is raised by the fit
-	if c.shortfall > 0 {
-		return []lang.Warning{lang.Warnf(lang.AccuracyWarning, "quadrature over %s did not reach its accuracy: results may be off by %.1g of their spread",
-			compiler.JoinNames(c.HeldNames()), c.shortfall)}
+	if excess(c.grid.Error, len(c.held)) == 0 {
+		return nil
 	}
-	var warnings []lang.Warning
-	if rough != nil {
-		warnings = append(warnings, lang.Warnf(lang.AccuracyWarning,
-			"quadrature did not reach its accuracy off the diagonal of %s: intervals there may be off by %.1g of their spread",
-			rough.Title(), doubt))
-	}
-	return warnings
+	return []lang.Warning{lang.Warnf(lang.AccuracyWarning,
+		"quadrature over %s did not reach its usual accuracy: the log evidence may be off by %.1g",
+		compiler.JoinNames(c.HeldNames()), c.grid.Error)}
 }

@@ -18,10 +18,8 @@ type sampler struct {
 }
 
 func newSampler(grid *quadrature.Grid) sampler {
-	return sampler{
-		draw:       sync.OnceValue(grid.Sampler),
-		cumulative: sync.OnceValue(func() []float64 { return floats.CumSum(make([]float64, len(grid.Weights)), grid.Weights) }),
-	}
+	cumulative := func() []float64 { return floats.CumSum(zeros(len(grid.Weights)), grid.Weights) }
+	return sampler{draw: sync.OnceValue(grid.Sampler), cumulative: sync.OnceValue(cumulative)}
 }
 
 func (c *gridPosterior) drawer(d drawing) func(*rand.Rand, expr.Values) {

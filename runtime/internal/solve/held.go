@@ -47,7 +47,9 @@ func (c *integrand) layOutHeld() {
 
 // axisOf returns the axis of an element of a held unknown, or -1 if the element has none of its own.
 func (c *integrand) axisOf(v *expr.Variable, element int) int {
-	return slices.IndexFunc(c.held, func(h heldScalar) bool { return h.variable == v && h.element == element && !h.correlation })
+	return slices.IndexFunc(c.held, func(h heldScalar) bool {
+		return h.variable == v && h.element == element && !h.correlation
+	})
 }
 
 // addLimits narrows the axes to the known bounds in a site's density, such as the largest of Uniform data.
@@ -75,7 +77,8 @@ func (c *integrand) addLimits(site *conjugacy.Site) {
 // addHints gives the axes the quantiles, and the support, of their priors where those are known.
 func (c *integrand) addHints(site *conjugacy.Site) {
 	f := site.Factor
-	if !slices.Contains(c.Held, f.Var) || len(site.Vars) > 1 || len(expr.Variables(f.Inputs()...)) > 0 || f.Family.New == nil && !f.Family.DrawsCategory() {
+	known := len(site.Vars) == 1 && len(expr.Variables(f.Inputs()...)) == 0
+	if !slices.Contains(c.Held, f.Var) || !known || f.Family.New == nil && !f.Family.DrawsCategory() {
 		return
 	}
 	member := conjugacy.Members(c.env, site)(nil)

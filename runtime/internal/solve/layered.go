@@ -10,7 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-func (m *Mixed) isLayered(row int) bool {
+func (m *mixed) isLayered(row int) bool {
 	laws := m.nodes[m.mode]
 	if laws.Each == nil {
 		return false
@@ -19,15 +19,15 @@ func (m *Mixed) isLayered(row int) bool {
 	return layered
 }
 
-func (m *Mixed) layeredOnce(row int) (mixture dist.Dist, shortfall float64) {
+func (m *mixed) layeredOnce(row int) (mixture dist.Dist, shortfall float64) {
 	once, _ := m.layers.LoadOrStore(row, sync.OnceValues(func() (dist.Dist, float64) { return m.layered(row) }))
 	return once.(func() (dist.Dist, float64))()
 }
 
 // layered mixes a row's layers over the nodes, by the trapezoid rule in the Normal score z of a layer's
 // level. It halves the step until the quantiles are accurate, and else returns their error.
-func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
-	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 17
+func (m *mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
+	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 17 // a Normal has 1e-12 beyond 7
 	allowed := quadrature.PromisedError(len(m.grid.Nodes[0]))
 	negligible := allowed * 1e-2 * quadrature.Sparseness(m.tail) / float64(len(m.nodes))
 	var weights []float64
@@ -37,10 +37,10 @@ func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 			if m.fine[k] == 0 {
 				continue
 			}
-			law := laws.At(row).(conjugacy.Layered)
+			layered := laws.At(row).(conjugacy.Layered)
 			for z := first; z <= furthest; z += stride {
 				if w := m.fine[k] * special.NormalDensity(z); w > negligible {
-					weights, parts = append(weights, w), append(parts, law.Layer(dist.Normal{Var: 1}.CDF(z)))
+					weights, parts = append(weights, w), append(parts, layered.Layer(dist.Normal{Var: 1}.CDF(z)))
 				}
 			}
 		}
@@ -52,7 +52,7 @@ func (m *Mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 		addLayers(step/2-furthest, step)
 		coarse := mixture
 		mixture = dist.NewMixture(weights, parts)
-		err = errorBeside(mixture, coarse, m.tail)
+		err = errorBeside(mixture, coarse, m.tail, quadrature.TrapezoidError)
 	}
 	return mixture, excess(min(err, 1), len(m.grid.Nodes[0]))
 }

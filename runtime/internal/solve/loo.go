@@ -46,7 +46,8 @@ func (e *env) cellsPerRow(site *conjugacy.Site) int {
 
 // scoreRows takes each row's score from a formula where that is sure, and else from the evidence without the row.
 func (c *integrand) scoreRows(
-	ctx context.Context, site *conjugacy.Site, logEvidence float64, byFormula func() (scores []float64, doubtful []bool),
+	ctx context.Context, site *conjugacy.Site, logEvidence float64,
+	byFormula func() (scores []float64, doubtful []bool),
 ) []float64 {
 	f, cells, cellsPerRow := site.Factor, c.env.Cells(site).Len, c.env.cellsPerRow(site)
 	var scores []float64
@@ -55,7 +56,8 @@ func (c *integrand) scoreRows(
 	case cells == 0:
 		return nil
 	case f.Sample != nil:
-		fault.Raise(c.env.store.Model.Source.Errorf(f.Span, "leave-one-out needs the rows, and %s is known only by its summary", f.Target).
+		fault.Raise(c.env.store.Model.Source.Errorf(f.Span,
+			"leave-one-out needs the rows, and %s is known only by its summary", f.Target).
 			WithHint("Give its values, or leave out --loo."))
 	case !fold.ByCategory(f):
 		scores, doubtful = byFormula()
@@ -115,9 +117,10 @@ func (c *gridPosterior) scoresByFormula(ctx context.Context, site *conjugacy.Sit
 	})
 	allowed, binds := quadrature.PromisedError(len(c.held)), c.form.MayBind(site)
 	for row := range base {
-		resolved := quadrature.EstimateError(coarse[row]/fine[row]-1) <= allowed
+		resolved := c.grid.EstimateError(coarse[row]/fine[row]-1) <= allowed
 		covered := outer[row] <= mostGain*max(fringeWeight, allowed)*fine[row] && !(missed[row] > allowed*fine[row])
-		scores, doubtful = append(scores, base[row]-math.Log(fine[row])), append(doubtful, !resolved || !covered || binds(row))
+		scores = append(scores, base[row]-math.Log(fine[row]))
+		doubtful = append(doubtful, !resolved || !covered || binds(row))
 	}
 	return scores, doubtful
 }
@@ -126,7 +129,8 @@ func zeros(length int) []float64 { return make([]float64, length) }
 
 // eachScore visits, in order, the rows' scores in each of some Conditionals. They are none where that is nil.
 func eachScore(
-	ctx context.Context, site *conjugacy.Site, count int, at func(k int) *Conditional, visit func(k int, scores []float64),
+	ctx context.Context, site *conjugacy.Site, count int, at func(k int) *Conditional,
+	visit func(k int, scores []float64),
 ) {
 	const batch = 32 // which bounds the memory
 	for first := 0; first < count; first += batch {

@@ -17,8 +17,8 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// Mixed is a distribution for each of some rows, as a mixture over a grid's nodes.
-type Mixed struct {
+// mixed is a distribution for each of some rows, as a mixture over a grid's nodes.
+type mixed struct {
 	grid      *quadrature.Grid
 	nodes     []conjugacy.Laws
 	fine      []float64 // the weights of the nodes, with 0 where one could not be solved
@@ -27,8 +27,8 @@ type Mixed struct {
 	shortfall float64              // that no grid could mend
 	mode      int                  // the node of greatest weight
 	probes    [][2]*conjugacy.Laws // for each of the grid's Tails
-	rays      func() [][]outpost
-	wider     func() *Mixed // on a grid that reaches further, or nil
+	rays      func() []ray
+	wider     func() *mixed // on a grid that reaches further, or nil
 	widened   bool          // it is another's wider
 	layers    sync.Map      // from a row to the function that gives its layered mixture
 	scratch   sync.Pool     // of *[]float64, twice as long as nodes
@@ -56,42 +56,52 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws 
 		fault.Raise(ErrInvalidArguments)
 	}
 	for round := 0; ; round++ {
-		mixed := c.mixEach(ctx, true, []func(*Conditional) conjugacy.Laws{given})[0]
-		worst := mixed.shortcoming(ctx, rows)
+		m := c.mixEach(ctx, true, given)[0]
+		worst := m.shortcoming(ctx, rows)
 		better := c.better(worst, round)
 		if better == nil {
-			mixed.shortfall = c.shortfallWith(worst.error)
-			return conjugacy.Laws{Each: mixed.at}
+			m.shortfall = c.shortfallWith(worst.error)
+			return conjugacy.Laws{Each: m.at}
 		}
 		c = better
 	}
 }
 
-// mixEach mixes several things at once. With keep, the nodes are kept for the next query.
-func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens []func(*Conditional) conjugacy.Laws) []*Mixed {
-	all, fine, coarse := make([]*Mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
-	wider := c.wider
-	for k, given := range givens {
-		all[k] = &Mixed{grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), nodes: make([]conjugacy.Laws, len(fine)), fine: fine, coarse: coarse, probes: make([][2]*conjugacy.Laws, len(c.probes))}
-		all[k].rays = sync.OnceValue(func() [][]outpost { return outposts(c.rays(), given) })
-		all[k].wider = sync.OnceValue(func() *Mixed {
-			other := wider()
-			if other != nil && all[k].widened { // what lies so far out needs a finer step there too
-				other = other.finer[1<<len(other.held)-1]()
-			}
-			if other == nil {
-				return nil
-			}
-			mixed := other.mixEach(ctx, keep, givens[k:k+1])[0]
-			mixed.widened = true
-			return mixed
-		})
-		for tail, pair := range c.probes {
-			if pair[0] != nil && pair[1] != nil {
-				near, far := given(pair[0]), given(pair[1])
-				all[k].probes[tail] = [2]*conjugacy.Laws{&near, &far}
-			}
+// newMixed makes room for something's distributions at the nodes, whose weights are shared with others.
+func (c *gridPosterior) newMixed(
+	ctx context.Context, keep bool, given func(*Conditional) conjugacy.Laws, fine, coarse []float64,
+) *mixed {
+	m := &mixed{
+		grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), fine: fine, coarse: coarse,
+		nodes: make([]conjugacy.Laws, len(fine)), probes: make([][2]*conjugacy.Laws, len(c.probes)),
+	}
+	for tail, pair := range c.probes {
+		if pair[0] != nil && pair[1] != nil {
+			m.probes[tail] = [2]*conjugacy.Laws{new(given(pair[0])), new(given(pair[1]))}
 		}
+	}
+	rays, wider := c.rays, c.wider
+	m.rays = sync.OnceValue(func() []ray { return raysOf(rays(), given) })
+	m.wider = sync.OnceValue(func() *mixed {
+		other := wider()
+		if other != nil && m.widened { // what lies so far out needs a finer step there too
+			other = other.finer[1<<len(other.held)-1]()
+		}
+		if other == nil {
+			return nil
+		}
+		wide := other.mixEach(ctx, keep, given)[0]
+		wide.widened = true
+		return wide
+	})
+	return m
+}
+
+// mixEach mixes several things at once. With keep, the nodes are kept for the next query.
+func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Laws) []*mixed {
+	all, fine, coarse := make([]*mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
+	for k, given := range givens {
+		all[k] = c.newMixed(ctx, keep, given, fine, coarse)
 	}
 	if len(givens) > 0 {
 		parallel.Each(ctx, len(fine), func(at int) {
@@ -115,7 +125,7 @@ func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens []func(*C
 }
 
 // mixture returns one row's mixture under some weights.
-func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
+func (m *mixed) mixture(row int, weights []float64) *dist.Mixture {
 	first := m.nodes[m.mode]
 	if first.Each == nil {
 		both := m.takeScratch()
@@ -137,7 +147,7 @@ func (m *Mixed) mixture(row int, weights []float64) *dist.Mixture {
 	return dist.NewMixture(weights, parts)
 }
 
-func (m *Mixed) takeScratch() *[]float64 {
+func (m *mixed) takeScratch() *[]float64 {
 	if used, ok := m.scratch.Get().(*[]float64); ok {
 		return used
 	}
@@ -145,7 +155,7 @@ func (m *Mixed) takeScratch() *[]float64 {
 }
 
 // gather fills in a row's location and scale at each node. It fails if the degrees of freedom differ.
-func (m *Mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool {
+func (m *mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool {
 	for k := range m.nodes {
 		laws := &m.nodes[k]
 		if m.fine[k] == 0 {
@@ -159,13 +169,13 @@ func (m *Mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool
 	return true
 }
 
-func (m *Mixed) at(row int) dist.Dist {
+func (m *mixed) at(row int) dist.Dist {
 	mixture := m.mixture(row, m.fine)
 	if m.isLayered(row) {
 		layered, shortfall := m.layeredOnce(row)
 		return Numerical{
-			Dist: WithMoments(layered, mixture.Mean(), mixture.Variance()), Power: m.power(row),
-			Error: m.grid.Error * math.Sqrt(mixture.Variance()), shortfall: shortfall,
+			Dist: withMoments{layered, mixture.Mean(), mixture.Variance()}, Power: m.power(row),
+			Error: m.grid.Error * math.Sqrt(mixture.Variance()), shortfall: max(shortfall, m.shortfall),
 		}
 	}
 	if support := mixture.Support(); support.Lower == support.Upper {
@@ -181,22 +191,27 @@ func (m *Mixed) at(row int) dist.Dist {
 		}
 		return m.wider().at(row)
 	}
-	n.Power = min(n.Power, m.orderCutOff(row, mixture, n.Power))
+	if cutOff := m.orderCutOff(row, mixture, n.Power); cutOff < n.Power {
+		n.Power, n.CutOff = cutOff, true
+	}
 	spread, gap := math.Sqrt(n.Variance()), 0.0
 	if math.IsNaN(spread) {
-		spread = mixture.UpperQuantile(0.16) - mixture.Quantile(0.5)
+		spread = mixture.UpperQuantile(oneSD) - mixture.Quantile(0.5)
 	}
 	mean := mixture.Mean()
 	for k := range m.nodes {
 		offset, _ := m.momentsAt(k, row, mean)
 		gap += (m.fine[k] - m.coarse[k]) * offset
 	}
-	n.Error = spread * (m.grid.Error + quadrature.EstimateError(math.Abs(gap)/spread))
+	n.Error = spread * (m.grid.Error + m.grid.EstimateError(gap/spread))
 	return n
 }
 
+// oneSD is the probability that a Normal has beyond one standard deviation.
+const oneSD = 0.16
+
 // order is that from which a row's moments do not exist.
-func (m *Mixed) order(row int, mixture *dist.Mixture) float64 {
+func (m *mixed) order(row int, mixture *dist.Mixture) float64 {
 	if support := mixture.Support(); m.nodes[m.mode].Each != nil && math.IsInf(support.Upper-support.Lower, 0) {
 		return min(m.power(row), m.orderBeyondGrid(row))
 	}
@@ -204,7 +219,7 @@ func (m *Mixed) order(row int, mixture *dist.Mixture) float64 {
 }
 
 // power finds how heavy a row's tails are, from how fast its size grows where the grid's mass fades.
-func (m *Mixed) power(row int) float64 {
+func (m *mixed) power(row int) float64 {
 	size := func(laws *conjugacy.Laws) float64 {
 		d := laws.At(row)
 		if d == nil {
@@ -218,27 +233,13 @@ func (m *Mixed) power(row int) float64 {
 	power := math.Inf(1)
 	for k, pair := range m.probes {
 		if pair[0] != nil {
-			power = min(power, powerAlong(m.grid.Tails[k], size(pair[0]), size(pair[1])))
+			power = min(power, m.grid.Tails[k].Order(size(pair[0]), size(pair[1])))
 		}
 	}
 	return power
 }
 
-// powerAlong is the order from which the moments of something diverge, given its size at a tail's probes.
-func powerAlong(tail quadrature.Tail, near, far float64) float64 {
-	const leastGrowth = 0.05
-	growth := math.Log(far / near)
-	if !(growth > leastGrowth) {
-		return math.Inf(1)
-	}
-	power := (tail.Near.LogMass - tail.Far.LogMass) / growth
-	if whole := math.Ceil(power - 1); whole > 0 && tail.Diverges(1, math.Exp(whole*growth)) {
-		return whole
-	}
-	return power
-}
-
-// Marginals returns the posteriors of some elements of one of the component's unknowns.
+// Marginals returns the posteriors of some elements of one of the grid's unknowns.
 func (c *gridPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
 	each := func(marginal func(element int) dist.Dist) conjugacy.Laws {
 		return conjugacy.Laws{Each: func(row int) dist.Dist { return marginal(int(eval.At(elements, row))) }}
@@ -266,11 +267,13 @@ func (c *gridPosterior) heldMarginal(ctx context.Context, v *expr.Variable, elem
 		return c.covarianceMarginal(ctx, v)
 	}
 	marginal := c.grid.Marginal(axis)
-	spread := marginal.UpperQuantile(0.16) - marginal.Quantile(0.16)
-	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread / 2, tails: sync.OnceValue(func() dist.Tails {
-		return c.heldTails(axis, marginal)
-	})}
-	n.shortfall = c.shortfallWith(0)
+	// The grid's error is a share of the sd, which for peaks far apart is much more than the width of the middle.
+	spread := (marginal.UpperQuantile(oneSD) - marginal.Quantile(oneSD)) / 2
+	if sd := math.Sqrt(marginal.Variance()); sd > spread {
+		spread = sd
+	}
+	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread, shortfall: c.shortfallWith(0)}
+	n.tails = sync.OnceValue(func() dist.Tails { return c.heldTails(axis, marginal) })
 	wide := n
 	n.Wider = sync.OnceValue(func() dist.Dist {
 		if wide.Dist = c.grid.WideMarginal(ctx, axis); wide.Dist == nil {

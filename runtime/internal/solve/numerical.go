@@ -32,9 +32,6 @@ type Numerical struct {
 	tails func() dist.Tails
 }
 
-// Converged reports whether the distribution has the accuracy that quadrature promises.
-func (n Numerical) Converged() bool { return n.shortfall == 0 }
-
 // Mean is NaN where the tails are too heavy, which no grid of nodes would show.
 func (n Numerical) Mean() float64 {
 	if n.Power <= 1 {

@@ -15,7 +15,7 @@ import (
 
 // suspects returns the rows whose accuracy is worth judging: the first, the last, and those that the
 // embedded rule changes most. One outlying group can need a far finer grid than all the rest.
-func (m *Mixed) suspects(ctx context.Context, rows int) []int32 {
+func (m *mixed) suspects(ctx context.Context, rows int) []int32 {
 	const most = 6
 	if rows <= most {
 		return Count(0, rows)
@@ -33,7 +33,7 @@ func (m *Mixed) suspects(ctx context.Context, rows int) []int32 {
 
 // change is how far some changes in the weights move a row's CDF at a few points, each as a share of the
 // tail there. It takes every node's distribution to be Normal, which is quick and enough to rank the rows.
-func (m *Mixed) change(row int, changes []float64) (most float64) {
+func (m *mixed) change(row int, changes []float64) (most float64) {
 	both := m.takeScratch()
 	defer m.scratch.Put(both)
 	means, sds := (*both)[:len(m.nodes)], (*both)[len(m.nodes):]
@@ -44,6 +44,7 @@ func (m *Mixed) change(row int, changes []float64) (most float64) {
 		shift, squares = shift+w*gap, squares+w*(gap*gap+sds[k]*sds[k])
 	}
 	mean, sd := means[m.mode]+shift, math.Sqrt(squares-shift*shift)
+	// The points are near the ends of the usual interval, and on each side of the median, where a symmetric error is 0.
 	for _, at := range [...]struct{ z, tail float64 }{{-2.2, 0.014}, {-0.6, 0.27}, {0.6, 0.27}, {2.2, 0.014}} {
 		moved := special.SumNormals(changes, means, sds, mean+at.z*sd, at.z > 0).Side
 		if share := math.Abs(moved) / math.Sqrt(at.tail); share > most {
@@ -54,8 +55,8 @@ func (m *Mixed) change(row int, changes []float64) (most float64) {
 }
 
 // sketch fills in a row's centre and width at each node.
-func (m *Mixed) sketch(row int, centres, widths []float64) {
-	const narrowest = 1e-150
+func (m *mixed) sketch(row int, centres, widths []float64) {
+	const narrowest = 1e-150 // whose square is not 0
 	clear(centres)
 	clear(widths)
 	if m.nodes[m.mode].Each == nil {
@@ -67,8 +68,9 @@ func (m *Mixed) sketch(row int, centres, widths []float64) {
 			part = each(row)
 		}
 		if _, layered := part.(conjugacy.Layered); part != nil && !layered {
-			if centres[k], widths[k] = part.Mean(), math.Sqrt(part.Variance()); math.IsNaN(centres[k] + widths[k]) {
-				centres[k], widths[k] = part.Quantile(0.5), (part.UpperQuantile(0.16)-part.Quantile(0.16))/2
+			centres[k], widths[k] = part.Mean(), math.Sqrt(part.Variance())
+			if math.IsNaN(centres[k] + widths[k]) {
+				centres[k], widths[k] = part.Quantile(0.5), (part.UpperQuantile(oneSD)-part.Quantile(oneSD))/2
 			}
 		}
 		widths[k] = max(widths[k], narrowest)

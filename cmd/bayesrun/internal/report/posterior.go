@@ -77,8 +77,14 @@ func (r Posterior) encode(s *stream) error {
 	})
 }
 
+// unlistedError is the best accuracy that the manual states for a log evidence that is not in closed form.
+const unlistedError = 1e-6
+
 func (r Posterior) encodeScores(e *encoder) {
 	e.number("log_evidence", r.LogEvidence)
+	if r.EvidenceError > unlistedError {
+		e.number("log_evidence_error", r.EvidenceError)
+	}
 	if r.LOO {
 		e.number("elpd_loo", r.ElpdLoo)
 	}

@@ -185,6 +185,8 @@ func (r Posterior) printNotes(p page) {
 	case r.Observations == 0:
 	case math.IsNaN(r.LogEvidence):
 		facts += " Log evidence: none, since a prior is improper."
+	case r.EvidenceError >= 0.001: // it shows in the three decimals
+		facts += " Log evidence: " + roundScore(r.LogEvidence) + " ± " + roundScore(r.EvidenceError) + "."
 	default:
 		facts += " Log evidence: " + roundScore(r.LogEvidence) + "."
 	}
