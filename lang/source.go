@@ -3,6 +3,7 @@ package lang
 import (
 	"bytes"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
@@ -78,4 +79,16 @@ func (s *Source) Position(offset int) (line, column int) {
 func (s *Source) Slice(span Span) string {
 	end := max(0, min(span.End, len(s.Text)))
 	return s.Text[max(0, min(span.Start, end)):end]
+}
+
+// DataPath returns the file that a data statement names, which is relative to its model.
+func (s *Source) DataPath(statement *Data) string {
+	if filepath.IsAbs(statement.Path) {
+		return statement.Path
+	}
+	path := filepath.Join(filepath.Dir(s.Name), statement.Path)
+	if path == "-" { // a model never reads standard input by itself
+		return "./-"
+	}
+	return path
 }

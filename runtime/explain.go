@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
@@ -101,7 +102,7 @@ func (m *Model) derive(outline *Outline, subject explain.Subject) *derivation.Do
 	subject.Model, subject.Reported = m.compiled, m.reported()
 	for _, statement := range outline.Statements {
 		role := string(statement.Role)
-		if statement.Role == RoleObserved && statement.Observations >= 0 {
+		if statement.Role == display.RoleObserved && statement.Observations >= 0 {
 			role += ", " + lang.Count(statement.Observations, "row")
 		}
 		subject.Statements = append(subject.Statements, [2]string{statement.Text, role})

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -64,25 +63,13 @@ func open(source *lang.Source, options Options) (*Model, error) {
 	return m, nil
 }
 
-// DataPath returns the file that a data statement names, which is relative to its model.
-func DataPath(source *lang.Source, statement *lang.Data) string {
-	if filepath.IsAbs(statement.Path) {
-		return statement.Path
-	}
-	path := filepath.Join(filepath.Dir(source.Name), statement.Path)
-	if path == "-" { // a model never reads standard input by itself
-		return "./-"
-	}
-	return path
-}
-
 func (m *Model) openData() error {
 	for _, statement := range m.file.Statements {
 		named, ok := statement.(*lang.Data)
 		if !ok {
 			continue
 		}
-		path := DataPath(m.file.Source, named)
+		path := m.file.Source.DataPath(named)
 		files, err := data.OpenAll(path, m.options.Read)
 		if errors.Is(err, fs.ErrNotExist) {
 			return m.file.Source.Errorf(named.Span, "there is no file %s", path).WithHint("The path of a data statement is relative to its model.")

@@ -12,6 +12,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
@@ -90,31 +91,31 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 		derived[out.Name] = !out.Body.Known()
 	}
 	for _, f := range model.Factors {
-		statement := Statement{Text: f.Text, Role: RolePrior, Observations: -1}
+		statement := display.Statement{Text: f.Text, Role: display.RolePrior, Observations: -1}
 		switch {
 		case f.Observed() && m.options.Prior:
-			statement.Role = RoleIgnored
+			statement.Role = display.RoleIgnored
 		case f.Observed():
-			statement.Role = RoleObserved
+			statement.Role = display.RoleObserved
 		case f.Reference:
-			statement.Role = RoleReference
+			statement.Role = display.RoleReference
 		case predictives[f.Var]:
-			statement.Role = RolePredictive
+			statement.Role = display.RolePredictive
 		}
 		outline.Statements = append(outline.Statements, statement)
 	}
 	for _, statement := range m.file.Statements {
 		if definition, ok := statement.(*lang.Definition); ok && derived[definedName(definition)] {
-			outline.Statements = append(outline.Statements, Statement{Text: describeDefinition(model.Source, definition), Role: RoleDefinition, Observations: -1})
+			outline.Statements = append(outline.Statements, display.Statement{Text: describeDefinition(model.Source, definition), Role: display.RoleDefinition, Observations: -1})
 		}
 	}
 	for _, value := range model.Values {
-		outline.Values = append(outline.Values, ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin})
+		outline.Values = append(outline.Values, display.ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin})
 	}
 	for _, part := range plan.Root.Parts {
 		for _, node := range planNodes(part) {
-			step := Step{Method: methodOf(part.Method())}
-			step.add(node)
+			step := display.Step{Method: part.Method()}
+			addToStep(&step, node)
 			outline.Plan, outline.Steps = append(outline.Plan, node), append(outline.Steps, step)
 		}
 	}
@@ -122,14 +123,14 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 }
 
 // planNodes describes those of some nodes that solve for an unknown.
-func planNodes(nodes ...conjugacy.Node) (described []PlanNode) {
+func planNodes(nodes ...conjugacy.Node) (described []display.PlanNode) {
 	for _, node := range nodes {
 		vars, held := node.Covers().Vars, conjugacy.HeldBy(node)
 		if len(held) > 0 {
 			vars = held
 		}
 		if len(vars) > 0 {
-			described = append(described, PlanNode{
+			described = append(described, display.PlanNode{
 				Title: explain.Title(node), Unknowns: compiler.Titles(vars), Holds: len(held) > 0, Below: planNodes(node.Below()...),
 			})
 		}
@@ -137,14 +138,14 @@ func planNodes(nodes ...conjugacy.Node) (described []PlanNode) {
 	return described
 }
 
-func (s *Step) add(node PlanNode) {
+func addToStep(s *display.Step, node display.PlanNode) {
 	if node.Holds {
 		s.Held = append(s.Held, node.Unknowns...)
 	} else if node.Title != "" && len(node.Below) == 0 {
-		s.Rules = append(s.Rules, RuleUse{Pattern: node.Title, Unknowns: node.Unknowns})
+		s.Rules = append(s.Rules, display.RuleUse{Pattern: node.Title, Unknowns: node.Unknowns})
 	}
 	for _, child := range node.Below {
-		s.add(child)
+		addToStep(s, child)
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/predict"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
@@ -66,8 +67,8 @@ func priorsBehind(unknowns []*expr.Variable, all []*fold.Folded) []*fold.Folded 
 // Curves returns the fit of each observed statement whose mean differs from row to row: along the rows
 // of a series, along its one predictor, or else against the fitted mean itself. Proportions have no
 // Predictive. It reads the data again; see Options.Reread.
-func (p *Posterior) Curves(ctx context.Context) ([]Curve, error) {
-	var curves []Curve
+func (p *Posterior) Curves(ctx context.Context) ([]display.Curve, error) {
+	var curves []display.Curve
 	for k, f := range p.model.compiled.Factors {
 		if observations := p.Statements[k].Observations; observations > 1 && f.Sample == nil && len(f.Domain) == 1 && f.Plain() {
 			// One that cannot be had, for want of the rows or without many draws, is left out.
@@ -80,11 +81,6 @@ func (p *Posterior) Curves(ctx context.Context) ([]Curve, error) {
 	}
 	return curves, ctx.Err()
 }
-
-const fittedMean = "its fitted mean"
-
-// Unordered reports whether X is the fitted mean itself, so that nothing lies between one X and the next.
-func (c Curve) Unordered() bool { return c.XName == fittedMean }
 
 // plottedFit is an observed statement on the scale that it is plotted on.
 type plottedFit struct {
@@ -129,7 +125,7 @@ func (fit plottedFit) formulas() []*expr.Node {
 	return fit.draw.Args
 }
 
-func (fit plottedFit) curve() Curve {
+func (fit plottedFit) curve() display.Curve {
 	byRow := func(op expr.Op) []*expr.Node {
 		return slices.DeleteFunc(expr.Find(op, fit.formulas()...), func(n *expr.Node) bool { return !n.Uses(expr.RowIndexes) })
 	}
@@ -150,7 +146,7 @@ func (fit plottedFit) curve() Curve {
 // The most rows that a plot shows, and the most at which its bands are worked out.
 const mostDataPoints, mostBandPoints = 2000, 400
 
-func (fit plottedFit) alongRows() Curve {
+func (fit plottedFit) alongRows() display.Curve {
 	box, row := fit.solution.Store.Box(fit.factor.Domain), fit.model.compiled.Graph.Index(0)
 	c := fit.data(cmp.Or(fit.factor.Domain[0].Name, "row"), row)
 	points := min(box.Size, mostBandPoints)
@@ -161,7 +157,7 @@ func (fit plottedFit) alongRows() Curve {
 	return c
 }
 
-func (fit plottedFit) alongPredictor(predictor *expr.Node) Curve {
+func (fit plottedFit) alongPredictor(predictor *expr.Node) display.Curve {
 	const points, sampledPoints = 60, 24
 	c := fit.data(predictor.Data.Name, predictor)
 	c.X = floats.Span(make([]float64, points), floats.Min(c.DataX), floats.Max(c.DataX))
@@ -173,13 +169,13 @@ func (fit plottedFit) alongPredictor(predictor *expr.Node) Curve {
 }
 
 // data starts a curve with a share of the rows.
-func (fit plottedFit) data(name string, along *expr.Node) Curve {
+func (fit plottedFit) data(name string, along *expr.Node) display.Curve {
 	columns := fit.thinned(mostDataPoints, []*expr.Node{along}).Columns
-	return Curve{XName: name, YName: fit.name, DataX: columns[0], DataY: columns[1], DataRows: fit.observations}
+	return display.Curve{XName: name, YName: fit.name, DataX: columns[0], DataY: columns[1], DataRows: fit.observations}
 }
 
 // addBands puts each of the curve's X in the place of one part of the formulas.
-func (fit plottedFit) addBands(c *Curve, along *expr.Node, exact bool) {
+func (fit plottedFit) addBands(c *display.Curve, along *expr.Node, exact bool) {
 	store := fit.solution.Store
 	domain, grid := store.Array(c.X)
 	moved := fit.mapped(func(n *expr.Node) *expr.Node { return expr.Replace(n, along, grid) })
@@ -188,14 +184,14 @@ func (fit plottedFit) addBands(c *Curve, along *expr.Node, exact bool) {
 	keyed.summarizeBands(c, store.KeysOver(&compiler.Factor{Span: fit.factor.Span, Domain: domain, Args: moved.formulas()}, k.Keys), exact)
 }
 
-func (fit plottedFit) againstItself() Curve {
+func (fit plottedFit) againstItself() display.Curve {
 	k := fold.NewKeyer(fit.solution.Store)
 	keyed := fit.mapped(k.Rewrite)
 	keys := fit.thinned(mostBandPoints, k.Keys)
-	var unsorted Curve
+	var unsorted display.Curve
 	keyed.summarizeBands(&unsorted, keys, true)
 
-	c := Curve{XName: fittedMean, YName: fit.name, DataY: keys.Columns[len(k.Keys)], DataRows: fit.observations}
+	c := display.Curve{XName: display.FittedMean, YName: fit.name, DataY: keys.Columns[len(k.Keys)], DataRows: fit.observations}
 	for _, mean := range unsorted.Mean {
 		c.DataX = append(c.DataX, mean.Median)
 	}
@@ -218,7 +214,7 @@ func (fit plottedFit) mapped(replace func(*expr.Node) *expr.Node) plottedFit {
 }
 
 // summarizeBands needs the formulas in terms of the keys.
-func (fit plottedFit) summarizeBands(c *Curve, keys fold.KeyRows, exact bool) {
+func (fit plottedFit) summarizeBands(c *display.Curve, keys fold.KeyRows, exact bool) {
 	engine := *fit.engine
 	engine.Exact = engine.Exact || exact
 	bands := predict.Fit{Engine: fit.engine, Interval: fit.interval()}

@@ -7,9 +7,10 @@ import (
 
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
-func fitForPlots(t *testing.T, text string, columns ...data.Column) (*runtime.Posterior, []runtime.Curve) {
+func fitForPlots(t *testing.T, text string, columns ...data.Column) (*runtime.Posterior, []display.Curve) {
 	t.Helper()
 	posterior, err := runtime.Run(t.Context(), text, columns...)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
@@ -67,7 +68,7 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 		fault.Raise(store.Model.Source.Errorf(out.Span, "%s has %d elements, and the limit for a report is %d", out.Name, box.Size, compiler.MaxUnknowns))
 	}
 	q := &Quantity{Name: out.Name, Kind: p.kindOf(out), Shape: box.Lengths, Len: box.Size, ElementName: store.Namer(out.Name, domain)}
-	q.ElementLabel = store.Labeller(domain)
+	q.ElementLabel, q.elements = store.Labeller(domain), store.Elements(out.Name, domain)
 	if owner := p.solution.Owner(out.Var); owner != nil {
 		q.discrete = out.Var.Discrete
 		p.fillMarginals(q, owner, out.Var)
@@ -151,14 +152,14 @@ func verify(result query.Result, rows int, level float64) {
 }
 
 // Expectations evaluates the model's expect statements.
-func (p *Posterior) Expectations(ctx context.Context) (expectations []Expectation, err error) {
+func (p *Posterior) Expectations(ctx context.Context) (expectations []display.Expectation, err error) {
 	err = fault.Catch(func() {
 		source := p.model.compiled.Source
 		for _, expect := range p.model.compiled.Expects {
 			fault.Check(errors.Join(expect.Err, ctx.Err()))
 			statement := expect.Statement
 			line, _ := source.Position(statement.Start)
-			expectations = append(expectations, Expectation{
+			expectations = append(expectations, display.Expectation{
 				Line: line, Subject: lang.FormatExpr(statement.Subject), Bound: statement.Bound, Written: statement.Written,
 				Want: statement.Value, Tolerance: statement.Tolerance, Got: p.expected(expect),
 			})

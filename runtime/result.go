@@ -1,11 +1,10 @@
 package runtime
 
 import (
-	"math"
-	"strings"
-
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/display"
+	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 )
 
@@ -25,11 +24,11 @@ func methodOf(method query.Method) Method { return Method(method.String()) }
 // Outline is a model as it was understood, and the plan for solving it.
 type Outline struct {
 	Model      string // the model's file name
-	Statements []Statement
-	Values     []ValueSource
-	Steps      []Step
+	Statements []display.Statement
+	Values     []display.ValueSource
+	Steps      []display.Step
 	// Plan is the tree that the Steps sum up, with a root for each connected part of the model.
-	Plan   []PlanNode
+	Plan   []display.PlanNode
 	Method Method // that of the unknowns
 	// ReferencePrior says that the model wrote no priors, and was given flat ones on its
 	// coefficients and 1/v on each variance v.
@@ -37,57 +36,6 @@ type Outline struct {
 	// PriorOnly says that Options.Prior set the observations aside.
 	PriorOnly bool
 	Warnings  []lang.Warning
-}
-
-// Role is the part that a ~ statement plays.
-type Role string
-
-// The roles of a statement.
-const (
-	RolePrior      Role = "prior"
-	RoleReference  Role = "reference prior"
-	RoleObserved   Role = "observed"
-	RoleIgnored    Role = "ignored" // observed, but under Options.Prior
-	RolePredictive Role = "predictive"
-	RoleDefinition Role = "definition"
-)
-
-// Statement is a ~ statement, with its arguments named, or a definition that depends on an unknown.
-type Statement struct {
-	Text string // such as "y[i] ~ Normal(mean=theta, var=sigma^2)"
-	Role Role
-	// Observations counts the rows that an observed statement used. It is -1 before the rows are read.
-	Observations int
-	// Censored counts those of them that are censored. Summaries do not keep this count.
-	Censored int
-}
-
-// ValueSource says where a name got its value.
-type ValueSource struct {
-	Name   string
-	Value  string // such as "1.9", "9 values" or "column Dose"
-	Origin string // such as "line 2", "midge.csv" or "--set"
-}
-
-// Step is the plan for one connected part of a model.
-type Step struct {
-	Method Method
-	Held   []string // the scalars that are integrated out numerically
-	Rules  []RuleUse
-}
-
-// PlanNode is one step of a plan: a rule, or an average over the values of some unknowns that are held fixed.
-type PlanNode struct {
-	Title    string   // such as "Beta–Binomial" or "quadrature"
-	Unknowns []string // that the rule solves for, or that are held
-	Holds    bool
-	Below    []PlanNode // what is solved at each of the held values
-}
-
-// RuleUse is one application of a conjugate rule.
-type RuleUse struct {
-	Pattern  string // such as "Normal–Normal" or "linear regression"
-	Unknowns []string
 }
 
 // Result is everything that a report prints.
@@ -143,6 +91,7 @@ type Quantity struct {
 	// It works on demand, so that a million elements need not be held at once.
 	Summarize func(first int, out []Summary)
 
+	elements *fold.Elements
 	discrete bool // it is an unknown that takes whole values
 }
 
@@ -152,35 +101,6 @@ type Quantity struct {
 // then Withheld, which has a bool for each of the five, marks it. Error estimates the absolute error of Mean, and of
 // any other number that has missed that accuracy narrowly. It is 0 for a closed form, and NaN if Mean is.
 type Summary = query.Summary
-
-// Expectation is the outcome of one `expect` statement.
-type Expectation struct {
-	Line      int
-	Subject   string // such as "mean(theta)"
-	Bound     string // <, <=, > or >=, or empty where the two must be equal
-	Written   string // such as "1.805" or "1.9 +- 0.02"
-	Want, Got float64
-	Tolerance float64
-}
-
-// Demand words what is expected, as in "1.805" or "> 0.95".
-func (e Expectation) Demand() string { return strings.TrimSpace(e.Bound + " " + e.Written) }
-
-// Holds reports whether the value found is the one expected.
-func (e Expectation) Holds() bool {
-	switch e.Bound {
-	case "<":
-		return e.Got < e.Want
-	case "<=":
-		return e.Got <= e.Want
-	case ">":
-		return e.Got > e.Want
-	case ">=":
-		return e.Got >= e.Want
-	}
-	const rounding = 4e-16
-	return math.Abs(e.Got-e.Want) <= e.Tolerance+rounding*math.Abs(e.Want)
-}
 
 // Predictions is the posterior predictive of one observed statement, for a run of rows.
 type Predictions struct {
@@ -213,14 +133,4 @@ type Comparison struct {
 	ElpdLoo     float64 // NaN where leaving a row out leaves an improper posterior
 	// ElpdDiff is ElpdLoo less that of the first model, and ElpdDiffSE its standard error.
 	ElpdDiff, ElpdDiffSE float64
-}
-
-// Curve is an observed statement's fit along one predictor, or along its rows, thinned for plotting.
-type Curve struct {
-	XName, YName string
-	DataX, DataY []float64
-	DataRows     int       // before thinning
-	X            []float64 // ascending
-	Mean         []Summary // of the statement's mean, at each X
-	Predictive   []Summary // of a new observation, at each X
 }

@@ -1,8 +1,12 @@
 // Package runtime runs models: text and data in, the exact posterior out.
 //
-// Run is the short way, for columns in memory. Compile takes files and options, and gives a Model to
-// Check, Fit, Predict with, Compare or Summarize. The work is done by three internal packages, in order:
-// rows folds the data into statistics, solve finds the joint posterior, and law that of each formula.
+// There are three ways in, which share one fold of the rows and one solver:
+//
+//   - Run takes a model's text and columns in memory.
+//   - Compile takes files and Options, and gives a Model to Check, Fit, Predict with, Compare or Summarize.
+//   - NewProgram compiles a model for rows that are yet to come. Its States take them one at a time.
+//
+// Each leads to a Posterior, which has a Quantity for each name of the model.
 package runtime
 
 import (
@@ -94,6 +98,16 @@ func (r *Result) Quantity(name string) *Quantity {
 		}
 	}
 	return nil
+}
+
+// Lookup returns the summary of the element with the given labels, one for each axis. A numbered element goes by
+// its number, from "1".
+func (q *Quantity) Lookup(labels ...string) (Summary, error) {
+	element, err := q.elements.Find(labels)
+	if err != nil {
+		return Summary{}, err
+	}
+	return q.Summary(element), nil
 }
 
 // Summary returns the summary of one element. A scalar's is element 0.

@@ -116,7 +116,6 @@ func (s *State) update(ctx context.Context, v *view) bool {
 }
 
 func (v *view) lookUp(name string, labels []string) Summary {
-	element := fault.Must(v.drawer.outputs[name].elements.Find(labels))
 	if v.quantities[name] == nil {
 		reported := v.model.reported()
 		out := reported[slices.IndexFunc(reported, func(out *compiler.Output) bool { return out.Name == name })]
@@ -127,5 +126,5 @@ func (v *view) lookUp(name string, labels []string) Summary {
 			v.wear++
 		}
 	}
-	return v.quantities[name].Summary(element)
+	return fault.Must(v.quantities[name].Lookup(labels...))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 func (r Runner) compareCommand() *cobra.Command {
@@ -72,6 +73,6 @@ func (s *session) lacks(j job, name string) bool {
 	}
 	defer model.Close()
 	outline, err := model.Check()
-	isNamed := func(value runtime.ValueSource) bool { return value.Name == lang.NormalizeName(name) }
+	isNamed := func(value display.ValueSource) bool { return value.Name == lang.NormalizeName(name) }
 	return err == nil && !slices.ContainsFunc(outline.Values, isNamed)
 }

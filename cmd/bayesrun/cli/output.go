@@ -13,7 +13,6 @@ import (
 	"github.com/fatih/color"
 
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
@@ -144,7 +143,7 @@ func (o *output) spareDataOf(source *lang.Source) error {
 	for _, statement := range file.Statements {
 		switch statement := statement.(type) {
 		case *lang.Data:
-			err = o.spareData(runtime.DataPath(source, statement))
+			err = o.spareData(source.DataPath(statement))
 		case *lang.Use:
 			err = o.spare(statement.Resolve(source))
 		}

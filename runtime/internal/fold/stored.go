@@ -14,7 +14,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // stored is what summaries know of the names in their data. A name whose rows they folded becomes a

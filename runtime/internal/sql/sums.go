@@ -9,7 +9,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // sums adds up a statement's rows in two passes. The first finds each cell's sums, and the mean of its

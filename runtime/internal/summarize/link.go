@@ -7,7 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // Link carries the numbers in some Totals to the cells that were restored from their summary. It holds as long

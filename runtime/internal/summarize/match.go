@@ -9,7 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // Match returns the statement of a summary that serves each of the Layout's, and refuses a summary of

@@ -16,7 +16,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // Restore returns the statistic of each statement that the summaries stand for, as if it had folded all

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // speller writes formulas of a row's data so that the order of their terms and factors, and the names

@@ -3,7 +3,7 @@ package summarize
 import (
 	"slices"
 
-	"github.com/bayesrun/bayesrun/runtime/summary"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // upgraded returns a summary's statements in today's terms. Version 1 kept only the complete rows of an

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
@@ -43,7 +42,7 @@ func appendDataFile(files []dataFile, t *text, statement lang.Span) []dataFile {
 	if err != nil {
 		return files
 	}
-	path := runtime.DataPath(t.Source, parsed.Statements[0].(*lang.Data))
+	path := t.Source.DataPath(parsed.Statements[0].(*lang.Data))
 	info, _ := os.Stat(path)
 	return append(files, dataFile{statement, path, info})
 }

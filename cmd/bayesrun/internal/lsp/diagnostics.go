@@ -9,15 +9,15 @@ import (
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // findings is what an analysis has found so far.
 type findings struct {
 	err          error
 	warnings     []lang.Warning
-	expectations []runtime.Expectation
+	expectations []display.Expectation
 	// provisional says that the findings may not hold once the model is given data.
 	provisional bool
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 func readCSV(t *testing.T, text string) [][]string {
@@ -71,7 +72,7 @@ func everyDocument() map[string][]Document {
 		for kind, document := range map[string]Document{
 			"run":     result,
 			"check":   Plan{&result.Outline, sweep},
-			"test":    Test{result, make([]runtime.Expectation, 2*i)},
+			"test":    Test{result, make([]display.Expectation, 2*i)},
 			"predict": predictions,
 			"compare": Comparison{Sweeps: []Sweep{sweep},
 				Models: []runtime.Comparison{{Model: "a,b", Probability: math.NaN()}, {Model: "c"}}},

@@ -9,13 +9,13 @@ import (
 	"github.com/fatih/color"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
-	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // Test is a model's result with the outcome of its expect statements.
 type Test struct {
 	Posterior
-	Expectations []runtime.Expectation
+	Expectations []display.Expectation
 }
 
 // Brief returns the test as one of a batch, which takes one line of the table format.
@@ -39,7 +39,7 @@ func (t Test) Failures() []string {
 }
 
 // roundFound shows two digits more than the expectation could tell apart.
-func roundFound(e runtime.Expectation) string {
+func roundFound(e display.Expectation) string {
 	if e.Bound != "" && e.Got != e.Want && !math.IsNaN(e.Got) { // enough to show its side of the bound
 		e.Tolerance = math.Abs(e.Got - e.Want)
 	}

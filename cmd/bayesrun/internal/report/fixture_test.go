@@ -6,9 +6,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 func summarize(d dist.Dist) runtime.Summary {
@@ -66,15 +68,15 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 	return Posterior{Result: &runtime.Result{
 		Outline: runtime.Outline{
 			Model: "midge.bayes", Method: runtime.ClosedForm,
-			Statements: []runtime.Statement{
-				{Text: "theta ~ Normal(mean=mu0, var=tau0^2)", Role: runtime.RolePrior},
-				{Text: "y[i] ~ Normal(mean=theta, var=sigma^2)", Role: runtime.RoleObserved, Observations: 9},
+			Statements: []display.Statement{
+				{Text: "theta ~ Normal(mean=mu0, var=tau0^2)", Role: display.RolePrior},
+				{Text: "y[i] ~ Normal(mean=theta, var=sigma^2)", Role: display.RoleObserved, Observations: 9},
 			},
-			Values: []runtime.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"},
+			Values: []display.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"},
 				{Name: "mu0", Value: "1.9", Origin: "--set"}},
-			Steps: []runtime.Step{{
-				Method: runtime.ClosedForm,
-				Rules:  []runtime.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
+			Steps: []display.Step{{
+				Method: conjugacy.ClosedForm,
+				Rules:  []display.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
 			}},
 		},
 		Level: 0.95, Observations: 9, LogEvidence: 3.003, ElpdLoo: math.NaN(), Quantities: quantities,

@@ -9,11 +9,12 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // illustrated is a result with every kind of figure, 12 in all.
 func illustrated() Posterior {
-	curve := runtime.Curve{XName: "気温", YName: "売上", DataRows: 5000}
+	curve := display.Curve{XName: "気温", YName: "売上", DataRows: 5000}
 	for i := range 40 {
 		x := float64(i)
 		curve.X, curve.DataX = append(curve.X, x), append(curve.DataX, x)
@@ -43,7 +44,7 @@ func illustrated() Posterior {
 	result.Prior = func(name string) *runtime.Quantity {
 		return map[string]*runtime.Quantity{"翅の長さ": scalar(name, dist.Normal{Mu: 1.9, Var: 0.02})}[name]
 	}
-	result.Curves = []runtime.Curve{curve}
+	result.Curves = []display.Curve{curve}
 	result.Derivation = "<p><math><mi>θ</mi></math></p>"
 	return result
 }

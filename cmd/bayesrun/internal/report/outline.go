@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // Plan is a model as it was understood, and how it would be solved.
@@ -49,14 +51,14 @@ func (o Plan) encode(s *stream) error {
 	return s.shortList("steps", len(o.Steps), func(e *encoder, i int) { encodeStep(e, o.Steps[i]) })
 }
 
-func encodeNode(e *encoder, node runtime.PlanNode) {
+func encodeNode(e *encoder, node display.PlanNode) {
 	e.text("title", node.Title)
 	e.texts("unknowns", node.Unknowns)
 	e.array("below", len(node.Below), func(i int) { e.object(func() { encodeNode(e, node.Below[i]) }) })
 }
 
 // treeLines draws a plan, with each node below the one that holds unknowns for it.
-func treeLines(nodes []runtime.PlanNode, indent string, isRoot bool) (lines []string) {
+func treeLines(nodes []display.PlanNode, indent string, isRoot bool) (lines []string) {
 	for k, node := range nodes {
 		own, below, joint := "├ ", "│ ", " for "
 		if isRoot {
@@ -73,7 +75,7 @@ func treeLines(nodes []runtime.PlanNode, indent string, isRoot bool) (lines []st
 	return lines
 }
 
-func encodeStep(e *encoder, step runtime.Step) {
+func encodeStep(e *encoder, step display.Step) {
 	e.text("method", string(step.Method))
 	e.texts("held", step.Held)
 	e.array("rules", len(step.Rules), func(i int) {
@@ -101,9 +103,9 @@ func printModel(p page, title string, outline *runtime.Outline) {
 		p.warning(warning.String())
 	}
 	printList(p, "Model", []column{{"statement", code}, {"role", aside}}, outline.Statements,
-		func(statement runtime.Statement) []string {
+		func(statement display.Statement) []string {
 			role := string(statement.Role)
-			if statement.Role == runtime.RoleObserved && statement.Observations >= 0 {
+			if statement.Role == display.RoleObserved && statement.Observations >= 0 {
 				role += ", " + Count(statement.Observations, "row")
 				if statement.Censored > 0 {
 					role += ", " + thousands(statement.Censored) + " censored"
@@ -115,7 +117,7 @@ func printModel(p page, title string, outline *runtime.Outline) {
 		p.note("No priors were written, so the reference prior is used: flat on coefficients, 1/v on a variance v.")
 	}
 	printList(p, "Values", []column{{"name", code}, {"value", prose}, {"origin", aside}}, outline.Values,
-		func(value runtime.ValueSource) []string {
+		func(value display.ValueSource) []string {
 			return []string{value.Name, value.Value, "from " + value.Origin}
 		})
 }
@@ -135,11 +137,11 @@ func printPlan(p page, outline *runtime.Outline) {
 }
 
 // describeSteps words each step that integrates numerically, and all the closed forms as one.
-func describeSteps(steps []runtime.Step) []string {
-	closed := runtime.Step{Method: runtime.ClosedForm}
-	var shown []runtime.Step
+func describeSteps(steps []display.Step) []string {
+	closed := display.Step{Method: conjugacy.ClosedForm}
+	var shown []display.Step
 	for _, step := range steps {
-		if step.Method == runtime.ClosedForm && len(step.Held) == 0 {
+		if step.Method == conjugacy.ClosedForm && len(step.Held) == 0 {
 			closed.Rules = append(closed.Rules, step.Rules...)
 		} else {
 			shown = append(shown, step)
@@ -156,7 +158,7 @@ func describeSteps(steps []runtime.Step) []string {
 }
 
 // describeStep gives, for example, "quadrature over tau, by Normal–Normal for mu, theta".
-func describeStep(step runtime.Step) string {
+func describeStep(step display.Step) string {
 	var patterns []string
 	unknowns := map[string][]string{}
 	for _, use := range step.Rules {
@@ -170,8 +172,8 @@ func describeStep(step runtime.Step) string {
 			patterns[i] += " for " + someNames(unknowns[pattern])
 		}
 	}
-	text, joint := string(step.Method), ", by "
-	if len(step.Held) > 0 && step.Method == runtime.ClosedForm {
+	text, joint := step.Method.String(), ", by "
+	if len(step.Held) > 0 && step.Method == conjugacy.ClosedForm {
 		text += ", as a sum"
 	}
 	if len(step.Held) > 0 {

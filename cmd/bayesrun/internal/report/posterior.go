@@ -7,6 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // Posterior is the result of running one model.
@@ -17,7 +18,7 @@ type Posterior struct {
 
 	// Only HTML shows the rest, and any of it can be absent.
 	Prior      func(name string) *runtime.Quantity // gives nil where there is none to show
-	Curves     []runtime.Curve
+	Curves     []display.Curve
 	Derivation Markup
 }
 

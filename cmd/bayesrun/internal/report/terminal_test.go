@@ -6,8 +6,10 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // A character of 東京 takes two columns. The sketch of θ has the heights 7·exp(-z²/2), at steps of 0.47 in z.
@@ -75,7 +77,7 @@ func TestOnlyTheTableIsShortened(t *testing.T) {
 		all(first, out)
 	}
 	result := resultOf(quantity, scalar("last", dist.Normal{Var: 1}))
-	result.Statements = make([]runtime.Statement, 100)
+	result.Statements = make([]display.Statement, 100)
 
 	table := write(t, Table, result)
 	wantAll(t, table, "s[12]", "… 985 more elements of s; --format csv lists all\n  s[998]", "s[1000]", "last",
@@ -100,18 +102,18 @@ func TestNotes(t *testing.T) {
 	result := resultOf(best, probability("rare", 1.2345e-45))
 	result.ReferencePrior, result.LogEvidence, result.RowsLeftOut = true, math.NaN(), 1234
 	result.LOO, result.ElpdLoo, result.Unreported = true, -7.84991, []string{"mu"}
-	result.Steps = append(result.Steps, runtime.Step{Method: runtime.Quadrature, Held: []string{"tau", "sigma"}})
+	result.Steps = append(result.Steps, display.Step{Method: conjugacy.Quadrature, Held: []string{"tau", "sigma"}})
 	wantAll(t, write(t, Table, result), "sampled ±0.0016", "1.23e-45", "reference prior",
 		"1,234 rows", "Log evidence: none", "(elpd): -7.850", "per row: mu.", "Method: quadrature over tau, sigma.")
 }
 
 func TestExpectations(t *testing.T) {
-	holds := runtime.Expectation{Line: 3, Subject: "sd(theta)", Written: "0.04", Want: 0.04, Got: 0.0433,
+	holds := display.Expectation{Line: 3, Subject: "sd(theta)", Written: "0.04", Want: 0.04, Got: 0.0433,
 		Tolerance: 0.005}
-	fails := runtime.Expectation{Line: 4, Subject: "mean(theta)", Written: "1.806", Want: 1.806, Got: 1.8046428,
+	fails := display.Expectation{Line: 4, Subject: "mean(theta)", Written: "1.806", Want: 1.806, Got: 1.8046428,
 		Tolerance: 0.0005}
-	absent := runtime.Expectation{Line: 5, Subject: "mean(r)", Written: "1", Want: 1, Got: math.NaN(), Tolerance: 0.5}
-	mixed := Test{resultOf(), []runtime.Expectation{holds, fails, absent}}
+	absent := display.Expectation{Line: 5, Subject: "mean(r)", Written: "1", Want: 1, Got: math.NaN(), Tolerance: 0.5}
+	mixed := Test{resultOf(), []display.Expectation{holds, fails, absent}}
 
 	want := "midge.bayes:4: expected mean(theta) = 1.806, but it is 1.80464\nmidge.bayes:5: expected mean(r) = 1, " +
 		"but it does not exist"

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 // Shape is a distribution to draw. The zero value is none.
@@ -145,7 +146,7 @@ func Series(x []float64, summaries []runtime.Summary) (string, error) {
 }
 
 // Fit draws the data over the fitted mean, its credible band and the wider predictive band.
-func Fit(curve runtime.Curve) (string, error) {
+func Fit(curve display.Curve) (string, error) {
 	f := figure{height: height}
 	add := f.addBand
 	if curve.Unordered() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
+	"github.com/bayesrun/bayesrun/runtime/display"
 )
 
 func TestAreaUnder(t *testing.T) {
@@ -57,7 +58,7 @@ func TestAnyNumbersGiveAFigureOrNone(t *testing.T) {
 				t.Fatalf("%v: %s", err, svg)
 			}
 		}
-		check(Fit(runtime.Curve{X: x, DataX: x, DataY: x, Mean: summaries, Predictive: summaries}))
+		check(Fit(display.Curve{X: x, DataX: x, DataY: x, Mean: summaries, Predictive: summaries}))
 		check(Series(x, summaries))
 		check(Intervals(make([]string, len(x)), summaries))
 	})
