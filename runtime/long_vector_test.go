@@ -84,6 +84,7 @@ func TestLongVectorsThatAreRefused(t *testing.T) {
 	}{
 		{30_000, "exp(-(x[i] - x[j])^2/l^2) + a*(i == j)", "dense block is 5000"},
 		{30, "exp(-(x[i] - x[j])^2/l^2) + a*(i == j) + 0.01*(i > j)", "not symmetric"},
+		{30, "a^2*exp(-(x[i] - x[j])^2/l^2)", "not positive definite"},
 	} {
 		x, y := wave(c.rows, 0)
 		_, err := runtime.Run(t.Context(), fmt.Sprintf("%sK[i, j] = %s; y ~ MvNormal(0, K)", lengths, c.kernel),

@@ -65,7 +65,7 @@ func (a *analysis) effort() effort {
 	if e.tolerance *= max(Sparseness(a.Tail), tightest); len(a.charts) == 1 && a.charts[0].partition != nil {
 		e.tolerance /= 1000 // a panel has no relative accuracy in a tail, as a trapezoid rule has, and here it is cheap
 	}
-	return e
+	return a.aboveNoise(e)
 }
 
 // copied returns an effort whose lists can be changed.

@@ -33,6 +33,25 @@ func (d *density) noisyAt(u vector, tolerance float64) bool {
 	return d.roundingBound(u) > max(allowed, harmlessBound)
 }
 
+// aboveNoise relaxes an effort to what the rounding at the mode allows, as that of a nearly singular covariance.
+// Finer rules would take the noise for roughness, and the tolerance is part of the error that is reported.
+func (a *analysis) aboveNoise(e effort) effort {
+	const (
+		leastCost = 256  // a density that is cheaper factors no long vector's matrix, and is spared the evaluations
+		margin    = 10   // since the noise is measured in one place, and grows toward the tails
+		loosest   = 1e-3 // the lowest accuracy that is stated
+	)
+	if a.Cost < leastCost || !a.noisyAt(a.modes[0].at, e.tolerance/margin) {
+		return e
+	}
+	for _, step := range []float64{1e-7, 2e-7, 3e-7} {
+		if third, _ := a.thirdDifference(a.modes[0].at, step); finite(third) {
+			e.tolerance = max(e.tolerance, min(margin*math.Abs(third), loosest))
+		}
+	}
+	return e
+}
+
 // thirdDifference steps along the logarithmic axes. It starts a little way off, since u itself may be on a kink.
 func (d *density) thirdDifference(u vector, length float64) (third, value float64) {
 	const offset = 100
