@@ -22,8 +22,14 @@ const dirichletDoc = "A Dirichlet prior on p is conjugate to Categorical(p) and 
 func (dirichletRule) Info() Info {
 	const prior = "p ~ Dirichlet(alpha)"
 	return Info{Name: "Dirichlet", Doc: dirichletDoc, Examples: []Example{
-		{prior, "Categorical(p)", "Dirichlet(alpha + counts)", "y = [1, 3, 3, 2]; p ~ Dirichlet([1, 2, 1.5]); y ~ Categorical(p)"},
-		{prior, "Multinomial(p)", "Dirichlet(alpha + Σy)", "y = [[5, 0, 2], [1, 1, 4]]; p ~ Dirichlet(2); y[i] ~ Multinomial(p)"},
+		{
+			prior, "Categorical(p)", "Dirichlet(alpha + counts)",
+			"y = [1, 3, 3, 2]; p ~ Dirichlet([1, 2, 1.5]); y ~ Categorical(p)",
+		},
+		{
+			prior, "Multinomial(p)", "Dirichlet(alpha + Σy)",
+			"y = [[5, 0, 2], [1, 1, 4]]; p ~ Dirichlet(2); y[i] ~ Multinomial(p)",
+		},
 	}}
 }
 
@@ -59,7 +65,9 @@ func (m dirichletMatch) Bind(env Env) (Solver, error) {
 		if err != nil {
 			return nil, err
 		}
-		p := &dirichletPosterior{bound: b, totals: t, width: max(shape[len(shape)-1], 1), alpha: slices.Clone(t.multiples[0])}
+		p := &dirichletPosterior{
+			bound: b, totals: t, width: max(shape[len(shape)-1], 1), alpha: slices.Clone(t.multiples[0]),
+		}
 		floats.AddConst(1, p.alpha)
 		for alpha := range slices.Chunk(p.alpha, p.width) {
 			p.sums = append(p.sums, eval.Sum(alpha, len(alpha)))
@@ -149,7 +157,8 @@ func (p *dirichletPosterior) LeaveOut(site *Site) []float64 {
 		for cell := row * perRow; cell < (row+1)*perRow; cell++ {
 			x := eval.At(columns[0], cell)
 			element, count = int(eval.At(bound.elements[0], cell)), count+x
-			scores[row] += eval.At(columns[1], cell) + special.LogGamma(p.alpha[element]) - special.LogGamma(p.alpha[element]-x)
+			scores[row] += eval.At(columns[1], cell) + special.LogGamma(p.alpha[element]) -
+				special.LogGamma(p.alpha[element]-x)
 		}
 		sum := p.sums[element/p.width]
 		scores[row] += special.LogGamma(sum-count) - special.LogGamma(sum)

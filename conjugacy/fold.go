@@ -102,7 +102,8 @@ func (s separation) merged(g *expr.Graph) separation {
 func (s *Site) foldNormal(rows *expr.Expander, residual, constant *expr.Node) {
 	g := residual.Graph()
 	parts := separate(g, rows.Expand(residual))
-	s.Spec.Features, s.Spec.Sums, s.Spec.Weight = parts.features, []*expr.Node{s.Factor.Weighted(g.Const(1))}, s.Factor.Weight
+	s.Spec.Features, s.Spec.Weight = parts.features, s.Factor.Weight
+	s.Spec.Sums = []*expr.Node{s.Factor.Weighted(g.Const(1))}
 	s.Normal = &NormalForm{Coefs: parts.coefs, Variance: s.Factor.Args[1], Count: g.Cell(0), Constant: constant}
 	if terms := rows.Expand(s.Normal.Variance); len(terms) == 1 {
 		if byRow, rest := splitTerm(terms[0]); byRow.Op != expr.Const && (expr.Bounds{}).Of(rest).Lo >= 0 {
@@ -127,7 +128,8 @@ func (s *Site) foldSums(rows *expr.Expander) {
 		case bound.Op == expr.AtMost && term.Coef.Is(1) && bound.Args[0].Known():
 			s.Spec.Maxima, limits = append(s.Spec.Maxima, bound.Args[0]), append(limits, bound.Args[1])
 		case bound.Op == expr.AtMost && term.Coef.Is(1) && bound.Args[1].Known():
-			s.Spec.Maxima, limits = append(s.Spec.Maxima, bound.Args[1].Map(expr.Neg)), append(limits, bound.Args[0].Map(expr.Neg))
+			s.Spec.Maxima = append(s.Spec.Maxima, bound.Args[1].Map(expr.Neg))
+			limits = append(limits, bound.Args[0].Map(expr.Neg))
 		default:
 			terms = append(terms, term)
 		}

@@ -16,12 +16,21 @@ func (gaussianRule) Info() Info {
 	const y, xy = "y = [2.5, 0.4, 1.1, 6.2]; ", "x = [1, -2, 0.5, 4]; y = [2.5, 0.4, 1.1, 6.2]; "
 	return Info{
 		Name: "Gaussian",
-		Doc: "Unknowns with Normal, MvNormal, GPrior or Flat priors are solved jointly wherever every mean is linear in them, " +
-			"and every variance is known or a known multiple of one unknown.",
+		Doc: "Unknowns with Normal, MvNormal, GPrior or Flat priors are solved jointly wherever every mean is " +
+			"linear in them, and every variance is known or a known multiple of one unknown.",
 		Examples: []Example{
-			{"m ~ Normal(m0, v0)", "Normal(m, v)", "Normal, with precision 1/v0 + n/v", y + "m ~ Normal(1, 4); y ~ Normal(m, 2)"},
-			{"m ~ Normal(m0, v0)", "LogNormal(m, var=v)", "the same, in log y", y + "m ~ Normal(1, 4); y ~ LogNormal(m, var=2)"},
-			{"a, b ~ Normal or Flat", "Normal(a + b*x, v)", "jointly Normal", xy + "a ~ Flat(); b ~ Normal(1, 3); y ~ Normal(a + b*x, 2)"},
+			{
+				"m ~ Normal(m0, v0)", "Normal(m, v)", "Normal, with precision 1/v0 + n/v",
+				y + "m ~ Normal(1, 4); y ~ Normal(m, 2)",
+			},
+			{
+				"m ~ Normal(m0, v0)", "LogNormal(m, var=v)", "the same, in log y",
+				y + "m ~ Normal(1, 4); y ~ LogNormal(m, var=2)",
+			},
+			{
+				"a, b ~ Normal or Flat", "Normal(a + b*x, v)", "jointly Normal",
+				xy + "a ~ Flat(); b ~ Normal(1, 3); y ~ Normal(a + b*x, 2)",
+			},
 			{
 				"groups, series, networks", "Normal(linear in them, v)", "jointly Normal",
 				y + "g = [1, 2, 1, 2]; m ~ Normal(0, 9); a[j] ~ Normal(m, 2); y ~ Normal(a[g], 1)",
@@ -31,7 +40,8 @@ func (gaussianRule) Info() Info {
 				y + "r ~ Gamma(2, 3); m ~ Normal(1, 1/(2*r)); y ~ Normal(m, prec=r)",
 			},
 			{
-				"v ~ InvGamma or LogFlat; a, b ~ Normal(…, k*v) or Flat", "Normal(a + b*x, v)", "Normal–InvGamma; a and b are StudentT",
+				"v ~ InvGamma or LogFlat; a, b ~ Normal(…, k*v) or Flat", "Normal(a + b*x, v)",
+				"Normal–InvGamma; a and b are StudentT",
 				xy + "v ~ InvGamma(2, 3); a, b ~ Normal(0, 5*v); y ~ Normal(a + b*x, v)",
 			},
 			{
@@ -40,7 +50,8 @@ func (gaussianRule) Info() Info {
 			},
 			{
 				"m ~ MvNormal(m0, S0)", "MvNormal(m, S)", "MvNormal, with precision S0⁻¹ + n·S⁻¹",
-				"y = [[1, 2.5], [0.2, 1.1]]; m ~ MvNormal(0, [[4, 1], [1, 3]]); y[i] ~ MvNormal(m, [[1, 0.6], [0.6, 2]])",
+				"y = [[1, 2.5], [0.2, 1.1]]; m ~ MvNormal(0, [[4, 1], [1, 3]]); " +
+					"y[i] ~ MvNormal(m, [[1, 0.6], [0.6, 2]])",
 			},
 		},
 	}
@@ -107,7 +118,8 @@ func (gaussianRule) Match(part *Part) (Match, *Mismatch) {
 	}
 	var scaleSites []*Site
 	for _, site := range part.Sites {
-		involved := slices.ContainsFunc(site.Vars, func(v *expr.Variable) bool { return part.Free(v) && !slices.Contains(others, v) })
+		involved := slices.ContainsFunc(site.Vars,
+			func(v *expr.Variable) bool { return part.Free(v) && !slices.Contains(others, v) })
 		switch {
 		case !involved && !isVectorNormal(site):
 			scaleSites = append(scaleSites, site)
@@ -149,7 +161,8 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 		involved := part.FreeIn(site.Formulas()...)
 		return &Mismatch{
 			Site: site, Blame: involved,
-			Reason:  fmt.Sprintf("with %s, this %s is not conjugate to the priors of %s", usesOf(site, involved...), family, compiler.JoinNames(compiler.Titles(involved))),
+			Reason: fmt.Sprintf("with %s, this %s is not conjugate to the priors of %s", usesOf(site, involved...),
+				family, compiler.JoinNames(compiler.Titles(involved))),
 			Nearest: "Normal and Flat priors are conjugate only to the mean of a Normal, LogNormal or MvNormal.",
 		}
 	}
@@ -166,7 +179,8 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 			blame := part.FreeIn(obstacle)
 			return &Mismatch{
 				Site: site, Blame: blame,
-				Reason:  fmt.Sprintf("%s is not linear in %s", usesOf(site, blame...), compiler.JoinNames(compiler.Titles(blame))),
+				Reason: fmt.Sprintf("%s is not linear in %s", usesOf(site, blame...),
+					compiler.JoinNames(compiler.Titles(blame))),
 				Nearest: "A mean that is a sum of unknowns, each times something known, has a closed form.",
 			}
 		}
@@ -178,11 +192,13 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 		sorted.features = append(sorted.features, form)
 	}
 	var ok bool
-	if sorted.variance, ok = part.Expander.ScaledPower(varianceOf(site)); !ok || sorted.variance.Ref != nil && sorted.variance.Ref.Uses(expr.EventIndexes) {
+	sorted.variance, ok = part.Expander.ScaledPower(varianceOf(site))
+	if !ok || sorted.variance.Ref != nil && sorted.variance.Ref.Uses(expr.EventIndexes) {
 		blame := part.FreeIn(varianceOf(site))
 		return &Mismatch{
 			Site: site, Blame: blame, Reason: usesOf(site, blame...) + " is not a known multiple of one unknown",
-			Nearest: "A variance that is known, or a known multiple of one unknown that all the variances share, has a closed form.",
+			Nearest: "A variance that is known, or a known multiple of one unknown that all the variances share, " +
+				"has a closed form.",
 		}
 	}
 	if site.Factor.Precision {
@@ -197,7 +213,8 @@ func (m *gaussianMatch) notNormal(site *Site, v *expr.Variable) *Mismatch {
 		Site: site, Blame: []*expr.Variable{v},
 		Reason: fmt.Sprintf("with %s, %s is in a mean, but it is not a plain Normal or Flat unknown (its prior is %s)",
 			usesOf(site, v), v.Title(), m.part.Declared(v).Name),
-		Nearest: fmt.Sprintf("With a Normal prior on %s, and %s in no variance, there would be a closed form.", v.Title(), v.Title()),
+		Nearest: fmt.Sprintf("With a Normal prior on %s, and %s in no variance, there would be a closed form.",
+			v.Title(), v.Title()),
 	}
 }
 
@@ -214,7 +231,8 @@ func (m *gaussianMatch) addScale(scaleSites []*Site, others []*expr.Variable) *M
 	lead := m.sites[at]
 	scale, exponent := lead.variance.Ref.Var, lead.variance.Exponent
 	for _, site := range m.sites {
-		if ref := site.variance.Ref; ref == nil || ref.Var != scale || site.variance.Exponent != exponent || !m.anchored(site) {
+		ref := site.variance.Ref
+		if ref == nil || ref.Var != scale || site.variance.Exponent != exponent || !m.anchored(site) {
 			return &Mismatch{
 				Site: site.Site, Blame: others,
 				Reason: fmt.Sprintf("the variance of %s is not a multiple of that of %s, which has the unknown %s",
@@ -230,7 +248,10 @@ func (m *gaussianMatch) addScale(scaleSites []*Site, others []*expr.Variable) *M
 		if priors := part.Priors(scale); len(priors) > 0 {
 			site = priors[0]
 		}
-		return &Mismatch{Site: site, Blame: others, Reason: "this prior of " + scale.Title() + " is not conjugate to a variance", Nearest: gamma.Doc}
+		return &Mismatch{
+			Site: site, Blame: others, Nearest: gamma.Doc,
+			Reason: "this prior of " + scale.Title() + " is not conjugate to a variance",
+		}
 	}
 	var mismatch *Mismatch
 	m.exponent = exponent
@@ -244,7 +265,8 @@ func (m *gaussianMatch) anchored(site gaussianSite) bool {
 	for _, feature := range site.features {
 		for _, ref := range feature.Refs {
 			for k, subscript := range scale.Args {
-				if k >= len(ref.Args) || ref.Args[k] != subscript || ref.Var.Shape[k].Root() != scale.Var.Shape[k].Root() {
+				if k >= len(ref.Args) || ref.Args[k] != subscript ||
+					ref.Var.Shape[k].Root() != scale.Var.Shape[k].Root() {
 					return false
 				}
 			}
@@ -260,12 +282,15 @@ func (m *gaussianMatch) Pattern() string {
 		if site.Factor.Observed() {
 			predictors = predictors || len(m.part.FreeIn(site.Factor.Args[0])) > 1 || len(site.features) > 2
 		} else if !m.predictive(site) {
-			linked = linked || slices.ContainsFunc(m.part.FreeIn(site.Factor.Args[0]), func(v *expr.Variable) bool { return v != m.scaleVar })
+			linked = linked || slices.ContainsFunc(m.part.FreeIn(site.Factor.Args[0]),
+				func(v *expr.Variable) bool { return v != m.scaleVar })
 		}
 	}
 	scale := "Normal"
-	if m.scale != nil {
-		scale = map[bool]string{true: "Gamma", false: "InvGamma"}[m.exponent < 0]
+	if m.scale != nil && m.exponent < 0 {
+		scale = "Gamma"
+	} else if m.scale != nil {
+		scale = "InvGamma"
 	}
 	name := "linear regression"
 	switch {
@@ -283,7 +308,8 @@ func (m *gaussianMatch) Pattern() string {
 // predictive reports whether a site is that of an unknown which nothing else in the part depends on.
 func (m *gaussianMatch) predictive(site gaussianSite) bool {
 	return !slices.ContainsFunc(m.sites, func(other gaussianSite) bool {
-		return slices.Contains(other.Vars, site.Factor.Var) && (other.Site != site.Site || slices.Contains(m.part.Model.Recursive, site.Factor.Var))
+		return slices.Contains(other.Vars, site.Factor.Var) &&
+			(other.Site != site.Site || slices.Contains(m.part.Model.Recursive, site.Factor.Var))
 	})
 }
 

@@ -10,10 +10,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // gaussianPosterior is θ | u ~ Normal(m, Q⁻¹/u), where u is 1 or, with an unknown scale, its power
@@ -32,17 +30,17 @@ type gaussianPosterior struct {
 // addScale integrates θ out, which leaves u^((rows - unknowns)/2)·exp(-u·squares/2) on the scale.
 func (p *gaussianPosterior) addScale(held expr.Values) error {
 	p.squares = []float64{p.solution.Residual()}
-	if len(p.spare) > 1 {
-		p.squares = make([]float64, len(p.spare))
+	if len(p.residualDF) > 1 {
+		p.squares = make([]float64, len(p.residualDF))
 	}
 	for k, b := range p.blocks {
 		elements := []int32{0}
-		if len(p.spare) > 1 {
+		if len(p.residualDF) > 1 {
 			elements = b.scaleElements
-			scatter(p.squares, elements, p.solution.CellResiduals(k), b.Cells)
+			addByElement(p.squares, elements, p.solution.CellResiduals(k), b.Cells)
 		}
 		if p.values[k].scatter != nil {
-			scatter(p.squares, elements, p.values[k].scatter, b.Cells)
+			addByElement(p.squares, elements, p.values[k].scatter, b.Cells)
 		}
 	}
 	if p.scale == nil {
@@ -52,13 +50,13 @@ func (p *gaussianPosterior) addScale(held expr.Values) error {
 	if err != nil {
 		return err
 	}
-	for element, spare := range p.spare {
-		t.gain(0, element, spare/2)
+	for element, df := range p.residualDF {
+		t.gain(0, element, df/2)
 		t.gain(1, element, -p.squares[element]/2)
 	}
 	for k, b := range p.blocks {
 		if rows := p.values[k].rows; rows != nil {
-			scatter(t.multiples[0], b.scaleElements, mapColumns(rows, []float64{0.5}, multiply), b.Cells)
+			addByElement(t.multiples[0], b.scaleElements, mapColumns(rows, []float64{0.5}, multiply), b.Cells)
 		}
 	}
 	p.scaled = p.scaleKernel.posterior(t)
@@ -122,10 +120,12 @@ func (p *gaussianPosterior) improperScale() error {
 	}
 	source, name := p.part.Model.Source, p.env.ElementName(p.scaleVar, element)
 	if shape, _ := p.shapeAndRate(element); shape <= 0 {
-		return source.Errorf(p.scaleVar.Span, "the posterior is improper: there are too few rows to estimate %s as well as the mean", name).
+		return source.Errorf(p.scaleVar.Span,
+			"the posterior is improper: there are too few rows to estimate %s as well as the mean", name).
 			WithHint("It needs at least %v more, or a value, or a prior. "+noiseAdvice, math.Floor(-2*shape)+1)
 	}
-	return source.Errorf(p.scaleVar.Span, "the posterior of %s is improper: the model fits the data exactly, which leaves no noise to measure", name).
+	return source.Errorf(p.scaleVar.Span,
+		"the posterior of %s is improper: the model fits the data exactly, which leaves no noise to measure", name).
 		WithHint("Give it a value, or a prior. " + noiseAdvice)
 }
 
@@ -134,7 +134,7 @@ func (p *gaussianPosterior) studentised(laws Laws, scaleElement func(row int) in
 	if p.scaled == nil {
 		return laws
 	}
-	if len(p.spare) <= 1 {
+	if len(p.residualDF) <= 1 {
 		shape, rate := p.shapeAndRate(0)
 		laws.DF = []float64{2 * shape}
 		floats.Scale(rate/shape, laws.Var)
@@ -151,7 +151,7 @@ func (p *gaussianPosterior) studentised(laws Laws, scaleElement func(row int) in
 // scaleElementOf returns the element of the scale that an element of a Gaussian variable has.
 func (p *gaussianPosterior) scaleElementOf(v *expr.Variable, elements []int32) func(row int) int {
 	size := Size(p.env, v)
-	return func(row int) int { return int(eval.At(elements, row)) * len(p.spare) / size }
+	return func(row int) int { return int(eval.At(elements, row)) * len(p.residualDF) / size }
 }
 
 func (p *gaussianPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
@@ -202,7 +202,7 @@ func (p *gaussianPosterior) store(deviation []float64, into expr.Values) {
 			if deviation != nil && p.scaled == nil {
 				values[element] += deviation[unknown]
 			} else if deviation != nil {
-				scale := into[p.scaleVar.ID][element*len(p.spare)/len(values)]
+				scale := into[p.scaleVar.ID][element*len(p.residualDF)/len(values)]
 				values[element] += deviation[unknown] * special.Pow(scale, p.exponent/2)
 			}
 		}
@@ -233,119 +233,12 @@ func (p *gaussianPosterior) Mode(into expr.Values) (float64, error) {
 	}
 	joint := *p.scaled.totals
 	joint.multiples = [][]float64{slices.Clone(joint.multiples[0]), joint.multiples[1]}
-	for element, spare := range p.spare {
-		joint.multiples[0][element] -= spare / 2
+	for element, df := range p.residualDF {
+		joint.multiples[0][element] -= df / 2
 	}
 	for _, b := range p.blocks {
-		scatter(joint.multiples[0], b.scaleElements, mapColumns(b.rows, []float64{0.5}, multiply), b.Cells)
+		addByElement(joint.multiples[0], b.scaleElements, mapColumns(b.rows, []float64{0.5}, multiply), b.Cells)
 	}
 	logDensity, err := p.scaleKernel.posterior(&joint).Mode(into)
 	return p.logConstant + logDensity, err
-}
-
-// LeaveOut uses each row's leverage h = Var(mean)/v, where v is its variance and r its residual. Without
-// the row, its error is r/(1-h), with variance v/(1-h), and the squares fall by r²/(v·(1-h)).
-func (p *gaussianPosterior) LeaveOut(site *Site) []float64 {
-	at := slices.IndexFunc(p.blocks, func(b *gaussianBlock) bool { return b.Site == site })
-	if at < 0 {
-		return p.scaled.LeaveOut(site)
-	}
-	b, values := p.blocks[at], p.values[at]
-	if site.Normal == nil {
-		return p.leaveElementsOut(b, values)
-	}
-	unknowns := make([][]int32, len(b.Terms))
-	for k, term := range b.Terms {
-		unknowns[k] = term.Unknown
-	}
-	scores, spreads := make([]float64, b.Cells), make([]float64, b.Cells)
-	p.solution.Combine(b.Cells, unknowns, values.Coefficients, scores, spreads)
-	for cell, residual := range scores {
-		const leastLeft = 1e-9 // of the row's variance: below this, nothing else informs its mean
-		weight := eval.At(values.Weights, cell)
-		left := 1 - spreads[cell]*weight
-		if p.solution.Fast() && !(p.solution.RelativeError() < integrandTolerance*left) {
-			return fault.Must(p.exactly()).LeaveOut(site)
-		}
-		if left > leastLeft {
-			scores[cell] = eval.At(values.constants, cell) + p.logPredictive(b, cell, residual/left, 1/(weight*left)) +
-				p.logCopies(b, cell, weight)
-		} else {
-			scores[cell] = math.NaN()
-		}
-	}
-	return scores
-}
-
-// copies is how many times the row of a cell counts.
-func (p *gaussianPosterior) copies(b *gaussianBlock, cell int) float64 {
-	if b.Normal == nil {
-		return 1
-	}
-	if rows := p.values[slices.Index(p.blocks, b)].rows; rows != nil {
-		return eval.At(rows, cell)
-	}
-	return eval.At(b.rows, cell)
-}
-
-// logCopies is what a row that counts w times adds to its score. Its residual is scaled by √w already, so what
-// is left is the mean of (2π·variance)^((1 − w)/2), over any unknown scale.
-func (p *gaussianPosterior) logCopies(b *gaussianBlock, cell int, precision float64) float64 {
-	half := (p.copies(b, cell) - 1) / 2
-	if half == 0 {
-		return 0
-	}
-	score := half * special.Log(precision/(2*math.Pi))
-	if p.scaled != nil {
-		shape, rate := p.shapeAndRate(int(eval.At(b.scaleElements, cell)))
-		score += special.LogRising(shape-half, half) - half*special.Log(rate)
-	}
-	return score
-}
-
-// logPredictive is the log density of the error of a row that is left out, given its variance at a scale of 1.
-func (p *gaussianPosterior) logPredictive(b *gaussianBlock, cell int, deviation, variance float64) float64 {
-	if p.scaled == nil {
-		return dist.Normal{Var: variance}.LogProb(deviation)
-	}
-	shape, rate := p.shapeAndRate(int(eval.At(b.scaleElements, cell)))
-	shapeLeft, rateLeft := shape-p.copies(b, cell)/2, rate-deviation*deviation/variance/2
-	if shapeLeft <= 0 || rateLeft <= 1e-13*rate {
-		return math.NaN()
-	}
-	return dist.StudentT{DF: 2 * shapeLeft, Scale: math.Sqrt(variance * rateLeft / shapeLeft)}.LogProb(deviation)
-}
-
-// leaveElementsOut takes the elements of one observed vector as its rows, as in a Gaussian process.
-// With precision P, the k-th row of P·residual plays the part of a weighted residual, with weight Pₖₖ.
-func (p *gaussianPosterior) leaveElementsOut(b *gaussianBlock, values blockValues) []float64 {
-	if len(b.Factor.Domain) > 0 {
-		return nil
-	}
-	unknowns, weighted := make([][]int32, len(b.Terms)), make([][]float64, len(b.Terms))
-	precision, d := values.Gram, b.Features
-	if b.process != nil {
-		precision, d = b.process.precision(p.held), len(b.process.present)
-		for t, column := range b.process.columns(p.held) {
-			weighted[t] = linalg.Multiply(precision, column)
-		}
-	}
-	entry := func(k, l int) float64 { return precision[linalg.PackedIndex(k, l)].Float64() }
-	for t, term := range b.Terms {
-		unknowns[t] = term.Unknown
-		if b.process != nil {
-			floats.Scale(values.Coefficients[t][0], weighted[t]) // by the value of a fixed element
-			continue
-		}
-		for k := range d {
-			weighted[t] = append(weighted[t], entry(k, term.Feature)*values.Coefficients[t][0])
-		}
-	}
-	scores, spreads := make([]float64, d), make([]float64, d)
-	p.solution.Combine(d, unknowns, weighted, scores, spreads)
-	for k, residual := range scores {
-		left := entry(k, k) - spreads[k]
-		scores[k] = p.logPredictive(b, 0, residual/left, 1/left)
-	}
-	return scores
 }

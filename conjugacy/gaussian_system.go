@@ -1,12 +1,10 @@
 package conjugacy
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"sync"
 
-	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
@@ -24,8 +22,8 @@ type gaussianSystem struct {
 	pattern *linalg.Pattern
 
 	scaleKernel *boundKernel
-	// spare is, for each element of the scale, its rows less its unknowns.
-	spare []float64
+	// residualDF is the residual degrees of freedom of each element of the scale: its rows less its unknowns.
+	residualDF []float64
 
 	released sync.Pool // of *gaussianPosterior
 }
@@ -182,7 +180,9 @@ func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held ex
 func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 	env, site := s.env, b.Site
 	g := s.part.Model.Graph
-	formulas := []*expr.Node{g.Const(1).Over(b.variance.Scale), b.variance.Scale.Scaled(2 * math.Pi).Map(expr.Log), site.Normal.Constant}
+	formulas := []*expr.Node{
+		g.Const(1).Over(b.variance.Scale), b.variance.Scale.Scaled(2 * math.Pi).Map(expr.Log), site.Normal.Constant,
+	}
 	b.Features = len(b.features)
 	for feature, form := range b.features {
 		for k, ref := range form.Refs {
@@ -201,14 +201,17 @@ func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 	}
 	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
 	steady, steadyWeights := !moving && !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
-	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]), s.columns(site, formulas[3:])
+	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]),
+		s.columns(site, formulas[3:])
 	b.evaluate = func(held expr.Values) (blockValues, error) {
 		columns := spreads(held)
 		logSpread := allRows * columns[1][0]
 		if len(columns[1]) > 1 {
 			logSpread = sumOfProducts(b.rows, columns[1], b.Cells)
 		}
-		values := blockValues{Values: linalg.Values{Weights: columns[0], Coefficients: coefficients(held)}, constants: constants(held)[0]}
+		values := blockValues{
+			Values: linalg.Values{Weights: columns[0], Coefficients: coefficients(held)}, constants: constants(held)[0],
+		}
 		values.Steady = held != nil && steady && (steadyWeights || len(columns[0]) == 1)
 		if len(grams) > 0 {
 			values.Gram = grams
@@ -234,16 +237,16 @@ func (s *gaussianSystem) bindScale() (err error) {
 	if s.scaleKernel, err = s.scale.bind(s.env); err != nil {
 		return err
 	}
-	s.spare = make([]float64, s.scaleKernel.size)
+	s.residualDF = make([]float64, s.scaleKernel.size)
 	for _, b := range s.blocks {
 		b.scaleElements = Elements(s.env, b.Site, b.variance.Ref)
-		scatter(s.spare, b.scaleElements, b.rows, b.Cells)
+		addByElement(s.residualDF, b.scaleElements, b.rows, b.Cells)
 	}
 	for _, v := range s.gaussians {
 		size, fixed := Size(s.env, v), s.env.Fixed(v)
 		for element := range size {
 			if _, isFixed := fixed[element]; !isFixed {
-				s.spare[element*len(s.spare)/size]--
+				s.residualDF[element*len(s.residualDF)/size]--
 			}
 		}
 	}
@@ -254,7 +257,9 @@ func (s *gaussianSystem) bindScale() (err error) {
 func (s *gaussianSystem) solveWith(held expr.Values, more []linalg.Values) (*gaussianPosterior, error) {
 	p, _ := s.released.Get().(*gaussianPosterior)
 	if p == nil {
-		p = &gaussianPosterior{values: make([]blockValues, len(s.blocks)), inputs: make([]linalg.Values, 0, len(s.blocks)+len(s.fixed))}
+		p = &gaussianPosterior{
+			values: make([]blockValues, len(s.blocks)), inputs: make([]linalg.Values, 0, len(s.blocks)+len(s.fixed)),
+		}
 	}
 	*p = gaussianPosterior{gaussianSystem: s, held: held, values: p.values, inputs: p.inputs[:0]}
 	for k, b := range s.blocks {
@@ -294,7 +299,7 @@ func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 	switch {
 	case inSum: // whose terms are closed forms too
 		return linalg.Tolerance{}
-	case s.scale != nil && len(s.spare) != 1: // each label's own squares must be right, however small beside the others'
+	case s.scale != nil && len(s.residualDF) != 1: // each label's own squares must be right, however small beside the others'
 		return linalg.Tolerance{}
 	case held == nil && s.pattern.CornerSize() < largeCorner:
 		return linalg.Tolerance{}
@@ -302,43 +307,8 @@ func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 		logDensity = ofLargeClosedForm
 	}
 	if s.scale != nil { // the log density has -rows/2·log(squares)
-		return linalg.Tolerance{LogDet: logDensity, ResidualShare: logDensity / max(s.spare[0], 1)}
+		return linalg.Tolerance{LogDet: logDensity, ResidualShare: logDensity / max(s.residualDF[0], 1)}
 	}
 	const ofFarNodes = 1e-12 // where the squares are vast, their last digits are noise in any precision
 	return linalg.Tolerance{LogDet: logDensity, Residual: logDensity, ResidualShare: ofFarNodes}
-}
-
-func (s *gaussianSystem) unknownName(unknown int) (*expr.Variable, string) {
-	at, _ := slices.BinarySearchFunc(s.gaussians, unknown+1, func(v *expr.Variable, target int) int { return s.first[v] - target })
-	v := s.gaussians[at-1]
-	return v, s.env.ElementName(v, unknown-s.first[v])
-}
-
-func (s *gaussianSystem) explainFailure(err error) error {
-	source := s.part.Model.Source
-	if dense := new(linalg.TooDenseError); errors.As(err, &dense) {
-		return source.Errorf(s.part.Sites[0].Factor.Span, "at least %d unknowns here all depend on each other, and the limit for one dense block is %d",
-			dense.Size, linalg.MaxDense).WithHint("Use fewer coefficients, or fewer levels in the smaller of two crossed groupings.")
-	}
-	singular := new(linalg.SingularError)
-	if !errors.As(err, &singular) {
-		return ErrOutOfReach
-	}
-	var names []string
-	var last *expr.Variable
-	for _, unknown := range singular.Unknowns {
-		var name string
-		last, name = s.unknownName(unknown)
-		names = append(names, name)
-	}
-	switch {
-	case len(s.part.Priors(last)) == 0:
-		return &NoMaximumError{Names: names}
-	case len(names) == 1:
-		return source.Errorf(last.Span, "the posterior is improper: no usable row says anything about %s", names[0]).
-			WithHint("Give it a proper prior, or take it out of the model.")
-	}
-	return source.Errorf(last.Span, "the posterior is improper: the data cannot tell %s apart", compiler.JoinNames(names)).
-		WithHint("Their predictors are collinear, or there are too few rows. Drop one, fix a baseline (as in c[\"north\"] = 0),\n" +
-			"or give them proper priors.")
 }

@@ -9,7 +9,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/special"
-	"github.com/bayesrun/bayesrun/lang"
 )
 
 // vectorRows holds, for each cell of an MvNormal site, its number of rows and, where they were
@@ -78,7 +77,9 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		s.addTerm(b, feature, nil, nil)
 	}
 	offset := env.Events(site, form.Offset, 1)
-	coefs = append(coefs, func(held expr.Values) []float64 { return presence.zeroMissing(rows.offsets(offset(held), d), d) })
+	coefs = append(coefs, func(held expr.Values) []float64 {
+		return presence.zeroMissing(rows.offsets(offset(held), d), d)
+	})
 	b.Features, b.rows = len(present), mapColumns(rows.counts, presence.counts(), multiply)
 	precisions, err := s.bindPrecisions(b, presence)
 	if err != nil {
@@ -106,8 +107,10 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		if values.Gram, logDets, err = precisions(held); err != nil {
 			return values, err
 		}
-		values.Steady = held != nil && steady && (steadySpread || len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures)
-		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) - eval.Sum(b.rows, b.Cells)*special.Log(2*math.Pi)) / 2
+		values.Steady = held != nil && steady &&
+			(steadySpread || len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures)
+		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) -
+			eval.Sum(b.rows, b.Cells)*special.Log(2*math.Pi)) / 2
 		size := linalg.Packed(d)
 		for cell := range len(rows.scatters) / size {
 			precision := values.Gram[min(cell, len(logDets)-1)*linalg.Packed(len(present)):]
@@ -195,7 +198,9 @@ func precisionOf(env Env, part *Part, site *Site, full []float64, elements []int
 }
 
 // factorArgument factors a matrix that a site's argument gives, or says why it is not a covariance.
-func factorArgument(env Env, part *Part, site *Site, argument, d int, full []float64) ([]dd.Float, *linalg.Cholesky, error) {
+func factorArgument(
+	env Env, part *Part, site *Site, argument, d int, full []float64,
+) ([]dd.Float, *linalg.Cholesky, error) {
 	packed, symmetric := linalg.PackSymmetric(d, full)
 	if !symmetric {
 		return nil, nil, notSymmetric(part, site, argument)
@@ -207,28 +212,13 @@ func factorArgument(env Env, part *Part, site *Site, argument, d int, full []flo
 	return packed, factor, nil
 }
 
-func notSymmetric(part *Part, site *Site, argument int) error {
-	return badMatrix(part, site, argument, "is not symmetric, or has a missing value").
-		WithHint("A covariance must equal its transpose.")
-}
-
-func notPositiveDefinite(part *Part, site *Site, argument int) error {
-	return badMatrix(part, site, argument, "is not positive definite, as far as 64-bit numbers can tell").
-		WithHint("Its variances must be positive and its correlations possible. " +
-			"For a smooth kernel, add a little to the diagonal: + 1e-6*(i == j).")
-}
-
-func badMatrix(part *Part, site *Site, argument int, flaw string) *lang.Diagnostic {
-	written := site.Factor.Written[argument]
-	return part.Model.Source.Errorf(written.Expr.Where(), "the %s of %s %s", written.Name, site.Factor.Family.Name, flaw)
-}
-
 // bindDesign prepares the precision XᵀX/var of a g-prior.
 func (s *gaussianSystem) bindDesign(b *gaussianBlock) (precisionMatrices, error) {
 	d, gram := int(b.Event.Value), s.env.Design(b.Site)
 	factor, ok := linalg.FactorContext(s.env.Context(), d, gram)
 	if !ok {
-		return nil, s.part.Model.Source.Errorf(b.Factor.Written[0].Expr.Where(), "the columns of this GPrior's matrix are collinear, or it has too few rows").
+		return nil, s.part.Model.Source.Errorf(b.Factor.Written[0].Expr.Where(),
+			"the columns of this GPrior's matrix are collinear, or it has too few rows").
 			WithHint("Drop a column.")
 	}
 	variance := s.env.Columns(b.Site, b.variance.Scale)

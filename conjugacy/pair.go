@@ -68,7 +68,8 @@ func (p *Pair) accepts(part *Part, v *expr.Variable) bool {
 	for _, site := range part.Priors(v) {
 		switch support := site.Factor.Support; {
 		case p.Period > 0:
-			oneTurn := math.Abs(support.Hi-support.Lo-p.Period) < 1e-9
+			const typed = 1e-9 // pi may have been written out to ten digits
+			oneTurn := math.Abs(support.Hi-support.Lo-p.Period) < typed
 			if !oneTurn &&
 				(site.Factor.Family.Period != p.Period && site.Factor.Family != p.Family || !site.Factor.Plain()) {
 				return false

@@ -59,10 +59,12 @@ func (k *kernel) bind(env Env) (*boundKernel, error) {
 		bound := boundKernelSite{kernelSite: site, cells: env.Cells(site.Site).Len}
 		var formulas []*expr.Node
 		for _, add := range site.adds {
-			bound.elements, formulas = append(bound.elements, Elements(env, site.Site, add.ref)), append(formulas, add.multiple)
+			bound.elements = append(bound.elements, Elements(env, site.Site, add.ref))
+			formulas = append(formulas, add.multiple)
 		}
 		for _, limit := range site.limits {
-			bound.elements, formulas = append(bound.elements, Elements(env, site.Site, limit.Ref)), append(formulas, limit.Bound)
+			bound.elements = append(bound.elements, Elements(env, site.Site, limit.Ref))
+			formulas = append(formulas, limit.Bound)
 		}
 		bound.columns = env.Columns(site.Site, append(formulas, site.rest)...)
 		b.sites = append(b.sites, bound)
@@ -169,7 +171,7 @@ func (b *boundKernel) addUp(bySite [][][]float64, counts func(*Site) bool) *tota
 		columns := bySite[at]
 		for k, elements := range site.elements {
 			if k < len(site.adds) {
-				scatter(t.multiples[site.adds[k].term], elements, columns[k], site.cells)
+				addByElement(t.multiples[site.adds[k].term], elements, columns[k], site.cells)
 				continue
 			}
 			for cell := range site.cells {
@@ -182,8 +184,8 @@ func (b *boundKernel) addUp(bySite [][][]float64, counts func(*Site) bool) *tota
 	return t
 }
 
-// scatter adds each cell's value to its element's total.
-func scatter(into []float64, elements []int32, values []float64, cells int) {
+// addByElement adds each cell's value to its element's total.
+func addByElement(into []float64, elements []int32, values []float64, cells int) {
 	if len(elements) == 1 {
 		into[elements[0]] += eval.Sum(values, cells)
 		return
@@ -335,7 +337,8 @@ func (e *NoMaximumError) Error() string {
 func (p *kernelPosterior) LeaveOut(site *Site) []float64 {
 	at := slices.IndexFunc(p.sites, func(s boundKernelSite) bool { return s.Site == site })
 	bound, columns := p.sites[at], p.bySite[at]
-	oneElement := len(bound.adds) > 0 && !slices.ContainsFunc(bound.adds, func(add addition) bool { return add.ref != bound.adds[0].ref })
+	oneElement := len(bound.adds) > 0 &&
+		!slices.ContainsFunc(bound.adds, func(add addition) bool { return add.ref != bound.adds[0].ref })
 	if !oneElement || p.pair.takesBounds() || len(p.fixed) > 0 {
 		return nil
 	}

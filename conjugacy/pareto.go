@@ -16,7 +16,10 @@ func Pareto() *Pair {
 		Params:  []string{"lower", "-c1 - 1"},
 		Support: expr.Interval{Lo: 0, Hi: math.Inf(1)},
 		Examples: []Example{
-			{"top ~ Pareto(m, a)", "Uniform(0, top)", "Pareto(max(m, y), a + n)", "y = [3, 12, 7, 1]; top ~ Pareto(5, 2); y ~ Uniform(0, top)"},
+			{
+				"top ~ Pareto(m, a)", "Uniform(0, top)", "Pareto(max(m, y), a + n)",
+				"y = [3, 12, 7, 1]; top ~ Pareto(5, 2); y ~ Uniform(0, top)",
+			},
 		},
 	}
 }

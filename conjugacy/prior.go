@@ -116,8 +116,10 @@ func (m priorMatch) Bind(env Env) (Solver, error) {
 			member := members[k](held)
 			for cell, element := range elements[k][:min(len(elements[k]), env.Cells(site).Len)] {
 				if p.marginals[element] = member(cell); p.marginals[element] == nil {
-					return nil, m.part.Model.Source.Errorf(site.Factor.Span, "the arguments of this %s are not valid together", site.Factor.Family.Name).
-						WithHint("A lower end must lie below the upper one, and a truncation must leave some probability.")
+					return nil, m.part.Model.Source.Errorf(site.Factor.Span,
+						"the arguments of this %s are not valid together", site.Factor.Family.Name).
+						WithHint("A lower end must lie below the upper one, " +
+							"and a truncation must leave some probability.")
 				}
 			}
 		}

@@ -103,7 +103,9 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 		}
 	}
 	g := f.Subject.Graph()
-	site := &Site{Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, Guards: f.Guards}
+	site := &Site{
+		Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, Guards: f.Guards,
+	}
 	if !f.Observed() || f.Event != nil {
 		site.Subject, site.Args, site.Lower, site.Upper = f.Subject, f.Args, f.Lower, f.Upper
 		site.Include = f.Include
@@ -114,7 +116,9 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	if residual, jacobian := normalResidual(f); residual != nil {
 		count := f.Weighted(g.Const(1))
 		residual = count.Map(expr.Sqrt).Times(residual)
-		site.Normal = &NormalForm{Coefs: []*expr.Node{residual}, Variance: f.Args[1], Count: count, Constant: f.Weighted(jacobian)}
+		site.Normal = &NormalForm{
+			Coefs: []*expr.Node{residual}, Variance: f.Args[1], Count: count, Constant: f.Weighted(jacobian),
+		}
 		site.LogDensity = site.Normal.logDensity(residual.Raised(2))
 	}
 	return site.withKeys()

@@ -10,7 +10,8 @@ import (
 // VonMises is the rule for a mean direction.
 func VonMises() *Pair {
 	return &Pair{
-		Doc:     "A VonMises prior, or a Uniform one over a whole turn, is conjugate to the mean of a VonMises with known kappa.",
+		Doc: "A VonMises prior, or a Uniform one over a whole turn, " +
+			"is conjugate to the mean of a VonMises with known kappa.",
 		Family:  dist.Lookup("VonMises"),
 		Terms:   []string{"cos(x)", "sin(x)"},
 		Params:  []string{"atan2(c2, c1)", "sqrt(c1^2 + c2^2)"},

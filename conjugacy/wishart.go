@@ -2,7 +2,6 @@ package conjugacy
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -10,21 +9,31 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
-	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // wishartRule covers an unknown covariance or precision matrix, with or without an unknown mean.
 type wishartRule struct{}
 
-const wishartDoc = "An InvWishart prior on S is conjugate where each covariance is a known multiple of S, and a Wishart prior where each " +
-	"precision is. The mean can be known, or a vector (or one per label) with such an MvNormal prior or a Flat one."
+const wishartDoc = "An InvWishart prior on S is conjugate where each covariance is a known multiple of S, " +
+	"and a Wishart prior where each precision is. The mean can be known, or a vector (or one per label) " +
+	"with such an MvNormal prior or a Flat one."
 
 func (wishartRule) Info() Info {
-	const y, onS, onW = "y = [[1, 2.5], [0.2, 1.1], [2.2, 2.9], [1.4, 1]]; ", "S ~ InvWishart(5, [[1, 0.6], [0.6, 2]]); ", "W ~ Wishart(4, [[1, 0.3], [0.3, 2]]); "
+	const (
+		y   = "y = [[1, 2.5], [0.2, 1.1], [2.2, 2.9], [1.4, 1]]; "
+		onS = "S ~ InvWishart(5, [[1, 0.6], [0.6, 2]]); "
+		onW = "W ~ Wishart(4, [[1, 0.3], [0.3, 2]]); "
+	)
 	return Info{Name: "Wishart", Doc: wishartDoc, Examples: []Example{
-		{"S ~ InvWishart(df, P)", "MvNormal(m, S)", "InvWishart(df + n, P + Σ(y - m)(y - m)ᵀ)", y + onS + "y[i] ~ MvNormal([1, 2], S)"},
-		{"W ~ Wishart(df, V)", "MvNormal(m, prec=W)", "Wishart(df + n, (V⁻¹ + Σ(y - m)(y - m)ᵀ)⁻¹)", y + onW + "y[i] ~ MvNormal([1, 2], prec=W)"},
+		{
+			"S ~ InvWishart(df, P)", "MvNormal(m, S)", "InvWishart(df + n, P + Σ(y - m)(y - m)ᵀ)",
+			y + onS + "y[i] ~ MvNormal([1, 2], S)",
+		},
+		{
+			"W ~ Wishart(df, V)", "MvNormal(m, prec=W)", "Wishart(df + n, (V⁻¹ + Σ(y - m)(y - m)ᵀ)⁻¹)",
+			y + onW + "y[i] ~ MvNormal([1, 2], prec=W)",
+		},
 		{
 			"S ~ InvWishart; m ~ MvNormal(m0, S/k)", "MvNormal(m, S)", "Normal–inverse-Wishart; m is StudentT",
 			y + onS + "m ~ MvNormal(0, S/2); y[i] ~ MvNormal(m, S)",
@@ -86,8 +95,9 @@ func (m *wishartMatch) addSite(site *Site) bool {
 	g := m.part.Model.Graph
 	whole := g.Make(expr.Ref, expr.Attr{Var: m.matrix}, g.Index(expr.EventRow), g.Index(expr.EventColumn))
 	matrix, ok := m.part.Expander.ScaledPower(site.Args[1])
+	isMultiple := ok && matrix.Ref == whole && matrix.Exponent == 1 && !matrix.Scale.Uses(expr.EventIndexes)
 	residual, obstacle := m.part.Expander.Affine(vectorResidual(site))
-	if !ok || matrix.Ref != whole || matrix.Exponent != 1 || matrix.Scale.Uses(expr.EventIndexes) || obstacle != nil || len(residual.Refs) > 1 {
+	if !isMultiple || obstacle != nil || len(residual.Refs) > 1 {
 		return false
 	}
 	sorted := wishartSite{Site: site, offset: residual.Offset, slope: g.Const(0), weight: g.Const(1).Over(matrix.Scale)}
@@ -96,8 +106,9 @@ func (m *wishartMatch) addSite(site *Site) bool {
 	}
 	for k, ref := range residual.Refs {
 		last := len(ref.Args) - 1
-		if ref.Var == m.matrix || m.mean != nil && ref.Var != m.mean || last < 0 || ref.Args[last] != g.Index(expr.EventRow) ||
-			residual.Coefs[k].Uses(expr.EventIndexes) || len(ref.Var.Fixed) > 0 {
+		isTheMean := ref.Var != m.matrix && (m.mean == nil || ref.Var == m.mean) && len(ref.Var.Fixed) == 0
+		isWholeVector := last >= 0 && ref.Args[last] == g.Index(expr.EventRow)
+		if !isTheMean || !isWholeVector || residual.Coefs[k].Uses(expr.EventIndexes) {
 			return false
 		}
 		m.mean, sorted.slope = ref.Var, residual.Coefs[k]
@@ -108,7 +119,10 @@ func (m *wishartMatch) addSite(site *Site) bool {
 }
 
 func (m *wishartMatch) Pattern() string {
-	name := map[bool]string{true: "Wishart", false: "inverse-Wishart"}[m.precision]
+	name := "inverse-Wishart"
+	if m.precision {
+		name = "Wishart"
+	}
 	if m.mean != nil {
 		return "Normal–" + name
 	}
@@ -128,77 +142,6 @@ func (m *wishartMatch) Linear(refs []*expr.Node, variance *expr.Node) (*expr.Nod
 	ok = ref != nil && ref.Var == m.matrix && !m.precision && noise.Exponent == 1 && ref.Args[0] == ref.Args[1] &&
 		(len(refs) == 0 || len(refs) == 1 && refs[0].Args[len(refs[0].Args)-1] == ref.Args[0])
 	return noise.Scale, ok
-}
-
-// wishartParams is an inverse-Wishart distribution of Σ, which is also a Wishart(df, scale⁻¹) of Σ⁻¹.
-type wishartParams struct {
-	df    float64
-	scale *mat.SymDense
-}
-
-// logConstant is the log of |Ψ|^(ν/2) / (2^(ν·d/2)·Γ_d(ν/2)), given log|Ψ|.
-func (w wishartParams) logConstant(logDet float64) float64 {
-	d := w.scale.SymmetricDim()
-	return w.df/2*(logDet-float64(d)*math.Ln2) - special.LogMultiGamma(d, w.df/2)
-}
-
-// bindWishartPrior prepares a prior's parameters, and its log constant.
-func bindWishartPrior(part *Part, env Env, site *Site) func(expr.Values) (wishartParams, float64, error) {
-	d := int(site.Event.Value)
-	df, scale := env.Columns(site, site.Args[0]), env.Events(site, site.Args[1], 2)
-	return func(held expr.Values) (wishartParams, float64, error) {
-		w := wishartParams{df: df(held)[0][0], scale: mat.NewSymDense(d, nil)}
-		packed, factor, err := factorArgument(env, part, site, 1, d, scale(held))
-		if err != nil {
-			return w, 0, err
-		}
-		if w.df <= float64(d-1) {
-			return w, 0, part.Model.Source.Errorf(site.Factor.Written[0].Expr.Where(),
-				"the df of %s is %v, but for a %d×%d matrix it must be above %d", site.Factor.Family.Name, w.df, d, d, d-1)
-		}
-		logDet := factor.LogDet()
-		if site.Factor.Family.DrawsPrecision() {
-			packed, logDet = factor.Inverse(), -logDet
-		}
-		for k := range d {
-			for l := range k + 1 {
-				w.scale.SetSym(k, l, packed[linalg.Packed(k)+l].Float64())
-			}
-		}
-		return w, w.logConstant(logDet), nil
-	}
-}
-
-// heldWishart is the prior of a matrix that is held.
-type heldWishart struct{ part *Part }
-
-func (heldWishart) Pattern() string { return "" }
-
-func (m heldWishart) Bind(env Env) (Solver, error) {
-	site := m.part.Sites[0]
-	prior, d := bindWishartPrior(m.part, env, site), int(site.Event.Value)
-	return func(held expr.Values) (Posterior, error) {
-		w, logConstant, err := prior(held)
-		if err != nil {
-			return nil, err
-		}
-		packed, _ := linalg.PackSymmetric(d, held[site.Factor.Var.ID])
-		factor, ok := linalg.Factor(d, packed)
-		if !ok {
-			return nil, ErrOutOfReach
-		}
-		power := (w.df - float64(d) - 1) / 2
-		if site.Factor.Family.DrawsCovariance() {
-			packed, power = factor.Inverse(), -(w.df+float64(d)+1)/2
-		}
-		var scale []float64
-		for k := range d {
-			for l := range k + 1 {
-				scale = append(scale, w.scale.At(k, l))
-			}
-		}
-		return knownPosterior{logDensity: logConstant + power*factor.LogDet() - traceOfProduct(d, packed, scale)/2}, nil
-	}, nil
 }
 
 // wishartCell is one cell of a wishartSite.
@@ -223,7 +166,8 @@ func (m *wishartMatch) bindCells(env Env, site wishartSite) func(expr.Values) []
 		offsets, columns := rows.offsets(offset(held), d), numbers(held)
 		for k := range cells {
 			cells[k] = wishartCell{
-				site: site.Site, count: eval.At(rows.counts, k), weight: eval.At(columns[0], k), slope: eval.At(columns[1], k),
+				site: site.Site, count: eval.At(rows.counts, k), weight: eval.At(columns[0], k),
+				slope: eval.At(columns[1], k),
 				group: int(eval.At(groups, k)) / d, offset: eventOf(offsets, k, d),
 			}
 			if rows.scatters != nil {
@@ -236,7 +180,8 @@ func (m *wishartMatch) bindCells(env Env, site wishartSite) func(expr.Values) []
 
 func (m *wishartMatch) Bind(env Env) (Solver, error) {
 	d := env.Shape(m.matrix)[0]
-	prior := func(expr.Values) (wishartParams, float64, error) { //nolint:unparam // the function that replaces it can fail
+	//nolint:unparam // the function that replaces it can fail
+	prior := func(expr.Values) (wishartParams, float64, error) {
 		return wishartParams{scale: mat.NewSymDense(d, nil)}, 0, nil
 	}
 	if m.prior != nil {

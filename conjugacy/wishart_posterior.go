@@ -79,7 +79,8 @@ func (p *wishartPosterior) improper() error {
 	if p.prior == nil {
 		return &NoMaximumError{Names: []string{p.matrix.Name}}
 	}
-	return p.part.Model.Source.Errorf(p.matrix.Span, "the posterior of %s and its mean is improper: there are too few complete rows", p.matrix.Name)
+	return p.part.Model.Source.Errorf(p.matrix.Span,
+		"the posterior of %s and its mean is improper: there are too few complete rows", p.matrix.Name)
 }
 
 func (p *wishartPosterior) LogEvidence() (float64, error) {
@@ -98,7 +99,8 @@ func (p *wishartPosterior) studentDF() float64 { return p.df - float64(p.d) + 1 
 
 func (p *wishartPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
 	if v == p.mean {
-		return p.Combine(Combination{Rows: len(elements), Elements: [][]int32{elements}, Coefs: [][]float64{{1}}, Noise: []float64{0}})
+		return p.Combine(Combination{Rows: len(elements), Elements: [][]int32{elements}, Coefs: [][]float64{{1}},
+			Noise: []float64{0}})
 	}
 	return Laws{Each: func(row int) dist.Dist {
 		element := int(eval.At(elements, row))
@@ -118,7 +120,8 @@ func (p *wishartPosterior) Combine(c Combination) Laws {
 			laws.Loc[row] += a * p.centres[first]
 			for k := range c.Coefs {
 				if second := int(eval.At(c.Elements[k], row)); second/p.d == first/p.d {
-					laws.Var[row] += a * eval.At(c.Coefs[k], row) * p.scale.At(first%p.d, second%p.d) / p.kappas[first/p.d]
+					covariance := p.scale.At(first%p.d, second%p.d) / p.kappas[first/p.d]
+					laws.Var[row] += a * eval.At(c.Coefs[k], row) * covariance
 				}
 			}
 		}
@@ -133,20 +136,22 @@ func (p *wishartPosterior) Combine(c Combination) Laws {
 
 // covarianceEntry uses Σₖₗ = Σₖₖ·b, where the slope b is StudentT and independent of Σₖₖ.
 func (p *wishartPosterior) covarianceEntry(k, l int) dist.Dist {
-	kk, ll, kl, spare := p.scale.At(k, k), p.scale.At(l, l), p.scale.At(k, l), p.df-float64(p.d)
-	diagonal := dist.InvGamma{Shape: (spare + 1) / 2, Scale: kk / 2}
+	kk, ll, kl := p.scale.At(k, k), p.scale.At(l, l), p.scale.At(k, l)
+	excess := p.df - float64(p.d) // ν - d
+	diagonal := dist.InvGamma{Shape: (excess + 1) / 2, Scale: kk / 2}
 	if k == l {
 		return diagonal
 	}
 	mean, variance := math.NaN(), math.NaN()
-	if spare > 1 {
-		mean = kl / (spare - 1)
+	if excess > 1 {
+		mean = kl / (excess - 1)
 	}
-	if spare > 3 {
-		variance = ((spare+1)*kl*kl + (spare-1)*kk*ll) / (spare * (spare - 1) * (spare - 1) * (spare - 3))
+	if excess > 3 {
+		variance = ((excess+1)*kl*kl + (excess-1)*kk*ll) / (excess * (excess - 1) * (excess - 1) * (excess - 3))
 	}
-	slope := dist.StudentT{DF: spare + 2, Loc: kl / kk, Scale: math.Sqrt((ll - kl*kl/kk) / (kk * (spare + 2)))}
-	return newEntryLaw(diagonal, slope, func(variance float64) (float64, float64) { return variance, 0 }, mean, variance)
+	slope := dist.StudentT{DF: excess + 2, Loc: kl / kk, Scale: math.Sqrt((ll - kl*kl/kk) / (kk * (excess + 2)))}
+	line := func(variance float64) (scale, offset float64) { return variance, 0 }
+	return newOffDiagonal(diagonal, slope, line, mean, variance)
 }
 
 // precisionEntry uses that Wₖₗ given Wₖₖ is Normal.
@@ -157,14 +162,16 @@ func (p *wishartPosterior) precisionEntry(k, l int) dist.Dist {
 		return diagonal
 	}
 	line := func(w float64) (scale, offset float64) { return math.Sqrt(w * (ll - kl*kl/kk)), w * kl / kk }
-	return newEntryLaw(diagonal, dist.Normal{Var: 1}, line, p.df*kl, p.df*(kl*kl+kk*ll))
+	return newOffDiagonal(diagonal, dist.Normal{Var: 1}, line, p.df*kl, p.df*(kl*kl+kk*ll))
 }
 
 // Mode maximises |Σ|^(-n/2)·exp(-tr(Ψ·Σ⁻¹)/2), at Σ = Ψ/n. n counts the rows, the means and the prior's own power.
 func (p *wishartPosterior) Mode(into expr.Values) (float64, error) {
 	n := p.df + float64(len(p.kappas))
-	if p.prior != nil {
-		n += map[bool]float64{false: 1, true: -1}[p.precision] * float64(p.d+1)
+	if p.prior != nil && p.precision {
+		n -= float64(p.d + 1)
+	} else if p.prior != nil {
+		n += float64(p.d + 1)
 	}
 	if n <= 0 {
 		return 0, &NoMaximumError{Names: []string{p.matrix.Name}}
@@ -225,7 +232,8 @@ func (p *wishartPosterior) LeaveOut(site *Site) []float64 {
 		}
 		residual, others := p.residual(cell), wishartParams{p.df - 1, p.scale}
 		logDet := p.factor.LogDet() + math.Log1p(-cell.weight*mat.Inner(residual, &p.inverse, residual)/left)
-		score := float64(p.d)/2*special.Log(cell.weight*left/(2*math.Pi)) + others.logConstant(logDet) - p.wishartParams.logConstant(p.factor.LogDet())
+		logRatio := others.logConstant(logDet) - p.wishartParams.logConstant(p.factor.LogDet())
+		score := float64(p.d)/2*special.Log(cell.weight*left/(2*math.Pi)) + logRatio
 		if others.df <= float64(p.d-1) || math.IsInf(score, 0) {
 			score = math.NaN()
 		}

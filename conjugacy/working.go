@@ -134,7 +134,7 @@ func (p *dirichletPosterior) working() *DirichletWorking {
 	for at, site := range p.bound.sites {
 		for k := range site.adds {
 			if site.Factor.Var != p.bound.variable {
-				scatter(w.Counts, site.elements[k], p.totals.bySite[at][k], site.cells)
+				addByElement(w.Counts, site.elements[k], p.totals.bySite[at][k], site.cells)
 			}
 		}
 	}
@@ -224,8 +224,9 @@ func hasWholeStatistics(match Match) bool {
 		return true
 	}
 	return !slices.ContainsFunc(part.Sites, func(site *Site) bool {
-		return site.whole != nil || slices.ContainsFunc(expr.Find(expr.Cell, site.Formulas()...), func(key *expr.Node) bool {
-			return comparisonsOf(site, key) != nil
-		})
+		return site.whole != nil || slices.ContainsFunc(expr.Find(expr.Cell, site.Formulas()...),
+			func(key *expr.Node) bool {
+				return comparisonsOf(site, key) != nil
+			})
 	})
 }

@@ -137,7 +137,7 @@ func (w *GaussianWorking) eachProduct(site *Site, unknowns []int32, visit func(r
 				x := dd.Product(eval.At(values.Coefficients[t], cell), eval.At(values.Coefficients[s], cell))
 				if other := b.Terms[s].Feature; values.Gram != nil {
 					gram := values.Gram[cell*linalg.Packed(b.Features)%len(values.Gram):]
-					x = x.Mul(gram[linalg.Packed(max(term.Feature, other))+min(term.Feature, other)])
+					x = x.Mul(gram[linalg.PackedIndex(term.Feature, other)])
 				}
 				visit(row, eval.At(b.Terms[s].Unknown, cell), x.MulFloat(eval.At(values.Weights, cell)))
 			}
@@ -201,7 +201,7 @@ func (w *GaussianWorking) Spare(scale int) float64 {
 	if w.posterior == nil {
 		return math.NaN()
 	}
-	return w.posterior.spare[scale]
+	return w.posterior.residualDF[scale]
 }
 
 // Vectors counts the vectors of an MvNormal site.

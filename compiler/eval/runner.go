@@ -163,7 +163,7 @@ func bilinear(gram []dd.Float, u, v []float64) float64 {
 		}
 		var column dd.Float
 		for i, x := range u {
-			column = column.Add(gram[linalg.Packed(max(i, j))+min(i, j)].MulFloat(x))
+			column = column.Add(gram[linalg.PackedIndex(i, j)].MulFloat(x))
 		}
 		total = total.Add(column.MulFloat(factor))
 	}

@@ -194,17 +194,6 @@ func (c *Cholesky) invert(inverse []dd.Float) {
 	})
 }
 
-// InverseQuadratic returns vᵀA⁻¹v.
-func (c *Cholesky) InverseQuadratic(v []float64) float64 {
-	z := Widen(v)
-	c.solveLower(z)
-	var sum dd.Float
-	for i := range z {
-		sum = sum.AddMul(z[i], z[i].Mul(c.inversePivot(i)))
-	}
-	return sum.Float64()
-}
-
 // Whiten returns D^(-½)·L⁻¹·v, so that uᵀA⁻¹v is the dot product of u and v once both are whitened.
 func (c *Cholesky) Whiten(v []float64) []float64 {
 	z, white := Widen(v), make([]float64, len(v))

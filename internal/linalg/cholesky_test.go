@@ -27,7 +27,8 @@ func TestCholeskyMatchesGonum(t *testing.T) {
 		var lower mat.TriDense
 		want.LTo(&lower)
 		v := mat.NewVecDense(d, normals(rng, d, 0, 1))
-		near(t, "InverseQuadratic", got.InverseQuadratic(v.RawVector().Data), mat.Inner(v, &inverse, v), 1e-10)
+		white := mat.NewVecDense(d, got.Whiten(v.RawVector().Data))
+		near(t, "whitened square", mat.Dot(white, white), mat.Inner(v, &inverse, v), 1e-10)
 		product, gotInverse := make([]float64, d), got.Inverse()
 		got.MulLower(v.RawVector().Data, product)
 		v.MulVec(&lower, v)

@@ -126,7 +126,7 @@ func (f *factor) selectedInverse(spare []dd.Float) []dd.Float {
 // needsWindow reports whether the entries (rows[k], j) are many, or must be searched for.
 func (p *Pattern) needsWindow(rows []int32, j int) bool {
 	const few = 2
-	return len(rows) > few || len(rows) > 0 && j < p.sparse && int(p.columns.starts[j+1]-p.columns.starts[j]) != len(rows)
+	return len(rows) > few || len(rows) > 0 && j < p.sparse && len(p.columns.list(j)) != len(rows)
 }
 
 // nearSlot locates the k-th of some entries (i, j) that need no window.

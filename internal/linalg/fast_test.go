@@ -19,7 +19,8 @@ func ratings(raters, items, each int) *system {
 	rng, cells := seeded(1), raters*each
 	s := &system{n: 1 + raters + items}
 	s.addRows(cells, 0.7, minus(0), minus(indexes(cells, func(c int) int { return 1 + c/each })...),
-		minus(indexes(cells, func(int) int { return 1 + raters + rng.IntN(items) })...), offset(normals(rng, cells, 3, 1)...))
+		minus(indexes(cells, func(int) int { return 1 + raters + rng.IntN(items) })...),
+		offset(normals(rng, cells, 3, 1)...))
 	s.addRows(s.n, 2, plus(run(0, s.n)...))
 	return s
 }

@@ -32,7 +32,8 @@ func TestSmallAndGroupedGramsAreExact(t *testing.T) {
 	columns := awkwardColumns(rows, p)
 	for _, weights := range [][]float64{nil, normals(seeded(1), rows, 5, 1)} {
 		grouped := make([]dd.Float, groups*Packed(p))
-		AddGroupedRows(context.Background(), grouped, indexes(rows, func(r int) int { return r % groups }), columns, weights)
+		AddGroupedRows(context.Background(), grouped, indexes(rows, func(r int) int { return r % groups }), columns,
+			weights)
 		whole := gramOf(columns, weights)
 		for i := range p {
 			for j := range i + 1 {
@@ -141,7 +142,8 @@ func TestRareIndicatorsAndATightFitAreSplit(t *testing.T) {
 	})
 	copy(columns[1], columns[0][:rows/2]) // equal in some blocks, but not in all
 	columns[0][5], columns[1][5], columns = 1, 1, append(columns, y)
-	if !newShiftedGram(p).tryAdd(make([]dd.Float, Packed(p)), generate(p, func(k int) []float64 { return columns[k][:blockRows] }), nil) {
+	if !newShiftedGram(p).tryAdd(make([]dd.Float, Packed(p)),
+		generate(p, func(k int) []float64 { return columns[k][:blockRows] }), nil) {
 		t.Error("the first block needed double-double")
 	}
 	matchPivots(t, p, gramOf(columns, nil), exactGram(columns, nil), 1e-13)

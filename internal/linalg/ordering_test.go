@@ -17,14 +17,16 @@ func nested(leaves, fan int) *system {
 	parents := leaves / fan
 	s := withPrior(1 + parents + leaves)
 	s.addRows(parents, 1, plus(run(1, parents)...), minus(0))
-	s.addRows(leaves, 1, plus(run(1+parents, leaves)...), minus(indexes(leaves, func(i int) int { return 1 + i/fan })...), offset(1))
+	s.addRows(leaves, 1, plus(run(1+parents, leaves)...),
+		minus(indexes(leaves, func(i int) int { return 1 + i/fan })...), offset(1))
 	return s
 }
 
 func crossed(small, large, rows int) *system {
 	rng, s := seeded(1), withPrior(1+small+large)
 	s.addRows(rows, 1, plus(0), plus(indexes(rows, func(int) int { return 1 + rng.IntN(small) })...),
-		plus(indexes(rows, func(int) int { return 1 + small + rng.IntN(large) })...), offset(normals(rng, rows, 0, 1)...))
+		plus(indexes(rows, func(int) int { return 1 + small + rng.IntN(large) })...),
+		offset(normals(rng, rows, 0, 1)...))
 	return s
 }
 
@@ -34,7 +36,8 @@ func seasonal(steps, coefficients int) *system {
 	s.addRows(steps-2, 1, plus(run(0, steps-2)...), term{run(1, steps-2), []float64{-2}}, plus(run(2, steps-2)...))
 	s.addRows(steps-11, 1, generate(12, func(lag int) term { return plus(run(steps+lag, steps-11)...) })...)
 	terms := generate(coefficients, func(k int) term { return term{run(2*steps+k, 1), normals(rng, steps, 0, 1)} })
-	s.addRows(steps, 1, append(terms, plus(run(0, steps)...), plus(run(steps, steps)...), offset(normals(rng, steps, 0, 1)...))...)
+	s.addRows(steps, 1, append(terms, plus(run(0, steps)...), plus(run(steps, steps)...),
+		offset(normals(rng, steps, 0, 1)...))...)
 	return s
 }
 
@@ -45,7 +48,8 @@ func dense(n int) *system {
 }
 
 func TestStructuredSystems(t *testing.T) {
-	for name, s := range map[string]*system{"nested": nested(40, 5), "crossed": crossed(8, 50, 150), "seasonal": seasonal(40, 2)} {
+	for name, s := range map[string]*system{"nested": nested(40, 5), "crossed": crossed(8, 50, 150),
+		"seasonal": seasonal(40, 2)} {
 		t.Run(name, func(t *testing.T) { s.matchReference(t, 1e-14) })
 	}
 }

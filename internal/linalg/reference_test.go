@@ -128,9 +128,11 @@ func (s *system) eachProduct(b, cell int, visit func(i, j int, x *big.Float)) {
 	index := func(t Term) int { return (int(at(t.Unknown, cell)) + s.n + 1) % (s.n + 1) }
 	for k, left := range block.Terms {
 		for l, right := range block.Terms {
-			x := times(wide(at(values.Weights, cell)), wide(at(values.Coefficients[k], cell)), wide(at(values.Coefficients[l], cell)))
+			x := times(wide(at(values.Weights, cell)), wide(at(values.Coefficients[k], cell)),
+				wide(at(values.Coefficients[l], cell)))
 			if values.Gram != nil {
-				x.Mul(x, wideOf(values.Gram[(cell*Packed(block.Features))%len(values.Gram)+PackedIndex(left.Feature, right.Feature)]))
+				x.Mul(x, wideOf(values.Gram[(cell*Packed(block.Features))%len(values.Gram)+PackedIndex(left.Feature,
+					right.Feature)]))
 			}
 			visit(index(left), index(right), x)
 		}

@@ -29,10 +29,12 @@ func randomSystem(rng *rand.Rand) *system {
 			block.Terms = append(block.Terms, Term{rng.IntN(block.Features), t.unknown})
 			values.Coefficients = append(values.Coefficients, t.coefficient)
 		}
-		values.Weights = generate([]int{1, cells}[rng.IntN(2)], func(int) float64 { return max(0, 1+rng.NormFloat64()) })
+		values.Weights = generate([]int{1, cells}[rng.IntN(2)],
+			func(int) float64 { return max(0, 1+rng.NormFloat64()) })
 		grams := []int{1, cells, 0}[rng.IntN(2+1/block.Features)]
 		for range grams {
-			values.Gram = append(values.Gram, gramOf(generate(block.Features, func(int) []float64 { return normals(rng, 4, 0, 1) }), nil)...)
+			values.Gram = append(values.Gram,
+				gramOf(generate(block.Features, func(int) []float64 { return normals(rng, 4, 0, 1) }), nil)...)
 		}
 		s.blocks, s.values = append(s.blocks, block), append(s.values, values)
 	}
@@ -137,7 +139,8 @@ func wantSingular(t *testing.T, s *system, unknowns ...int) {
 func TestCollinearColumns(t *testing.T) {
 	for seed, rows := range append(slices.Repeat([]int{10, 100}, 20), 100000) {
 		rng := seeded(seed)
-		ones, x, w, y := normals(rng, rows, 1, 0), normals(rng, rows, 0, 1), normals(rng, rows, 5, 1), normals(rng, rows, 0, 1)
+		ones, x, w, y := normals(rng, rows, 1, 0), normals(rng, rows, 0, 1), normals(rng, rows, 5, 1),
+			normals(rng, rows, 0, 1)
 		z := generate(rows, func(i int) float64 { return 0.1*x[i] + 0.3*w[i] })
 		wantSingular(t, regression(ones, x, w, z, y), 1, 2, 3)
 		wantSingular(t, regression(ones, make([]float64, rows), x, y), 1)

@@ -25,7 +25,7 @@ func AddBlock(form []dd.Float, n int, b Block, v Values) {
 				}
 				entry := dd.Product(coefs[k], coefs[l]).MulFloat(weight)
 				if f, g := b.Terms[k].Feature, b.Terms[l].Feature; v.Gram != nil {
-					entry = entry.Mul(v.Gram[cell*stride+Packed(max(f, g))+min(f, g)])
+					entry = entry.Mul(v.Gram[cell*stride+PackedIndex(f, g)])
 				}
 				form[Packed(i)+j] = form[Packed(i)+j].Add(entry)
 			}
@@ -51,7 +51,7 @@ func NewSweeper(n int, form []dd.Float, first, optional int) *Sweeper {
 	m := make([]dd.Float, side*side)
 	for i := range side {
 		for j := range side {
-			m[i*side+j] = form[Packed(max(i, j))+min(i, j)]
+			m[i*side+j] = form[PackedIndex(i, j)]
 		}
 	}
 	// An intercept takes nearly all of a raw sum of squares, so these sweeps are in double-double.

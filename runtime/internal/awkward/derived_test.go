@@ -95,9 +95,10 @@ func functionOfMany(r dice) model {
 			p := math.Pow(one.mean(func(x float64) float64 { return indicator(x > bound) }), n)
 			return marginal{mean: 1e6 * p, sd: 1e6 * math.Sqrt(p*(1-p)), size: 1}
 		}})
-	return model{text: fmt.Sprintf("%s ~ %s\nq = %s", strings.Join(names, ", "), f.text, q.text), truth: func(e effort) truth {
-		return truth{marginals: map[string]marginal{"q": q.of(f.alone().integrate(e))}}
-	}}
+	return model{text: fmt.Sprintf("%s ~ %s\nq = %s", strings.Join(names, ", "), f.text, q.text),
+		truth: func(e effort) truth {
+			return truth{marginals: map[string]marginal{"q": q.of(f.alone().integrate(e))}}
+		}}
 }
 
 // tiedArms compares proportions whose posteriors crowd against 0 or 1, where floats run out.
@@ -109,7 +110,8 @@ func tiedArms(r dice) model {
 	for k := 3; k <= len(y); k++ {
 		rivals = fmt.Sprintf("max(%s, p[%d])", rivals, k)
 	}
-	text := fmt.Sprintf("y = %s\np[j] ~ Beta(%v, %v)\ny[j] ~ Binomial(%v, p[j])\nbest = p[1] > %s\nlogOdds = logit(p[1])",
+	text := fmt.Sprintf("y = %s\np[j] ~ Beta(%v, %v)\ny[j] ~ Binomial(%v, p[j])\n"+
+		"best = p[1] > %s\nlogOdds = logit(p[1])",
 		list(y), shape, shape, trials, rivals)
 	return model{text: text, truth: func(e effort) truth {
 		var t truth
@@ -118,7 +120,8 @@ func tiedArms(r dice) model {
 			a, b := shape+successes, shape+trials-successes
 			arm := newLine(wholeLine(math.Log(a/b), min(1, math.Sqrt(1/a+1/b))), e,
 				func(x float64) float64 { return a*logInvLogit(x) + b*logInvLogit(-x) })
-			t.logEvidence, logOdds = t.logEvidence+arm.logMass+logChoose(trials, successes)-logBeta(shape, shape), append(logOdds, arm)
+			t.logEvidence += arm.logMass + logChoose(trials, successes) - logBeta(shape, shape)
+			logOdds = append(logOdds, arm)
 		}
 		best := logOdds[0].mean(func(x float64) float64 {
 			product := 1.0

@@ -30,9 +30,12 @@ func pool(y []float64, within func(j int) float64, between, prior float64) (p po
 
 func pooledMarginals(n integral, given func(x, y float64) pooled) map[string]marginal {
 	return map[string]marginal{
-		"tau":      n.ofX(itself),
-		"mu":       n.normal(func(x, y float64) (float64, float64) { p := given(x, y); return p.mu, p.muVariance }),
-		"theta[1]": n.normal(func(x, y float64) (float64, float64) { p := given(x, y); return p.first, p.firstVariance }),
+		"tau": n.ofX(itself),
+		"mu":  n.normal(func(x, y float64) (float64, float64) { p := given(x, y); return p.mu, p.muVariance }),
+		"theta[1]": n.normal(func(x, y float64) (float64, float64) {
+			p := given(x, y)
+			return p.first, p.firstVariance
+		}),
 	}
 }
 
@@ -102,7 +105,10 @@ func twoVariances(r dice) model {
 		truth: func(e effort) truth {
 			n := j.integrate(e)
 			// Quantiles of mixtures are left to knownErrors, where they cost far less.
-			effect := n.moments(func(x, y float64) (float64, float64) { p := given(x, y); return p.first, p.firstVariance })
+			effect := n.moments(func(x, y float64) (float64, float64) {
+				p := given(x, y)
+				return p.first, p.firstVariance
+			})
 			return truth{logEvidence: n.logMass,
 				marginals: map[string]marginal{"tau": n.ofX(itself), "sigma": n.of(second), "theta[1]": effect}}
 		}}
@@ -122,11 +128,13 @@ func overdispersed(r dice) model {
 		logPrior: func(x, _ float64) float64 { return shape*(math.Log(shape)+x-math.Exp(x)) - lgamma(shape) },
 		logRow: func(i int, x, _ float64) float64 {
 			alpha := math.Exp(min(max(x, -100), 100))
-			return logRising(1/alpha, y[i]) + y[i]*math.Log(alpha*mean) - (y[i]+1/alpha)*math.Log1p(alpha*mean) - lgamma(y[i]+1)
+			return logRising(1/alpha, y[i]) + y[i]*math.Log(alpha*mean) - (y[i]+1/alpha)*math.Log1p(alpha*mean) -
+				lgamma(y[i]+1)
 		}}
 	p := oneOf(r, "1/(1 + alpha*m)", "(1/alpha)/(1/alpha + m)", "1 - alpha*m/(1 + alpha*m)")
 	return model{
-		text: fmt.Sprintf("y = %s\nm = %v; alpha ~ Gamma(%v, %v)\ny ~ NegBinomial(1/alpha, %s)", list(y), mean, shape, shape, p),
+		text: fmt.Sprintf("y = %s\nm = %v; alpha ~ Gamma(%v, %v)\ny ~ NegBinomial(1/alpha, %s)", list(y), mean,
+			shape, shape, p),
 		truth: func(e effort) truth {
 			n := j.integrate(e)
 			return truth{logEvidence: n.logMass, marginals: map[string]marginal{"alpha": n.ofX(math.Exp)}}
@@ -143,7 +151,8 @@ func betaBinomial(r dice) model {
 	}
 	j := joint{x: positive(10), rows: len(y), logPrior: func(k, _ float64) float64 { return prior.logDensity(k) },
 		logRow: func(i int, k, _ float64) float64 {
-			return logChoose(size, y[i]) + logRising(k*mean, y[i]) + logRising(k*(1-mean), size-y[i]) - logRising(k, size)
+			return logChoose(size, y[i]) + logRising(k*mean, y[i]) + logRising(k*(1-mean), size-y[i]) -
+				logRising(k, size)
 		}}
 	return model{improper: improper,
 		text: fmt.Sprintf("y = %s\nm = %v; k ~ %s\np[i] ~ Beta(k*m, k*(1 - m))\ny[i] ~ Binomial(%d, p[i])",

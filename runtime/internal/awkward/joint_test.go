@@ -17,7 +17,8 @@ type marginal struct {
 	size     float64                 // E|q|, which grows with the reach if there is no mean
 	cdf      func(c float64) float64 // or nil
 	event    bool                    // only the mean counts, and it is a probability
-	// negligible is an sd that only events rarer than 1e-12 or so can leave. A quantity that spreads less need be no closer.
+	// negligible is an sd that only events rarer than 1e-12 or so can leave. A quantity that spreads less need be no
+	// closer.
 	negligible float64
 }
 

@@ -108,8 +108,8 @@ func (m model) claims(a answer, t *truth) []claim {
 	}
 	for _, s := range a.summaries {
 		if t.maxima[s.name] != nil {
-			claims = append(claims, claim{name: fmt.Sprintf("the shortfall in log likelihood of %s = %v", s.name, s.mean),
-				miss: wrong, allowed: within(logLikelihoodSlack),
+			name := fmt.Sprintf("the shortfall in log likelihood of %s = %v", s.name, s.mean)
+			claims = append(claims, claim{name: name, miss: wrong, allowed: within(logLikelihoodSlack),
 				want: func(t *truth) float64 { return t.maxima[s.name](s.mean) }})
 		} else if known, ok := t.marginals[s.name]; ok {
 			claims = append(claims, s.claims(known, m.level, accuracy)...)
@@ -191,7 +191,8 @@ func (s summary) quantileClaims(x, p, tolerance float64) []claim {
 	}
 	tolerance += rounding*math.Abs(x) + math.SmallestNonzeroFloat64
 	side := func(offset, below, above float64) claim {
-		return claim{name: fmt.Sprintf("%s is %.12g, so the CDF %+.2g from there", name, x, offset), got: p, miss: wrong,
+		where := fmt.Sprintf("%s is %.12g, so the CDF %+.2g from there", name, x, offset)
+		return claim{name: where, got: p, miss: wrong,
 			want:    func(t *truth) float64 { return t.marginals[s.name].cdf(x + offset) },
 			allowed: func(*truth) (float64, float64) { return below, above }}
 	}

@@ -138,7 +138,10 @@ func changePoint(r dice) model {
 	}
 	s := oneOf(r,
 		shape{"(t > x)", func(t, x float64) float64 { return indicator(t > x) }},
-		shape{fmt.Sprintf("(abs(t - x) < %v)", unit), func(t, x float64) float64 { return indicator(math.Abs(t-x) < unit) }},
+		shape{
+			fmt.Sprintf("(abs(t - x) < %v)", unit),
+			func(t, x float64) float64 { return indicator(math.Abs(t-x) < unit) },
+		},
 		shape{fmt.Sprintf("max(t - x, 0)/%v", unit), func(t, x float64) float64 { return max(t-x, 0) / unit }},
 		shape{fmt.Sprintf("inv_logit((t - x)*50/%v)", unit),
 			func(t, x float64) float64 { return math.Exp(logInvLogit((t - x) * 50 / unit)) }})
@@ -168,7 +171,11 @@ func movingBound(r dice) model {
 	width := digits(1.5*slices.Max(y), 2)
 	b := oneOf(r,
 		bounded{"Uniform(0, x)", func(y, x float64) float64 { return logIndicator(y <= x) - math.Log(x) }},
-		bounded{"Pareto(x, 2)", func(y, x float64) float64 { return logIndicator(y >= x) + math.Log(2/y) + 2*math.Log(x/y) }},
+		bounded{
+			"Pareto(x, 2)", func(y, x float64) float64 {
+				return logIndicator(y >= x) + math.Log(2/y) + 2*math.Log(x/y)
+			},
+		},
 		bounded{fmt.Sprintf("Exponential(scale=%v, lower=x)", unit),
 			func(y, x float64) float64 { return logIndicator(y >= x) - (y-x)/unit - math.Log(unit) }},
 		bounded{fmt.Sprintf("Normal(0, sd=%v, upper=x)", width), func(y, x float64) float64 {
@@ -201,7 +208,8 @@ func extremeScales(r dice) model {
 	}
 	logUnit := math.Log(unit)
 	return single{text: fmt.Sprintf("y = %s\ny ~ %s", list(y), noise.text),
-		prior: prior, axis: wholeLine(centre, unit, y...).marked(0), rows: len(y), near: family{centre: centre, sd: unit},
+		prior: prior, axis: wholeLine(centre, unit, y...).marked(0), rows: len(y),
+		near:          family{centre: centre, sd: unit},
 		smoothMaximum: noise.text[0] != 'L',
 		logRow:        func(i int, x float64) float64 { return noise.logDensity((y[i]-x)/unit) - logUnit }}.model(r)
 }
@@ -239,7 +247,9 @@ func rotated(r dice) model {
 			for j, weight := range mixing[k] {
 				name, share := fmt.Sprintf("b[%d]", j+1), weight/(length*length)
 				sum := t.marginals[name]
-				t.marginals[name] = marginal{mean: sum.mean + share*mixed.mean, sd: math.Hypot(sum.sd, share*mixed.sd), size: 1}
+				t.marginals[name] = marginal{
+					mean: sum.mean + share*mixed.mean, sd: math.Hypot(sum.sd, share*mixed.sd), size: 1,
+				}
 			}
 		}
 		return t

@@ -205,7 +205,10 @@ func (r dice) function(name string, f family) function {
 		{text: fmt.Sprintf("abs%s", offset), of: func(x float64) float64 { return math.Abs(x - at) }},
 		{text: offset + "^2", of: func(x float64) float64 { return (x - at) * (x - at) }},
 		{text: fmt.Sprintf("max(%s, %v)", name, at), scale: sd, of: func(x float64) float64 { return max(x, at) }},
-		{text: fmt.Sprintf("max(%s - %v, 0)", name, far), scale: sd, of: func(x float64) float64 { return max(x-far, 0) }},
+		{
+			text: fmt.Sprintf("max(%s - %v, 0)", name, far), scale: sd,
+			of: func(x float64) float64 { return max(x-far, 0) },
+		},
 		{text: fmt.Sprintf("%s*(%s > %v)", name, name, at), scale: math.Abs(at) + sd,
 			of: func(x float64) float64 { return x * indicator(x > at) }},
 		{text: fmt.Sprintf("exp(-(%s/%v)^2)", offset, narrow), scale: 1,
@@ -214,7 +217,10 @@ func (r dice) function(name string, f family) function {
 			of: func(x float64) float64 { return math.Exp(logInvLogit((x - at) / narrow)) }},
 		{text: fmt.Sprintf("abs%s < %v", offset, narrow), event: true,
 			of: func(x float64) float64 { return indicator(math.Abs(x-at) < narrow) }},
-		{text: fmt.Sprintf("%s > %v", name, far), event: true, of: func(x float64) float64 { return indicator(x > far) }},
+		{
+			text: fmt.Sprintf("%s > %v", name, far), event: true,
+			of: func(x float64) float64 { return indicator(x > far) },
+		},
 	}
 	if f.positive {
 		choices = append(choices, function{text: "log(" + name + ")", of: math.Log},

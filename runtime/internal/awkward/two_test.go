@@ -80,7 +80,8 @@ func tiedValues(r dice) model {
 func movingWindow(r dice) model {
 	unit := r.unit()
 	y := several(r.count(3, 5), func(int) float64 { return r.normal(3*unit, unit) })
-	centre, half := normal(0, digits(unit*oneOf(r, 10.0, 1e3), 1)), oneOf(r, halfNormal(5*unit), gamma(1, digits(0.2/unit, 1)))
+	centre, half := normal(0, digits(unit*oneOf(r, 10.0, 1e3), 1)),
+		oneOf(r, halfNormal(5*unit), gamma(1, digits(0.2/unit, 1)))
 	sorted := slices.Sorted(slices.Values(y))
 	least, most := sorted[:2], sorted[len(y)-2:] // one of each sets the support, whichever row is left out
 	d := double{

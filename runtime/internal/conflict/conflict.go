@@ -84,7 +84,7 @@ func (e element) marginalIn(solution *solve.Solution) dist.Dist {
 }
 
 // withoutPriors solves the suspects' parts of the model with flat priors on them all, so that one is not blamed for
-// making up for another. It returns nil if that posterior is improper, or is refused.
+// making up for another. It returns nil if that posterior is improper, refused or costly.
 func withoutPriors(solution *solve.Solution, sites []*conjugacy.Site, suspects []element) (split *solve.Solution) {
 	dropped := map[*conjugacy.Site]bool{}
 	for _, e := range suspects {
@@ -97,7 +97,7 @@ func withoutPriors(solution *solve.Solution, sites []*conjugacy.Site, suspects [
 			kept = append(kept, slices.DeleteFunc(group, isDropped)...)
 		}
 	}
-	_ = fault.Catch(func() { split = solution.Solve(fault.Must(solution.Planner.Plan(kept))) })
+	_ = fault.Catch(func() { split = solution.SolveAside(fault.Must(solution.Planner.Plan(kept))) })
 	return split
 }
 

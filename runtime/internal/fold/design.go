@@ -64,7 +64,7 @@ func designOfRegression(prior *compiler.Factor, all []*Folded) []dd.Float {
 			gram := folded.Cells.Gram(cell)
 			for i, a := range places {
 				for j, b := range places[:i+1] {
-					design[linalg.Packed(i)+j] = design[linalg.Packed(i)+j].Add(gram[linalg.Packed(max(a, b))+min(a, b)])
+					design[linalg.Packed(i)+j] = design[linalg.Packed(i)+j].Add(gram[linalg.PackedIndex(a, b)])
 				}
 			}
 		}

@@ -30,6 +30,7 @@ func (d *density) problem() quadrature.Problem {
 		}
 	}
 	logDensity := func(x []float64) float64 {
+		d.owner.budget.spend()
 		node, logDensity, err := d.solveAt(x, d.score)
 		if node.release(); err != nil {
 			d.note(err)

@@ -62,7 +62,8 @@ func (e *env) Events(site *conjugacy.Site, formula *expr.Node, rank int) func(ex
 	}
 	if count*size > mostKeptEventNumbers {
 		return func(values expr.Values) []float64 {
-			return program.Long(e.ctx, count*size, func(first, rows int) eval.Inputs { return block(first, rows, values) })
+			return program.Long(e.ctx, count*size,
+				func(first, rows int) eval.Inputs { return block(first, rows, values) })
 		}
 	}
 	kept := block(0, count*size, nil)
@@ -87,7 +88,8 @@ func (p *Problem) checkVectors(site *conjugacy.Site) {
 	hasMatrix := family.Designed || family.IsMvNormal()
 	if side := int(site.Event.Value); hasMatrix && side > linalg.MaxDense {
 		fault.Raise(source.Errorf(site.Factor.Span,
-			"this %s ties %d numbers together, and the limit for one dense block is %d", family.Name, side, linalg.MaxDense).
+			"this %s ties %d numbers together, and the limit for one dense block is %d",
+			family.Name, side, linalg.MaxDense).
 			WithHint("Use fewer rows, or average those that lie close together. A series written step by step,\n" +
 				"as in f[t] ~ Normal(f[t - 1], v), has no such limit."))
 	}
@@ -104,8 +106,10 @@ func (p *Problem) checkVectors(site *conjugacy.Site) {
 			}
 			if floats.HasNaN(p.env.Events(site, formula, rank)(nil)) {
 				written := site.Factor.Written[k]
-				fault.Raise(source.Errorf(written.Expr.Where(), "the %s of %s has a missing value", written.Name, family.Name).
-					WithHint("A vector that is drawn as a whole needs all its predictors. Remove that row from the data."))
+				fault.Raise(source.Errorf(written.Expr.Where(),
+					"the %s of %s has a missing value", written.Name, family.Name).
+					WithHint("A vector that is drawn as a whole needs all its predictors. " +
+						"Remove that row from the data."))
 			}
 		}
 	}

@@ -27,6 +27,7 @@ type Problem struct {
 
 	ctx        context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
 	env        *env
+	budget     budget
 	resolved   map[*fold.Folded]*conjugacy.Site
 	estimating []expr.Attr // the estimates under way, each waiting for the next
 }

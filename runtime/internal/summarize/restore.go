@@ -210,7 +210,7 @@ func (p *projection) cells(file *summary.File, stored *summary.Statement, keys [
 func bilinear(gram []dd.Float, a, b combination) (total dd.Float) {
 	for _, left := range a {
 		for _, right := range b {
-			entry := gram[linalg.Packed(max(left.place, right.place))+min(left.place, right.place)]
+			entry := gram[linalg.PackedIndex(left.place, right.place)]
 			total = total.Add(entry.Mul(dd.Product(left.coef, right.coef)))
 		}
 	}

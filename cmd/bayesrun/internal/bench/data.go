@@ -104,7 +104,10 @@ func (b *bench) lists(name string, rows int, names []string, row func(rng *rand.
 		for column, columnName := range names {
 			must(fmt.Fprintf(out, syntax[0], columnName))
 			for k, rng := 0, rand.New(rand.NewPCG(1, 2)); k < rows; k++ {
-				must(fmt.Fprintf(out, "%.7g%s", row(rng, k)[column], map[bool]string{true: ", "}[k < rows-1]))
+				if k > 0 {
+					must(out.WriteString(", "))
+				}
+				must(fmt.Fprintf(out, "%.7g", row(rng, k)[column]))
 			}
 			must(out.WriteString(syntax[1]))
 		}

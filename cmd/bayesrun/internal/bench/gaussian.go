@@ -57,7 +57,8 @@ func (b *bench) gaussianContests() []contest {
 		all = append(all, contest{name: "Regression, CSV, 300k × 91, R² of 0.9999, " + columns.name + " columns",
 			peerName: "polars + NumPy", goal: 2, tolerance: 1e-8, prepare: func() (ours, peer sides) {
 				file := b.tightFile(300_000, 90, columns)
-				return b.ours("a", "run", b.regressionModel(90), "--data", file), b.script("tables.py", "regression", file)
+				return b.ours("a", "run", b.regressionModel(90), "--data", file),
+					b.script("tables.py", "regression", file)
 			}})
 	}
 	return all
@@ -97,8 +98,12 @@ type columnKind struct {
 
 var tightColumns = []columnKind{
 	{"independent", 6, func(rng *rand.Rand, _ int, _ float64) float64 { return rng.NormFloat64() }, 9.5},
-	{"correlated", 6, func(rng *rand.Rand, _ int, shared float64) float64 { return shared + 0.1*rng.NormFloat64() }, 90},
-	{"0-or-1", 0, func(rng *rand.Rand, k int, _ float64) float64 { return math.Floor(rng.Float64() + 1/float64(2+k*k/8)) }, 1.5},
+	{"correlated", 6, func(rng *rand.Rand, _ int, shared float64) float64 {
+		return shared + 0.1*rng.NormFloat64()
+	}, 90},
+	{"0-or-1", 0, func(rng *rand.Rand, k int, _ float64) float64 {
+		return math.Floor(rng.Float64() + 1/float64(2+k*k/8))
+	}, 1.5},
 }
 
 // tightFile has a response that is the sum of the predictors, with a hundredth of its sd as noise.

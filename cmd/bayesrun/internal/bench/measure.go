@@ -121,7 +121,10 @@ func (b *bench) ours(name string, args ...string) func() measurement {
 // script runs one of the peers' scripts, which times itself and so leaves out its start-up. It is nil
 // if the script's libraries are absent.
 func (b *bench) script(name string, args ...string) func() measurement {
-	program := map[bool]string{true: "Rscript", false: b.python}[strings.HasSuffix(name, ".R")]
+	program := b.python
+	if strings.HasSuffix(name, ".R") {
+		program = "Rscript"
+	}
 	path := b.write(name, string(must(peers.ReadFile("peers/"+name))))
 	if exec.Command(program, path, "probe").Run() != nil {
 		return nil
