@@ -177,51 +177,52 @@ func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held ex
 	return func(expr.Values) [][]float64 { return known }
 }
 
-func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
-	env, site := s.env, b.Site
-	g := s.part.Model.Graph
-	formulas := []*expr.Node{
-		g.Const(1).Over(b.variance.Scale), b.variance.Scale.Scaled(2 * math.Pi).Map(expr.Log), site.Normal.Constant,
-	}
+// addNormalTerms adds a term for each unknown and each offset in a Normal's features, and returns their coefficients.
+func (s *gaussianSystem) addNormalTerms(b *gaussianBlock) (coefs []*expr.Node) {
 	b.Features = len(b.features)
 	for feature, form := range b.features {
 		for k, ref := range form.Refs {
-			s.addTerm(b, feature, ref.Var, Elements(env, site, ref))
-			formulas = append(formulas, form.Coefs[k])
+			s.addTerm(b, feature, ref.Var, Elements(s.env, b.Site, ref))
+			coefs = append(coefs, form.Coefs[k])
 		}
 		if !form.Offset.Is(0) {
 			s.addTerm(b, feature, nil, nil)
-			formulas = append(formulas, form.Offset)
+			coefs = append(coefs, form.Offset)
 		}
 	}
+	return coefs
+}
+
+// bindNormal gives a Normal site the log density Constant - rows/2·log(2π·variance) - squares/(2·variance).
+func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
+	env, site, variance, coefs := s.env, b.Site, b.variance.Scale, s.addNormalTerms(b)
 	counts, window := env.Columns(site, site.Normal.Count), windowOf(env, site)
 	moving := window != nil || varies(site.Normal.Count)
 	if b.rows = []float64{0}; !moving {
 		b.rows = counts(nil)[0]
 	}
 	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
-	steady, steadyWeights := !moving && !slices.ContainsFunc(formulas[3:], varies), !varies(formulas[0])
-	spreads, constants, coefficients := s.columns(site, formulas[:2]), s.columns(site, formulas[2:3]),
-		s.columns(site, formulas[3:])
+	steady := !moving && !slices.ContainsFunc(coefs, varies)
+	weight, logVariance := variance.Graph().Const(1).Over(variance), variance.Scaled(2*math.Pi).Map(expr.Log)
+	ofVariance := s.columns(site, []*expr.Node{weight, logVariance})
+	constants, coefficients := s.columns(site, []*expr.Node{site.Normal.Constant}), s.columns(site, coefs)
 	b.evaluate = func(held expr.Values) (blockValues, error) {
-		columns := spreads(held)
-		logSpread := allRows * columns[1][0]
-		if len(columns[1]) > 1 {
-			logSpread = sumOfProducts(b.rows, columns[1], b.Cells)
-		}
-		values := blockValues{
-			Values: linalg.Values{Weights: columns[0], Coefficients: coefficients(held)}, constants: constants(held)[0],
-		}
-		values.Steady = held != nil && steady && (steadyWeights || len(columns[0]) == 1)
-		if len(grams) > 0 {
-			values.Gram = grams
-		}
-		if moving {
-			values.rows = counts(held)[0]
-			logSpread = sumOfProducts(values.rows, columns[1], b.Cells)
-		}
+		columns := ofVariance(held)
+		weights, logVariances := columns[0], columns[1]
+		values := blockValues{constants: constants(held)[0]}
+		values.Weights, values.Coefficients = weights, coefficients(held)
+		values.Steady = held != nil && steady && (!varies(weight) || len(weights) == 1)
 		if window != nil {
 			values.Gram = window.at(held).Grams
+		} else if len(grams) > 0 {
+			values.Gram = grams
+		}
+		logSpread := allRows * logVariances[0]
+		if moving {
+			values.rows = counts(held)[0]
+			logSpread = sumOfProducts(values.rows, logVariances, b.Cells)
+		} else if len(logVariances) > 1 {
+			logSpread = sumOfProducts(b.rows, logVariances, b.Cells)
 		}
 		if values.logConstant = eval.Sum(values.constants, b.Cells) - logSpread/2; math.IsNaN(values.logConstant) {
 			return values, ErrOutOfReach

@@ -60,69 +60,84 @@ func across[T float64 | int32](values []T, k, d int) []T {
 	return column
 }
 
+// bindVector gives an MvNormal site a feature for each element of its residual, and its precision as their Gram matrix.
 func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
-	env, site, form := s.env, b.Site, b.features[0]
-	d, rows := int(site.Event.Value), vectorRowsOf(env, site)
-	presence := presenceOf(env, site)
-	present := presence.some
-	var coefs []func(expr.Values) []float64
-	for j, ref := range form.Refs {
-		elements := WholeNumbers(env.Events(site, Offset(ref, env.Shape(ref.Var)), 1)(nil))
-		for feature, k := range present {
-			s.addTerm(b, feature, ref.Var, across(elements, k, d))
-		}
-		coefs = append(coefs, env.Events(site, form.Coefs[j], 1))
-	}
-	for feature := range present {
-		s.addTerm(b, feature, nil, nil)
-	}
-	offset := env.Events(site, form.Offset, 1)
-	coefs = append(coefs, func(held expr.Values) []float64 {
-		return presence.zeroMissing(rows.offsets(offset(held), d), d)
-	})
-	b.Features, b.rows = len(present), mapColumns(rows.counts, presence.counts(), multiply)
+	rows, presence, form := vectorRowsOf(s.env, b.Site), presenceOf(s.env, b.Site), b.features[0]
+	b.Features, b.rows = len(presence.some), mapColumns(rows.counts, presence.counts(), multiply)
+	coefficients := s.addVectorTerms(b, rows, presence)
 	precisions, err := s.bindPrecisions(b, presence)
 	if err != nil {
 		return err
-	}
-	coefficients := func(held expr.Values) (columns [][]float64) {
-		for _, coef := range coefs {
-			all := coef(held)
-			for _, k := range present {
-				columns = append(columns, across(all, k, d))
-			}
-		}
-		return columns
 	}
 	steady := !varies(form.Offset) && !slices.ContainsFunc(form.Coefs, varies)
 	if steady {
 		known := coefficients(nil)
 		coefficients = func(expr.Values) [][]float64 { return known }
 	}
-	steadySpread := !varies(b.variance.Scale) && b.Include == nil
+	steadyPrecision := !varies(b.variance.Scale) && b.Include == nil
+	logNormaliser := -eval.Sum(b.rows, b.Cells) * special.Log(2*math.Pi) / 2
 	b.evaluate = func(held expr.Values) (blockValues, error) {
-		values := blockValues{Values: linalg.Values{Weights: rows.counts, Coefficients: coefficients(held)}}
-		var logDets []float64
-		var err error
-		if values.Gram, logDets, err = precisions(held); err != nil {
-			return values, err
+		packed, logDets, err := precisions(held)
+		if err != nil {
+			return blockValues{}, err
 		}
-		values.Steady = held != nil && steady &&
-			(steadySpread || len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures)
-		values.logConstant = (sumOfProducts(rows.counts, logDets, b.Cells) -
-			eval.Sum(b.rows, b.Cells)*special.Log(2*math.Pi)) / 2
-		size := linalg.Packed(d)
-		for cell := range len(rows.scatters) / size {
-			precision := values.Gram[min(cell, len(logDets)-1)*linalg.Packed(len(present)):]
-			scatter := rows.scatters[cell*size:]
-			if len(present) < d {
-				scatter = submatrix(scatter, present)
-			}
-			values.scatter = append(values.scatter, traceOfProduct(len(present), precision, scatter))
-		}
-		return values, nil
+		smallAndShared := len(logDets) == 1 && b.Features <= linalg.MostSteadyFeatures
+		return blockValues{
+			Values: linalg.Values{
+				Weights: rows.counts, Coefficients: coefficients(held), Gram: packed,
+				Steady: held != nil && steady && (steadyPrecision || smallAndShared),
+			},
+			logConstant: logNormaliser + sumOfProducts(rows.counts, logDets, b.Cells)/2,
+			scatter:     rows.squaresAboutMeans(int(b.Event.Value), presence.some, packed),
+		}, nil
 	}
 	return nil
+}
+
+// addVectorTerms adds a term for each unknown and for the offset, in each element. It prepares their coefficients.
+func (s *gaussianSystem) addVectorTerms(
+	b *gaussianBlock, rows vectorRows, presence presence,
+) func(held expr.Values) [][]float64 {
+	env, site, form, d := s.env, b.Site, b.features[0], int(b.Event.Value)
+	var coefs []func(expr.Values) []float64
+	for j, ref := range form.Refs {
+		elements := WholeNumbers(env.Events(site, Offset(ref, env.Shape(ref.Var)), 1)(nil))
+		for feature, k := range presence.some {
+			s.addTerm(b, feature, ref.Var, across(elements, k, d))
+		}
+		coefs = append(coefs, env.Events(site, form.Coefs[j], 1))
+	}
+	for feature := range presence.some {
+		s.addTerm(b, feature, nil, nil)
+	}
+	offset := env.Events(site, form.Offset, 1)
+	coefs = append(coefs, func(held expr.Values) []float64 {
+		return presence.zeroMissing(rows.offsets(offset(held), d), d)
+	})
+	return func(held expr.Values) (columns [][]float64) {
+		for _, coef := range coefs {
+			all := coef(held)
+			for _, k := range presence.some {
+				columns = append(columns, across(all, k, d))
+			}
+		}
+		return columns
+	}
+}
+
+// squaresAboutMeans returns tr(precision·scatter) for each cell of folded rows, over the present ones of d elements.
+func (r vectorRows) squaresAboutMeans(d int, present []int, precisions []dd.Float) (squares []float64) {
+	for cell := range len(r.scatters) / linalg.Packed(d) {
+		precision, scatter := precisions, r.scatters[cell*linalg.Packed(d):]
+		if size := linalg.Packed(len(present)); len(precisions) > size {
+			precision = precisions[cell*size:]
+		}
+		if len(present) < d {
+			scatter = submatrix(scatter, present)
+		}
+		squares = append(squares, traceOfProduct(len(present), precision, scatter))
+	}
+	return squares
 }
 
 // traceOfProduct is tr(A·B) for packed symmetric matrices.
