@@ -25,7 +25,9 @@ func (e element) name() string { return string(e.quantity.ElementName(make([]byt
 
 // subscript is what the element's name has in its brackets.
 func (e element) subscript() string {
-	_, subscript, _ := strings.Cut(strings.TrimPrefix(e.name(), e.quantity.Name), "[")
+	// An element of s^2 is named s[1]^2.
+	name, array := strings.TrimSuffix(e.name(), "^2"), strings.TrimSuffix(e.quantity.Name, "^2")
+	_, subscript, _ := strings.Cut(strings.TrimPrefix(name, array), "[")
 	return strings.TrimSuffix(subscript, "]")
 }
 

@@ -83,7 +83,7 @@ const unlistedError = 1e-6
 
 func (r Posterior) encodeScores(e *encoder) {
 	e.number("log_evidence", r.LogEvidence)
-	if r.EvidenceError > unlistedError {
+	if r.EvidenceError > unlistedError && e.format != CSV { // whose rows must all fit one header
 		e.number("log_evidence_error", r.EvidenceError)
 	}
 	if r.LOO {
