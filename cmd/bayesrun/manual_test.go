@@ -22,7 +22,7 @@ func readText(t *testing.T, path string) string {
 // A block whose mark ends in a file's name is that file. A console block is a command and what it shows,
 // where ... stands for any text. This keeps the pages true; the scenarios are what check the numbers.
 func TestManualShowsWhatItsCommandsPrint(t *testing.T) {
-	for _, page := range []string{"tutorial.md", "command.md"} {
+	for _, page := range []string{"tutorial.md", "command.md", "formulas.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			folder, commands := t.TempDir(), 0
@@ -47,7 +47,11 @@ func TestManualShowsWhatItsCommandsPrint(t *testing.T) {
 func checkSession(t *testing.T, folder, session string) {
 	t.Helper()
 	line, shown, _ := strings.Cut(session, "\n")
-	command := exec.CommandContext(t.Context(), "bayesrun", strings.Fields(strings.TrimPrefix(line, "$ bayesrun"))...)
+	var args []string
+	for _, word := range regexp.MustCompile(`"[^"]*"|\S+`).FindAllString(strings.TrimPrefix(line, "$ bayesrun"), -1) {
+		args = append(args, strings.Trim(word, `"`))
+	}
+	command := exec.CommandContext(t.Context(), "bayesrun", args...)
 	command.Dir = folder
 	printed, err := command.CombinedOutput()
 	if showsError := regexp.MustCompile(`^\S+:\d+:\d+: `).MatchString(shown); showsError != (err != nil) {

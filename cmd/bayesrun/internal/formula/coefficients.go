@@ -10,8 +10,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
-// factorSD is the sd that a factor's indicators are taken to have: that of one which is 1 in half the rows.
-const factorSD = 0.5
+// A factor's indicators are taken to have the mean and sd of one that is 1 in half the rows.
+const indicatorMean, indicatorSD = 0.5, 0.5
 
 func (s sum) hasIntercept() bool { return s.intercept >= 0 }
 
@@ -31,22 +31,48 @@ func (s sum) hasBaseline(t term, factor variable) bool {
 	return s.hasIntercept() || !s.terms[first].equal(t)
 }
 
+// design is a sum of terms, with the mean and the scale of each of its predictors.
+type design struct {
+	sum
+	mean, scale map[variable]float64
+}
+
+// designOf scales a number by what the sum's other numbers leave of its sd. Least squares never gives it a slope
+// above the response's sd over that, while x, x^2 and x^3 can have slopes far above the same over their whole sds.
+func (w *writer) designOf(s sum) design {
+	d := design{sum: s, mean: map[variable]float64{}, scale: map[variable]float64{}}
+	var numbers []string
+	for _, v := range slices.Concat(s.terms...) {
+		if _, seen := d.mean[v]; seen {
+			continue
+		}
+		if w.checkVaries(v); v.asFactor {
+			d.mean[v], d.scale[v] = indicatorMean, indicatorSD
+		} else {
+			d.mean[v], numbers = w.of[v.text].mean, append(numbers, v.text)
+		}
+	}
+	for text, sd := range w.partialSDs(numbers) {
+		d.scale[variable{text: text}] = sd
+	}
+	return d
+}
+
 // priorSD returns the sd for the coefficient of a term, which is the intercept if it is empty.
 //
-// With centred predictors that would be weak·spread, over the product of the predictors' sds. But the model keeps
+// With centred predictors that would be weak·spread, over the product of the predictors' scales. But the model keeps
 // them as they are, so that its coefficients are those of lm. A coefficient is then the effect where the other
 // predictors are 0, and each larger term that holds it adds its own coefficient, times their means.
-func (w *writer) priorSD(s sum, t term, spread float64) float64 {
+func (d design) priorSD(t term, spread float64) float64 {
 	total := 0.0
-	for _, larger := range append([]term{{}}, s.terms...) {
+	for _, larger := range append([]term{{}}, d.terms...) {
 		if !t.within(larger) {
 			continue
 		}
 		share := weak * spread
 		for _, v := range larger {
-			mean, sd := w.momentsOf(v)
-			if share /= sd; !slices.Contains(t, v) {
-				share *= mean
+			if share /= d.scale[v]; !slices.Contains(t, v) {
+				share *= d.mean[v]
 			}
 		}
 		total = math.Hypot(total, share)
@@ -54,23 +80,18 @@ func (w *writer) priorSD(s sum, t term, spread float64) float64 {
 	return total
 }
 
-// momentsOf returns the mean and sd of a predictor. A factor has the mean 0, which is its baseline.
-func (w *writer) momentsOf(v variable) (mean, sd float64) {
+func (w *writer) checkVaries(v variable) {
 	m := w.of[v.text]
 	if v.asFactor && len(w.labels[v.text]) < 2 || !v.asFactor && m.least == m.most {
 		fault.Raise(fmt.Errorf("%s has the same value in every row, so its effect cannot be told; leave it out",
 			v.text))
 	}
-	if v.asFactor {
-		return 0, factorSD
-	}
-	return m.mean, m.sd()
 }
 
 func (w *writer) writeCoefficients() {
-	spread := w.spread
+	d, spread := w.designOf(w.sum), w.spread
 	if w.hasIntercept() {
-		name, sd := w.name("intercept"), w.priorSD(w.sum, nil, spread)
+		name, sd := w.name("intercept"), d.priorSD(nil, spread)
 		if len(w.terms) == 0 {
 			w.paragraph("The overall %s.", w.family.modelled)
 		} else {
@@ -82,7 +103,7 @@ func (w *writer) writeCoefficients() {
 		spread = math.Hypot(spread, w.centre)
 	}
 	for _, t := range w.ordered() {
-		w.writeCoefficient(t, w.priorSD(w.sum, t, spread))
+		w.writeCoefficient(t, d.priorSD(t, spread))
 	}
 }
 

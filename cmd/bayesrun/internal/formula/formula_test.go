@@ -24,7 +24,12 @@ func table(t *testing.T, unit float64) *data.File {
 			unit*(3+2*x+float64(g)+math.Sin(float64(i*i))/5),
 			x, 2000+x, 'a'+g, 'p'+i%3, i%5, 5+i%3, []string{"lost", "won"}[i*i%5%2], 0.5*float64(1+i%2))
 	}
-	file, err := data.Open("-", data.Options{Stdin: strings.NewReader(text.String())})
+	return opened(t, text.String())
+}
+
+func opened(t *testing.T, text string) *data.File {
+	t.Helper()
+	file, err := data.Open("-", data.Options{Stdin: strings.NewReader(text)})
 	if err == nil {
 		err = file.Spool()
 	}
@@ -80,6 +85,7 @@ func TestEachKindOfModelCompiles(t *testing.T) {
 	file := table(t, 1)
 	for _, test := range []struct{ formula, family, want string }{
 		{"y ~ g*h", "", `b_g_h[j, "p ""q"""] = 0`},
+		{"y ~ x + year", "", "b_x ~ Normal(0, sd=5)"}, // year is x + 2000, so each keeps its whole sd
 		{"y ~ g/x", "", "b_g_x[g]*x"},
 		{"y ~ 0 + g + h", "", "mu_2 = b_g[g] + b_h[h]"},
 		{"y ~ factor(`my dose`)", "", `b_my_dose["0.5"] = 0`},
@@ -120,6 +126,27 @@ func TestSlopesAreThoseOfLeastSquares(t *testing.T) {
 				t.Errorf("in units of %g, %s has %+v, and not %g; %v", unit, predictor, got, unit*slope,
 					posterior.Warnings)
 			}
+		}
+	}
+}
+
+// Heights and weights of American women (World Almanac, 1975), with the estimates and standard errors of R's lm.
+func TestPriorsAllowTheSlopesOfCollinearPredictors(t *testing.T) {
+	text := "height,weight\n"
+	for k, weight := range []int{115, 117, 120, 123, 126, 129, 132, 135, 139, 142, 146, 150, 154, 159, 164} {
+		text += fmt.Sprintf("%d,%d\n", 58+k, weight)
+	}
+	model, _ := compiled(t, opened(t, text), "weight ~ height + I(height^2) + I(height^3)", "")
+	posterior, err := model.Fit(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, want := range map[string]struct{ estimate, se float64 }{
+		"intercept": {-896.7, 294.6}, "b_height": {46.41, 13.66},
+		"b_height_2": {-0.7462, 0.2105}, "b_height_3": {0.004253, 0.001079},
+	} {
+		if got := posterior.Quantity(name).Summary(0); math.Abs(got.Mean-want.estimate) > want.se/20 {
+			t.Errorf("%s is %v, and not %v", name, got.Mean, want.estimate)
 		}
 	}
 }

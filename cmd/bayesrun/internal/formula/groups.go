@@ -17,12 +17,13 @@ type effect struct {
 
 // effectsOf lists a grouping's effects. A factor gives one for each of its labels, but for a baseline.
 func (w *writer) effectsOf(g grouping) (effects []effect) {
+	d := w.designOf(g.effects)
 	if g.effects.hasIntercept() {
-		effects = append(effects, effect{sd: w.priorSD(g.effects, nil, w.spread)})
+		effects = append(effects, effect{sd: d.priorSD(nil, w.spread)})
 	}
 	for _, t := range g.effects.ordered() {
 		factors, numbers := t.split()
-		own := []effect{{words: numbers.texts(), multipliers: numbers.texts(), sd: w.priorSD(g.effects, t, w.spread)}}
+		own := []effect{{words: numbers.texts(), multipliers: numbers.texts(), sd: d.priorSD(t, w.spread)}}
 		for _, factor := range factors {
 			own = w.byLabel(own, factor, g.effects.hasBaseline(t, factor))
 		}
@@ -55,7 +56,7 @@ func (w *writer) byLabel(effects []effect, factor variable, hasBaseline bool) (e
 
 func (w *writer) writeGroup(g grouping) {
 	for _, factor := range g.by {
-		w.momentsOf(factor) // which refuses a single group
+		w.checkVaries(factor)
 	}
 	by, subscripts, effects := g.by.texts(), indexes(len(g.by)), w.effectsOf(g)
 	groups := strings.Join(by, " and ")

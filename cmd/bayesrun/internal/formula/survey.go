@@ -47,6 +47,9 @@ type survey struct {
 	labels map[string][]string // by the text of the variable, in order
 	// leftOut counts the rows with a missing value.
 	leftOut int
+	// numbers are the texts of the arithmetic, in the order of scatter.
+	numbers []string
+	scatter scatter
 }
 
 func findColumn(table data.Table, name string) int {
@@ -97,7 +100,7 @@ func newSurvey(ctx context.Context, table data.Table, numbers, factors []string)
 			runner: program.NewRunner()}
 	}))
 	s := &survey{table: table, rows: total.rows, leftOut: total.leftOut, of: map[string]moments{},
-		labels: map[string][]string{}}
+		labels: map[string][]string{}, numbers: numbers, scatter: total.scatter}
 	for k, text := range numbers {
 		s.of[text] = total.moments[k]
 	}
@@ -116,11 +119,12 @@ func newSurvey(ctx context.Context, table data.Table, numbers, factors []string)
 type tally struct {
 	rows, leftOut int
 	moments       []moments
+	scatter       scatter
 	codes         []map[float64]bool
 }
 
 func newTally(numbers, factors int) tally {
-	t := tally{moments: make([]moments, numbers)}
+	t := tally{moments: make([]moments, numbers), scatter: newScatter(numbers)}
 	for range factors {
 		t.codes = append(t.codes, map[float64]bool{})
 	}
@@ -137,6 +141,7 @@ type surveyor struct {
 
 func (s *surveyor) Add(block *data.Block) error {
 	columns := s.runner.Run(eval.Inputs{Rows: block.Rows, Columns: block.Fields})
+	point := make([]float64, len(columns))
 	for row := range block.Rows {
 		if slices.ContainsFunc(block.Fields, func(field []float64) bool { return math.IsNaN(field[row]) }) {
 			s.leftOut++
@@ -150,7 +155,9 @@ func (s *surveyor) Add(block *data.Block) error {
 					Err: fmt.Errorf("%s is not a finite number in this row", s.texts[k])}
 			}
 			s.moments[k].merge(moments{count: 1, mean: x, least: x, most: x, fractions: x != math.Trunc(x)})
+			point[k] = x
 		}
+		s.scatter.add(1, point)
 		for k, field := range block.Fields[len(block.Fields)-len(s.codes):] {
 			s.codes[k][field[row]] = true
 		}
@@ -165,6 +172,7 @@ func (s *surveyor) Merge() error {
 	for k, m := range s.moments {
 		s.total.moments[k].merge(m)
 	}
+	s.total.scatter.merge(s.scatter)
 	for k, codes := range s.codes {
 		maps.Copy(s.total.codes[k], codes)
 	}
