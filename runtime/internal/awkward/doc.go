@@ -1,7 +1,7 @@
 // Package awkward holds only tests. They make small models with awkward parts from a seed, run them through the
 // public API, and check each number against brute force that uses nothing but the standard library.
 //
-//	go test ./runtime/internal/awkward -v -models 5000 -first 0
+//	go test ./runtime/internal/awkward -v -timeout 1h -models 5000 -first 0
 //
 // A number must be right or withheld, or its model refused. A failure prints the model with the right values, and
 // -first SEED -models 1 repeats it.

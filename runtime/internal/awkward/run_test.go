@@ -18,8 +18,8 @@ import (
 )
 
 var (
-	modelCount = flag.Int("models", 10, "how many models to make")
-	firstSeed  = flag.Int("first", 1, "the seed of the first model")
+	modelCount = flag.Int("models", len(kinds), "how many models to make")
+	firstSeed  = flag.Int("first", 0, "the seed of the first model")
 	patience   = flag.Duration("patience", 2*time.Minute, "how long a model may run before it counts as endless")
 )
 

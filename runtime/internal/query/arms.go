@@ -87,7 +87,7 @@ type field struct {
 // fields returns each row's field. Rows with the same arms share one, and so one race.
 func (e *Engine) fields(list []*arm, lowest bool, in eval.Inputs) func(row int) *field {
 	if !slices.ContainsFunc(list, func(a *arm) bool { return a.varies }) {
-		in = solve.Window(in, 0, 1)
+		in = in.Window(0, 1)
 	}
 	arms := make([]armIn, len(list))
 	for k, a := range list {

@@ -9,7 +9,6 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
-	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // paths are joint draws of some unknowns, and of the links so far.
@@ -50,7 +49,7 @@ func (p *paths) compute(formulas ...*expr.Node) func(first, count int) [][]float
 		in.Columns = append(in.Columns, p.columns[n])
 		return eval.Leaf{Column: len(in.Columns) - 1}, true
 	})
-	return func(first, count int) [][]float64 { return program.All(solve.Window(in, first, count)) }
+	return func(first, count int) [][]float64 { return program.All(in.Window(first, count)) }
 }
 
 // advance draws a link on each path, and returns its values. They are NaN after an overflow.

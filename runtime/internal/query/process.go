@@ -2,6 +2,7 @@ package query
 
 import (
 	"cmp"
+	"context"
 	"math"
 	"slices"
 
@@ -46,7 +47,7 @@ func (e *Engine) Extend(name string, p Process) *expr.Node {
 		return nil
 	}
 	sides := append([]*expr.Node{residual.Offset}, residual.Coefs...)
-	c := conditioner{size: p.Size, cells: p.Cells, sides: e.overEvents(p.Cells, sides...), covariance: e.overEvents(p.Cells, matrices[0]), row: e.overEvents(p.Cells, matrices[1:]...)}
+	c := conditioner{ctx: e.ctx, size: p.Size, cells: p.Cells, sides: e.overEvents(p.Cells, sides...), covariance: e.overEvents(p.Cells, matrices[0]), row: e.overEvents(p.Cells, matrices[1:]...)}
 	posterior := e.withNoise(form, e.graph.Cell(p.Cells).Times(scale), slices.Concat(sides, matrices), c.extend)
 	if posterior == nil {
 		return nil
@@ -85,6 +86,7 @@ func (e *Engine) overEvents(cells int, formulas ...*expr.Node) *eval.Program {
 
 // conditioner computes a Process's products. sides gives the residual's offset and coefficients, and row k and κ.
 type conditioner struct {
+	ctx                    context.Context //nolint:containedctx // that of the Engine
 	size, cells            int
 	sides, covariance, row *eval.Program
 }
@@ -113,7 +115,7 @@ func (c conditioner) extend(in eval.Inputs) eval.Inputs {
 	for k := range packed {
 		packed[k] = dd.From(eval.At(entries, k))
 	}
-	factor, ok := linalg.Factor(n, packed)
+	factor, ok := linalg.FactorContext(c.ctx, n, packed)
 	if !ok { // the fit has factored it at every node
 		fault.Raise(solve.ErrInvalidArguments)
 	}
@@ -124,7 +126,8 @@ func (c conditioner) extend(in eval.Inputs) eval.Inputs {
 		sides[k], added = whiten(side), append(added, make([]float64, in.Rows))
 	}
 	for row := range in.Rows {
-		own := c.row.All(at(solve.Window(in, row, 1).Columns[:c.cells], nil, present))
+		fault.Check(c.ctx.Err())
+		own := c.row.All(at(in.Window(row, 1).Columns[:c.cells], nil, present))
 		cross := whiten(own[0])
 		added[0][row] = max(own[1][0]-floats.Dot(cross, cross), 0)
 		for k, side := range sides {

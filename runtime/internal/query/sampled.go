@@ -73,7 +73,7 @@ func (s *sampling) posterior(in eval.Inputs) Result {
 	}
 	found := make([]dist.Dist, in.Rows)
 	for first := 0; first < in.Rows; first += windowRows {
-		w := s.newWindow(solve.Window(in, first, min(windowRows, in.Rows-first)))
+		w := s.newWindow(in.Window(first, min(windowRows, in.Rows-first)))
 		parallel.Each(s.engine.ctx, w.Rows, func(row int) { found[first+row] = w.summarize(row, in.Rows > windowRows) })
 	}
 	return listed(found, Sampled)
@@ -170,7 +170,7 @@ func (w window) number(row int, thin bool) dist.Dist {
 	}
 	if outlook.Mean != tail.Absent && !isSettled() && w.overHeld != nil {
 		spread := d.UpperQuantile(0.025) - d.Quantile(0.025)
-		d = w.overHeld(solve.Window(w.Inputs, row, 1), spread).over(d, outlook)
+		d = w.overHeld(w.Inputs.Window(row, 1), spread).over(d, outlook)
 	}
 	return d
 }

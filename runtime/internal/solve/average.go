@@ -90,12 +90,3 @@ func (a *Averager) PosteriorOf(v *expr.Variable) func(*Conditional) conjugacy.Po
 	}
 	return func(c *Conditional) conjugacy.Posterior { return c.Of(v) }
 }
-
-// Window returns the inputs of a run of rows.
-func Window(in eval.Inputs, first, rows int) eval.Inputs {
-	part := eval.Inputs{Rows: rows, Columns: make([][]float64, len(in.Columns)), Unknowns: in.Unknowns}
-	for k, column := range in.Columns {
-		part.Columns[k] = eval.Slice(column, first, rows)
-	}
-	return part
-}

@@ -90,9 +90,9 @@ func (s *Solution) forwardVector(site *conjugacy.Site, elements []int32, invalid
 		mean, matrix, z, deviation := means(into), matrices(into), make([]float64, d), make([]float64, d)
 		for first := 0; first < len(elements); first += d {
 			packed, _ := linalg.PackSymmetric(d, matrix[first*d%len(matrix):][:d*d])
-			factor, ok := linalg.Factor(d, packed)
+			factor, ok := linalg.FactorContext(s.ctx, d, packed)
 			if ok && site.Factor.Precision {
-				factor, ok = linalg.Factor(d, factor.Inverse())
+				factor, ok = linalg.FactorContext(s.ctx, d, factor.Inverse())
 			}
 			if !ok {
 				fault.Raise(invalid)

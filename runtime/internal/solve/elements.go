@@ -101,7 +101,7 @@ func (w *perElement) average(ctx context.Context, a averaged) conjugacy.Laws {
 	blocks := a.blocks()
 	return conjugacy.Laws{Each: func(row int) dist.Dist {
 		one := a
-		one.Inputs = Window(a.Inputs, row, 1)
+		one.Inputs = a.Inputs.Window(row, 1)
 		return w.elements[int(eval.At(blocks, row))-1].average(ctx, one).At(0)
 	}}
 }

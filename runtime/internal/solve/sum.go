@@ -56,7 +56,7 @@ func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
 	size := max(mostKept/len(weights), 1)
 	mix := func(first int) conjugacy.Laws {
 		window, terms := a, make([]conjugacy.Laws, len(weights))
-		window.Inputs = Window(a.Inputs, first, min(size, a.Rows-first))
+		window.Inputs = a.Inputs.Window(first, min(size, a.Rows-first))
 		parallel.EachSmall(ctx, len(terms), func(k int) { terms[k] = window.at(s.term(k)) })
 		if a.doubtful && undefinedWeight(weights, terms, window.Rows) > Negligible {
 			fault.Raise(ErrInvalidArguments)

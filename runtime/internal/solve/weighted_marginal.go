@@ -70,7 +70,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.L
 		mutex.Lock()
 		if windows[first] == nil {
 			part := a
-			part.Inputs = Window(a.Inputs, first, min(rows, a.Rows-first))
+			part.Inputs = a.Inputs.Window(first, min(rows, a.Rows-first))
 			windows[first] = sync.OnceValue(func() []dist.Dist { return w.averageAccurately(ctx, sample, part) })
 			if order = append(order, first); len(order) > keptWindows {
 				delete(windows, order[0])
