@@ -2,7 +2,6 @@ package fold
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 
@@ -34,16 +33,7 @@ func (s *Store) Elements(name string, domain expr.Domain) *Elements {
 	return e
 }
 
-// Labels returns those of an element, one for each axis. On a numbered axis it is the number.
-func (e *Elements) Labels(element int) []string {
-	labels := make([]string, len(e.labels))
-	for k := range labels {
-		labels[k] = e.Label(k, element)
-	}
-	return labels
-}
-
-// Label returns an element's label on one axis.
+// Label returns an element's label on one axis. On a numbered axis it is the number.
 func (e *Elements) Label(axis, element int) string {
 	index := e.box.Index(axis, element)
 	if e.labels[axis] == nil {
@@ -52,7 +42,7 @@ func (e *Elements) Label(axis, element int) string {
 	return e.labels[axis][index-1]
 }
 
-// Find returns the place, from 0, of the element with the given Labels.
+// Find returns the place, from 0, of the element with the given labels, one for each axis.
 func (e *Elements) Find(labels []string) (element int, err error) {
 	if len(labels) != len(e.labels) {
 		return 0, fmt.Errorf("an element of %s has %s, and not %d", e.name, lang.Count(len(e.labels), "label"), len(labels))
@@ -63,7 +53,7 @@ func (e *Elements) Find(labels []string) (element int, err error) {
 			index = e.places[k]()[data.CanonicalLabel(label)]
 		}
 		if index -= e.box.From[k]; index < 0 || index >= e.box.Lengths[k] {
-			return 0, fmt.Errorf("%s has no element %q", e.name, slices.Clone(labels))
+			return 0, fmt.Errorf("%s has no element %q", e.name, labels)
 		}
 		element = element*e.box.Lengths[k] + index
 	}

@@ -64,7 +64,12 @@ func (s *speller) sorted(formulas []*expr.Node) (nodes []*expr.Node, texts []str
 }
 
 func compareTerms(a, b string) int {
-	rank := func(text string) string { return map[bool]string{false: text}[text == one] }
+	rank := func(text string) string {
+		if text == one {
+			return ""
+		}
+		return text
+	}
 	return cmp.Compare(rank(a), rank(b))
 }
 
@@ -117,8 +122,10 @@ func (total sum) String() string {
 		switch {
 		case coef == 0:
 			continue
+		case text.Len() > 0 && coef < 0:
+			text.WriteString(" - ")
 		case text.Len() > 0:
-			text.WriteString(map[bool]string{false: " + ", true: " - "}[coef < 0])
+			text.WriteString(" + ")
 		case coef < 0:
 			text.WriteString("-")
 		}
