@@ -159,7 +159,7 @@ func (o observed) differsFrom(other observed) error {
 		return nil
 	}
 	describe := func(o observed) string {
-		return fmt.Sprintf("%s has %s of %s", o.model, plural(o.count, "value"), strings.Join(o.targets, ", "))
+		return fmt.Sprintf("%s has %s of %s", o.model, lang.Count(o.count, "value"), strings.Join(o.targets, ", "))
 	}
 	err := &lang.Diagnostic{Message: "the models must have the same observations, but " + describe(o) + " and " +
 		describe(other)}

@@ -102,12 +102,14 @@ func (m *Model) foldWith(
 func (m *Model) withoutObservations(folded []*fold.Folded) []*fold.Folded {
 	for _, f := range m.compiled.Factors {
 		if f.Improper {
-			fault.Raise(m.compiled.Source.Errorf(f.Span, "the prior of %s is improper, so without the data it has no distribution", f.Var.Title()).
+			fault.Raise(m.compiled.Source.Errorf(f.Span,
+				"the prior of %s is improper, so without the data it has no distribution", f.Var.Title()).
 				WithHint("--prior needs a proper prior on every unknown, such as a Normal on the scale of the data."))
 		}
 	}
 	if m.options.LOO {
-		fault.Raise(errors.New("leave-one-out scores the observations, which --prior ignores; give only one of the two"))
+		fault.Raise(errors.New("leave-one-out scores the observations, which --prior ignores; " +
+			"give only one of the two"))
 	}
 	return slices.DeleteFunc(folded, func(f *fold.Folded) bool { return f.Site.Factor.Observed() })
 }
@@ -152,7 +154,8 @@ func (p *Posterior) startEngine(ctx context.Context) {
 func withGapsHint(err error, sites []*conjugacy.Site) error {
 	refusal, ok := errors.AsType[*lang.Diagnostic](err)
 	if at := slices.IndexFunc(sites, func(site *conjugacy.Site) bool { return site.Gaps }); ok && at >= 0 {
-		return refusal.WithHint("%s\nSome rows of %s lack an element. An unknown covariance has a closed form only without them.",
+		return refusal.WithHint("%s\nSome rows of %s lack an element. "+
+			"An unknown covariance has a closed form only without them.",
 			refusal.Hint, sites[at].Factor.Target)
 	}
 	return err
@@ -175,10 +178,12 @@ func (p *Posterior) count(problem *solve.Problem) {
 			if folded.Summarised && f.Event != nil {
 				lacking = "element or predictor" // version 1 of the summary file kept only complete vectors
 			}
-			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", plural(folded.LeftOut, "row"), f.Target, lacking)
+			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", lang.Count(folded.LeftOut, "row"),
+				f.Target, lacking)
 		}
 		if used == 0 {
-			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior", f.Target)
+			p.warnAt(lang.DataWarning, f, "no row of %s is usable, so this statement adds nothing to the prior",
+				f.Target)
 		}
 	}
 	for _, warning := range append(problem.Store.LabelWarnings(), problem.Store.LagWarnings()...) {
@@ -197,13 +202,6 @@ func (p *Posterior) warn(kind lang.WarningKind, format string, args ...any) {
 
 func (p *Posterior) warnAt(kind lang.WarningKind, f *compiler.Factor, format string, args ...any) {
 	p.Warnings = append(p.Warnings, p.model.compiled.Source.Warnf(kind, f.Span, format, args...))
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }
 
 // withRows folds the observed statements again, with a cell for each row, except where a summary stands for them.
@@ -227,7 +225,8 @@ func (p *Posterior) withRows(digest bool) *solve.Problem {
 
 func (p *Posterior) addLeaveOneOut(byRow *solve.Problem, spaces compare.Spaces) []compare.Row {
 	if s := p.model.summaries; s != nil {
-		fault.Raise(fmt.Errorf("%s: a summary does not hold the rows that leave-one-out needs\nGive the rows with --data in its place, or drop --loo", s.files[0].Name))
+		fault.Raise(fmt.Errorf("%s: a summary does not hold the rows that leave-one-out needs\nGive the rows with "+
+			"--data in its place, or drop --loo", s.files[0].Name))
 	}
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
 	rows := compare.Score(byRow.Solve(plan), spaces)

@@ -72,7 +72,8 @@ func (m *Model) openData() error {
 		path := m.file.Source.DataPath(named)
 		files, err := data.OpenAll(path, m.options.Read)
 		if errors.Is(err, fs.ErrNotExist) {
-			return m.file.Source.Errorf(named.Span, "there is no file %s", path).WithHint("The path of a data statement is relative to its model.")
+			return m.file.Source.Errorf(named.Span, "there is no file %s", path).
+				WithHint("The path of a data statement is relative to its model.")
 		} else if err != nil {
 			return err
 		}

@@ -48,7 +48,8 @@ func NewProgram(text string, columns Columns, options Options) (p *Program, err 
 		names := slices.Concat(columns.Numbers, columns.Labels, columns.Dates)
 		fault.Check(checkProgramOptions(names, options))
 		withRows := options
-		withRows.Data = append(slices.Clip(options.Data), fold.FutureRows(rowsName, columns.Numbers, columns.Labels, columns.Dates))
+		withRows.Data = append(slices.Clip(options.Data),
+			fold.FutureRows(rowsName, columns.Numbers, columns.Labels, columns.Dates))
 		m := fault.Must(Compile(fault.Must(lang.NewSource("model", []byte(text))), withRows))
 		fault.Must(m.Check())
 		options = m.options
@@ -65,7 +66,8 @@ func NewProgram(text string, columns Columns, options Options) (p *Program, err 
 
 func checkProgramOptions(columns []string, options Options) error {
 	if len(options.Summaries) > 0 || options.LOO {
-		return errors.New("a program takes neither Options.Summaries nor Options.LOO; give a summary to State.AddSummary")
+		return errors.New("a program takes neither Options.Summaries nor Options.LOO; " +
+			"give a summary to State.AddSummary")
 	}
 	given := fold.NewSchema(options.Data).Names()
 	for k, name := range columns {
@@ -73,7 +75,8 @@ func checkProgramOptions(columns []string, options Options) error {
 		case name == "" || slices.Contains(columns[:k], name):
 			return fmt.Errorf("the columns must have distinct names, but one is %q", name)
 		case slices.Contains(given, name):
-			return fmt.Errorf("%s is both a column and in Options.Data, which is for constants; give rows to a State", name)
+			return fmt.Errorf("%s is both a column and in Options.Data, which is for constants; give rows to a State",
+				name)
 		}
 	}
 	return nil
@@ -98,14 +101,18 @@ func (p *Program) describe(m *Model) {
 	for _, out := range m.reported() {
 		formulas, p.axes[out.Name] = append(formulas, out.Body), []string{}
 		for _, axis := range out.Domain {
-			formulas, p.axes[out.Name] = append(formulas, axis.To), append(p.axes[out.Name], p.recipe.ColumnOn(axis.Dim))
+			formulas = append(formulas, axis.To)
+			p.axes[out.Name] = append(p.axes[out.Name], p.recipe.ColumnOn(axis.Dim))
 		}
 	}
-	p.restsOnCells = !slices.ContainsFunc(m.compiled.Factors, func(f *compiler.Factor) bool { return len(f.Design) > 0 })
+	p.restsOnCells = !slices.ContainsFunc(m.compiled.Factors, func(f *compiler.Factor) bool {
+		return len(f.Design) > 0
+	})
 	expr.Walk(func(n *expr.Node) bool {
 		p.restsOnCells = p.restsOnCells && n.Op != expr.Rows && n.Op != expr.Estimate
 		if n.Op == expr.Label && p.recipe.ColumnOn(n.Dim) != "" {
-			p.named = append(p.named, summarize.Label{Column: p.recipe.ColumnOn(n.Dim), Text: data.CanonicalLabel(n.Text)})
+			p.named = append(p.named,
+				summarize.Label{Column: p.recipe.ColumnOn(n.Dim), Text: data.CanonicalLabel(n.Text)})
 		}
 		return true
 	}, formulas...)

@@ -78,8 +78,10 @@ func TestTheObservedPartsOfVectorsAreUsed(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if want := normal.LogProb(values); math.Abs(got.LogEvidence-want) > 1e-10 || got.Observations != 5 || got.RowsLeftOut != 0 {
-			t.Errorf("%s: log evidence %v from %d rows, want %v from 5", spread, got.LogEvidence, got.Observations, want)
+		if want := normal.LogProb(values); math.Abs(got.LogEvidence-want) > 1e-10 || got.Observations != 5 ||
+			got.RowsLeftOut != 0 {
+			t.Errorf("%s: log evidence %v from %d rows, want %v from 5", spread, got.LogEvidence, got.Observations,
+				want)
 		}
 		for k, want := range means {
 			if mean := got.Quantity("m").Summary(k).Mean; math.Abs(mean-want) > 1e-10 {

@@ -31,7 +31,9 @@ func (m *Model) SQL(ctx context.Context, dialect string, table ...string) (query
 	case len(table) == 0 || slices.Contains(table, ""):
 		return "", errors.New("the table needs a name")
 	case !m.schema.HasTables():
-		return "", errors.New(m.compiled.Source.Name + ": a query needs the table's columns\nGive a sample of it, such as its first rows as CSV, with --data and without --summary.")
+		return "", errors.New(m.compiled.Source.Name +
+			": a query needs the table's columns\nGive a sample of it, such as its first rows as CSV, " +
+			"with --data and without --summary.")
 	}
 	err = fault.Catch(func() { query = sql.Query(sql.Dialects()[at], m.layout(ctx), table, m.options.Read.Missing) })
 	return query, err

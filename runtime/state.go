@@ -32,7 +32,9 @@ type State struct {
 
 // NewState returns a state with no rows, whose posterior is the prior.
 func (p *Program) NewState() *State {
-	return &State{program: p, totals: p.recipe.Start(), history: summary.NewHistory(), row: make([]fold.Value, len(p.columns))}
+	return &State{
+		program: p, totals: p.recipe.Start(), history: summary.NewHistory(), row: make([]fold.Value, len(p.columns)),
+	}
 }
 
 // Cell is a row's value in one column.

@@ -22,7 +22,8 @@ const bandit = "p[j] ~ Beta(2, 3); won ~ Bernoulli(p[arm])"
 
 func newProgram(t testing.TB, text string) *runtime.Program {
 	t.Helper()
-	program, err := runtime.NewProgram(text, runtime.Columns{Numbers: []string{"won"}, Labels: []string{"arm"}}, runtime.Options{})
+	program, err := runtime.NewProgram(text, runtime.Columns{Numbers: []string{"won"}, Labels: []string{"arm"}},
+		runtime.Options{})
 	succeed(t, err)
 	return program
 }
@@ -65,7 +66,8 @@ func TestAStateStartsFromThePriorAndMeetsLabels(t *testing.T) {
 	succeed(t, state.AddLabels("arm", "c"))
 	posterior, err := state.Posterior(t.Context())
 	succeed(t, err)
-	if p := posterior.Quantity("p"); p.Len != 3 || len(posterior.Warnings) != 1 || !strings.Contains(posterior.Warnings[0].Message, `"a"`) {
+	if p := posterior.Quantity("p"); p.Len != 3 || len(posterior.Warnings) != 1 ||
+		!strings.Contains(posterior.Warnings[0].Message, `"a"`) {
 		t.Errorf("p has %d elements, want a, b and c; the warnings are %v, want one of a", p.Len, posterior.Warnings)
 	}
 }
@@ -73,12 +75,20 @@ func TestAStateStartsFromThePriorAndMeetsLabels(t *testing.T) {
 func TestAStateFollowsEveryKindOfPlan(t *testing.T) {
 	// After n wins in n rows, these have the given posterior mean.
 	for text, mean := range map[string]func(n float64) float64{
-		"m ~ Normal(0, 1); won ~ Normal(m, 1)":                     func(n float64) float64 { return n / (n + 1) },
-		"m ~ Normal(0, 1/(1 + length(won))); won ~ Normal(m, 1)":   func(n float64) float64 { return n / (2*n + 1) },
-		"m ~ Uniform(0, 0.5); won ~ Bernoulli(m)":                  func(n float64) float64 { return (n + 1) / (n + 2) / 2 },
-		"m ~ Bernoulli(0.5); won ~ Bernoulli(0.25 + m/4)":          func(n float64) float64 { return 1 / (1 + math.Pow(0.5, n)) },
-		"q ~ Beta(1, 1); won ~ Bernoulli(q); m ~ Binomial(10, q)":  func(n float64) float64 { return 10 * (n + 1) / (n + 2) },
-		"q ~ Beta(2, 2); won ~ Bernoulli(q); m = map(q) + 0*q + 0": func(n float64) float64 { return (n + 1) / (n + 2) },
+		"m ~ Normal(0, 1); won ~ Normal(m, 1)":                   func(n float64) float64 { return n / (n + 1) },
+		"m ~ Normal(0, 1/(1 + length(won))); won ~ Normal(m, 1)": func(n float64) float64 { return n / (2*n + 1) },
+		"m ~ Uniform(0, 0.5); won ~ Bernoulli(m)": func(n float64) float64 {
+			return (n + 1) / (n + 2) / 2
+		},
+		"m ~ Bernoulli(0.5); won ~ Bernoulli(0.25 + m/4)": func(n float64) float64 {
+			return 1 / (1 + math.Pow(0.5, n))
+		},
+		"q ~ Beta(1, 1); won ~ Bernoulli(q); m ~ Binomial(10, q)": func(n float64) float64 {
+			return 10 * (n + 1) / (n + 2)
+		},
+		"q ~ Beta(2, 2); won ~ Bernoulli(q); m = map(q) + 0*q + 0": func(n float64) float64 {
+			return (n + 1) / (n + 2)
+		},
 	} {
 		t.Run(text, func(t *testing.T) {
 			state := newProgram(t, text).NewState()
@@ -120,7 +130,8 @@ func TestABadRowLeavesTheStateAsItWas(t *testing.T) {
 		"two cells":       state.Observe(runtime.Number("won", 0), runtime.Number("won", 1)),
 		"not a number":    state.Observe(runtime.Label("arm", "a"), runtime.Label("won", "many")),
 		"row 3": state.ObserveColumns(t.Context(),
-			data.Column{Name: "arm", Labels: []string{"a", "b", "c"}}, data.Column{Name: "won", Numbers: []float64{1, 2, -3}}),
+			data.Column{Name: "arm", Labels: []string{"a", "b", "c"}},
+			data.Column{Name: "won", Numbers: []float64{1, 2, -3}}),
 		"cannot be empty": state.AddLabels("arm", "d", " "),
 	} {
 		if err == nil || !strings.Contains(err.Error(), cause) {
@@ -153,7 +164,9 @@ func TestStatesMergeOnceAndSurviveARestart(t *testing.T) {
 	if succeed(t, restored.Draw(t.Context(), rand.New(rand.NewPCG(1, 1)), &draw)); draw.Label("p", 1) != "idle" {
 		t.Error("a label without rows was lost")
 	}
-	for _, err := range []error{total.Merge(first), first.Merge(first), first.Merge(total), restored.AddSummary(file), restored.Merge(second)} {
+	for _, err := range []error{
+		total.Merge(first), first.Merge(first), first.Merge(total), restored.AddSummary(file), restored.Merge(second),
+	} {
 		if err == nil || !strings.Contains(err.Error(), "count twice") {
 			t.Errorf("the error is %v, want one of rows that count twice", err)
 		}

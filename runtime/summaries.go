@@ -35,7 +35,8 @@ func (m *Model) openSummaries() {
 		s.warnings = append(s.warnings, file.Warnings...)
 	}
 	constants := m.options.Data
-	if len(constants) == 0 && slices.ContainsFunc(m.file.Statements, func(s lang.Statement) bool { _, ok := s.(*lang.Data); return ok }) {
+	if len(constants) == 0 &&
+		slices.ContainsFunc(m.file.Statements, func(s lang.Statement) bool { _, ok := s.(*lang.Data); return ok }) {
 		s.warnings = append(s.warnings, lang.Warnf(lang.DataWarning,
 			"the summaries take the place of the model's data statements; to add new rows, give them with --data"))
 	}
@@ -57,8 +58,12 @@ func (m *Model) openSummaries() {
 // summariseNewRows folds the data alone. They need not repeat the constants that the summaries hold.
 func (m *Model) summariseNewRows() *summary.File {
 	combined := m.summaries.combined
-	constants := slices.DeleteFunc(slices.Clone(combined.Arrays), func(a summary.Array) bool { return a.Kind != summary.Constant })
-	fresh := &Model{options: m.options, file: m.file, schema: fold.NewSchema(m.options.Data).WithStored(combined.Name, constants)}
+	constants := slices.DeleteFunc(slices.Clone(combined.Arrays), func(a summary.Array) bool {
+		return a.Kind != summary.Constant
+	})
+	fresh := &Model{
+		options: m.options, file: m.file, schema: fold.NewSchema(m.options.Data).WithStored(combined.Name, constants),
+	}
 	fresh.compiled = fault.Must(fresh.compile(false))
 	layout := fresh.layout(context.Background())
 	for _, file := range m.summaries.files {
@@ -77,10 +82,13 @@ func (s *summaries) checkCompiled(model *compiler.Model, err error) (*compiler.M
 		return nil, err
 	}
 	for _, file := range s.constants {
-		if !slices.ContainsFunc(model.Values, func(value compiler.Value) bool { return strings.Contains(value.Origin, file.Name) }) {
+		if !slices.ContainsFunc(model.Values, func(value compiler.Value) bool {
+			return strings.Contains(value.Origin, file.Name)
+		}) {
 			return nil, &lang.Diagnostic{
-				Message: file.Name + ": it has none of the names that the model uses, so it adds nothing to the summaries",
-				Hint:    summarize.Describe(s.files[0]),
+				Message: file.Name + ": it has none of the names that the model uses, " +
+					"so it adds nothing to the summaries",
+				Hint: summarize.Describe(s.files[0]),
 			}
 		}
 	}
@@ -126,7 +134,8 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []l
 		}
 		warnings = slices.Concat(m.compiled.Warnings, warnings)
 		for _, unseen := range layout.UnseenLabels(file.Arrays) {
-			warnings = append(warnings, m.compiled.Source.Warnf(lang.DataWarning, unseen.Span, "so far %s", unseen.Message))
+			warnings = append(warnings,
+				m.compiled.Source.Warnf(lang.DataWarning, unseen.Span, "so far %s", unseen.Message))
 		}
 		for _, s := range file.Statements {
 			const manyCells = 100
@@ -135,11 +144,12 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []l
 				warnings = append(warnings, lang.Warnf(lang.DataWarning, "no row is usable in %s", s.Text))
 			case len(s.Cells) >= manyCells && 2*len(s.Cells) > s.Rows:
 				warnings = append(warnings, lang.Warnf(lang.DataWarning,
-					"the summary is about as long as the data, since it lists each value of %s", strings.Join(s.Keys, ", ")))
+					"the summary is about as long as the data, since it lists each value of %s",
+					strings.Join(s.Keys, ", ")))
 			}
 			if s.LeftOut > 0 {
 				warnings = append(warnings, lang.Warnf(lang.DataWarning,
-					"%s left out of %s, for a missing value", plural(s.LeftOut, "row"), s.Text))
+					"%s left out of %s, for a missing value", lang.Count(s.LeftOut, "row"), s.Text))
 			}
 		}
 	})

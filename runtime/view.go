@@ -50,7 +50,8 @@ func (s *State) Lookup(ctx context.Context, name string, labels ...string) (summ
 	var fresh []summarize.Label
 	s.mutex.Lock()
 	for k, column := range columns[:min(len(columns), len(labels))] {
-		if label := (summarize.Label{Column: column, Text: data.CanonicalLabel(labels[k])}); column != "" && !s.totals.Has(label) {
+		label := summarize.Label{Column: column, Text: data.CanonicalLabel(labels[k])}
+		if column != "" && !s.totals.Has(label) {
 			fresh = append(fresh, label)
 		}
 	}

@@ -41,7 +41,8 @@ func TestRowHashesDoNotDependOnChunks(t *testing.T) {
 func TestADigestSeesEveryCellAndRefusesNone(t *testing.T) {
 	y := Column{Name: "y", Numbers: []float64{1, math.Inf(1), math.NaN()}}
 	first := digestOf(t, y, Column{Name: "note", Labels: []string{"#REF!", "\xff", "5%"}})
-	if other := digestOf(t, y, Column{Name: "note", Labels: []string{"#REF!", "\xff", "6%"}}); other.Hash() == first.Hash() {
+	if other := digestOf(t, y,
+		Column{Name: "note", Labels: []string{"#REF!", "\xff", "6%"}}); other.Hash() == first.Hash() {
 		t.Error("a changed cell leaves the hash as it was")
 	}
 	if first.Distinctive() {

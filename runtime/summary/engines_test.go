@@ -26,7 +26,8 @@ func engines() []engine {
 	return []engine{
 		{"duckdb", func(_ *testing.T, _ string, queries int) *exec.Cmd {
 			script := "SET autoinstall_known_extensions = false;\n" + createTable("double") +
-				fmt.Sprintf(`COPY %s.%q FROM 'rows.csv' (HEADER, QUOTE '"', ESCAPE '"', AUTO_DETECT false);`, schemaName, tableName) + "\n.mode csv\n"
+				fmt.Sprintf(`COPY %s.%q FROM 'rows.csv' (HEADER, QUOTE '"', ESCAPE '"', AUTO_DETECT false);`,
+					schemaName, tableName) + "\n.mode csv\n"
 			for k := range queries {
 				script += fmt.Sprintf(".output query-%d.csv\n.read query-%[1]d.sql\n", k)
 			}
@@ -37,11 +38,13 @@ func engines() []engine {
 			if port == "" {
 				t.Fatal("there is no server of the tests' own; .ci/engines starts one")
 			}
-			script := "BEGIN;\n" + createTable("float8") + fmt.Sprintf("\\copy %s.%q FROM 'rows.csv' CSV HEADER\n", schemaName, tableName)
+			script := "BEGIN;\n" + createTable("float8") +
+				fmt.Sprintf("\\copy %s.%q FROM 'rows.csv' CSV HEADER\n", schemaName, tableName)
 			for k := range queries {
 				script += fmt.Sprintf("\\o query-%d.csv\n\\i query-%[1]d.sql\n", k)
 			}
-			return withInput(exec.Command("psql", "-X", "-q", "--csv", "-v", "ON_ERROR_STOP=1", "-h", "127.0.0.1", "-p", port, "-U", "bayesrun", "postgres"), script)
+			return withInput(exec.Command("psql", "-X", "-q", "--csv", "-v", "ON_ERROR_STOP=1", "-h", "127.0.0.1", "-p",
+				port, "-U", "bayesrun", "postgres"), script)
 		}},
 		{"spark", func(t *testing.T, _ string, queries int) *exec.Cmd {
 			var schema []string
@@ -52,7 +55,8 @@ func engines() []engine {
 			if err != nil {
 				t.Fatal(err)
 			}
-			return exec.Command("python", script, schemaName, tableName, strings.Join(schema, ", "), fmt.Sprint(queries))
+			return exec.Command("python", script, schemaName, tableName, strings.Join(schema, ", "),
+				fmt.Sprint(queries))
 		}},
 	}
 }
@@ -60,9 +64,11 @@ func engines() []engine {
 func createTable(double string) string {
 	var definitions []string
 	for _, c := range columns() {
-		definitions = append(definitions, `"`+strings.ReplaceAll(c.name, `"`, `""`)+`" `+strings.Replace(c.sqlType, "double", double, 1))
+		definitions = append(definitions,
+			`"`+strings.ReplaceAll(c.name, `"`, `""`)+`" `+strings.Replace(c.sqlType, "double", double, 1))
 	}
-	return fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %[1]s.%q (%s);\n", schemaName, tableName, strings.Join(definitions, ", "))
+	return fmt.Sprintf("CREATE SCHEMA %s; CREATE TABLE %[1]s.%q (%s);\n", schemaName, tableName,
+		strings.Join(definitions, ", "))
 }
 
 func withInput(command *exec.Cmd, input string) *exec.Cmd {
@@ -109,7 +115,8 @@ func (g given) trySQL(t *testing.T, text, dialect string) (string, error) {
 func TestQueriesAgreeWithTheLocalRun(t *testing.T) {
 	const statedAccuracy = 1e-6
 	agreeing := slices.DeleteFunc(scenarios(), func(s scenario) bool { return s.localOnly })
-	agreeing = append(agreeing, scenario{name: "no usable row", model: "m ~ Normal(0, 1); y ~ Normal(m, 1) where hours < 0"})
+	agreeing = append(agreeing,
+		scenario{name: "no usable row", model: "m ~ Normal(0, 1); y ~ Normal(m, 1) where hours < 0"})
 	faults := []struct{ model, want string }{
 		{"p ~ Beta(1, 1); hits ~ Binomial(20, p)", "hits must be at most 20"},
 		{"r ~ Gamma(1, 1); hours ~ Poisson(r)", "hours must be a whole number"},
@@ -146,7 +153,8 @@ func TestQueriesAgreeWithTheLocalRun(t *testing.T) {
 					}
 					requireSame(t, stored.fit(t, s.model), rows.fit(t, s.model), statedAccuracy)
 					stored.paths = []string{later}
-					requireSame(t, stored.fit(t, s.model), onFiles(rows.paths[0], later).fit(t, s.model), statedAccuracy)
+					requireSame(t, stored.fit(t, s.model), onFiles(rows.paths[0], later).fit(t, s.model),
+						statedAccuracy)
 				})
 			}
 			for k, f := range faults {

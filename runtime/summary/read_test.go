@@ -93,8 +93,9 @@ func TestASummaryCanBeSavedInOtherWays(t *testing.T) {
 	for name, saved := range map[string]string{
 		"CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "byte-order mark": "\ufeff" + text, "UTF-16": utf16,
 		"no last newline": strings.TrimSpace(text), "blank lines": text + "\n\n",
-		"capitals": strings.Replace(text, "bayesrun_summary,numbers", "BAYESRUN_SUMMARY, NUMBERS ", 1), "empty rows": text + ",\n \n",
-		"tabs": separatedBy(t, text, '\t'), "semicolons": separatedBy(t, text, ';'),
+		"capitals":   strings.Replace(text, "bayesrun_summary,numbers", "BAYESRUN_SUMMARY, NUMBERS ", 1),
+		"empty rows": text + ",\n \n",
+		"tabs":       separatedBy(t, text, '\t'), "semicolons": separatedBy(t, text, ';'),
 		"numbered rows": regexp.MustCompile(`(?m)^(.)`).ReplaceAllString(text, "0,$1"),
 	} {
 		if !reflect.DeepEqual(read(t, saved), read(t, text)) {
@@ -114,7 +115,8 @@ func separatedBy(t *testing.T, text string, separator rune) string {
 	return saved.String()
 }
 
-// queryResult is that of y = 1e9 ± 1 and x = ±1 in 4 rows, with a part of Σx² as inexact, where Σ(x·(y - 1e9)) is as given.
+// queryResult is that of y = 1e9 ± 1 and x = ±1 in 4 rows, with a part of Σx² as inexact, where Σ(x·(y - 1e9)) is as
+// given.
 func queryResult(cross string) string {
 	return "bayesrun_summary,numbers\nversion,1\nbatch||t,\nstatement|f|y ~ …,\nfeature|x,\nfeature|y,\nrows,4 0\n" +
 		"centred,4 4 0 1e9 0 0 3 " + cross + " 4 1 0 0\nend|unchecked,8\n"

@@ -83,7 +83,9 @@ func TestEqualStatisticsAreNoRepeat(t *testing.T) {
 }
 
 func TestWhatChanceCouldRepeatIsOnlyWarnedOf(t *testing.T) {
-	for _, text := range []string{"y\n1\n0\n1\n", "id,y\n" + strings.Join(numbered("%d,%s\n", 1, slices.Repeat([]string{"0"}, 500)), "")} {
+	for _, text := range []string{
+		"y\n1\n0\n1\n", "id,y\n" + strings.Join(numbered("%d,%s\n", 1, slices.Repeat([]string{"0"}, 500)), ""),
+	} {
 		first := onFiles(writeFile(t, "monday.csv", text)).summarize(t, coin)
 		got := given{paths: []string{writeFile(t, "tuesday.csv", text)}, summaries: []*summary.File{first}}.fit(t, coin)
 		if !strings.Contains(strings.Join(lang.WarningTexts(got.Warnings), "\n"), "count twice") {

@@ -28,7 +28,8 @@ func TestShardsAndUpdatesEqualAllTheRows(t *testing.T) {
 				total = []*summary.File{given{paths: []string{path}, summaries: total}.summarize(t, s.model)}
 			}
 			requireSame(t, onSummaries(total...).fit(t, s.model), want, exactly)
-			requireSame(t, given{paths: paths[:1], summaries: []*summary.File{shards[3], shards[1], shards[2]}}.fit(t, s.model), want, exactly)
+			requireSame(t, given{paths: paths[:1], summaries: []*summary.File{shards[3], shards[1], shards[2]}}.fit(t,
+				s.model), want, exactly)
 		})
 	}
 }
@@ -43,14 +44,28 @@ func TestAnotherSpellingOrPriorGivesTheSameStatistics(t *testing.T) {
 		return statements
 	}
 	for _, pair := range [][2]string{
-		{"y ~ Normal(a + b*z*hours + c*(k + n) + wait, s2)", "m[i] = wait[i] + (n[i]+k[i])*c + hours[i]*b*z[i] + a\ny[i] ~ Normal(m[i], sd=sigma)"},
-		{"sigma^2 ~ InvGamma(1, 1); a ~ Flat(); y ~ Normal(a, (sigma*hours)^2)", "y ~ Normal(a, hours^2*sigma^2); a ~ Cauchy(0, 1); sigma ~ HalfNormal(sd=1)"},
+		{
+			"y ~ Normal(a + b*z*hours + c*(k + n) + wait, s2)",
+			"m[i] = wait[i] + (n[i]+k[i])*c + hours[i]*b*z[i] + a\ny[i] ~ Normal(m[i], sd=sigma)",
+		},
+		{
+			"sigma^2 ~ InvGamma(1, 1); a ~ Flat(); y ~ Normal(a, (sigma*hours)^2)",
+			"y ~ Normal(a, hours^2*sigma^2); a ~ Cauchy(0, 1); sigma ~ HalfNormal(sd=1)",
+		},
 		{"a[j] ~ Normal(0, 1); y ~ Normal(a[k], 1)", "a[j] ~ Normal(0, 1) for j in 1:4; y ~ Normal(a[k], 1)"},
-		{"r ~ Gamma(1, 1); hits ~ Poisson(r*hours); wait ~ Exponential(r)", "wait ~ Exponential(r); hits ~ Poisson(hours*r); r ~ LogNormal(0, sd=1)"},
-		{"y ~ Normal(a + b*(z - 2), s2) where ok and n > 3 and k < 4", "centre = 2; y ~ Normal(b*(-centre + z) + a, s2) where 4 > k and (ok and 3 < n)"},
+		{
+			"r ~ Gamma(1, 1); hits ~ Poisson(r*hours); wait ~ Exponential(r)",
+			"wait ~ Exponential(r); hits ~ Poisson(hours*r); r ~ LogNormal(0, sd=1)",
+		},
+		{
+			"y ~ Normal(a + b*(z - 2), s2) where ok and n > 3 and k < 4",
+			"centre = 2; y ~ Normal(b*(-centre + z) + a, s2) where 4 > k and (ok and 3 < n)",
+		},
 	} {
 		first, second := statistics(pair[0]), statistics(pair[1])
-		if !slices.EqualFunc(first, second, func(a, b summary.Statement) bool { return slices.Equal(a.Heading(), b.Heading()) }) {
+		if !slices.EqualFunc(first, second, func(a, b summary.Statement) bool {
+			return slices.Equal(a.Heading(), b.Heading())
+		}) {
 			t.Errorf("%q and %q keep\n%v\n%v", pair[0], pair[1], first[0].Heading(), second[0].Heading())
 		}
 		requireSame(t, onSummaries(rows.summarize(t, pair[0])).fit(t, pair[1]), rows.fit(t, pair[1]), exactly)
@@ -138,7 +153,8 @@ func TestWhatNeedsTheRowsIsRefused(t *testing.T) {
 
 func TestLabelsAndSubscriptsAreCheckedOverAllTheRows(t *testing.T) {
 	const model = `y ~ Normal(a + b*(g == "south"), s2)`
-	north := onFiles(writeFile(t, "north.json", `{"g": ["north", "north", "north"], "y": [1, 2, 4]}`)).summarize(t, model)
+	north := onFiles(writeFile(t, "north.json", `{"g": ["north", "north", "north"], "y": [1, 2, 4]}`)).summarize(t,
+		model)
 	south := onFiles(writeFile(t, "south.csv", "g,y\nsouth,7\nsouth,9\n")).summarize(t, model)
 	if b := onSummaries(north, south).fit(t, model).Quantity("b").Summary(0).Median; math.Abs(b-(8-7.0/3)) > 1e-12 {
 		t.Errorf("b is %v, want the gap between the two means", b)
@@ -169,13 +185,15 @@ func TestValuesByName(t *testing.T) {
 
 	_, err = onFiles(file(`"y": 7, "n": 20`)).trySummarize(t, "p ~ Beta(1, 1); y ~ Binomial(n, p)")
 	requireError(t, err, "nothing to summarise")
-	_, err = onFiles(file(`"y": 7, "z": [1, 0]`)).trySummarize(t, "p ~ Beta(1, 1); y ~ Binomial(9, p); z ~ Bernoulli(p)")
+	_, err = onFiles(file(`"y": 7, "z": [1, 0]`)).trySummarize(t,
+		"p ~ Beta(1, 1); y ~ Binomial(9, p); z ~ Bernoulli(p)")
 	requireError(t, err, "y is a single number")
 }
 
 func TestDataBesideTheRows(t *testing.T) {
 	const model = "a[j] ~ Normal(u[j], 1); y ~ Normal(a[k], v)"
-	rows, groups, constants := writeFile(t, "rows.csv", "k,y\n1,2\n2,5\n2,6\n"), writeFile(t, "groups.csv", "u\n0.5\n4\n"), writeFile(t, "c.json", `{"v": 2}`)
+	rows, groups, constants := writeFile(t, "rows.csv", "k,y\n1,2\n2,5\n2,6\n"),
+		writeFile(t, "groups.csv", "u\n0.5\n4\n"), writeFile(t, "c.json", `{"v": 2}`)
 	stored := onSummaries(onFiles(rows, groups, constants).summarize(t, model))
 	requireSame(t, stored.fit(t, model), onFiles(rows, groups, constants).fit(t, model), exactly)
 
@@ -197,9 +215,11 @@ func TestDataInTheModelNeverCountTwice(t *testing.T) {
 
 func TestColumnsMayDifferInCaseAndOrder(t *testing.T) {
 	const model = "y ~ Normal(columns(x1, x2:x3)*b, s2)"
-	first := onFiles(writeFile(t, "a.csv", "Y,x1,x2,x3,note\n1,1,0,2,a\n3,1,1,0,b\n2,1,2,2,c\n9,1,0,7,d\n")).summarize(t, model)
+	first := onFiles(writeFile(t, "a.csv",
+		"Y,x1,x2,x3,note\n1,1,0,2,a\n3,1,1,0,b\n2,1,2,2,c\n9,1,0,7,d\n")).summarize(t, model)
 	second := onFiles(writeFile(t, "b.csv", "X1,x2,x3,y\n1,3,1,6\n1,5,1,8\n1,4,4,7\n1,6,0,5\n")).summarize(t, model)
-	all := writeFile(t, "all.csv", "y,x1,x2,x3\n1,1,0,2\n3,1,1,0\n2,1,2,2\n9,1,0,7\n6,1,3,1\n8,1,5,1\n7,1,4,4\n5,1,6,0\n")
+	all := writeFile(t, "all.csv",
+		"y,x1,x2,x3\n1,1,0,2\n3,1,1,0\n2,1,2,2\n9,1,0,7\n6,1,3,1\n8,1,5,1\n7,1,4,4\n5,1,6,0\n")
 	requireSame(t, onSummaries(second, first).fit(t, model), onFiles(all).fit(t, model), exactly)
 }
 

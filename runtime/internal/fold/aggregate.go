@@ -36,7 +36,8 @@ func (s *Store) computeAggregates(formulas []*expr.Node) {
 		value := totals[k].value(n.Text)
 		if math.IsNaN(value) || math.IsInf(value, 0) {
 			fault.Raise(s.Model.Source.Errorf(s.Model.Spans[n], "%s is undefined", n).
-				WithHint("It needs a value that is not missing, or two for var and sd, and it has %v.", totals[k].count))
+				WithHint("It needs a value that is not missing, or two for var and sd, and it has %v.",
+					totals[k].count))
 		}
 		s.aggregates[n] = s.Model.Graph.Const(value)
 	}

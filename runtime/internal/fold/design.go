@@ -24,11 +24,15 @@ func (s *Store) AddDesigns(all []*Folded) {
 		if prior.Design = designOfRegression(f, all); prior.Design != nil {
 			continue
 		}
-		if slices.ContainsFunc(all, func(other *Folded) bool { return other.Summarised && DesignPlaces(&other.Site.Spec, f.Design) != nil }) {
-			fault.Raise(s.Model.Source.Errorf(f.Span, "the summaries do not hold the matrix of this GPrior").WithHint("Run the model on its rows."))
+		if slices.ContainsFunc(all, func(other *Folded) bool {
+			return other.Summarised && DesignPlaces(&other.Site.Spec, f.Design) != nil
+		}) {
+			fault.Raise(s.Model.Source.Errorf(f.Span, "the summaries do not hold the matrix of this GPrior").
+				WithHint("Run the model on its rows."))
 		}
 		rows := *f
-		rows.Var, rows.Domain, rows.Subject, rows.Args, rows.Event, rows.Checks = nil, f.DesignRows, s.Model.Graph.Apply(expr.Add, f.Design...), nil, nil, nil
+		rows.Domain, rows.Subject = f.DesignRows, s.Model.Graph.Apply(expr.Add, f.Design...)
+		rows.Var, rows.Args, rows.Event, rows.Checks = nil, nil, nil, nil
 		design := s.Fold([]*conjugacy.Site{{Factor: &rows, Spec: stat.Spec{Features: f.Design}}}, nil, false)[0]
 		if prior.Design = design.Cells.Grams; design.Cells.Len == 0 {
 			fault.Raise(s.Model.Source.Errorf(f.Span, "the matrix of this GPrior has no complete row"))

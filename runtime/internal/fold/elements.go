@@ -45,7 +45,8 @@ func (e *Elements) Label(axis, element int) string {
 // Find returns the place, from 0, of the element with the given labels, one for each axis.
 func (e *Elements) Find(labels []string) (element int, err error) {
 	if len(labels) != len(e.labels) {
-		return 0, fmt.Errorf("an element of %s has %s, and not %d", e.name, lang.Count(len(e.labels), "label"), len(labels))
+		return 0, fmt.Errorf("an element of %s has %s, and not %d", e.name, lang.Count(len(e.labels), "label"),
+			len(labels))
 	}
 	for k, label := range labels {
 		index, _ := strconv.Atoi(label) // 0 is no index

@@ -49,7 +49,8 @@ func (s *Store) Reduce(f *compiler.Factor, keepRows bool) *conjugacy.Site {
 		}
 		return s.replaceUnrolled(n)
 	})
-	if f.Event != nil || slices.ContainsFunc(expr.Find(expr.Aggregate, f.Inputs()...), func(n *expr.Node) bool { return n.Has(expr.Unknowns) }) {
+	hasUnknowns := func(n *expr.Node) bool { return n.Has(expr.Unknowns) }
+	if f.Event != nil || slices.ContainsFunc(expr.Find(expr.Aggregate, f.Inputs()...), hasUnknowns) {
 		f = f.Rewritten(settle)
 	}
 	return conjugacy.Reduce(f, keepRows)
@@ -70,7 +71,9 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 		later = append(later, site.Formulas()...)
 	}
 	if s.Once {
-		s.Resolver(slices.DeleteFunc(slices.Clone(later), func(n *expr.Node) bool { return n != nil && n.Has(expr.Estimates) })...)
+		s.Resolver(slices.DeleteFunc(slices.Clone(later), func(n *expr.Node) bool {
+			return n != nil && n.Has(expr.Estimates)
+		})...)
 	}
 	s.run(jobs, s.Once && !slices.ContainsFunc(sites, mayLeaveGaps))
 	s.Once = false
@@ -95,10 +98,14 @@ func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *Job, newFolder 
 	sieve := s.NewSieve(f, formulas).forFolding(site)
 	job = &Job{
 		Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: site.Spec.KeepRows,
-		TakesCodes: !digest && !slices.ContainsFunc(slices.Concat(site.Spec.Sums, site.Spec.Maxima, site.Spec.Features), isLookup),
+		TakesCodes: !digest &&
+			!slices.ContainsFunc(slices.Concat(site.Spec.Sums, site.Spec.Maxima, site.Spec.Features), isLookup),
 	}
 	return job, func(into *Folded) *siteFolder {
-		return &siteFolder{into: into, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width, columns: len(formulas)}
+		return &siteFolder{
+			into: into, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width,
+			columns: len(formulas),
+		}
 	}
 }
 
@@ -149,7 +156,8 @@ func (f *siteFolder) Add(block *Block) error {
 func (f *siteFolder) grow(add func()) error {
 	err := fault.Catch(add)
 	if errors.Is(err, stat.ErrTooLarge) {
-		return f.sifter.sieve.store.Model.Source.Errorf(f.into.Site.Factor.Span, "this statement is too large: %v", err).
+		source := f.sifter.sieve.store.Model.Source
+		return source.Errorf(f.into.Site.Factor.Span, "this statement is too large: %v", err).
 			WithHint("Each group keeps a sum for every pair of predictors. Use fewer groups or fewer predictors.")
 	}
 	return err
@@ -173,7 +181,9 @@ func (f *siteFolder) Merge() error {
 		return err
 	}
 	total := &f.into.Tally
-	total.Rows, total.LeftOut, total.Digest = total.Rows+f.chunk.Rows, total.LeftOut+f.chunk.LeftOut, total.Digest+f.chunk.Digest
+	total.Rows += f.chunk.Rows
+	total.LeftOut += f.chunk.LeftOut
+	total.Digest += f.chunk.Digest
 	total.Censored += f.chunk.Censored
 	f.chunk = Tally{}
 	return nil
@@ -209,7 +219,9 @@ func (s *Store) sampleCells(site *conjugacy.Site) *stat.Cells {
 			centred = append(centred, slopes[i]*slope*(f.Sample.N-1)*f.Sample.SD*f.Sample.SD)
 		}
 	}
-	return &stat.Cells{Len: 1, Columns: [][]float64{{f.Sample.N}}, Grams: stat.GramFromMoments(f.Sample.N, means, centred)}
+	return &stat.Cells{
+		Len: 1, Columns: [][]float64{{f.Sample.N}}, Grams: stat.GramFromMoments(f.Sample.N, means, centred),
+	}
 }
 
 // Observations counts the rows of an observed site, or the elements of its one vector.

@@ -41,7 +41,9 @@ func storeOf(t *testing.T, text string, files ...*data.File) (store *Store, obse
 		schema, file := NewSchema(files), fault.Must(lang.Parse(fault.Must(lang.NewSource("model", []byte(text)))))
 		model := fault.Must(compiler.Compile(file, compiler.Environment{Families: dist.Families(), Schema: schema}))
 		store = NewStore(t.Context(), model, schema)
-		observed = slices.DeleteFunc(slices.Clone(model.Factors), func(f *compiler.Factor) bool { return !f.Observed() })
+		observed = slices.DeleteFunc(slices.Clone(model.Factors), func(f *compiler.Factor) bool {
+			return !f.Observed()
+		})
 	})
 	if err != nil {
 		t.Fatal(err)
@@ -128,7 +130,8 @@ func TestAggregatesSkipMissingValues(t *testing.T) {
 
 func TestVectorsGetACellForEachPatternOfGaps(t *testing.T) {
 	const model = "Y = columns(a, b); m ~ MvNormal(0, [[1, 0], [0, 1]]); Y[i] ~ MvNormal(m, [[1, 0], [0, 1]])"
-	if folded := mustFold(t, model, numbers("a", 1, missing), numbers("b", 2, missing)); folded.Site.Gaps || folded.Rows != 1 {
+	if folded := mustFold(t, model, numbers("a", 1, missing), numbers("b", 2, missing)); folded.Site.Gaps ||
+		folded.Rows != 1 {
 		t.Errorf("a row with no element at all makes gaps, or counts: %+v", folded.Tally)
 	}
 	folded := mustFold(t, model, numbers("a", 1, 3, 5, missing), numbers("b", 2, missing, missing, 4))
@@ -150,7 +153,8 @@ func TestStatementsForDifferentGroupsNeedNoTestOfOverlap(t *testing.T) {
 }
 
 func TestARunningFoldTakesOnlyPlainRows(t *testing.T) {
-	store, observed := storeOf(t, "r[j] ~ Gamma(1, 1); y ~ Poisson(r[g])", FutureRows("rows", []string{"y"}, []string{"g"}, nil))
+	store, observed := storeOf(t, "r[j] ~ Gamma(1, 1); y ~ Poisson(r[g])",
+		FutureRows("rows", []string{"y"}, []string{"g"}, nil))
 	site := store.Reduce(observed[0], false)
 	folding := store.NewFolding(expr.Find(expr.Read, site.Factor.Subject)[0].Data.Table, []*conjugacy.Site{site})
 	running, scanned := folding.Start(), folding.Start()
@@ -167,7 +171,8 @@ func TestARunningFoldTakesOnlyPlainRows(t *testing.T) {
 			t.Errorf("a count of %v is taken: %v", y, !plain)
 		}
 	}
-	if total, tally := running.Total(0); tally.Rows != 2 || !slices.Equal(sumOfSubject(site, total.Cells()), []float64{6}) {
+	if total, tally := running.Total(0); tally.Rows != 2 ||
+		!slices.Equal(sumOfSubject(site, total.Cells()), []float64{6}) {
 		t.Errorf("it holds %d rows and %v, want 2 that add up to 6", tally.Rows, total.Cells().Columns)
 	}
 }
@@ -176,7 +181,8 @@ func TestElementsAreFoundByTheirLabels(t *testing.T) {
 	store, _ := storeOf(t, "m[j, k] ~ Normal(0, 1) for k in 1:3; y ~ Normal(m[g, n], 1)",
 		tableOf(t, labels("g", "south", "north"), numbers("n", 1, 3), numbers("y", 0, 0)))
 	elements := store.Elements("m", store.domainOf(store.Model.Variables[0]))
-	if element, err := elements.Find([]string{"south", "2"}); element != 4 || err != nil || elements.Label(0, 4) != "south" {
+	if element, err := elements.Find([]string{"south", "2"}); element != 4 || err != nil ||
+		elements.Label(0, 4) != "south" {
 		t.Errorf("m[south,2] is element %d with the error %v, want 4", element, err)
 	}
 	for _, wrong := range [][]string{{"south"}, {"east", "1"}, {"south", "0"}, {"south", "4"}, {"1", "1"}} {

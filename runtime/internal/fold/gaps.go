@@ -32,7 +32,8 @@ func WithGaps(complete *conjugacy.Site) *conjugacy.Site {
 // DropGaps goes back from a site WithGaps to the complete one, if no row lacks an element. More rules fit that.
 func (f *Folded) DropGaps(complete *conjugacy.Site) {
 	keys := len(complete.Spec.Keys)
-	if slices.ContainsFunc(f.Cells.Columns[keys:], func(present []float64) bool { return slices.Contains(present, 0) }) {
+	hasGap := func(present []float64) bool { return slices.Contains(present, 0) }
+	if slices.ContainsFunc(f.Cells.Columns[keys:], hasGap) {
 		return
 	}
 	f.Site, f.Cells = complete, &stat.Cells{Len: f.Cells.Len, Columns: f.Cells.Columns[:keys], Grams: f.Cells.Grams}

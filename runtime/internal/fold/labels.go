@@ -41,7 +41,9 @@ type literal struct {
 func (s *Store) labelSet(dim *expr.Dim) *labelSet {
 	root := dim.Root()
 	if s.labelSets[root] == nil {
-		s.labelSets[root] = &labelSet{store: s, dim: root, dictionary: data.NewDictionary(), read: map[*expr.Data]bool{}}
+		s.labelSets[root] = &labelSet{
+			store: s, dim: root, dictionary: data.NewDictionary(), read: map[*expr.Data]bool{},
+		}
 	}
 	return s.labelSets[root]
 }
@@ -115,7 +117,9 @@ func (set *labelSet) sorted() []string {
 		case d.Table == nil:
 			set.code(d)
 		default:
-			set.store.scan(set.store.schema.tables[d.Table.ID], []source{{d, set.dim}}, false, func() data.Worker { return &loader{} })
+			set.store.scan(set.store.schema.tables[d.Table.ID], []source{{d, set.dim}}, false, func() data.Worker {
+				return &loader{}
+			})
 		}
 	}
 	set.labels, set.byCode = set.seen(), make([]float64, set.dictionary.Len())
@@ -171,13 +175,16 @@ func (set *labelSet) positionOf(text string) float64 {
 		return set.byCode[int(code)-1]
 	}
 	model := set.store.Model.Source
-	at := max(strings.Index(model.Text, `"`+text+`"`), strings.Index(model.Text, "["+text+"]"), strings.Index(model.Text, "'"+text+"'"), 0)
-	err := model.Errorf(lang.Span{Start: at, End: at + len(text) + 2}, "%s has no label %q", lang.QuoteName(set.dim.LabelSources[0].Name), text)
+	at := max(strings.Index(model.Text, `"`+text+`"`), strings.Index(model.Text, "["+text+"]"),
+		strings.Index(model.Text, "'"+text+"'"), 0)
+	err := model.Errorf(lang.Span{Start: at, End: at + len(text) + 2}, "%s has no label %q",
+		lang.QuoteName(set.dim.LabelSources[0].Name), text)
 	if unread := set.dictionary.Warnings(); len(unread) > 0 && strings.Contains(unread[0], " "+text+" ") {
 		fault.Raise(err.WithHint("Note that %s.", unread[0]))
 	}
 	if _, notDate := calendar.Days(text); notDate == nil && calendar.ColumnOf(labels).HoldsDates() {
-		fault.Raise(err.WithHint("== compares labels as they are written, such as %q. To compare days, write %s - %q == 0.",
+		fault.Raise(err.WithHint("== compares labels as they are written, such as %q. To compare days, "+
+			"write %s - %q == 0.",
 			labels[0], set.name(), text))
 	}
 	if near, ok := lang.Nearest(text, labels); ok {
@@ -213,7 +220,10 @@ func (s *Store) labelledDims() []*expr.Dim {
 		}
 	}
 	for _, f := range s.Model.Factors {
-		expr.Walk(func(n *expr.Node) bool { add(n.Dim); return n.Has(expr.Pending) }, append(f.Inputs(), f.Subject, f.Where)...)
+		expr.Walk(func(n *expr.Node) bool {
+			add(n.Dim)
+			return n.Has(expr.Pending)
+		}, append(f.Inputs(), f.Subject, f.Where)...)
 	}
 	return dims
 }
@@ -221,7 +231,8 @@ func (s *Store) labelledDims() []*expr.Dim {
 func (s *Store) domainOf(v *expr.Variable) expr.Domain {
 	var domain expr.Domain
 	for k, length := range s.Shape(v) {
-		domain = append(domain, expr.Axis{From: s.Model.Graph.Const(1), To: s.Model.Graph.Const(float64(length)), Dim: v.Shape[k]})
+		domain = append(domain,
+			expr.Axis{From: s.Model.Graph.Const(1), To: s.Model.Graph.Const(float64(length)), Dim: v.Shape[k]})
 	}
 	return domain
 }
@@ -238,7 +249,9 @@ func (s *Store) FirstLabels(d *expr.Data) []string {
 		fault.Check(file.Spool())
 	}
 	// The worker ends the scan with an error, and a fault in a later row does not matter here.
-	_ = t.rows.Scan(s.ctx, []data.Field{{Column: d.Column, Labels: labels}}, func() data.Worker { return &firstBlock{} })
+	_ = t.rows.Scan(s.ctx, []data.Field{{Column: d.Column, Labels: labels}}, func() data.Worker {
+		return &firstBlock{}
+	})
 	return labels.Labels()
 }
 

@@ -183,7 +183,8 @@ func informedBy(f *compiler.Factor, priors map[*expr.Variable][]*compiler.Factor
 }
 
 // OverlapHint says how to mend statements that observe the same row.
-const OverlapHint = "Give each row to one statement only. For example, write x <= 3 in one `where`, and x > 3 in the other."
+const OverlapHint = "Give each row to one statement only. For example, write x <= 3 in one `where`, " +
+	"and x > 3 in the other."
 
 // Describe says that a row of the overlap counts twice. place is empty, or says which rows.
 func (o *Overlap) Describe(source *lang.Source, place string) string {

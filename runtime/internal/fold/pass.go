@@ -66,7 +66,8 @@ func (s *Store) Box(domain expr.Domain) Box {
 		box.From, box.Lengths, size = append(box.From, from), append(box.Lengths, length), size*float64(length)
 	}
 	if size > mostRows {
-		fault.Raise(&lang.Diagnostic{Message: fmt.Sprintf("%s: a statement's ranges give it %.0f rows, and the limit for rows that are not streamed from a file is %.0f",
+		fault.Raise(&lang.Diagnostic{Message: fmt.Sprintf("%s: a statement's ranges give it %.0f rows, "+
+			"and the limit for rows that are not streamed from a file is %.0f",
 			s.Model.Source.Name, size, mostRows)})
 	}
 	box.Size = int(size)
@@ -227,5 +228,6 @@ func (w *widener) widen(columns [][]float64, rows int, kept []int32) [][]float64
 // Array returns a domain with a row for each of some numbers, and the formula for the row's number.
 func (s *Store) Array(numbers []float64) (expr.Domain, *expr.Node) {
 	g, array := s.Model.Graph, s.array("x", numbers, len(numbers))
-	return expr.Domain{{From: g.Const(1), To: array.Shape[0].Length, Dim: array.Shape[0]}}, g.Make(expr.Read, expr.Attr{Data: array}, g.Index(0))
+	return expr.Domain{{From: g.Const(1), To: array.Shape[0].Length, Dim: array.Shape[0]}},
+		g.Make(expr.Read, expr.Attr{Data: array}, g.Index(0))
 }

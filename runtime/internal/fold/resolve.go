@@ -66,8 +66,10 @@ func NewStore(ctx context.Context, model *compiler.Model, schema *Schema) *Store
 	s.resolver = expr.NewRewriter(s.replace)
 	const mostOperands = 20_000_000
 	model.Graph.Limit(mostOperands, func() {
-		fault.Raise((&lang.Diagnostic{Message: model.Source.Name + ": multiplied out, the model's formulas have too many terms"}).
-			WithHint("Repeated products of large matrices of unknowns do this. Compute the products of data beforehand."))
+		fault.Raise((&lang.Diagnostic{Message: model.Source.Name +
+			": multiplied out, the model's formulas have too many terms"}).
+			WithHint("Repeated products of large matrices of unknowns do this. " +
+				"Compute the products of data beforehand."))
 	})
 	return s
 }
@@ -104,7 +106,8 @@ func (s *Store) replace(n *expr.Node) *expr.Node {
 		return g.Make(expr.Read, expr.Attr{Data: s.inMemory(sourceOf(n))}, s.resolver.RewriteAll(n.Args)...)
 	case expr.Estimate:
 		if s.estimates[n.Attr] == nil {
-			fault.Raise(s.Model.Source.Errorf(n.Var.Span, "%s(%s) is needed before it can be estimated", n.Text, n.Var.Title()))
+			fault.Raise(s.Model.Source.Errorf(n.Var.Span, "%s(%s) is needed before it can be estimated", n.Text,
+				n.Var.Title()))
 		}
 		return g.Make(expr.Read, expr.Attr{Data: s.estimates[n.Attr]}, s.resolver.RewriteAll(n.Args)...)
 	case expr.Ref:
@@ -141,7 +144,8 @@ func (s *Store) inMemory(from source) *expr.Data {
 		set := s.labelSet(from.dim)
 		s.loaded[from] = s.array(from.data.Name, set.positions(set.code(from.data)), shapeInMemory(from.data)...)
 	case from.data.Numbers == nil:
-		fault.Raise(&lang.Diagnostic{Message: lang.QuoteName(from.data.Name) + " has no numbers to compute with: it is text, or known only by its summary"})
+		fault.Raise(&lang.Diagnostic{Message: lang.QuoteName(from.data.Name) +
+			" has no numbers to compute with: it is text, or known only by its summary"})
 	case from.data.IsText: // dates, whose elements are constants only as numbers
 		s.loaded[from] = s.array(from.data.Name, fault.Must(from.data.Numbers()), shapeInMemory(from.data)...)
 	default:
@@ -184,7 +188,9 @@ func (s *Store) load(sources []source) {
 			continue
 		}
 		columns := make([][]float64, len(wanted))
-		s.scan(t, wanted, false, func() data.Worker { return &loader{total: columns, chunk: make([][]float64, len(wanted))} })
+		s.scan(t, wanted, false, func() data.Worker {
+			return &loader{total: columns, chunk: make([][]float64, len(wanted))}
+		})
 		for k, from := range wanted {
 			if from.dim != nil {
 				columns[k] = s.labelSet(from.dim).positions(columns[k])
@@ -235,7 +241,8 @@ func (s *Store) Whole(n *expr.Node) int {
 	const most = 1 << 40
 	value := s.Resolve(n)
 	if value.Op != expr.Const || value.Value != math.Trunc(value.Value) || math.Abs(value.Value) > most {
-		fault.Raise(s.Model.Source.Errorf(s.Model.Spans[n], "the end of a range must be a known whole number, but %s is %s", n, value))
+		fault.Raise(s.Model.Source.Errorf(s.Model.Spans[n],
+			"the end of a range must be a known whole number, but %s is %s", n, value))
 	}
 	return int(value.Value)
 }
@@ -254,8 +261,10 @@ func (s *Store) Shape(v *expr.Variable) []int {
 			fault.Raise(s.tooManyUnknowns(v, size))
 		}
 		if size == 0 {
-			fault.Raise(s.Model.Source.Errorf(v.Span, "%s has no elements: its range is empty, or the data give it no labels", v.Title()).
-				WithHint("A range runs upwards, as in `for j in 1:8`, and a column of labels needs a value that is not missing."))
+			fault.Raise(s.Model.Source.Errorf(v.Span,
+				"%s has no elements: its range is empty, or the data give it no labels", v.Title()).
+				WithHint("A range runs upwards, as in `for j in 1:8`, " +
+					"and a column of labels needs a value that is not missing."))
 		}
 		s.shapes[v] = shape
 	}

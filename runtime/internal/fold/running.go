@@ -59,7 +59,8 @@ func (s *Store) NewFolding(rows *expr.Table, sites []*conjugacy.Site) *Folding {
 	for _, site := range sites {
 		job, newFolder := s.foldJob(site, false)
 		if streamedTable(job) != rows {
-			fault.Raise(s.Model.Source.Errorf(site.Factor.Span, "%s does not take the rows one at a time", site.Factor.Target))
+			fault.Raise(s.Model.Source.Errorf(site.Factor.Span, "%s does not take the rows one at a time",
+				site.Factor.Target))
 		}
 		jobs, f.folders = append(jobs, job), append(f.folders, newFolder)
 	}

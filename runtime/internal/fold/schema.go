@@ -39,7 +39,8 @@ func NewSchema(files []*data.File) *Schema {
 		}
 		at := slices.IndexFunc(s.tables, func(t *table) bool { return data.SameColumns(t.rows, file.Table) })
 		if at < 0 {
-			at, s.tables = len(s.tables), append(s.tables, &table{Table: expr.Table{ID: len(s.tables)}, rows: file.Table})
+			at, s.tables = len(s.tables),
+				append(s.tables, &table{Table: expr.Table{ID: len(s.tables)}, rows: file.Table})
 		}
 		s.tables[at].files = append(s.tables[at].files, file)
 	}
@@ -118,13 +119,17 @@ func (s *Schema) Find(name string, anyCase bool) ([]compiler.Datum, error) {
 
 func (t *table) column(column int) expr.Data {
 	return expr.Data{
-		Name: t.rows.Columns()[column], Origin: t.Name, IsText: t.rows.LooksLikeText(column), Table: &t.Table, Column: column,
-		Times: func() calendar.Kind { return t.timesIn(column) },
+		Name: t.rows.Columns()[column], Origin: t.Name, IsText: t.rows.LooksLikeText(column), Table: &t.Table,
+		Column: column,
+		Times:  func() calendar.Kind { return t.timesIn(column) },
 	}
 }
 
 func valueData(file *data.File, value *data.Value) expr.Data {
-	return expr.Data{Name: lang.NormalizeName(value.Name), Origin: file.Name, IsText: value.IsText(), Numbers: value.Numbers, Labels: value.Labels}
+	return expr.Data{
+		Name: lang.NormalizeName(value.Name), Origin: file.Name, IsText: value.IsText(), Numbers: value.Numbers,
+		Labels: value.Labels,
+	}
 }
 
 // spelling returns a name as a header has it, which may be with other code points than a model's.

@@ -47,8 +47,11 @@ func (s *Store) Screens(site *conjugacy.Site) Screens {
 		}
 	}
 	for _, formula := range site.Spec.Formulas() {
-		screens.Checks = append(screens.Checks, compiler.Check{Value: formula, Range: expr.Everything(), What: formula.String(), Must: "a finite number"})
+		screens.Checks = append(screens.Checks,
+			compiler.Check{Value: formula, Range: expr.Everything(), What: formula.String(), Must: "a finite number"})
 	}
-	screens.Checks = slices.DeleteFunc(screens.Checks, func(check compiler.Check) bool { return !check.Value.Uses(expr.RowIndexes) })
+	screens.Checks = slices.DeleteFunc(screens.Checks, func(check compiler.Check) bool {
+		return !check.Value.Uses(expr.RowIndexes)
+	})
 	return screens
 }

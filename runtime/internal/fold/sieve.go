@@ -88,7 +88,8 @@ func (s *Sieve) column(n *expr.Node) int {
 func inputsOf(formulas ...*expr.Node) []*expr.Node {
 	var inputs []*expr.Node
 	expr.Walk(func(n *expr.Node) bool {
-		whole := n.Op == expr.Read || n.Op == expr.Lookup || n.Op == expr.Select || n.Op == expr.Only || n.Op == expr.OrElse
+		whole := n.Op == expr.Read || n.Op == expr.Lookup || n.Op == expr.Select || n.Op == expr.Only ||
+			n.Op == expr.OrElse
 		if whole && n.Known() && !n.Uses(expr.EventIndexes) {
 			inputs = append(inputs, n)
 			return false
@@ -101,7 +102,10 @@ func inputsOf(formulas ...*expr.Node) []*expr.Node {
 // where skips the rows that the statement does not cover.
 func (s *Sieve) where() {
 	if where := s.factor.Where; where != nil {
-		s.tests = append(s.tests, test{column: s.column(where), sure: expr.Interval{Lo: 1, Hi: 1}, passes: func(x float64) bool { return x != 0 }, fate: skipped})
+		s.tests = append(s.tests, test{
+			column: s.column(where), sure: expr.Interval{Lo: 1, Hi: 1}, fate: skipped,
+			passes: func(x float64) bool { return x != 0 },
+		})
 	}
 }
 
@@ -112,10 +116,12 @@ func (s *Sieve) present(outcome fate, formulas ...*expr.Node) {
 			if s.factor.Observed() {
 				why = "A " + s.factor.Family.Name + " needs every element of its vector. Write 0 for a count of none."
 			}
-			return s.store.Model.Source.Errorf(s.factor.Span, "%s is missing%s", s.factor.Domain.Format(input), place).WithHint("%s", why)
+			return s.store.Model.Source.Errorf(s.factor.Span, "%s is missing%s", s.factor.Domain.Format(input), place).
+				WithHint("%s", why)
 		}
 		s.tests = append(s.tests, test{
-			column: s.column(input), shown: s.column(input), sure: finiteNumbers(), passes: func(x float64) bool { return !math.IsNaN(x) },
+			column: s.column(input), shown: s.column(input), sure: finiteNumbers(),
+			passes:   func(x float64) bool { return !math.IsNaN(x) },
 			presence: true, fate: outcome, word: word,
 		})
 	}
@@ -142,8 +148,10 @@ func (s *Sieve) finite(formulas []*expr.Node) {
 	for _, formula := range formulas {
 		if formula.Op != expr.Const {
 			s.checks([]compiler.Check{{
-				Value: formula, Shown: formula, Range: expr.Everything(), Span: s.factor.Span, What: s.factor.Domain.Format(formula), Must: "a finite number",
-				Hint: "A log needs a positive number, and a division one that is not zero. `where` can leave such rows out.",
+				Value: formula, Shown: formula, Range: expr.Everything(), Span: s.factor.Span,
+				What: s.factor.Domain.Format(formula), Must: "a finite number",
+				Hint: "A log needs a positive number, and a division one that is not zero. " +
+					"`where` can leave such rows out.",
 			}})
 		}
 	}
@@ -169,8 +177,10 @@ func (s *Sieve) subscriptsOf(n *expr.Node, name string, shape []*expr.Dim, pastE
 		least = float64(s.store.Whole(forecast[0].From))
 	}
 	for k, subscript := range n.Args {
-		if !subscript.Known() || subscript.Op == expr.Lookup || subscript.Op == expr.Label || subscript.Op == expr.Index && least == 1 &&
-			(subscript.Uses(expr.EventIndexes) || runsOver(f.Domain[subscript.Slot], shape[k].Root())) {
+		isLabel := subscript.Op == expr.Lookup || subscript.Op == expr.Label
+		staysInside := subscript.Op == expr.Index && least == 1 &&
+			(subscript.Uses(expr.EventIndexes) || runsOver(f.Domain[subscript.Slot], shape[k].Root()))
+		if !subscript.Known() || isLabel || staysInside {
 			continue
 		}
 		ends := []*expr.Node{subscript}
@@ -178,14 +188,17 @@ func (s *Sieve) subscriptsOf(n *expr.Node, name string, shape []*expr.Dim, pastE
 			ends = nil
 			for _, end := range []*expr.Node{g.Const(1), f.Event, f.CategoryCount} {
 				if end != nil {
-					ends = append(ends, expr.Substitute(subscript, map[int]*expr.Node{expr.EventRow: end, expr.EventColumn: end}))
+					ends = append(ends, expr.Substitute(subscript,
+						map[int]*expr.Node{expr.EventRow: end, expr.EventColumn: end}))
 				}
 			}
 		}
 		length := float64(s.store.Length(shape[k]))
 		word := func(shown float64, place string) *lang.Diagnostic {
-			return s.store.Model.Source.Errorf(f.Span, "%s has no element %s, which %s asks for%s", name, expr.FormatNumber(shown), f.Domain.Format(n), place).
-				WithHint("Its subscripts are the whole numbers from %s to %s.%s", expr.FormatNumber(least), expr.FormatNumber(length), lagAdvice(subscript, shown))
+			return s.store.Model.Source.Errorf(f.Span, "%s has no element %s, which %s asks for%s", name,
+				expr.FormatNumber(shown), f.Domain.Format(n), place).
+				WithHint("Its subscripts are the whole numbers from %s to %s.%s", expr.FormatNumber(least),
+					expr.FormatNumber(length), lagAdvice(subscript, shown))
 		}
 		for _, end := range ends {
 			column, sure := s.column(end), expr.Interval{Lo: least, Hi: length}
@@ -193,8 +206,14 @@ func (s *Sieve) subscriptsOf(n *expr.Node, name string, shape []*expr.Dim, pastE
 				continue
 			}
 			s.tests = append(s.tests,
-				test{column: column, shown: column, sure: sure, whole: true, fate: faulty, word: word, passes: func(x float64) bool { return math.IsNaN(x) || x >= least && x == math.Trunc(x) }},
-				test{column: column, shown: column, sure: sure, fate: pastEnd, word: word, passes: func(x float64) bool { return !(x > length) }})
+				test{
+					column: column, shown: column, sure: sure, whole: true, fate: faulty, word: word,
+					passes: func(x float64) bool { return math.IsNaN(x) || x >= least && x == math.Trunc(x) },
+				},
+				test{
+					column: column, shown: column, sure: sure, fate: pastEnd, word: word,
+					passes: func(x float64) bool { return !(x > length) },
+				})
 		}
 	}
 }
@@ -222,9 +241,12 @@ func observedData(model *compiler.Model) map[*expr.Data]bool {
 	return observed
 }
 
-// lags returns the places where a statement's arguments, or its `where` in another row, read data that the model observes.
+// lags returns the places where a statement's arguments, or its `where` in another row, read data that the model
+// observes.
 func (s *Sieve) lags() []*expr.Node {
-	earlier := slices.DeleteFunc(expr.Find(expr.Read, s.factor.Where), func(read *expr.Node) bool { return !isShifted(read) })
+	earlier := slices.DeleteFunc(expr.Find(expr.Read, s.factor.Where), func(read *expr.Node) bool {
+		return !isShifted(read)
+	})
 	return slices.DeleteFunc(append(earlier, expr.Find(expr.Read, s.factor.Args...)...), func(read *expr.Node) bool {
 		return !read.Uses(expr.RowIndexes) || !s.store.observed[read.Data]
 	})
@@ -274,7 +296,8 @@ func (s *Sieve) forFolding(site *conjugacy.Site) *Sieve {
 	} else {
 		// A series is forecast by running its range past the data.
 		pastEnd := faulty
-		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags()) > 0 || slices.ContainsFunc(expr.Find(expr.Read, f.Subject), isShifted) {
+		if slices.ContainsFunc(f.Args, conjugacy.UsesPosition) || len(s.lags()) > 0 ||
+			slices.ContainsFunc(expr.Find(expr.Read, f.Subject), isShifted) {
 			pastEnd = skipped
 		}
 		s.subscripts(pastEnd, f.Subject)
@@ -357,7 +380,10 @@ func (s *Sifter) Sift(block *Block, columns int) (Sifted, error) {
 			}
 			if s.fates[row], dropped = t.fate, dropped+1; t.fate == faulty && (first == nil || row < first.Row) {
 				shown := eval.At(block.Columns[t.shown], row)
-				first = &RowFault{Row: row, About: s.sieve.formulas[t.shown], Word: func(place string) *lang.Diagnostic { return t.word(shown, place) }}
+				first = &RowFault{
+					Row: row, About: s.sieve.formulas[t.shown],
+					Word: func(place string) *lang.Diagnostic { return t.word(shown, place) },
+				}
 			}
 		}
 	}

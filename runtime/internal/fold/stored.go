@@ -35,7 +35,9 @@ func (s *stored) index(name string, anyCase bool) int {
 	if at := slices.IndexFunc(s.arrays, func(a summary.Array) bool { return a.Name == name }); at >= 0 || !anyCase {
 		return at
 	}
-	return slices.IndexFunc(s.arrays, func(a summary.Array) bool { return a.Kind == summary.Column && strings.EqualFold(a.Name, name) })
+	return slices.IndexFunc(s.arrays, func(a summary.Array) bool {
+		return a.Kind == summary.Column && strings.EqualFold(a.Name, name)
+	})
 }
 
 func (s *stored) find(name string, anyCase bool) []compiler.Datum {
@@ -44,7 +46,9 @@ func (s *stored) find(name string, anyCase bool) []compiler.Datum {
 		return nil
 	}
 	a := &s.arrays[at]
-	datum := compiler.Datum{Lengths: a.Shape, Data: expr.Data{Name: a.Name, Origin: s.origin, IsText: a.IsText, Column: at}}
+	datum := compiler.Datum{
+		Lengths: a.Shape, Data: expr.Data{Name: a.Name, Origin: s.origin, IsText: a.IsText, Column: at},
+	}
 	var numbers []float64
 	var labels []string
 	var noNumbers, noLabels error
@@ -52,7 +56,8 @@ func (s *stored) find(name string, anyCase bool) []compiler.Datum {
 	case a.HasRows():
 		noNumbers = &lang.Diagnostic{
 			Message: s.origin + ": a summary does not hold the rows of " + lang.QuoteName(a.Name),
-			Hint:    "Give the rows with --data in its place. To predict from a summary, give the predictors with --new.",
+			Hint: "Give the rows with --data in its place. To predict from a summary, " +
+				"give the predictors with --new.",
 		}
 		noLabels = noNumbers
 	case a.Kind == summary.Count:
@@ -63,7 +68,8 @@ func (s *stored) find(name string, anyCase bool) []compiler.Datum {
 			noNumbers = fmt.Errorf("%s: %q in %s %w", s.origin, labels[len(numbers)], lang.QuoteName(a.Name), noNumbers)
 		}
 	case a.IsText:
-		labels, noNumbers = a.Values, &lang.Diagnostic{Message: s.origin + ": " + lang.QuoteName(a.Name) + " holds labels, but the model uses it as numbers"}
+		labels, noNumbers = a.Values, &lang.Diagnostic{Message: s.origin + ": " + lang.QuoteName(a.Name) +
+			" holds labels, but the model uses it as numbers"}
 	default:
 		labels = a.Values
 		for _, value := range a.Values {
@@ -133,7 +139,9 @@ func (s *Store) Inventory(rows []*expr.Data) []summary.Array {
 		if name != lang.NormalizeName(d.Name) && slices.Contains(names, name) { // the model means that other one
 			name, used = d.Name, false
 		}
-		isRows := slices.ContainsFunc(rows, func(row *expr.Data) bool { return row.Table == d.Table && (d.Table != nil || row.Name == d.Name) })
+		isRows := slices.ContainsFunc(rows, func(row *expr.Data) bool {
+			return row.Table == d.Table && (d.Table != nil || row.Name == d.Name)
+		})
 		if a.Name, a.IsText = name, d.IsText; used && !isRows {
 			a.Kind = summary.Constant
 			a.Values, a.Shape = s.Texts(d)
@@ -184,6 +192,8 @@ func HasAny(files []*data.File, arrays []summary.Array) bool {
 	schema := NewSchema(files)
 	return slices.ContainsFunc(arrays, func(a summary.Array) bool {
 		found, err := schema.Find(a.Name, true)
-		return a.HasRows() && (err != nil || slices.ContainsFunc(found, func(d compiler.Datum) bool { return d.Table != nil || len(d.Lengths) > 0 }))
+		return a.HasRows() && (err != nil || slices.ContainsFunc(found, func(d compiler.Datum) bool {
+			return d.Table != nil || len(d.Lengths) > 0
+		}))
 	})
 }

@@ -27,7 +27,8 @@ func isField(n *expr.Node, t *expr.Table) bool {
 
 // streamedTable returns the table whose rows a job can take one at a time, if there is one.
 func streamedTable(job *Job) *expr.Table {
-	if len(job.Domain) == 0 || !job.Domain[0].From.Is(1) || job.Domain[0].To.Op != expr.Rows || job.Ordered && len(job.Domain) > 1 {
+	if len(job.Domain) == 0 || !job.Domain[0].From.Is(1) || job.Domain[0].To.Op != expr.Rows ||
+		job.Ordered && len(job.Domain) > 1 {
 		return nil
 	}
 	t := job.Domain[0].To.Table
@@ -58,7 +59,8 @@ func (s *Store) streamResolver(t *expr.Table) *expr.Rewriter {
 		case !n.Uses(firstIndex):
 			return s.Resolve(n)
 		case n.Op == expr.Equal || n.Op == expr.NotEqual:
-			if a, b := n.Args[0], n.Args[1]; a.Dim != nil && b.Dim != nil && a.Dim.Root() == b.Dim.Root() && coded(a) != nil && coded(b) != nil {
+			if a, b := n.Args[0], n.Args[1]; a.Dim != nil && b.Dim != nil && a.Dim.Root() == b.Dim.Root() &&
+				coded(a) != nil && coded(b) != nil {
 				return coded(a).Map(n.Op, coded(b))
 			}
 		case n.Op == expr.Present && isField(n.Args[0], t):
@@ -155,7 +157,9 @@ func (w *streamWorker) Add(block *data.Block) error {
 	for k, job := range w.jobs {
 		for inner := range job.inner.Size {
 			job.inner.Indexes(inner, 1, w.columns)
-			w.results = Block{Rows: block.Rows, Columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns})}
+			w.results = Block{
+				Rows: block.Rows, Columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns}),
+			}
 			if err := w.consumers[k].Add(&w.results); err != nil {
 				return w.placed(err)
 			}

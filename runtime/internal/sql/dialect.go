@@ -105,7 +105,8 @@ func spark() Dialect {
 		inUTC: "substr(to_json(named_struct('t', %s), " +
 			"map('timeZone', 'UTC', 'timestampFormat', 'yyyy-MM-dd HH:mm:ss.SSSSSS')), 7, 26)",
 		regexp: "{a} RLIKE {b}",
-		limits: limits{columns: math.MaxInt, steps: 60}, // its analyzer resolves one at a time, and stops after 100 rounds
+		// Its analyzer resolves one step at a time, and stops after 100 rounds.
+		limits: limits{columns: math.MaxInt, steps: 60},
 	}
 }
 

@@ -45,7 +45,8 @@ func newTranslator(d Dialect, layout *summarize.Layout, missing []string) *trans
 }
 
 func (t *translator) refuse(format string, args ...any) {
-	fault.Raise(t.layout.Store.Model.Source.Errorf(t.factor.Span, format, args...).WithHint("summarize, on the rows themselves, has no such limit."))
+	fault.Raise(t.layout.Store.Model.Source.Errorf(t.factor.Span, format, args...).
+		WithHint("summarize, on the rows themselves, has no such limit."))
 }
 
 // named returns a term as a column.
@@ -143,7 +144,8 @@ func (t *translator) apply(n *expr.Node, args []term) term {
 		return t.arithmetic(expr.Mul, "({a} * {b})", t.named(args[0]), t.named(args[0]))
 	case op == expr.Div && n.Args[1].Op == expr.Const && !n.Args[1].Is(0):
 		return t.arithmetic(op, "({a} / {b})", args...)
-	case op == expr.Mod && (n.Args[1].Op != expr.Const || n.Args[1].Value == 0 || n.Args[1].Value != math.Trunc(n.Args[1].Value)):
+	case op == expr.Mod &&
+		(n.Args[1].Op != expr.Const || n.Args[1].Value == 0 || n.Args[1].Value != math.Trunc(n.Args[1].Value)):
 		t.refuse("SQL gives %s exactly only if the divisor is a fixed whole number", n)
 	case op == expr.LogGamma:
 		return t.logGamma(args[0])

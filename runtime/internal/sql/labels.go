@@ -24,7 +24,8 @@ func (t *translator) labelColumn(d *expr.Data) term {
 	column := t.identifier(d.Name)
 	text := t.composed(t.labelText(d))
 	isFloat := t.fromTable("%s", t.hasType(column, t.floatTypes))
-	number := t.named(t.fill("CASE WHEN {a} OR {b} LIKE '%+%' AND {c} THEN nullif(CAST({b} AS "+t.double+"), "+t.notANumber()+") END",
+	number := t.named(t.fill("CASE WHEN {a} OR {b} LIKE '%+%' AND {c} THEN "+
+		"nullif(CAST({b} AS "+t.double+"), "+t.notANumber()+") END",
 		isFloat, text, t.matches(text, mantissa+"[eE][+][0-9]+")))
 	// From 2⁵³ a double stops telling whole numbers apart, and from 1E+11 a spreadsheet does.
 	t.demand(d.Name, "text or a whole number to serve as a label, and not a rounded one such as 1e+17",
@@ -59,9 +60,11 @@ func (t *translator) labelText(d *expr.Data) term {
 	}
 	// As in a Parquet file: in UTC, without trailing zeros, and without the time if it is midnight.
 	text := t.momentText(column)
-	text = t.fill("CASE WHEN {b} AND {a} LIKE '%.%' THEN trim(TRAILING '.' FROM trim(TRAILING '0' FROM {a})) ELSE {a} END",
+	text = t.fill("CASE WHEN {b} AND {a} LIKE '%.%' THEN trim(TRAILING '.' FROM trim(TRAILING '0' FROM {a})) "+
+		"ELSE {a} END",
 		text, isMoment)
-	return t.named(t.fill("CASE WHEN {b} AND {a} LIKE '% 00:00:00' THEN substr({a}, 1, 10) ELSE {a} END", text, isMoment))
+	return t.named(t.fill("CASE WHEN {b} AND {a} LIKE '% 00:00:00' THEN substr({a}, 1, 10) ELSE {a} END", text,
+		isMoment))
 }
 
 // writtenMoments returns a pattern for each shape of date or time among some labels. There are none if
@@ -75,7 +78,8 @@ func writtenMoments(labels []string) (patterns []string) {
 			continue
 		}
 		allStored = allStored && stored.MatchString(label) && !strings.HasSuffix(label, " 00:00:00")
-		patterns = append(patterns, piece.ReplaceAllStringFunc(fraction.ReplaceAllString(label, "$1"), func(text string) string {
+		label = fraction.ReplaceAllString(label, "$1")
+		patterns = append(patterns, piece.ReplaceAllStringFunc(label, func(text string) string {
 			switch {
 			case text[0] == ':' && len(text) > 1:
 				return ":[0-9][0-9]:[0-9][0-9]([.][0-9]*[1-9])?"

@@ -61,12 +61,14 @@ func (q *query) checkTable() {
 	rows := q.layout.Rows
 	for _, s := range q.layout.Statements {
 		if q.factor = s.Factor; len(s.Factor.Domain) > 1 {
-			q.refuse("%s has several indexes, and a query takes one observation from each row of its table", s.Factor.Target)
+			q.refuse("%s has several indexes, and a query takes one observation from each row of its table",
+				s.Factor.Target)
 		}
 	}
 	for _, d := range rows {
 		if d.Table == nil || d.Table != rows[0].Table {
-			q.refuse("a query reads one table, but %s is not a column of the one sample that --data gives", lang.QuoteName(d.Name))
+			q.refuse("a query reads one table, but %s is not a column of the one sample that --data gives",
+				lang.QuoteName(d.Name))
 		}
 	}
 }
@@ -74,7 +76,8 @@ func (q *query) checkTable() {
 func (q *query) addFixed(lines ...summary.Line) {
 	for _, line := range lines {
 		q.place++
-		q.fixed = append(q.fixed, fmt.Sprintf("(%d, %s, %s)", q.place, literalText(line.Entry), literalText(line.Numbers)))
+		q.fixed = append(q.fixed,
+			fmt.Sprintf("(%d, %s, %s)", q.place, literalText(line.Entry), literalText(line.Numbers)))
 	}
 }
 
@@ -94,7 +97,8 @@ func entry(kind string, fields ...string) string {
 	text := literalText(kind)
 	for _, field := range fields {
 		for _, reserved := range summary.Reserved {
-			field = fmt.Sprintf("replace(%s, %s, %s)", field, literalText(string(reserved)), literalText(summary.Escape(reserved)))
+			field = fmt.Sprintf("replace(%s, %s, %s)", field, literalText(string(reserved)),
+				literalText(summary.Escape(reserved)))
 		}
 		text += " || " + literalText(summary.Separator) + " || " + field
 	}
@@ -143,7 +147,9 @@ func (q *query) fate(s *summarize.Statement) (fate term, demands []string) {
 		cases, fate.step = append(cases, "\n      WHEN "+condition.sql+" THEN "+outcome), max(fate.step, condition.step)
 	}
 	demand := func(what string, fails term) {
-		if !slices.ContainsFunc(cases, func(other string) bool { return strings.Contains(other, "WHEN "+fails.sql+" THEN") }) {
+		if !slices.ContainsFunc(cases, func(other string) bool {
+			return strings.Contains(other, "WHEN "+fails.sql+" THEN")
+		}) {
 			demands = append(demands, what)
 			when(strconv.Itoa(len(demands)), fails)
 		}

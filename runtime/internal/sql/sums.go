@@ -64,7 +64,8 @@ func (q *query) addStatement(statement *summarize.Statement, suffix string) {
 // column adds a formula to the table of rows. It is NULL in those that are not kept.
 func (s *sums) column(prefix string, formula *expr.Node) string {
 	name := prefix + strconv.Itoa(len(s.columns))
-	s.columns = append(s.columns, fmt.Sprintf("CASE WHEN %s = %s THEN %s END AS %s", s.fate.sql, kept, s.named(s.of(formula)).sql, name))
+	s.columns = append(s.columns,
+		fmt.Sprintf("CASE WHEN %s = %s THEN %s END AS %s", s.fate.sql, kept, s.named(s.of(formula)).sql, name))
 	return name
 }
 
@@ -158,7 +159,8 @@ func (s *sums) addSecondPass() (numbers []string, source string) {
 		grouping = "GROUP BY " + strings.Join(s.keys, ", ")
 	}
 	s.addTable(name, columns, s.joinCells()+s.fence)
-	return slices.Concat(numbers, []string{"sum(weight)"}, centres, firsts, s.products()), "FROM " + name + " " + grouping
+	return slices.Concat(numbers, []string{"sum(weight)"}, centres, firsts, s.products()),
+		"FROM " + name + " " + grouping
 }
 
 // products returns the lower triangle of Σh·hᵀ, and then that of the rest of Σd·dᵀ.
@@ -169,7 +171,8 @@ func (s *sums) products() []string {
 			square, rest := s.number(0), s.number(0)
 			if f.column != "" && other.column != "" {
 				square = fmt.Sprintf("sum(%s_h * %s_h)", f.column, other.column)
-				rest = fmt.Sprintf("sum(%[1]s_h * (%[2]s_d - %[2]s_h) + (%[1]s_d - %[1]s_h) * %[2]s_d)", f.column, other.column)
+				rest = fmt.Sprintf("sum(%[1]s_h * (%[2]s_d - %[2]s_h) + (%[1]s_d - %[1]s_h) * %[2]s_d)", f.column,
+					other.column)
 			}
 			squares, rests = append(squares, square), append(rests, rest)
 		}
@@ -182,7 +185,8 @@ func (s *sums) joinCells() string {
 	join := fmt.Sprintf("FROM rows_%s r CROSS JOIN cells_%[1]s c", s.suffix)
 	conditions := []string{"c.outcome = " + kept}
 	if len(s.keys) > 0 && s.sameKey == "=" {
-		// Only kept rows have keys. A test of the outcome would lead PostgreSQL to expect one cell, and loop over them all.
+		// Only kept rows have keys. A test of the outcome would lead PostgreSQL to expect one cell, and loop over them
+		// all.
 		conditions = nil
 	}
 	for _, key := range s.keys {

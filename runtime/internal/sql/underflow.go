@@ -22,7 +22,8 @@ func (t *translator) arithmetic(op expr.Op, template string, args ...term) term 
 	case op == expr.Pow:
 		args = []term{t.named(args[0]), t.named(args[1])}
 		args = append(args, t.fill(logOfPower, args...))
-		template = "CASE WHEN {c} < -737 THEN {0} WHEN {c} > 709.78 THEN power(sign({a}), {b}) * {Inf} ELSE " + template + " END"
+		template = "CASE WHEN {c} < -737 THEN {0} WHEN {c} > 709.78 THEN power(sign({a}), {b}) * {Inf} ELSE " +
+			template + " END"
 	}
 	return t.fill(template, args...)
 }

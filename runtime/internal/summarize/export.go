@@ -26,7 +26,9 @@ func (l *Layout) sites() (sites []*conjugacy.Site) {
 	}
 	// A label counts even if all its rows are left out, so each use of labels has a statistic of its own.
 	for _, use := range l.Labelled {
-		every := &compiler.Factor{Span: use.Factor.Span, Family: use.Factor.Family, Domain: use.Factor.Domain, Subject: use.Node}
+		every := &compiler.Factor{
+			Span: use.Factor.Span, Family: use.Factor.Family, Domain: use.Factor.Domain, Subject: use.Node,
+		}
 		sites = append(sites, &conjugacy.Site{Factor: every, Spec: stat.Spec{Keys: []*expr.Node{use.Node}}})
 	}
 	for s, o := range l.allowedOverlaps {
@@ -49,7 +51,8 @@ func (l *Layout) Fold(source string) *summary.File {
 	file := l.summaryOf(l.Arrays(), folded, l.Store.Labels)
 	var inputs []summary.Input
 	for _, digest := range l.Store.Digests(l.Rows) {
-		inputs = append(inputs, summary.Input{Digest: digest.Hash(), Name: digest.Name, MayRecur: !digest.Distinctive()})
+		inputs = append(inputs,
+			summary.Input{Digest: digest.Hash(), Name: digest.Name, MayRecur: !digest.Distinctive()})
 	}
 	file.Name = source
 	file.Stamp(source, inputs)
@@ -74,7 +77,8 @@ func (l *Layout) summaryOf(arrays []summary.Array, folded []*fold.Folded, texts 
 		array := arrayNamed(arrays, use.name)
 		for _, key := range folded[k].Cells.Columns[0] {
 			label := texts.ofKey(use.Node, key)
-			if use.All || slices.ContainsFunc(use.Named, func(named string) bool { return data.CanonicalLabel(named) == label }) {
+			if use.All ||
+				slices.ContainsFunc(use.Named, func(named string) bool { return data.CanonicalLabel(named) == label }) {
 				array.Labels = append(array.Labels, label)
 			}
 		}
@@ -130,7 +134,8 @@ func (l *Layout) export(folded []*fold.Folded, texts labelTexts) []summary.State
 }
 
 func (l *Layout) refuseLarge(s *Statement) {
-	l.refuse(s.Factor.Span, "Give the data in larger units.", "the sums of %s are too large for a summary to hold", s.Factor.Target)
+	l.refuse(s.Factor.Span, "Give the data in larger units.", "the sums of %s are too large for a summary to hold",
+		s.Factor.Target)
 }
 
 // Arrays describes the names in the data, without their labels. It refuses data that have no rows to fold.
@@ -158,10 +163,12 @@ func (l *Layout) Arrays() []summary.Array {
 			l.markCount(a)
 		}
 	}
+	hasConstants := slices.ContainsFunc(arrays, func(a summary.Array) bool { return !a.HasRows() })
 	// A single observed number from a file would pass for a constant, and count once however many files had it.
 	for _, f := range model.Factors {
-		if f.Observed() && f.Sample == nil && !l.Covers(f) && slices.ContainsFunc(arrays, func(a summary.Array) bool { return !a.HasRows() }) && len(allReads(f.Subject)) == 0 {
-			l.refuse(f.Span, "Give it as a list or a column, even of one value.", "%s is a single number, and has no rows to summarise", f.Target)
+		if f.Observed() && f.Sample == nil && !l.Covers(f) && hasConstants && len(allReads(f.Subject)) == 0 {
+			l.refuse(f.Span, "Give it as a list or a column, even of one value.",
+				"%s is a single number, and has no rows to summarise", f.Target)
 		}
 	}
 	return arrays

@@ -79,7 +79,8 @@ func NewLayout(store *fold.Store, file *lang.File, reported []*compiler.Output) 
 	}
 	l.checkRest(reported)
 	slices.SortStableFunc(l.Statements, func(a, b *Statement) int {
-		return cmp.Or(cmp.Compare(a.Heading.Fingerprint, b.Heading.Fingerprint), cmp.Compare(a.Heading.Text, b.Heading.Text))
+		return cmp.Or(cmp.Compare(a.Heading.Fingerprint, b.Heading.Fingerprint),
+			cmp.Compare(a.Heading.Text, b.Heading.Text))
 	})
 	return l
 }
@@ -177,7 +178,8 @@ func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 		facts = append(facts, "weighs "+spell(f.Weight))
 	}
 	for k, axis := range f.Domain[1:] {
-		facts = append(facts, fmt.Sprintf("index %d from %d to %d", k+1, l.Store.Whole(axis.From), l.Store.Whole(axis.To)))
+		facts = append(facts, fmt.Sprintf("index %d from %d to %d", k+1, l.Store.Whole(axis.From),
+			l.Store.Whole(axis.To)))
 	}
 	for _, predictor := range screens.Predictors {
 		if predictor.Uses(expr.RowIndexes) {
@@ -186,7 +188,8 @@ func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 	}
 	for _, check := range screens.Checks {
 		if check.Shown == f.Subject && f.Categories == nil && check.Range != expr.Everything() {
-			facts = append(facts, fmt.Sprintf("%s from %s to %s", spell(check.Value), summary.FormatNumber(check.Range.Lo), summary.FormatNumber(check.Range.Hi)))
+			facts = append(facts, fmt.Sprintf("%s from %s to %s", spell(check.Value),
+				summary.FormatNumber(check.Range.Lo), summary.FormatNumber(check.Range.Hi)))
 		}
 	}
 	slices.Sort(facts)
@@ -196,7 +199,9 @@ func (l *Layout) fingerprint(f *compiler.Factor, screens fold.Screens) string {
 func (l *Layout) findLabels(f *compiler.Factor) {
 	formulas := append(formulasOf(f), f.LogDensity)
 	add := func(n, read *expr.Node, all bool) {
-		if !readsRow(read) || slices.ContainsFunc(l.Labelled, func(other *Labelled) bool { return other.Node == n && other.Factor == f }) {
+		if !readsRow(read) || slices.ContainsFunc(l.Labelled, func(other *Labelled) bool {
+			return other.Node == n && other.Factor == f
+		}) {
 			return
 		}
 		use := &Labelled{Node: n, Data: read.Data, Factor: f, All: all, name: l.Name(read.Data)}

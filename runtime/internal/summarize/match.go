@@ -20,14 +20,16 @@ func (l *Layout) Match(file *summary.File, exact bool) []*summary.Statement {
 		for k, s := range l.Statements {
 			for at := range statements {
 				stored := &statements[at]
-				if matched[k] == nil && !slices.Contains(matched, stored) && stored.Fingerprint == s.Heading.Fingerprint && serves(s, stored) {
+				if matched[k] == nil && !slices.Contains(matched, stored) &&
+					stored.Fingerprint == s.Heading.Fingerprint && serves(s, stored) {
 					matched[k] = stored
 				}
 			}
 		}
 	}
 	pair(func(s *Statement, stored *summary.Statement) bool {
-		return describeFormulas(s.Heading.Formulas) == describeFormulas(stored.Formulas) && l.project(&s.Spec, stored) != nil
+		return describeFormulas(s.Heading.Formulas) == describeFormulas(stored.Formulas) &&
+			l.project(&s.Spec, stored) != nil
 	})
 	pair(func(s *Statement, stored *summary.Statement) bool {
 		return !exact && s.Heading.Text == stored.Text && l.project(&s.Spec, stored) != nil
@@ -44,13 +46,15 @@ func (l *Layout) mismatch(file *summary.File, matched []*summary.Statement) erro
 	at := slices.Index(matched, nil)
 	if at < 0 {
 		return &lang.Diagnostic{
-			Message: file.Name + ": this is a summary of another likelihood, with statements that " + source.Name + " does not observe",
-			Hint:    Describe(file),
+			Message: file.Name + ": this is a summary of another likelihood, with statements that " + source.Name +
+				" does not observe",
+			Hint: Describe(file),
 		}
 	}
 	s, hint := l.Statements[at], Describe(file)
 	if len(file.Statements) == 1 {
-		if kept, needed := describeFormulas(file.Statements[0].Formulas), describeFormulas(s.Heading.Formulas); kept != needed {
+		kept, needed := describeFormulas(file.Statements[0].Formulas), describeFormulas(s.Heading.Formulas)
+		if kept != needed {
 			hint += "\nIt keeps " + kept + ".\nThis statement needs " + needed + "."
 		} else {
 			hint += "\nThey differ in their family, their bounds, or the rows that they cover."
@@ -62,9 +66,11 @@ func (l *Layout) mismatch(file *summary.File, matched []*summary.Statement) erro
 
 func describeFormulas(f summary.Formulas) string {
 	var parts []string
+	roles := []string{"the sums of", "the maxima of", "the products of", "weighted by", "for each"}
 	for k, texts := range [][]string{f.Sums, f.Maxima, f.Features, f.Weights, f.Keys} {
 		if len(texts) > 0 {
-			parts = append(parts, []string{"the sums of", "the maxima of", "the products of", "weighted by", "for each"}[k]+" ["+strings.Join(slices.SortedFunc(slices.Values(texts), compareTerms), ", ")+"]")
+			sorted := slices.SortedFunc(slices.Values(texts), compareTerms)
+			parts = append(parts, roles[k]+" ["+strings.Join(sorted, ", ")+"]")
 		}
 	}
 	return strings.Join(parts, ", ")
@@ -147,5 +153,7 @@ func (s *speller) combine(formula *expr.Node, texts []string) (found combination
 	if text := rest.String(); text != "0" {
 		found = append(found, share{slices.Index(texts, text), 1})
 	}
-	return found, !slices.ContainsFunc(found, func(each share) bool { return each.place < 0 || math.IsNaN(each.coef-each.coef) })
+	return found, !slices.ContainsFunc(found, func(each share) bool {
+		return each.place < 0 || math.IsNaN(each.coef-each.coef)
+	})
 }

@@ -19,7 +19,9 @@ func (l *Layout) refuse(at lang.Span, hint, format string, args ...any) {
 
 // isGone reports whether a summary keeps none of the values of some data.
 func (l *Layout) isGone(d *expr.Data) bool {
-	return l.Store.StandIn(d) != nil || slices.ContainsFunc(l.Rows, func(row *expr.Data) bool { return row == d || row.Table != nil && row.Table == d.Table })
+	return l.Store.StandIn(d) != nil || slices.ContainsFunc(l.Rows, func(row *expr.Data) bool {
+		return row == d || row.Table != nil && row.Table == d.Table
+	})
 }
 
 func (l *Layout) readsGone(formulas ...*expr.Node) bool {
@@ -40,7 +42,8 @@ func (l *Layout) checkRowFree(at lang.Span, what, hint string, formulas ...*expr
 func (l *Layout) checkLengths() {
 	for _, v := range l.Store.Model.Variables {
 		for _, dim := range v.Shape {
-			l.checkRowFree(v.Span, "the length of "+v.Title(), "Write the length as a number, or let the labels decide it.", dim.Root().Length)
+			l.checkRowFree(v.Span, "the length of "+v.Title(),
+				"Write the length as a number, or let the labels decide it.", dim.Root().Length)
 		}
 	}
 }
@@ -52,10 +55,13 @@ func (l *Layout) checkOwnRow(f *compiler.Factor) {
 	expr.Walk(func(n *expr.Node) bool {
 		switch {
 		case n.Op == expr.Aggregate && l.readsGone(n):
-			l.refuse(f.Span, "Its value would differ from one batch of rows to the next. Write a fixed number in its place, as in x - 50.",
+			l.refuse(f.Span, "Its value would differ from one batch of rows to the next. "+
+				"Write a fixed number in its place, as in x - 50.",
 				"%s needs all the rows at once, so %s cannot be summarised", n, f.Target)
 		case readsRow(n) && l.inModel(n.Data) && !inModel:
-			l.refuse(f.Span, "Put it in the data file.", "%s is written in the model, with a value for each of these rows only, so %s cannot be summarised", n.Data.Name, f.Target)
+			l.refuse(f.Span, "Put it in the data file.",
+				"%s is written in the model, with a value for each of these rows only, so %s cannot be summarised",
+				n.Data.Name, f.Target)
 		case readsRow(n):
 			lengths = append(lengths, n.Data.Shape[0])
 		case n.Op == expr.Read && l.isGone(n.Data):
@@ -69,7 +75,8 @@ func (l *Layout) checkOwnRow(f *compiler.Factor) {
 		return !axis.From.Is(1) || axis.To != dim.Length && axis.To != dim.Root().Length
 	}
 	if len(lengths) == 0 || slices.ContainsFunc(lengths, partial) {
-		l.refuse(f.Span, "A row has no position in a summary. Drop the range, and choose rows by their values, with `where`.",
+		l.refuse(f.Span, "A row has no position in a summary. Drop the range, and choose rows by their values, "+
+			"with `where`.",
 			"this statement picks rows by their position, so %s cannot be summarised", f.Target)
 	}
 }
@@ -78,12 +85,14 @@ func (l *Layout) checkOwnRow(f *compiler.Factor) {
 func (l *Layout) checkFolded(site *conjugacy.Site) {
 	f := site.Factor
 	formulas := append(site.Spec.Formulas(), f.Subject, f.Where)
-	if site.Spec.KeepRows || slices.ContainsFunc(formulas, func(n *expr.Node) bool { return n != nil && usesRowNumber(n) }) {
+	if site.Spec.KeepRows ||
+		slices.ContainsFunc(formulas, func(n *expr.Node) bool { return n != nil && usesRowNumber(n) }) {
 		l.refuse(f.Span, keepTheRows+" For groups, index by a column of labels, as in theta[school].",
 			"the rows of %s cannot be folded into a summary: each has an unknown or a position of its own", f.Target)
 	}
 	if len(expr.Find(expr.Rows, formulas...))+len(expr.Find(expr.Size, formulas...)) > 0 {
-		l.refuse(f.Span, "Write a fixed number in its place.", "a length in this statement needs all the rows at once, so %s cannot be summarised", f.Target)
+		l.refuse(f.Span, "Write a fixed number in its place.",
+			"a length in this statement needs all the rows at once, so %s cannot be summarised", f.Target)
 	}
 }
 
@@ -110,7 +119,8 @@ func (l *Layout) checkRest(reported []*compiler.Output) {
 		if f.Family.Designed && !slices.ContainsFunc(l.Statements, func(s *Statement) bool {
 			return slices.Contains(s.Site.Vars, f.Var) && fold.DesignPlaces(&s.Site.Spec, f.Design) != nil
 		}) {
-			l.checkRowFree(f.Span, "the matrix of this GPrior", "A summary has XᵀX only for the predictors of an unweighted regression on "+f.Target+".", f.Design...)
+			l.checkRowFree(f.Span, "the matrix of this GPrior",
+				"A summary has XᵀX only for the predictors of an unweighted regression on "+f.Target+".", f.Design...)
 		}
 	}
 	for _, v := range l.Store.Model.Variables {
@@ -128,7 +138,9 @@ func (l *Layout) checkLabelSources(v *expr.Variable) {
 	for _, dim := range v.Shape {
 		for _, d := range dim.Root().LabelSources {
 			if l.isGone(d) && !slices.ContainsFunc(l.Labelled, func(use *Labelled) bool { return use.Data == d }) {
-				l.refuse(v.Span, keepTheRows, "%s takes labels from %s, which no observed statement uses, and so no summary keeps", v.Title(), lang.QuoteName(d.Name))
+				l.refuse(v.Span, keepTheRows,
+					"%s takes labels from %s, which no observed statement uses, and so no summary keeps",
+					v.Title(), lang.QuoteName(d.Name))
 			}
 		}
 	}

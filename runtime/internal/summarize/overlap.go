@@ -20,7 +20,8 @@ type Overlap struct {
 
 func (l *Layout) findOverlaps(s *Statement) {
 	for _, o := range l.Store.Overlaps(s.Factor) {
-		if at := slices.IndexFunc(l.Statements, func(other *Statement) bool { return other.Factor == o.First }); at >= 0 {
+		at := slices.IndexFunc(l.Statements, func(other *Statement) bool { return other.Factor == o.First })
+		if at >= 0 {
 			first := l.Statements[at]
 			s.Overlaps = append(s.Overlaps, Overlap{o, summary.PairOf(&first.Heading, &s.Heading), first})
 		}

@@ -124,7 +124,8 @@ func (l *Layout) keyReaders(s *Statement, spec *stat.Spec) []keyReader {
 	readers := make([]keyReader, len(spec.Keys))
 	for k, key := range spec.Keys {
 		refuse := func(file *summary.File, text, must string) {
-			l.refuse(s.Factor.Span, "Mend the rows or the model. A subscript is a label unless a range or a list fixes the length.",
+			l.refuse(s.Factor.Span,
+				"Mend the rows or the model. A subscript is a label unless a range or a list fixes the length.",
 				"%s has rows in which %s is %q, but it must be %s", file.Name, key, text, must)
 		}
 		if key.Op == expr.Lookup {

@@ -56,7 +56,9 @@ func (s *speller) sorted(formulas []*expr.Node) (nodes []*expr.Node, texts []str
 	for _, n := range formulas {
 		spelt[n] = s.spell(n)
 	}
-	nodes = slices.SortedFunc(slices.Values(formulas), func(a, b *expr.Node) int { return compareTerms(spelt[a], spelt[b]) })
+	nodes = slices.SortedFunc(slices.Values(formulas), func(a, b *expr.Node) int {
+		return compareTerms(spelt[a], spelt[b])
+	})
 	for _, n := range nodes {
 		texts = append(texts, spelt[n])
 	}

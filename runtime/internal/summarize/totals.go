@@ -31,8 +31,9 @@ func NewRecipe(l *Layout, table string) *Recipe {
 	for _, d := range l.Rows {
 		if d.Table == nil || d.Origin != table {
 			fault.Raise(&lang.Diagnostic{
-				Message: lang.QuoteName(d.Name) + " has a value for each row of a statement, but it comes from " + d.Origin,
-				Hint:    "Name it among the program's columns, and give its values to a state.",
+				Message: lang.QuoteName(d.Name) + " has a value for each row of a statement, but it comes from " +
+					d.Origin,
+				Hint: "Name it among the program's columns, and give its values to a state.",
 			})
 		}
 	}
@@ -134,7 +135,8 @@ func (t *Totals) Add(file *summary.File) {
 
 func isTooLarge(cell summary.Cell) bool {
 	exceeds := func(x float64) bool { return math.Abs(x) > fold.MostSum }
-	return slices.ContainsFunc(cell.Sums, exceeds) || slices.ContainsFunc(cell.Gram, func(x dd.Float) bool { return exceeds(x.Hi) })
+	return slices.ContainsFunc(cell.Sums, exceeds) ||
+		slices.ContainsFunc(cell.Gram, func(x dd.Float) bool { return exceeds(x.Hi) })
 }
 
 func (t *Totals) cellsOf(spec *stat.Spec, stored []summary.Cell) *stat.Cells {

@@ -31,7 +31,10 @@ func momentsOf(numbers []float64, features int) moments {
 		return moments{}
 	}
 	vectors, triangles, size := numbers[1:1+2*features], numbers[1+2*features:], linalg.Packed(features)
-	return moments{weight: numbers[0], centre: vectors[:features], first: vectors[features:], squares: triangles[:size], rest: triangles[size:]}
+	return moments{
+		weight: numbers[0], centre: vectors[:features], first: vectors[features:], squares: triangles[:size],
+		rest: triangles[size:],
+	}
 }
 
 // gram returns Σw·(c + d)·(c + d)ᵀ, for the centre c.
@@ -85,7 +88,8 @@ type pooled struct {
 
 func (p *pooled) add(rows int, m moments) {
 	if p.squares == nil {
-		p.features, p.squares, p.rounded = len(m.centre), make([]float64, len(m.squares)), make([]float64, len(m.squares))
+		p.features, p.squares, p.rounded = len(m.centre), make([]float64, len(m.squares)),
+			make([]float64, len(m.squares))
 	}
 	for k, rest := range m.rest {
 		p.squares[k] += m.squares[k] + rest

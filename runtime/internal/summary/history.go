@@ -40,15 +40,18 @@ func (h *History) Sign(f *File) {
 
 // RefuseRepeats returns an error if a summary has rows that the state has already.
 func (h *History) RefuseRepeats(f *File) error {
-	const hint = "Add each state or summary once, or set Options.Again if its rows are meant to count twice."
+	refuse := func(source string) error {
+		return refusal(f.Name, "Add each state or summary once, or set Options.Again if it is meant to count twice.",
+			"this state already has its rows from %s, and they would count twice", source)
+	}
 	for _, input := range f.Inputs {
 		if h.digests[input.Digest] || input.Digest == h.id {
-			return refusal(f.Name, hint, "this state already has its rows from %s, and they would count twice", input.Name)
+			return refuse(input.Name)
 		}
 	}
 	isNew := func(batch Batch) bool { return !slices.ContainsFunc(h.batches, batch.isSame) }
 	if batches := ofFiles(f.Batches); len(batches) > 0 && len(f.Inputs) == 0 && !slices.ContainsFunc(batches, isNew) {
-		return refusal(f.Name, hint, "this state already has its rows from %s, and they would count twice", batches[0].Source)
+		return refuse(batches[0].Source)
 	}
 	return nil
 }

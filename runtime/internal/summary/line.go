@@ -106,5 +106,7 @@ type formulaList struct {
 }
 
 func (f *Formulas) lists() []formulaList {
-	return []formulaList{{"key", &f.Keys}, {"sum", &f.Sums}, {"maximum", &f.Maxima}, {"feature", &f.Features}, {"weight", &f.Weights}}
+	return []formulaList{
+		{"key", &f.Keys}, {"sum", &f.Sums}, {"maximum", &f.Maxima}, {"feature", &f.Features}, {"weight", &f.Weights},
+	}
 }

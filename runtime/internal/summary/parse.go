@@ -81,7 +81,8 @@ func (p *parser) entry(kind string) {
 		p.statement, p.counted, p.centred = &Statement{Fingerprint: p.fields[0], Text: p.fields[1]}, false, pooled{}
 	case FaultEntry:
 		p.expect(1, 1)
-		fault.Raise(refusal(f.Name, "Mend those rows in the table, or leave them out with `where`, and run the query again.",
+		fault.Raise(refusal(f.Name,
+			"Mend those rows in the table, or leave them out with `where`, and run the query again.",
 			"the query found that %s, but it is not in %d of the table's rows", p.fields[0], p.count(p.words[0])))
 	default:
 		p.require(p.statement != nil, "%q is out of place", kind)
@@ -128,7 +129,8 @@ func (p *parser) cell(before, after int) Cell {
 // addCell takes a cell, if it and what it was made from are possible.
 func (p *parser) addCell(cell Cell, possible bool) {
 	product := func(i, j int) float64 { return cell.Gram[linalg.Packed(i)+j].Float64() }
-	p.require(possible && cell.IsFinite() && possibleProducts(len(p.statement.Features), product), "no rows could have these sums")
+	p.require(possible && cell.IsFinite() && possibleProducts(len(p.statement.Features), product),
+		"no rows could have these sums")
 	p.statement.Cells = append(p.statement.Cells, cell)
 }
 
@@ -139,10 +141,12 @@ func (p *parser) endStatement() {
 	}
 	p.require(p.counted && (s.Rows == 0) == (len(s.Cells) == 0), "a statement lacks its rows or its cells")
 	p.require(p.centred.rows == 0 || p.centred.rows == s.Rows,
-		"the cells have %d rows and their statement %d, so the table may have changed while the query ran", p.centred.rows, s.Rows)
+		"the cells have %d rows and their statement %d, so the table may have changed while the query ran",
+		p.centred.rows, s.Rows)
 	if loss := p.centred.loss(); loss > statedAccuracy {
 		p.file.Warnings = append(p.file.Warnings, lang.Warnf(lang.AccuracyWarning,
-			"%s: the columns of %s are all but dependent, so unless the priors settle them, the database's rounding may move the results by %s; summarize, on the rows, keeps more digits",
+			"%s: the columns of %s are all but dependent, so unless the priors settle them, the database's rounding "+
+				"may move the results by %s; summarize, on the rows, keeps more digits",
 			p.file.Name, s.Text, describeLoss(loss)))
 	}
 	p.file.Statements = append(p.file.Statements, *s)
@@ -157,7 +161,8 @@ func (p *parser) array(kind Kind) Array {
 		a.Shape = append(a.Shape, p.count(word))
 		size *= float64(p.count(word))
 	}
-	p.require(len(a.Shape) == 1 || len(a.Shape) <= mostAxes && (kind == List || kind == Constant), "%s has the wrong number of lengths", a.Name)
+	p.require(len(a.Shape) == 1 || len(a.Shape) <= mostAxes && (kind == List || kind == Constant),
+		"%s has the wrong number of lengths", a.Name)
 	if kind != Constant {
 		p.expect(2, len(p.words))
 		return a
@@ -174,7 +179,8 @@ func (p *parser) array(kind Kind) Array {
 
 func (p *parser) expect(fields, numbers int) {
 	if len(p.fields) != fields || len(p.words) != numbers {
-		p.require(false, "there are %d fields and %d numbers in place of %d and %d", len(p.fields), len(p.words), fields, numbers)
+		p.require(false, "there are %d fields and %d numbers in place of %d and %d", len(p.fields), len(p.words),
+			fields, numbers)
 	}
 }
 

@@ -35,7 +35,8 @@ func refusal(name, hint, format string, args ...any) error {
 }
 
 func damaged(name, format string, args ...any) error {
-	return refusal(name, "Restore it from a copy, or make it again from the rows.", "this summary is damaged: "+format, args...)
+	return refusal(name, "Restore it from a copy, or make it again from the rows.", "this summary is damaged: "+format,
+		args...)
 }
 
 // newRecords reads CSV as the clients of databases save it: also in UTF-16, or with tabs or semicolons.
@@ -58,11 +59,15 @@ func readLines(name string, in io.Reader) (lines []Line) {
 	records := newRecords(name, in)
 	header, err := records.Read()
 	find := func(column string) int {
-		return slices.IndexFunc(header, func(cell string) bool { return strings.EqualFold(strings.TrimSpace(cell), column) })
+		return slices.IndexFunc(header, func(cell string) bool {
+			return strings.EqualFold(strings.TrimSpace(cell), column)
+		})
 	}
 	entry, numbers := find(EntryColumn), find(NumbersColumn)
 	if err != nil || entry < 0 || numbers < 0 {
-		fault.Raise(refusal(name, "A summary is made by `summarize`, or by saving the result of `sql` as CSV with a header. Rows go with --data.",
+		fault.Raise(refusal(name,
+			"A summary is made by `summarize`, or by saving the result of `sql` as CSV with a header. "+
+				"Rows go with --data.",
 			"this is not a summary, or it is cut off: its first line is not %s,%s", EntryColumn, NumbersColumn))
 	}
 	for {
@@ -76,7 +81,8 @@ func readLines(name string, in io.Reader) (lines []Line) {
 		if err != nil || len(record) != len(header) {
 			fault.Raise(damaged(name, "it is cut off or broken at line %d", len(lines)+2))
 		}
-		if lines = append(lines, Line{strings.TrimSpace(record[entry]), strings.TrimSpace(record[numbers])}); len(lines) == 1 {
+		lines = append(lines, Line{strings.TrimSpace(record[entry]), strings.TrimSpace(record[numbers])})
+		if len(lines) == 1 {
 			checkVersion(name, lines[0])
 		}
 	}
@@ -89,7 +95,8 @@ func checkVersion(name string, first Line) {
 	}
 	if version > Version {
 		fault.Raise(refusal(name, "Read it with a newer bayesrun.",
-			"this summary is in a newer format: it has version %d, and this bayesrun reads up to version %d", version, Version))
+			"this summary is in a newer format: it has version %d, and this bayesrun reads up to version %d",
+			version, Version))
 	}
 }
 
@@ -102,7 +109,9 @@ func verify(name string, lines []Line) string {
 	case kind != EndEntry:
 		fault.Raise(damaged(name, "it is cut off, since its last line is not its end"))
 	case last.Numbers != strconv.Itoa(len(lines)):
-		fault.Raise(damaged(name, "it is cut off, or lines were lost or added: it has %d after the header, and its end counts %q", len(lines), last.Numbers))
+		fault.Raise(damaged(name,
+			"it is cut off, or lines were lost or added: it has %d after the header, and its end counts %q",
+			len(lines), last.Numbers))
 	case written != Unchecked && written != sum:
 		fault.Raise(damaged(name, "its checksum shows that it was changed after it was written"))
 	}

@@ -119,7 +119,8 @@ func PossibleRepeats(files []*File) (warnings []lang.Warning) {
 			like := slices.Concat(seen[batch.ID], seen[batch.Content])
 			if at := slices.IndexFunc(like, func(h holding) bool { return h.resembles(batch) }); at >= 0 {
 				warnings = append(warnings, lang.Warnf(lang.DataWarning,
-					"%s already has rows from %s with just these statistics; if they are the same rows, they now count twice",
+					"%s already has rows from %s with just these statistics; if they are the same rows, "+
+						"they now count twice",
 					like[at].name, like[at].Source))
 				break
 			}

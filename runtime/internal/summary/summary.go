@@ -118,7 +118,8 @@ type Cell struct {
 // IsFinite reports whether none of the cell's sums has overflowed.
 func (c *Cell) IsFinite() bool {
 	overflowed := func(x float64) bool { return math.IsNaN(x - x) }
-	return !slices.ContainsFunc(c.Sums, overflowed) && !slices.ContainsFunc(c.Gram, func(x dd.Float) bool { return overflowed(x.Float64()) })
+	return !slices.ContainsFunc(c.Sums, overflowed) &&
+		!slices.ContainsFunc(c.Gram, func(x dd.Float) bool { return overflowed(x.Float64()) })
 }
 
 // HasRows reports whether the array stands for values that the summary does not hold.

@@ -29,7 +29,8 @@ func (f *File) lines() []Line {
 		lines = append(lines, Line{Entry: Entry(inputEntry, input.Digest, input.Name)})
 	}
 	lines = append(lines, f.statisticsLines()...)
-	for _, pair := range slices.SortedFunc(maps.Keys(f.Overlaps), func(a, b Pair) int { return slices.Compare(a[:], b[:]) }) {
+	inOrder := func(a, b Pair) int { return slices.Compare(a[:], b[:]) }
+	for _, pair := range slices.SortedFunc(maps.Keys(f.Overlaps), inOrder) {
 		lines = append(lines, Line{pair.Entry(), joinCounts(f.Overlaps[pair])})
 	}
 	return lines
@@ -43,7 +44,8 @@ func (f *File) statisticsLines() (lines []Line) {
 		}
 	}
 	for _, statement := range f.Statements {
-		lines = append(append(lines, statement.Heading()...), Line{RowsEntry, joinCounts(statement.Rows, statement.LeftOut)})
+		lines = append(append(lines, statement.Heading()...),
+			Line{RowsEntry, joinCounts(statement.Rows, statement.LeftOut)})
 		for _, cell := range statement.Cells {
 			lines = append(lines, cell.line())
 		}
