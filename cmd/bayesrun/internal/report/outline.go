@@ -76,7 +76,7 @@ func treeLines(nodes []display.PlanNode, indent string, isRoot bool) (lines []st
 }
 
 func encodeStep(e *encoder, step display.Step) {
-	e.text("method", string(step.Method))
+	e.text("method", step.Method.String())
 	e.texts("held", step.Held)
 	e.array("rules", len(step.Rules), func(i int) {
 		e.object(func() {
