@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -22,7 +23,7 @@ func readText(t *testing.T, path string) string {
 // A block whose mark ends in a file's name is that file. A console block is a command and what it shows,
 // where ... stands for any text. This keeps the pages true; the scenarios are what check the numbers.
 func TestManualShowsWhatItsCommandsPrint(t *testing.T) {
-	for _, page := range []string{"tutorial.md", "command.md", "formulas.md"} {
+	for _, page := range []string{"tutorial.md", "command.md", "formulas.md", "recipes.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
 			folder, commands := t.TempDir(), 0
@@ -61,6 +62,43 @@ func checkSession(t *testing.T, folder, session string) {
 	pattern = strings.ReplaceAll(pattern, `\.\.\.`, `\d*`)
 	if !regexp.MustCompile(`^` + pattern + `$`).MatchString(filepath.ToSlash(string(printed))) {
 		t.Errorf("%s prints\n%s\nbut the page shows\n%s", line, printed, shown)
+	}
+}
+
+// The scripts give 14 and 9 sales of 98 a Beta(1, 1) prior, so the means that come back are 15/100 and 10/100.
+// With BAYESRUN_NEED_SCRIPTS set, a missing interpreter is a failure.
+func TestRecipesPassDataFrames(t *testing.T) {
+	for _, test := range []struct {
+		language, needs string
+		programs        []string
+		probe           []string
+	}{
+		// Debian's pandas serves only Debian's Python, which may not be the first on the PATH.
+		{"python", "Python with pandas", []string{"python3", "/usr/bin/python3"}, []string{"-c", "import pandas"}},
+		{"r", "Rscript", []string{"Rscript"}, []string{"--version"}},
+	} {
+		t.Run(test.language, func(t *testing.T) {
+			t.Parallel()
+			block := regexp.MustCompile("(?ms)^```" + test.language + "\n(.*?)^```$").
+				FindStringSubmatch(readText(t, "../../docs/recipes.md"))
+			if block == nil {
+				t.Fatal("the page has no such script")
+			}
+			found := slices.IndexFunc(test.programs, func(program string) bool {
+				return exec.CommandContext(t.Context(), program, test.probe...).Run() == nil
+			})
+			if found < 0 && os.Getenv("BAYESRUN_NEED_SCRIPTS") != "" {
+				t.Fatalf("%s is not installed", test.needs)
+			} else if found < 0 {
+				t.Skipf("%s is not installed, so its recipe is not run", test.needs)
+			}
+			script := filepath.Join(t.TempDir(), "recipe")
+			must(t, os.WriteFile(script, []byte(block[1]), 0o600))
+			printed, err := exec.CommandContext(t.Context(), test.programs[found], script).CombinedOutput()
+			if err != nil || !regexp.MustCompile(`(?s)\bnew +0\.15 .*\bold +0\.10 `).Match(printed) {
+				t.Errorf("the script prints\n%s\nand ends with the error %v", printed, err)
+			}
+		})
 	}
 }
 
