@@ -1,9 +1,10 @@
 // Package solve turns the folded rows of a model into its joint posterior.
 //
-// A plan is a tree (see conjugacy.Node), and each kind of node has its own Posterior: a rule's closed form
-// (rule.go), quadrature over a few held scalars (grid.go), or an integral for each element of an axis (elements.go).
-// All but the first average the Conditionals that an integrand gives (integrand.go). Point estimates come before
-// the posterior (estimate.go). Its functions raise their errors; see package fault.
+// A plan is a tree (see conjugacy.Node), and each kind of node has its own Posterior (posterior.go): a rule's closed
+// form (rule.go), a sum over discrete values (sum.go), quadrature over a few held scalars (grid.go), an integral for
+// each element of an axis (elements.go), or weighted points (weighted.go). Those that hold something average the
+// Conditionals that an integrand gives (integrand.go). Point estimates come before the posterior (estimate.go).
+// Its functions raise their errors; see package fault.
 package solve
 
 import (
