@@ -19,6 +19,7 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 	const (
 		crowded = "p[j] ~ Beta(10, 0.001) for j in 1:3; " // nearly all of each rounds to 1
 		powers  = "a ~ Beta(1, 1); b ~ Beta(2, 1); c ~ Beta(3, 1); "
+		groups  = "y = [2, 2, 2]; g = [1, 2, 3]; y ~ Normal(m[g], 1); "
 		z       = "z ~ Normal(0, 1); "
 	)
 	for _, c := range []struct {
@@ -45,6 +46,11 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 		{powers + "q = a < min(b, c)", runtime.Quadrature, 1 - 1.0/3 - 1.0/4 + 1.0/6},
 		{powers + "q = a > max(a, b, c)", runtime.Quadrature, 0},
 		{powers + "q = max(a, b, c) - c", runtime.Sampled, 6.0/7 - 3.0/4},
+		{"v = [1, 2, 3]; u[j] ~ Uniform(0, 1) for j in 1:3; r[j] = v[j]*u[j]; q[j] = r[j] >= max(r)", runtime.Quadrature, 1.0 / 18},
+		// Normal means are independent given their own rows, and then alike, but not under a shared prior mean.
+		{groups + "m[j] ~ Normal(0, 9); q[j] = m[j] >= max(m)", runtime.Quadrature, 1.0 / 3},
+		{groups + "m[j] ~ Normal(0, 9); q = m[1] > max(m[2], m[3])", runtime.Quadrature, 1.0 / 3},
+		{groups + "top ~ Normal(0, 9); m[j] ~ Normal(top, 9); q[j] = m[j] >= max(m)", runtime.Sampled, 1.0 / 3},
 		// Steps, and bumps under which the density is all but level.
 		{"d ~ Normal(5000, sd=1000); q = mod(d, 7) > 5", runtime.Sampled, 2.0 / 7},
 		{"d ~ Normal(5000, sd=30); q = mod(d, 7) > 5", runtime.Quadrature, 2.0 / 7},
@@ -53,6 +59,8 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 		{z + "q = z + 1e3*exp(-1e8*(z*z - z + 0.25))", runtime.Quadrature, 0.1 * math.SqrtPi * normalDensity(0.5)},
 		{z + "q = inv_logit(1e6*(z - 1)) - inv_logit(1e6*(z - 1.0001))", runtime.Quadrature, 1e-4 * normalDensity(1.00005)},
 		{z + "q = exp(-((z - 1.2345)/1e-4)^2) > exp(-1)", runtime.Quadrature, 2e-4 * normalDensity(1.2345)},
+		{powers + "q = 1e6*(max(a, b, c) < 0.1)", runtime.Sampled, 1},
+		{powers + "q = min(a, b, c) < 1e-7", runtime.Sampled, 1e-7},
 		{"x, y, w ~ Bernoulli(0.005); q = 1e9*x*y*w", runtime.Sampled, 125},
 	} {
 		t.Run(c.model, func(t *testing.T) {

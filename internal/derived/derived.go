@@ -56,8 +56,8 @@ const (
 	epsilon    = 0x1p-52
 )
 
-// shortfall is the Estimate's shortfall for an absolute error.
-func shortfall(absError, spread float64) float64 {
+// Shortfall is an Estimate's shortfall for an absolute error.
+func Shortfall(absError, spread float64) float64 {
 	switch {
 	case absError <= asPromised*spread:
 		return 0

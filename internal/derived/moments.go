@@ -82,7 +82,7 @@ func (c centered) summarize(e measured, size pair, doubt float64) summary {
 		s.meanError += 2 * normalCDF(-reach)
 	}
 	varianceError := max(e.err[1]-4*c.rounding()*sd-underflow, 0)
-	s.sdShortfall = shortfall(math.Sqrt(s.variance+varianceError)-sd+doubt*sd, sd)
+	s.sdShortfall = Shortfall(math.Sqrt(s.variance+varianceError)-sd+doubt*sd, sd)
 	if c.Variance != tail.Exists || math.IsInf(s.sdShortfall, 1) {
 		return s.withoutVariance(c.Moments)
 	}

@@ -68,7 +68,7 @@ func (v *inverted) quantile(level special.Level) foundQuantile {
 	x, scoreError := v.solve(level)
 	// In a heavy tail, a unit of normal score is about as long as the way from the median.
 	spread := max(v.sketch.unit(), math.Abs(x-v.sketch.at(0)))
-	q = foundQuantile{cmp.Or(x, 0), shortfall(scoreError*spread, spread)} // cmp.Or turns -0 into 0
+	q = foundQuantile{cmp.Or(x, 0), Shortfall(scoreError*spread, spread)} // cmp.Or turns -0 into 0
 	if v.found == nil {
 		v.found = map[special.Level]foundQuantile{}
 	}

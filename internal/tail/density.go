@@ -47,7 +47,7 @@ func Read(logDensity func(float64) float64, s numeric.Support, upper bool, centr
 	const (
 		mostProbes  = 200
 		leastProbes = 4 // a density that gives out sooner is as good as bounded
-		// A distance keeps three digits down to this share of the origin, and its square stays in range down to nearest.
+		// A distance keeps three digits down to this share of the origin, and is a normal number down to nearest.
 		resolution, nearest = 0x1p-42, 1e-290
 	)
 	bound := s.Bound(upper)
@@ -101,7 +101,7 @@ func readLight(drops []float64, t float64) (End, bool) {
 	const (
 		steady = 0.25 // the share by which two readings of the order may differ
 		noise  = 1e-4 // an order this small is rounding in a power law
-		// A LogNormal's drops grow by a constant, so the k-th is 1 + 1/k times the last. No family has so small an order.
+		// A LogNormal's drops grow by a constant, so their ratio nears 1. No family has so small an order.
 		logNormal = 0.02
 	)
 	last := drops[len(drops)-3:]

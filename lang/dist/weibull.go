@@ -79,7 +79,8 @@ func (d Weibull) logMoment(k float64) (logUnit, excess float64) {
 // windowMoments are those of X given a < X <= b, which has the given log probability. They use that the cumulative
 // hazard H = (X/Scale)^Shape is Exponential, so that E[Xᵏ; a < X <= b] is an incomplete gamma function of 1 + k/Shape.
 func (d Weibull) windowMoments(a, b, logMass float64) (mean, variance float64, ok bool) {
-	const farOut = 30                                                      // times the shape of that gamma function, where its log would cancel against logMass
+	// Where H is this many times the shape of that gamma function, its log would cancel against logMass.
+	const farOut = 30
 	from, to := d.Shape*logRatio(a, d.Scale), d.Shape*logRatio(b, d.Scale) // log H
 	if to-from < min(1, d.Shape) || from > math.Log(farOut*(1+2/d.Shape)) {
 		return d.momentsPast(a, math.Exp(from), math.Expm1(d.Shape*logRatio(b, a)))

@@ -3,6 +3,7 @@ package query
 import (
 	"math"
 
+	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/special"
@@ -36,8 +37,22 @@ func relativeShortfall(inputs ...dist.Dist) (total float64) {
 	return total
 }
 
+// misplaced is the probability that a grid may have put in the wrong place. Its accuracy is absolute, so where its
+// density has kinks, a rare event can be off by far more of itself than a common one.
+func misplaced(x dist.Dist) float64 {
+	const finest = 1e-6 // a coarser grid's error lies in its bulk, and relativeError covers that
+	if n, ok := x.(solve.Numerical); !ok || n.Wider == nil {
+		return 0
+	}
+	return min(relativeError(x), finest)
+}
+
 func probabilityError(p float64, inputs ...dist.Dist) float64 {
-	return relativeError(inputs...) * math.Sqrt(max(p*(1-p), 0))
+	rarer, absError := max(min(p, 1-p), 0), 0.0
+	for _, x := range inputs {
+		absError += min(misplaced(x), rarer)
+	}
+	return max(absError, relativeError(inputs...)*math.Sqrt(rarer*(1-rarer)))
 }
 
 // probability is the distribution of a comparison that was read from an input's distribution function.
@@ -68,12 +83,33 @@ func (untrusted) QuantileShortfall(special.Level) float64 { return math.Inf(1) }
 // inherited is a function's distribution, with the error of its inputs added to its own.
 type inherited struct {
 	derived.Estimate
-	bounds              tail.Range
-	relative, shortfall float64
+	bounds                   tail.Range
+	relative, shortfall      float64 // in spreads
+	meanError, varianceError float64 // from misplaced probability
 }
 
 func (i instance) inheriting(own derived.Estimate, g growth) dist.Dist {
-	return inherited{derived.Shared(own), g.Range, relativeError(i.inputs...), relativeShortfall(i.inputs...)}
+	const mostShare = 0.05 // of a tail's probability that is taken to be misplaced
+	d := inherited{
+		Estimate: derived.Shared(own), bounds: g.Range,
+		relative: relativeError(i.inputs...), shortfall: relativeShortfall(i.inputs...),
+	}
+	for atom, x := range i.inputs {
+		// A smooth function's errors cancel as the grid's own do. A step or a kink can single out a rare event.
+		if p := misplaced(x); p > 0 && i.hasStep() {
+			far := span(x, i.along(atom))(p / mostShare)
+			d.meanError, d.varianceError = d.meanError+p*far, d.varianceError+p*far*far
+		}
+	}
+	return d
+}
+
+func (i instance) hasStep() (found bool) {
+	expr.Walk(func(n *expr.Node) bool {
+		found = found || n.Op.Boolean() || n.Op == expr.Max || n.Op == expr.Min || n.Op == expr.Floor
+		return !found
+	}, i.formula)
+	return found
 }
 
 func (i inherited) Support() dist.Support {
@@ -81,9 +117,24 @@ func (i inherited) Support() dist.Support {
 	return dist.Support{Lower: max(s.Lower, i.bounds.Lo), Upper: min(s.Upper, i.bounds.Hi)}
 }
 
-func (i inherited) MeanError() float64 { return i.Estimate.MeanError() + i.inSpreads(i.relative) }
+func (i inherited) MeanError() float64 {
+	return i.Estimate.MeanError() + i.inSpreads(i.relative) + i.meanError
+}
 
-func (i inherited) SDShortfall() float64 { return i.Estimate.SDShortfall() + i.passedOn() }
+func (i inherited) SDShortfall() float64 {
+	shortfall := i.Estimate.SDShortfall() + i.passedOn()
+	if variance := i.Estimate.Variance(); i.varianceError > 0 && !math.IsNaN(variance) {
+		shortfall += derived.Shortfall(math.Sqrt(variance+i.varianceError)-math.Sqrt(variance), math.Sqrt(variance))
+	}
+	return shortfall
+}
+
+func (i inherited) Variance() float64 {
+	if math.IsInf(i.SDShortfall(), 1) {
+		return math.NaN()
+	}
+	return i.Estimate.Variance()
+}
 
 func (i inherited) QuantileShortfall(level special.Level) float64 {
 	return i.Estimate.QuantileShortfall(level) + i.passedOn()
@@ -100,5 +151,5 @@ func (i inherited) inSpreads(count float64) float64 {
 	if count == 0 {
 		return 0
 	}
-	return count * derived.Spread(i)
+	return count * derived.Spread(i.Estimate)
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -17,55 +18,109 @@ import (
 // arm is a formula with a posterior of its own, which races others.
 type arm struct {
 	*term
-	// Two arms are one and the same where their shapes are, and the values of their known parts.
-	shape     string
+	formula *expr.Node
+	// known gives the values of the formula's known parts, in the columns that places lists.
 	known     *eval.Program
+	places    map[*expr.Node]int
 	footprint func(eval.Inputs) func(int) footprint
-	varies    bool // by row
 }
 
 // armOf returns nil for a formula that is known, or must be sampled.
 func (e *Engine) armOf(n *expr.Node) *arm {
-	const deepest = 12 // its shape spells out the parts that it shares
+	const deepest = 12 // its identity spells out the parts that it shares
 	if !n.Has(expr.Unknowns) || n.Depth() > deepest {
 		return nil
 	}
-	t := e.exact(n)
-	if t == nil {
+	a := &arm{term: e.exact(n), formula: n, places: map[*expr.Node]int{}}
+	if a.term == nil {
 		return nil
 	}
 	var known []*expr.Node
-	var shape []byte
-	var spell func(*expr.Node)
-	spell = func(part *expr.Node) {
+	expr.Walk(func(part *expr.Node) bool {
 		if !part.Has(expr.Unknowns) {
-			known, shape = append(known, part), append(shape, '#')
-			return
+			a.places[part], known = len(known), append(known, part)
 		}
-		shape = fmt.Appendf(shape, "%d %p(", part.Op, part.Var)
-		for _, arg := range part.Args {
-			spell(arg)
-		}
-		shape = append(shape, ')')
-	}
-	spell(n)
-	return &arm{t, string(shape), e.compile(known...), e.footprints(t.roots), n.Has(expr.Cells)}
+		return part.Has(expr.Unknowns)
+	}, n)
+	a.known, a.footprint = e.compile(known...), e.footprints(a.roots)
+	return a
 }
+
+func (a *arm) varies() bool { return a.formula.Has(expr.Cells) }
 
 // armIn is an arm in some rows.
 type armIn struct {
-	identity  func(row int) string
+	*arm
+	columns   [][]float64 // of its known parts
 	rests     func(row int) footprint
 	posterior func() Result
 }
 
 func (a *arm) in(in eval.Inputs) armIn {
-	known := a.known.All(in)
-	return armIn{
-		identity:  func(row int) string { return fmt.Sprint(a.shape, rowOf(known, row)) },
-		rests:     a.footprint(in),
-		posterior: sync.OnceValue(func() Result { return a.posterior(in) }),
+	return armIn{a, a.known.All(in), a.footprint(in), sync.OnceValue(func() Result { return a.term.posterior(in) })}
+}
+
+// identity spells the arm out with a row's numbers in it. Two arms are one and the same where that is.
+func (a armIn) identity(row int) string { return string(a.spell(nil, a.formula, row)) }
+
+func (a armIn) spell(text []byte, n *expr.Node, row int) []byte {
+	value := func(part *expr.Node) float64 {
+		if place, known := a.places[part]; known {
+			return eval.At(a.columns[place], row)
+		}
+		return part.Value
 	}
+	if !n.Has(expr.Unknowns) {
+		return append(strconv.AppendFloat(text, value(n), 'g', -1, 64), ' ')
+	}
+	for k, arg := range n.Args {
+		if (n.Op == expr.Mul || n.Op == expr.Div && k == 1) && value(arg) == 1 { // as the graph drops a constant 1
+			return a.spell(text, n.Args[1-k], row)
+		}
+	}
+	text = fmt.Appendf(text, "%d %p(", n.Op, n.Var)
+	for _, arg := range n.Args {
+		text = a.spell(text, arg, row)
+	}
+	return append(text, ')')
+}
+
+// uncorrelated prepares the test of whether some arms are jointly Normal with no correlation, and so independent
+// though one rule solves them together. It fails for arms that vary by row.
+//
+// Var(Σ cₖxₖ/sdₖ) − Σ cₖ² is a quadratic form in c with the correlations as its terms. At a random c, it is 0 only
+// if they all are.
+func (e *Engine) uncorrelated(arms []*arm) func() bool {
+	const rounding = 1e-12 // for each arm
+	var distinct []*arm
+	var terms []*expr.Node
+	seen := map[*expr.Node]bool{}
+	for _, a := range arms {
+		if a.varies() {
+			return func() bool { return false }
+		}
+		if !seen[a.formula] {
+			terms = append(terms, e.graph.Cell(len(distinct)).Times(a.formula))
+			distinct, seen[a.formula] = append(distinct, a), true
+		}
+	}
+	var sum *term
+	if !slices.ContainsFunc(distinct, func(a *arm) bool { return slices.ContainsFunc(a.roots, root.isAveraged) }) {
+		sum = e.gaussian(e.graph.Apply(expr.Add, terms...))
+	}
+	return sync.OnceValue(func() bool {
+		if sum == nil {
+			return false
+		}
+		rng, in, squares := e.stream(0), eval.Inputs{Rows: 1}, 0.0
+		for _, a := range distinct {
+			c := 1 + rng.Float64()
+			in.Columns = append(in.Columns, []float64{c / math.Sqrt(a.posterior(eval.Inputs{Rows: 1}).At(0).Variance())})
+			squares += c * c
+		}
+		total, isNormal := sum.posterior(in).At(0).(dist.Normal)
+		return isNormal && math.Abs(total.Var-squares) <= rounding*squares
+	})
 }
 
 // entrant is an arm in one row.
@@ -85,8 +140,8 @@ type field struct {
 }
 
 // fields returns each row's field. Rows with the same arms share one, and so one race.
-func (e *Engine) fields(list []*arm, lowest bool, in eval.Inputs) func(row int) *field {
-	if !slices.ContainsFunc(list, func(a *arm) bool { return a.varies }) {
+func (e *Engine) fields(list []*arm, uncorrelated func() bool, lowest bool, in eval.Inputs) func(row int) *field {
+	if !slices.ContainsFunc(list, (*arm).varies) {
 		in = in.Window(0, 1)
 	}
 	arms := make([]armIn, len(list))
@@ -101,7 +156,8 @@ func (e *Engine) fields(list []*arm, lowest bool, in eval.Inputs) func(row int) 
 		}
 		key := strings.Join(identities, ",")
 		if byArms[key] == nil {
-			byArms[key] = e.newField(arms, identities, row, lowest)
+			f := e.newField(arms, identities, row, lowest)
+			f.independent, byArms[key] = f.independent || uncorrelated(), f
 		}
 		fields[row] = byArms[key]
 	}

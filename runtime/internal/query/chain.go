@@ -118,7 +118,7 @@ func (e *Engine) spreadFollowsALink(link Link) bool {
 	draw := e.drawOf(link)
 	for k, argument := range draw.Args {
 		isLocation := slices.Contains([]string{"mean", "meanlog", "loc"}, draw.Family.Params[k].Name)
-		if !isLocation && slices.ContainsFunc(expr.Variables(argument), func(v *expr.Variable) bool { return e.drawn[v] != nil && e.drawn[v].fresh }) {
+		if !isLocation && slices.ContainsFunc(expr.Variables(argument), e.isFresh) {
 			return true
 		}
 	}
@@ -135,5 +135,7 @@ func (s *Summary) allowForCompounding(power float64) {
 		s.withholdSD()
 	}
 }
+
+func (e *Engine) isFresh(v *expr.Variable) bool { return e.drawn[v] != nil && e.drawn[v].fresh }
 
 func (e *Engine) drawOf(link Link) *Draw { return e.drawn[link.Observation.Var].at(link.Observation) }

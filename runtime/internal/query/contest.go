@@ -21,12 +21,21 @@ type contest struct {
 	strict    []bool // for each rival: the candidate loses if it is that rival itself
 	// among says that the candidate must be one of the rivals, as it must to equal their maximum.
 	among, lowest, negated bool
+	// uncorrelated is the test of the rivals, and of the candidate too unless that varies by row.
+	uncorrelated func() bool
 }
 
 // ordering is low < high, or low <= high.
 type ordering struct {
 	low, high *expr.Node
 	strict    bool
+}
+
+func (o ordering) formula() *expr.Node {
+	if o.strict {
+		return o.low.Map(expr.Less, o.high)
+	}
+	return o.low.Map(expr.LessEqual, o.high)
 }
 
 // contestOf returns nil for any other formula.
@@ -63,7 +72,7 @@ func (c *contest) orderings(n *expr.Node, holds bool) []ordering {
 			case side.Op == expr.Min:
 				c.among = true
 				return opened(ordering{low: other, high: side})
-			case side.Op == expr.Add && (other.Is(0) || other.Is(float64(len(side.Args)))): // a count of none, or of all
+			case side.Op == expr.Add && (other.Is(0) || other.Is(float64(len(side.Args)))): // none, or all
 				return c.allOf(side.Args, !other.Is(0))
 			}
 		}
@@ -113,8 +122,15 @@ func (c *contest) enter(orderings []ordering) bool {
 		}
 		c.rivals, c.strict = append(c.rivals, rival), append(c.strict, o.strict)
 	}
-	c.candidate = c.engine.armOf(candidate)
-	return c.candidate != nil
+	if c.candidate = c.engine.armOf(candidate); c.candidate == nil {
+		return false
+	}
+	tested := c.rivals
+	if !c.candidate.varies() {
+		tested = append(slices.Clone(tested), c.candidate)
+	}
+	c.uncorrelated = c.engine.uncorrelated(tested)
+	return true
 }
 
 // orElse gives the contest's probabilities, or turns to another way if its arms are dependent or discrete.
@@ -123,10 +139,9 @@ func (c *contest) orElse(other Formula) Formula {
 		if c.engine.Exact {
 			fault.Raise(ErrNotExact)
 		}
-		fields, candidate := c.engine.fields(c.rivals, c.lowest, in), c.candidate.in(in)
+		fields, candidate := c.engine.fields(c.rivals, c.uncorrelated, c.lowest, in), c.candidate.in(in)
 		for row := range in.Rows {
-			f := fields(row)
-			if _, listed := f.places[candidate.identity(row)]; !f.independent || !listed && f.rests.meets(candidate.rests(row)) {
+			if !c.isIndependent(fields(row), candidate, row) {
 				return other(in)
 			}
 		}
@@ -137,6 +152,11 @@ func (c *contest) orElse(other Formula) Formula {
 		}
 		return listed(found, slices.Max(methods))
 	}
+}
+
+func (c *contest) isIndependent(f *field, candidate armIn, row int) bool {
+	_, listed := f.places[candidate.identity(row)]
+	return f.independent && (listed || !f.rests.meets(candidate.rests(row)) || !candidate.varies() && c.uncorrelated())
 }
 
 // inRow returns nil if the race cannot be run.
@@ -170,8 +190,9 @@ func (e *Engine) meanOfExtreme(n *expr.Node) momentsIn {
 			return nil
 		}
 	}
+	uncorrelated := e.uncorrelated(arms)
 	return func(in eval.Inputs) func(int) knownMoments {
-		fields := e.fields(arms, n.Op == expr.Min, in)
+		fields := e.fields(arms, uncorrelated, n.Op == expr.Min, in)
 		return func(row int) knownMoments {
 			if f := fields(row); f.independent && f.race() != nil {
 				return knownMoments{f.race().Mean, math.NaN(), f.race().MeanError}

@@ -10,7 +10,8 @@
 //   - Any other is sampled (sampled.go), but for the moments that follow from its parts (parts.go).
 //
 // Which moments exist follows from the atoms' tails (growth.go), and summary.go withholds each number that has not
-// reached its accuracy. A forecast is a chain of predictives (chain.go), and a Gaussian process has its own (process.go).
+// reached its accuracy. A forecast is a chain of predictives (chain.go), and a Gaussian process has its own
+// (process.go).
 package query
 
 import (
@@ -202,7 +203,7 @@ func (e *Engine) atom(n *expr.Node) *term {
 		return t
 	}
 	switch {
-	case slices.ContainsFunc(expr.Find(expr.Ref, n), func(ref *expr.Node) bool { return len(expr.Variables(ref.Args...)) > 0 }):
+	case slices.ContainsFunc(expr.Find(expr.Ref, n), hasUnknownSubscript):
 	case n.Op == expr.Ref && e.solution.Owner(n.Var) != nil:
 		t = e.marginal(n)
 	default:
@@ -213,6 +214,8 @@ func (e *Engine) atom(n *expr.Node) *term {
 	e.atoms[n] = t
 	return t
 }
+
+func hasUnknownSubscript(ref *expr.Node) bool { return len(expr.Variables(ref.Args...)) > 0 }
 
 func (e *Engine) marginal(ref *expr.Node) *term {
 	owner, offsets := e.solution.Owner(ref.Var), e.compile(e.offset(ref))

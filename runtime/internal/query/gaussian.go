@@ -131,11 +131,11 @@ func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr
 			columns := rest.All(in)
 			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
 			for _, part := range parts {
-				posterior := part.combined(in, node)
-				for row := range posterior.Loc {
-					posterior.Loc[row], posterior.Var[row] = posterior.Loc[row]+eval.At(sum.Loc, row), posterior.Var[row]+eval.At(sum.Var, row)
+				own := part.combined(in, node)
+				for row := range own.Loc {
+					own.Loc[row], own.Var[row] = own.Loc[row]+eval.At(sum.Loc, row), own.Var[row]+eval.At(sum.Var, row)
 				}
-				sum = posterior
+				sum = own
 			}
 			return sum
 		})

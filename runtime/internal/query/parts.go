@@ -82,9 +82,7 @@ func (e *Engine) decompose(n *expr.Node) *decomposition {
 	if d.moments = d.combine(n); d.moments == nil {
 		return nil
 	}
-	d.cheap = len(d.parts) <= fewParts && !slices.ContainsFunc(e.rootsOf(n), func(r root) bool {
-		return r.part != nil && r.part.Points() > 1
-	})
+	d.cheap = len(d.parts) <= fewParts && !slices.ContainsFunc(e.rootsOf(n), root.isAveraged)
 	return d
 }
 
@@ -130,6 +128,9 @@ func sameInAllRows(moments momentsIn) momentsIn {
 }
 
 func (d *decomposition) combine(n *expr.Node) momentsIn {
+	if probability := d.conjunction(n); probability != nil {
+		return probability
+	}
 	switch n.Op {
 	case expr.Add:
 		return d.together(d.grouped(expr.Add, d.terms(n, nil)), nil, addMoments)
@@ -146,6 +147,35 @@ func (d *decomposition) combine(n *expr.Node) momentsIn {
 			}
 		}
 		return d.together(d.grouped(expr.Mul, others), shares, multiplyMoments)
+	}
+	return nil
+}
+
+// conjunction covers an event that is, or is the opposite of, several orderings at once, as min(a, b, c) > 0 is.
+// Its probability is the product of theirs where they are independent.
+func (d *decomposition) conjunction(n *expr.Node) momentsIn {
+	for _, holds := range []bool{true, false} {
+		c := &contest{}
+		orderings := c.orderings(n, holds)
+		if len(orderings) < 2 || c.among {
+			continue
+		}
+		events := make([]*expr.Node, len(orderings))
+		for k, o := range orderings {
+			events[k] = o.formula()
+		}
+		all := d.together(d.grouped(expr.And, events), nil, multiplyMoments)
+		if all == nil || holds {
+			return all
+		}
+		return func(in eval.Inputs) func(int) knownMoments {
+			each := all(in)
+			return func(row int) knownMoments {
+				m := each(row)
+				m.mean = 1 - m.mean
+				return m
+			}
+		}
 	}
 	return nil
 }

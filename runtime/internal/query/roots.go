@@ -61,6 +61,9 @@ func (e *Engine) parentRoots(d *drawn, ref *expr.Node) []root {
 	return roots
 }
 
+// isAveraged reports whether a root is a part whose posterior is an average of several.
+func (r root) isAveraged() bool { return r.part != nil && r.part.Points() > 1 }
+
 // source is a root without its block.
 type source struct {
 	noise *expr.Variable

@@ -191,9 +191,8 @@ func (m *mixed) at(row int) dist.Dist {
 		}
 		return m.wider().at(row)
 	}
-	if cutOff := m.orderCutOff(row, mixture, n.Power); cutOff < n.Power {
-		n.Power, n.CutOff = cutOff, true
-	}
+	n.Power = min(n.Power, m.orderCutOff(row, mixture, n.Power))
+	n.CutOff = n.Power <= 2 && n.Power < m.power(row)
 	spread, gap := math.Sqrt(n.Variance()), 0.0
 	if math.IsNaN(spread) {
 		spread = mixture.UpperQuantile(oneSD) - mixture.Quantile(0.5)
