@@ -46,7 +46,8 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 		{powers + "q = a < min(b, c)", runtime.Quadrature, 1 - 1.0/3 - 1.0/4 + 1.0/6},
 		{powers + "q = a > max(a, b, c)", runtime.Quadrature, 0},
 		{powers + "q = max(a, b, c) - c", runtime.Sampled, 6.0/7 - 3.0/4},
-		{"v = [1, 2, 3]; u[j] ~ Uniform(0, 1) for j in 1:3; r[j] = v[j]*u[j]; q[j] = r[j] >= max(r)", runtime.Quadrature, 1.0 / 18},
+		{"v = [1, 2, 3]; u[j] ~ Uniform(0, 1) for j in 1:3; r[j] = v[j]*u[j]; q[j] = r[j] >= max(r)",
+			runtime.Quadrature, 1.0 / 18},
 		// Normal means are independent given their own rows, and then alike, but not under a shared prior mean.
 		{groups + "m[j] ~ Normal(0, 9); q[j] = m[j] >= max(m)", runtime.Quadrature, 1.0 / 3},
 		{groups + "m[j] ~ Normal(0, 9); q = m[1] > max(m[2], m[3])", runtime.Quadrature, 1.0 / 3},
@@ -57,7 +58,8 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 		{"d ~ Normal(0.3, sd=4); q = floor(d)", runtime.ClosedForm, -0.2},
 		{z + "q = exp(-((z - 1.2345)/1e-4)^2)", runtime.Quadrature, 1e-4 * math.SqrtPi * normalDensity(1.2345)},
 		{z + "q = z + 1e3*exp(-1e8*(z*z - z + 0.25))", runtime.Quadrature, 0.1 * math.SqrtPi * normalDensity(0.5)},
-		{z + "q = inv_logit(1e6*(z - 1)) - inv_logit(1e6*(z - 1.0001))", runtime.Quadrature, 1e-4 * normalDensity(1.00005)},
+		{z + "q = inv_logit(1e6*(z - 1)) - inv_logit(1e6*(z - 1.0001))", runtime.Quadrature,
+			1e-4 * normalDensity(1.00005)},
 		{z + "q = exp(-((z - 1.2345)/1e-4)^2) > exp(-1)", runtime.Quadrature, 2e-4 * normalDensity(1.2345)},
 		{powers + "q = 1e6*(max(a, b, c) < 0.1)", runtime.Sampled, 1},
 		{powers + "q = min(a, b, c) < 1e-7", runtime.Sampled, 1e-7},
@@ -66,7 +68,8 @@ func TestAwkwardFunctionsAreRight(t *testing.T) {
 		t.Run(c.model, func(t *testing.T) {
 			q := solved(t, c.model).Quantity("q")
 			got := q.Summary(0)
-			if q.Method != c.method || !agrees(got.Mean, c.mean, max(4*got.Error, 1e-6*got.SD)) || got.Error > got.SD/100 {
+			if q.Method != c.method || !agrees(got.Mean, c.mean, max(4*got.Error, 1e-6*got.SD)) ||
+				got.Error > got.SD/100 {
 				t.Errorf("%s with %+v, want %s with the mean %v", q.Method, got, c.method, c.mean)
 			}
 		})
@@ -163,7 +166,8 @@ func TestEachArmsChanceOfBeingBest(t *testing.T) {
 	for _, spelling := range []string{"p[j] >= max(p)", "not (max(p) > p[j])", "p[j] - max(p) == 0"} {
 		q := solved(t, "p[j] ~ Beta(j, 1) for j in 1:60; q[j] = "+spelling).Quantity("q")
 		for j := range arms {
-			if got, want := q.Summary(j), float64(j+1)/(arms*(arms+1)/2); q.Method != runtime.Quadrature || !agrees(got.Mean, want, 1e-9) {
+			if got, want := q.Summary(j), float64(j+1)/(arms*(arms+1)/2); q.Method != runtime.Quadrature ||
+				!agrees(got.Mean, want, 1e-9) {
 				t.Fatalf("%s: arm %d has %v by %s, want %v", spelling, j+1, got.Mean, q.Method, want)
 			}
 		}
@@ -185,7 +189,8 @@ func (c *expiring) Err() error {
 
 func TestLongIntegralsAndSamplesStopWhenCancelled(t *testing.T) {
 	for _, model := range []string{
-		"a, b ~ Gamma(2, 1); q = sin(a*b)", "a, b, c ~ Gamma(2, 1); q = sin(a*b*c)", "a ~ Gamma(2, 1); q ~ Weibull(a + 1, 2)",
+		"a, b ~ Gamma(2, 1); q = sin(a*b)", "a, b, c ~ Gamma(2, 1); q = sin(a*b*c)",
+		"a ~ Gamma(2, 1); q ~ Weibull(a + 1, 2)",
 	} {
 		const checks = 3000 // far more than all the steps before make
 		ctx := &expiring{Context: t.Context()}

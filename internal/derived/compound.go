@@ -17,12 +17,15 @@ const compoundTolerance = 1e-8 // cautious, as outerTolerance is
 // Compound is the distribution of a draw from given(x), with x itself drawn first: a predictive.
 func Compound(x numeric.Dist, given func(x float64) numeric.Dist, m tail.Moments) Estimate {
 	l := &compound{x: x, given: given, axis: fastAxis(x)}
-	l.inverted = inverted{side: l.side, doubt: l.doubt, accuracy: 1e-10, whole: l.at(x.Quantile(0.5)).Support().Discrete}
+	l.inverted = inverted{
+		side: l.side, doubt: l.doubt, accuracy: 1e-10, whole: l.at(x.Quantile(0.5)).Support().Discrete,
+	}
 	var outcomes []outcome
 	for i := range sketchSize {
 		d := l.at(l.axis.at(l.axis.edge(sketchScore(i))))
 		for _, z := range [...]float64{-math.Sqrt(3), 0, math.Sqrt(3)} {
-			outcomes = append(outcomes, outcome{value: quantileAt(d, z), weight: normalDensity(sketchScore(i)) * normalDensity(z)})
+			outcomes = append(outcomes, outcome{value: quantileAt(d, z),
+				weight: normalDensity(sketchScore(i)) * normalDensity(z)})
 		}
 	}
 	l.sketch = newSketch(outcomes)
@@ -42,7 +45,8 @@ type compound struct {
 // at keeps x off the bounds of its support, to which only rounding takes it.
 func (l *compound) at(x float64) numeric.Dist {
 	if s := l.x.Support(); !l.axis.whole {
-		x = max(math.Nextafter(s.Lower, s.Upper), s.Lower+1e-300, min(x, math.Nextafter(s.Upper, s.Lower), s.Upper-1e-300))
+		x = max(math.Nextafter(s.Lower, s.Upper), s.Lower+1e-300,
+			min(x, math.Nextafter(s.Upper, s.Lower), s.Upper-1e-300))
 	}
 	return l.given(x)
 }
@@ -65,7 +69,9 @@ func (l *compound) location(deep bool) *curve {
 }
 
 // average integrates a probability or density of given(x) over x.
-func (l *compound) average(of func(numeric.Dist) float64, c *curve, breaks []span, floor float64) (mean, absError float64) {
+func (l *compound) average(
+	of func(numeric.Dist) float64, c *curve, breaks []span, floor float64,
+) (mean, absError float64) {
 	e, _ := c.begin(func(_, x float64, _ int) measured {
 		if v := of(l.at(x)); numeric.Finite(v) {
 			return measured{value: pair{v}}

@@ -14,13 +14,14 @@ func betaBinomialMass(k, n, a, b float64) float64 {
 }
 
 func betaBinomial(n, a, b float64) reference {
-	return reference{n * a / (a + b), n * a * b * (a + b + n) / ((a + b) * (a + b) * (a + b + 1)), func(p float64) float64 {
-		k := 0.0
-		for p -= betaBinomialMass(0, n, a, b); p > 0; p -= betaBinomialMass(k, n, a, b) {
-			k++
-		}
-		return k
-	}}
+	return reference{n * a / (a + b), n * a * b * (a + b + n) / ((a + b) * (a + b) * (a + b + 1)),
+		func(p float64) float64 {
+			k := 0.0
+			for p -= betaBinomialMass(0, n, a, b); p > 0; p -= betaBinomialMass(k, n, a, b) {
+				k++
+			}
+			return k
+		}}
 }
 
 func trials(n float64) func(float64) dist.Dist {
@@ -41,12 +42,14 @@ func TestCompound(t *testing.T) {
 	}{
 		{"normal", normal(1, 3), around(4), like(normal(1, 5))},
 		{"narrow normal", normal(1, 1), around(1e-4), like(normal(1, math.Hypot(1, 1e-4)))},
-		{"student", dist.InvGamma{Shape: 1.5, Scale: 1.5}, func(v float64) dist.Dist { return dist.Normal{Var: v} }, like(dist.StudentT{DF: 3, Scale: 1})},
+		{"student", dist.InvGamma{Shape: 1.5, Scale: 1.5}, func(v float64) dist.Dist { return dist.Normal{Var: v} },
+			like(dist.StudentT{DF: 3, Scale: 1})},
 		{"lomax", gamma(2.5, 1), wait, betaPrime(1, 2.5)},
 		{"lomax with only a mean", gamma(1.2, 1), wait, betaPrime(1, 1.2)},
 		{"beta-binomial", dist.Beta{A: 2, B: 5}, trials(20), betaBinomial(20, 2, 5)},
 		{"many trials", dist.Beta{A: 0.5, B: 0.7}, trials(1e4), betaBinomial(1e4, 0.5, 0.7)},
-		{"thinned count", dist.Poisson{Rate: 30}, func(n float64) dist.Dist { return dist.Binomial{N: n, P: 0.2} }, like(dist.Poisson{Rate: 6})},
+		{"thinned count", dist.Poisson{Rate: 30}, func(n float64) dist.Dist { return dist.Binomial{N: n, P: 0.2} },
+			like(dist.Poisson{Rate: 6})},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			l := Compound(c.x, c.given, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))

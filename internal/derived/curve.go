@@ -201,7 +201,8 @@ func (c *curve) findTurns() {
 	for _, i := range turns {
 		sign := math.Copysign(1, points[i].v-points[i-1].v)
 		top := c.search(points[i-1].t, points[i+1].t, scoreTolerance).Peak(
-			func(t float64) float64 { return sign * c.valueAt(t) }, numeric.Point{X: points[i].t, Y: sign * points[i].v}, 0)
+			func(t float64) float64 { return sign * c.valueAt(t) },
+			numeric.Point{X: points[i].t, Y: sign * points[i].v}, 0)
 		c.addPoint(point{top.X, sign * top.Y})
 		c.addBreak(span{top.X, top.X + c.step()})
 	}

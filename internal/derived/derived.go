@@ -92,7 +92,10 @@ func Spread(d numeric.Dist) float64 {
 	if sd := math.Sqrt(d.Variance()); numeric.Finite(sd) {
 		return sd
 	}
-	return (d.UpperQuantile(oneSD) - d.Quantile(oneSD)) / 2
+	if half := (d.UpperQuantile(oneSD) - d.Quantile(oneSD)) / 2; half > 0 || math.IsNaN(d.Mean()) {
+return half
+}
+return math.Abs(d.Mean() - d.Quantile(0.5)) // nearly all is on one value
 }
 
 // QuantileOf is the quantile at a level.

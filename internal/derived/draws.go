@@ -60,7 +60,9 @@ type Sample struct {
 // FromDraws takes one or more draws, none NaN, which it keeps and reorders.
 func FromDraws(draws []float64, known Outlook) *Sample {
 	l := &Sample{draws: draws, worth: known.Effective(len(draws)), bounds: known.Range}
-	l.whole = !slices.ContainsFunc(draws, func(x float64) bool { return x != math.Floor(x) || math.Abs(x) > largestWhole })
+	l.whole = !slices.ContainsFunc(draws, func(x float64) bool {
+		return x != math.Floor(x) || math.Abs(x) > largestWhole
+	})
 	s := l.summarize(known) // now, as the last bits depend on the order
 	l.summary = func() summary { return s }
 	return l
@@ -91,7 +93,9 @@ func (l *Sample) summarize(known Outlook) summary {
 		fit := l.fitTail()
 		missedMean, missedVariance = missedMean+fit.Missed(1), missedVariance+fit.Missed(2)
 	}
-	s := summary{mean: mean, variance: variance * n / max(n-1, 1), meanError: math.Hypot(sd/math.Sqrt(l.worth), missedMean)}
+	s := summary{
+		mean: mean, variance: variance * n / max(n-1, 1), meanError: math.Hypot(sd/math.Sqrt(l.worth), missedMean),
+	}
 	likeProbability := furthest <= 1 && known.Unseen <= 1 && numeric.Finite(s.meanError) && (l.whole || sd == 0)
 	if !(s.meanError <= max(MostMeanError*deviation, certain*math.Abs(mean))) && !likeProbability {
 		return noMoments(known.Moments)

@@ -24,7 +24,8 @@ func TestDrawsSummary(t *testing.T) {
 
 func TestSelectionAgreesWithSorting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		draws := rapid.SliceOfN(rapid.Map(rapid.IntRange(0, 30), func(i int) float64 { return float64(i) }), 1, 200).Draw(t, "draws")
+		draws := rapid.SliceOfN(rapid.Map(rapid.IntRange(0, 30), func(i int) float64 { return float64(i) }), 1,
+			200).Draw(t, "draws")
 		sorted, n := slices.Sorted(slices.Values(draws)), float64(len(draws))
 		l := FromDraws(draws, Outlook{Moments: both})
 		for _, rank := range rapid.SliceOfN(rapid.IntRange(1, len(draws)), 1, 10).Draw(t, "ranks") {

@@ -39,11 +39,15 @@ func betaPrime(a, b float64) reference {
 }
 
 func halfNormal(sd float64) reference {
-	return reference{sd * math.Sqrt(2/math.Pi), sd * sd * (1 - 2/math.Pi), func(p float64) float64 { return sd * standard.Quantile((1+p)/2) }}
+	return reference{sd * math.Sqrt(2/math.Pi), sd * sd * (1 - 2/math.Pi), func(p float64) float64 {
+		return sd * standard.Quantile((1+p)/2)
+	}}
 }
 
 func positivePart(sd float64) reference {
-	return reference{sd / math.Sqrt(2*math.Pi), sd * sd * (1 - 1/math.Pi) / 2, func(p float64) float64 { return max(sd*standard.Quantile(p), 0) }}
+	return reference{sd / math.Sqrt(2*math.Pi), sd * sd * (1 - 1/math.Pi) / 2, func(p float64) float64 {
+		return max(sd*standard.Quantile(p), 0)
+	}}
 }
 
 func pairCases() []pairCase {
@@ -53,42 +57,54 @@ func pairCases() []pairCase {
 	band := func(a, b float64) float64 { return math.Abs(a-b) - 1e-4 }
 	return []pairCase{
 		{name: "normal difference", a: normal(3, 3), b: normal(1, 4), f: difference, want: like(normal(2, 5))},
-		{name: "narrow and wide", a: normal(0, 1e3), b: standard, f: difference, want: like(normal(0, math.Hypot(1e3, 1)))},
+		{name: "narrow and wide", a: normal(0, 1e3), b: standard, f: difference,
+			want: like(normal(0, math.Hypot(1e3, 1)))},
 		{name: "far from zero", a: normal(1e7, 3), b: normal(1e7, 4), f: difference, want: like(normal(0, 5))},
 		{name: "gamma sum", a: gamma(2, 3), b: gamma(5, 3), f: sum, want: like(gamma(7, 3))},
 		{name: "spiked gamma sum", a: gamma(0.1, 1), b: gamma(0.3, 1), f: sum, want: like(gamma(0.4, 1))},
 		{name: "gamma ratio", a: gamma(40, 1), b: gamma(50, 1), f: ratio, want: betaPrime(40, 50)},
 		{name: "heavy gamma ratio", a: gamma(3, 1), b: gamma(2.1, 1), f: ratio, want: betaPrime(3, 2.1)},
 		{name: "ratio with only a mean", a: gamma(3, 1), b: gamma(1.1, 1), f: ratio, want: betaPrime(3, 1.1)},
-		{name: "gamma share", a: gamma(0.5, 1), b: gamma(0.5, 1), f: func(a, b float64) float64 { return a / (a + b) }, want: like(arcsine)},
+		{name: "gamma share", a: gamma(0.5, 1), b: gamma(0.5, 1), f: func(a, b float64) float64 { return a / (a + b) },
+			want: like(arcsine)},
 		{name: "log odds ratio", a: arcsine, b: arcsine, want: reference{0, 2 * math.Pi * math.Pi, nil},
 			f: func(a, b float64) float64 { return math.Log(odds(a) / odds(b)) }},
 		{name: "beta product", a: arcsine, b: dist.Beta{A: 1, B: 0.5}, f: product, want: like(dist.Beta{A: 0.5, B: 1})},
 		{name: "beta times gamma", a: arcsine, b: gamma(1, 1), f: product, want: like(gamma(0.5, 1))},
 		{name: "cauchy as a ratio", a: standard, b: standard, f: ratio, want: like(cauchy)},
 		{name: "cauchy sum", a: cauchy, b: cauchy, f: sum, want: like(dist.StudentT{DF: 1, Loc: 0, Scale: 2})},
-		{name: "student", a: standard, b: gamma(1.5, 1.5), f: func(z, v float64) float64 { return z / math.Sqrt(v) }, want: like(dist.StudentT{DF: 3, Loc: 0, Scale: 1})},
+		{name: "student", a: standard, b: gamma(1.5, 1.5), f: func(z, v float64) float64 { return z / math.Sqrt(v) },
+			want: like(dist.StudentT{DF: 3, Loc: 0, Scale: 1})},
 		{name: "bowl", a: normal(0.3, 1), b: normal(-0.4, 1), want: like(gamma(1, 0.5)),
 			f: func(a, b float64) float64 { return (a-0.3)*(a-0.3) + (b+0.4)*(b+0.4) }},
-		{name: "distance", a: normal(0, 3), b: normal(0, 4), f: func(a, b float64) float64 { return math.Abs(a - b) }, want: halfNormal(5)},
+		{name: "distance", a: normal(0, 3), b: normal(0, 4), f: func(a, b float64) float64 { return math.Abs(a - b) },
+			want: halfNormal(5)},
 		{name: "loss", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5)},
-		{name: "loss with a seam", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5), seams: []Binary{difference}},
-		{name: "beta loss", a: dist.Beta{A: 1, B: 2}, b: dist.Beta{A: 3, B: 1}, f: loss, want: reference{13.0 / 30, 11.0/42 - 169.0/900, nil}},
-		{name: "greater", a: dist.Beta{A: 2, B: 1}, b: dist.Beta{A: 3, B: 1}, f: math.Max, want: like(dist.Beta{A: 5, B: 1})},
+		{name: "loss with a seam", a: normal(0, 3), b: normal(0, 4), f: loss, want: positivePart(5),
+			seams: []Binary{difference}},
+		{name: "beta loss", a: dist.Beta{A: 1, B: 2}, b: dist.Beta{A: 3, B: 1}, f: loss,
+			want: reference{13.0 / 30, 11.0/42 - 169.0/900, nil}},
+		{name: "greater", a: dist.Beta{A: 2, B: 1}, b: dist.Beta{A: 3, B: 1}, f: math.Max,
+			want: like(dist.Beta{A: 5, B: 1})},
 		{name: "lesser", a: gamma(1, 2), b: gamma(1, 3), f: math.Min, want: like(gamma(1, 5))},
 		{name: "two conditions", a: uniform, b: uniform, want: chance((1/1.02 - 0.1) * (1 - 0.102) / 2),
 			f: func(a, b float64) float64 { return indicator(b > 1.02*a && a > 0.1) }},
 		{name: "thin band", a: standard, b: standard, want: chance(math.Erf(0.5e-4)), seams: []Binary{band},
 			f: func(a, b float64) float64 { return indicator(band(a, b) < 0) }},
 		{name: "thin strip", a: uniform, b: uniform, want: chance(1e-4 * 0.6),
-			f:     func(a, b float64) float64 { return indicator(a > 0.3 && a < 0.3001 && b > 0.4) },
-			seams: []Binary{func(a, _ float64) float64 { return a - 0.3 }, func(a, _ float64) float64 { return a - 0.3001 }, func(_, b float64) float64 { return b - 0.4 }}},
-		{name: "counts", a: dist.Poisson{Rate: 3}, b: dist.Poisson{Rate: 8}, f: sum, want: like(dist.Poisson{Rate: 11})},
-		{name: "huge counts", a: dist.Poisson{Rate: 3e6}, b: dist.Poisson{Rate: 8e6}, f: sum, want: like(dist.Poisson{Rate: 11e6})},
-		{name: "count and fraction", a: uniform, b: dist.Binomial{N: 1, P: 0.5}, f: sum, want: reference{1, 1.0 / 3, func(p float64) float64 { return 2 * p }}},
-		{name: "switch", a: dist.Binomial{N: 1, P: 0.4}, b: standard, f: product, want: reference{0, 0.4, func(p float64) float64 {
-			return min(standard.Quantile(min(p/0.4, 0.5)), 0) + standard.UpperQuantile(min((1-p)/0.4, 0.5))
-		}}},
+			f: func(a, b float64) float64 { return indicator(a > 0.3 && a < 0.3001 && b > 0.4) },
+			seams: []Binary{func(a, _ float64) float64 { return a - 0.3 },
+				func(a, _ float64) float64 { return a - 0.3001 }, func(_, b float64) float64 { return b - 0.4 }}},
+		{name: "counts", a: dist.Poisson{Rate: 3}, b: dist.Poisson{Rate: 8}, f: sum,
+			want: like(dist.Poisson{Rate: 11})},
+		{name: "huge counts", a: dist.Poisson{Rate: 3e6}, b: dist.Poisson{Rate: 8e6}, f: sum,
+			want: like(dist.Poisson{Rate: 11e6})},
+		{name: "count and fraction", a: uniform, b: dist.Binomial{N: 1, P: 0.5}, f: sum,
+			want: reference{1, 1.0 / 3, func(p float64) float64 { return 2 * p }}},
+		{name: "switch", a: dist.Binomial{N: 1, P: 0.4}, b: standard, f: product,
+			want: reference{0, 0.4, func(p float64) float64 {
+				return min(standard.Quantile(min(p/0.4, 0.5)), 0) + standard.UpperQuantile(min((1-p)/0.4, 0.5))
+			}}},
 		{name: "constant input", a: gamma(3, 1), b: dist.Point{Value: 2.5}, f: ratio, want: like(gamma(3, 2.5))},
 	}
 }
@@ -113,7 +129,8 @@ func TestQuantilesWithNoClosedForm(t *testing.T) {
 		want [3]float64
 	}{
 		{normal(1, 1), normal(2, 1), ratio, [3]float64{-1.1224117775802, 0.47614119734831, 3.8686006927942}},
-		{dist.Beta{A: 0.5, B: 10.5}, dist.Beta{A: 2.5, B: 8.5}, difference, [3]float64{-0.47197919999072, -0.17052886586773, 0.062773621115093}},
+		{dist.Beta{A: 0.5, B: 10.5}, dist.Beta{A: 2.5, B: 8.5}, difference,
+			[3]float64{-0.47197919999072, -0.17052886586773, 0.062773621115093}},
 	} {
 		l, _ := ofTwo(c.a, c.b, c.f, tail.Moments{})
 		for i, p := range []float64{0.025, 0.5, 0.975} {
@@ -131,13 +148,18 @@ func TestOfOne(t *testing.T) {
 	}{
 		{"square", standard, func(x float64) float64 { return x * x }, like(gamma(0.5, 0.5))},
 		{"abs", normal(0, 2), math.Abs, halfNormal(2)},
-		{"pole", dist.StudentT{DF: 1, Loc: 0, Scale: 1}, func(x float64) float64 { return 1 / x }, like(dist.StudentT{DF: 1, Loc: 0, Scale: 1})},
-		{"log of a distance", uniform, func(x float64) float64 { return -math.Log(math.Abs(2*x - 1)) }, like(gamma(1, 1))},
+		{"pole", dist.StudentT{DF: 1, Loc: 0, Scale: 1}, func(x float64) float64 { return 1 / x },
+			like(dist.StudentT{DF: 1, Loc: 0, Scale: 1})},
+		{"log of a distance", uniform, func(x float64) float64 { return -math.Log(math.Abs(2*x - 1)) },
+			like(gamma(1, 1))},
 		{"interval", standard, func(x float64) float64 { return indicator(x > 1 && x < 2) }, chance(normalMass(1, 2))},
-		{"short interval", standard, func(x float64) float64 { return indicator(x > 1 && x < 1.01) }, chance(normalMass(1, 1.01))},
-		{"parity", dist.Poisson{Rate: 1e5}, func(k float64) float64 { return math.Mod(k, 2) }, reference{0.5, 0.25, nil}},
+		{"short interval", standard, func(x float64) float64 { return indicator(x > 1 && x < 1.01) },
+			chance(normalMass(1, 1.01))},
+		{"parity", dist.Poisson{Rate: 1e5}, func(k float64) float64 { return math.Mod(k, 2) },
+			reference{0.5, 0.25, nil}},
 		{"wave", normal(0, 30), math.Sin, reference{0, 0.5, func(p float64) float64 { return -math.Cos(math.Pi * p) }}},
-		{"two modes", dist.NewMixture([]float64{0.3, 0.7}, []dist.Dist{normal(-50, 1), normal(50, 1)}), math.Abs, like(normal(50, 1))},
+		{"two modes", dist.NewMixture([]float64{0.3, 0.7}, []dist.Dist{normal(-50, 1), normal(50, 1)}), math.Abs,
+			like(normal(50, 1))},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			l, err := ofOne(c.x, c.f, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))
@@ -202,7 +224,8 @@ func TestASingularityOwnsUpToItsError(t *testing.T) {
 func TestRemoteLoss(t *testing.T) {
 	for z := 4.0; z < 16; z += 0.7 {
 		want := 5 * (normalDensity(z) - z*normalCDF(-z))
-		two, _ := ofTwo(normal(0, 3), normal(5*z, 4), func(a, b float64) float64 { return max(a-b, 0) }, both, difference)
+		two, _ := ofTwo(normal(0, 3), normal(5*z, 4), func(a, b float64) float64 { return max(a-b, 0) }, both,
+			difference)
 		one := Monotone(normal(-5*z, 5), func(x float64) float64 { return max(x, 0) }, true, both)
 		for i, l := range []Estimate{one, two} {
 			near(t, "mean", l.Mean(), want, min(l.MeanError(), 1e-6*want+1e-13))
@@ -225,7 +248,8 @@ func TestUndefined(t *testing.T) {
 	if _, _, err := exceeds(uniform, uniform, root, false); !errors.Is(err, ErrUndefined) {
 		t.Errorf("root of a difference: %v", err)
 	}
-	if _, err := ofTwo(dist.Poisson{Rate: 2}, dist.Poisson{Rate: 2}, ratio, tail.Moments{}); !errors.Is(err, ErrUndefined) {
+	if _, err := ofTwo(dist.Poisson{Rate: 2}, dist.Poisson{Rate: 2}, ratio, tail.Moments{}); !errors.Is(err,
+		ErrUndefined) {
 		t.Errorf("0/0: %v", err)
 	}
 }
@@ -233,7 +257,8 @@ func TestUndefined(t *testing.T) {
 // betaExceeds is P(x > y) as a finite sum, for a whole x.A.
 func betaExceeds(x, y dist.Beta) (p float64) {
 	for i := 0.0; i < x.A; i++ {
-		p += math.Exp(mathext.Lbeta(y.A+i, x.B+y.B) - math.Log(x.B+i) - mathext.Lbeta(1+i, x.B) - mathext.Lbeta(y.A, y.B))
+		p += math.Exp(mathext.Lbeta(y.A+i, x.B+y.B) - math.Log(x.B+i) - mathext.Lbeta(1+i, x.B) - mathext.Lbeta(y.A,
+			y.B))
 	}
 	return p
 }
@@ -244,12 +269,16 @@ func TestExceeds(t *testing.T) {
 		return pairCase{name: "betas", a: x, b: y, f: difference, want: reference{mean: betaExceeds(x, y)}}
 	}
 	for _, c := range []pairCase{
-		betas(3, 1, 1, 2), betas(4301, 95901, 4121, 95881), betas(1, 0.5, 0.5, 0.5), betas(2, 3, 4e4, 6e4), betas(10, 200, 200, 10),
+		betas(3, 1, 1, 2), betas(4301, 95901, 4121, 95881), betas(1, 0.5, 0.5, 0.5), betas(2, 3, 4e4, 6e4),
+		betas(10, 200, 200, 10),
 		{name: "far tail", a: normal(0, 3), b: normal(100, 4), f: difference, want: reference{mean: normalCDF(-20)}},
-		{name: "pole", a: standard, b: standard, f: func(a, b float64) float64 { return a/b - 1e4 }, want: reference{mean: math.Atan(1e-4) / math.Pi}},
-		{name: "band", a: standard, b: standard, f: func(a, b float64) float64 { return 1e-3 - math.Abs(a-b) }, want: reference{mean: math.Erf(0.5e-3)}},
+		{name: "pole", a: standard, b: standard, f: func(a, b float64) float64 { return a/b - 1e4 },
+			want: reference{mean: math.Atan(1e-4) / math.Pi}},
+		{name: "band", a: standard, b: standard, f: func(a, b float64) float64 { return 1e-3 - math.Abs(a-b) },
+			want: reference{mean: math.Erf(0.5e-3)}},
 		// The density is all but constant over so small a disc.
-		{name: "disc", a: standard, b: standard, f: func(a, b float64) float64 { return 1e-4 - math.Hypot(a-0.3, b-0.4) },
+		{name: "disc", a: standard, b: standard,
+			f:    func(a, b float64) float64 { return 1e-4 - math.Hypot(a-0.3, b-0.4) },
 			want: reference{mean: 0.5e-8 * math.Exp(-0.125)}},
 		{name: "never", a: uniform, b: uniform, f: func(a, b float64) float64 { return a - b - 2 }},
 	} {

@@ -60,7 +60,9 @@ func (h *mesh) breakAcross() {
 		h.unresolved = max(h.unresolved, sections[i].unresolved)
 	}
 	for _, gap := range sections[0].breaks {
-		if slices.ContainsFunc(sections[1].breaks, func(other span) bool { return math.Abs(other.lo-gap.lo) < samePlace }) {
+		if slices.ContainsFunc(sections[1].breaks, func(other span) bool {
+			return math.Abs(other.lo-gap.lo) < samePlace
+		}) {
 			h.breaks = append(h.breaks, gap)
 		}
 	}

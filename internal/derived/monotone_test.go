@@ -12,7 +12,9 @@ func odds(p float64) float64       { return p / (1 - p) }
 
 func logNormal(sd float64) reference {
 	v := sd * sd
-	return reference{math.Exp(v / 2), math.Exp(v) * math.Expm1(v), func(p float64) float64 { return math.Exp(sd * standard.Quantile(p)) }}
+	return reference{math.Exp(v / 2), math.Exp(v) * math.Expm1(v), func(p float64) float64 {
+		return math.Exp(sd * standard.Quantile(p))
+	}}
 }
 
 func TestMonotone(t *testing.T) {
@@ -33,12 +35,17 @@ func TestMonotone(t *testing.T) {
 		{"no mean", gamma(0.5, 2), reciprocal, false, inverseGamma(0.5), 1e-12},
 		{"odds", dist.Beta{A: 3, B: 8}, odds, true, betaPrime(3, 8), 1e-12},
 		{"odds that outrun float64", dist.Beta{A: 2, B: 2.5}, odds, true, betaPrime(2, 2.5), 1e-9},
-		{"log odds at the bounds", dist.Beta{A: 0.5, B: 0.5}, func(p float64) float64 { return math.Log(odds(p)) }, true, reference{0, math.Pi * math.Pi, nil}, 1e-7},
+		{"log odds at the bounds", dist.Beta{A: 0.5, B: 0.5}, func(p float64) float64 { return math.Log(odds(p)) },
+			true, reference{0, math.Pi * math.Pi, nil}, 1e-7},
 		{"positive part", normal(0, 2), func(x float64) float64 { return max(x, 0) }, true, positivePart(2), 1e-12},
-		{"step", standard, func(x float64) float64 { return indicator(x > 0.01) }, true, chance(normalCDF(-0.01)), 1e-11},
-		{"failures", dist.Binomial{N: 10, P: 0.3}, func(k float64) float64 { return 10 - k }, false, like(dist.Binomial{N: 10, P: 0.7}), 1e-12},
-		{"tied quantile", dist.Binomial{N: 1, P: 0.5}, func(k float64) float64 { return 1 - k }, false, chance(0.5), 1e-12},
-		{"huge count", dist.Poisson{Rate: 1e8}, func(k float64) float64 { return 2 * k }, true, reference{2e8, 4e8, nil}, 1e-10},
+		{"step", standard, func(x float64) float64 { return indicator(x > 0.01) }, true, chance(normalCDF(-0.01)),
+			1e-11},
+		{"failures", dist.Binomial{N: 10, P: 0.3}, func(k float64) float64 { return 10 - k }, false,
+			like(dist.Binomial{N: 10, P: 0.7}), 1e-12},
+		{"tied quantile", dist.Binomial{N: 1, P: 0.5}, func(k float64) float64 { return 1 - k }, false, chance(0.5),
+			1e-12},
+		{"huge count", dist.Poisson{Rate: 1e8}, func(k float64) float64 { return 2 * k }, true,
+			reference{2e8, 4e8, nil}, 1e-10},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			l := Monotone(c.x, c.f, c.increasing, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)))

@@ -99,7 +99,8 @@ func shortestRun(d numeric.Dist, outside float64) (lower, upper float64) {
 			return lo - hi + min(spare/math.Exp(d.LogProb(hi)), 1)
 		}
 		even := d.Quantile(outside / 2)
-		best := numeric.Search{Lo: first, Hi: last, Whole: true}.Peak(shortness, numeric.Point{X: even, Y: shortness(even)}, 0)
+		best := numeric.Search{Lo: first, Hi: last, Whole: true}.Peak(shortness,
+			numeric.Point{X: even, Y: shortness(even)}, 0)
 		first, last = max(first, best.X-nearby), min(last, best.X+nearby)
 	}
 	lower, upper = first, math.Inf(1)

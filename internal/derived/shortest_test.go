@@ -51,7 +51,8 @@ func TestShortestIntervals(t *testing.T) {
 // With one peak, the shortest run takes the counts in order of their mass.
 func TestShortestRunsOfCounts(t *testing.T) {
 	for _, d := range []dist.Dist{
-		dist.Poisson{Rate: 0.03}, dist.Poisson{Rate: 4.2}, dist.Binomial{N: 20, P: 0.93}, dist.NegBinomial{R: 3.3, P: 0.001},
+		dist.Poisson{Rate: 0.03}, dist.Poisson{Rate: 4.2}, dist.Binomial{N: 20, P: 0.93},
+		dist.NegBinomial{R: 3.3, P: 0.001},
 	} {
 		mode, _ := dist.Mode(d)
 		lo, hi := mode, mode

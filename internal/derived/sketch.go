@@ -57,7 +57,9 @@ func newSketch(outcomes []outcome) sketch {
 
 // index is that of the outcome whose normal score is about z.
 func (s sketch) index(z float64) int {
-	i, _ := slices.BinarySearchFunc(s.outcomes, normalCDF(z), func(o outcome, p float64) int { return cmp.Compare(o.weight, p) })
+	i, _ := slices.BinarySearchFunc(s.outcomes, normalCDF(z), func(o outcome, p float64) int {
+		return cmp.Compare(o.weight, p)
+	})
 	return min(i, len(s.outcomes)-1)
 }
 

@@ -35,7 +35,9 @@ type surface struct {
 }
 
 func newSurface(f Function, inputs []numeric.Dist, signOnly bool) (*surface, error) {
-	s := &surface{Function: f, outer: fixedAxis(0), inner: fastAxis(inputs[len(inputs)-1]), parts: 1, signOnly: signOnly}
+	s := &surface{
+		Function: f, outer: fixedAxis(0), inner: fastAxis(inputs[len(inputs)-1]), parts: 1, signOnly: signOnly,
+	}
 	if len(inputs) == 1 {
 		s.Function = f.mapped(func(g Binary) Binary { return func(_, x float64) float64 { return g(x, x) } })
 	} else {
@@ -51,8 +53,11 @@ func newSurface(f Function, inputs []numeric.Dist, signOnly bool) (*surface, err
 	if s.outer.single() {
 		most = mostPartsOfOne
 	}
-	if s.inner.whole || blind {
+	switch {
+	case s.inner.whole || blind && s.sketch.stepped():
 		s.parts = most
+	case blind:
+		s.parts = mostPartsOfTwo
 	}
 	for s.shallow = s.newMesh(false); s.unresolved > promised/10 && s.parts < most; s.shallow = s.newMesh(false) {
 		s.parts, s.unresolved = 4*s.parts, 0

@@ -25,10 +25,14 @@ func TestSweep(t *testing.T) {
 		for _, pc := range []pairCase{
 			{name: "gamma sum", a: gamma(a, unit), b: gamma(b, unit), f: sum, want: like(gamma(a+b, unit))},
 			{name: "gamma ratio", a: gamma(a, unit), b: gamma(b+1, unit), f: ratio, want: betaPrime(a, b+1)},
-			{name: "beta product", a: dist.Beta{A: a, B: c}, b: dist.Beta{A: a + c, B: b}, f: product, want: like(dist.Beta{A: a, B: b + c})},
-			{name: "greater", a: dist.Beta{A: a, B: 1}, b: dist.Beta{A: c, B: 1}, f: math.Max, want: like(dist.Beta{A: a + c, B: 1})},
-			{name: "counts", a: dist.Poisson{Rate: a}, b: dist.Poisson{Rate: b}, f: sum, want: like(dist.Poisson{Rate: a + b})},
-			{name: "loss", a: normal(shift*sdOfSum, sd), b: standard, f: func(a, b float64) float64 { return max(a-b, 0) },
+			{name: "beta product", a: dist.Beta{A: a, B: c}, b: dist.Beta{A: a + c, B: b}, f: product,
+				want: like(dist.Beta{A: a, B: b + c})},
+			{name: "greater", a: dist.Beta{A: a, B: 1}, b: dist.Beta{A: c, B: 1}, f: math.Max,
+				want: like(dist.Beta{A: a + c, B: 1})},
+			{name: "counts", a: dist.Poisson{Rate: a}, b: dist.Poisson{Rate: b}, f: sum,
+				want: like(dist.Poisson{Rate: a + b})},
+			{name: "loss", a: normal(shift*sdOfSum, sd), b: standard,
+				f: func(a, b float64) float64 { return max(a-b, 0) },
 				want: reference{sdOfSum * first, sdOfSum * sdOfSum * (second - first*first), func(p float64) float64 {
 					return sdOfSum * max(standard.Quantile(p)+shift, 0)
 				}}},

@@ -16,7 +16,8 @@ func TestReadingADensity(t *testing.T) {
 		"half-Cauchy":    {func(x float64) float64 { return -math.Log1p(x * x) }, Bounded(1), Tail{1, 0}},
 		"half-Normal":    {func(x float64) float64 { return -x * x }, Bounded(1), Light()},
 		"InvGamma(2, 1)": {func(x float64) float64 { return -3*math.Log(x) - 1/x }, Light(), Tail{2, 0}},
-		"LogNormal":      {func(x float64) float64 { return -math.Log(x) * (1 + math.Log(x)/2) }, Light(), Tail{inf(), 0}},
+		"LogNormal": {func(x float64) float64 { return -math.Log(x) * (1 + math.Log(x)/2) }, Light(),
+			Tail{inf(), 0}},
 	} {
 		s := numeric.Support{Upper: inf()}
 		for upper, want := range map[bool]Tail{false: c.lower, true: c.upper} {

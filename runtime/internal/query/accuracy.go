@@ -41,7 +41,7 @@ func relativeShortfall(inputs ...dist.Dist) (total float64) {
 // density has kinks, a rare event can be off by far more of itself than a common one.
 func misplaced(x dist.Dist) float64 {
 	const finest = 1e-6 // a coarser grid's error lies in its bulk, and relativeError covers that
-	if n, ok := x.(solve.Numerical); !ok || n.Wider == nil {
+	if _, ok := x.(solve.Numerical); !ok {
 		return 0
 	}
 	return min(relativeError(x), finest)

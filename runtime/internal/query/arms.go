@@ -114,9 +114,8 @@ func (e *Engine) uncorrelated(arms []*arm) func() bool {
 		}
 		rng, in, squares := e.stream(0), eval.Inputs{Rows: 1}, 0.0
 		for _, a := range distinct {
-			c := 1 + rng.Float64()
-			in.Columns = append(in.Columns, []float64{c / math.Sqrt(a.posterior(eval.Inputs{Rows: 1}).At(0).Variance())})
-			squares += c * c
+			c, sd := 1+rng.Float64(), math.Sqrt(a.posterior(eval.Inputs{Rows: 1}).At(0).Variance())
+			in.Columns, squares = append(in.Columns, []float64{c / sd}), squares+c*c
 		}
 		total, isNormal := sum.posterior(in).At(0).(dist.Normal)
 		return isNormal && math.Abs(total.Var-squares) <= rounding*squares
@@ -195,7 +194,8 @@ func (e *Engine) runRace(entrants []entrant, lowest bool) *race {
 		if r.method == Sampled || !hasDensity(arms[k]) {
 			return nil
 		}
-		r.relativeError, spread = max(r.relativeError, relativeError(arms[k])), max(spread, math.Sqrt(arms[k].Variance()))
+		r.relativeError = max(r.relativeError, relativeError(arms[k]))
+		spread = max(spread, math.Sqrt(arms[k].Variance()))
 	}
 	arms, value := onCommonScale(arms)
 	sign := 1.0

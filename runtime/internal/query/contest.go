@@ -146,7 +146,9 @@ func (c *contest) orElse(other Formula) Formula {
 			}
 		}
 		found, methods := make([]dist.Dist, in.Rows), make([]Method, in.Rows)
-		parallel.Each(c.engine.ctx, in.Rows, func(row int) { found[row], methods[row] = c.inRow(fields(row), candidate, row) })
+		parallel.Each(c.engine.ctx, in.Rows, func(row int) {
+			found[row], methods[row] = c.inRow(fields(row), candidate, row)
+		})
 		if slices.Contains(found, nil) {
 			return other(in)
 		}

@@ -36,11 +36,14 @@ func DrawOf(f *compiler.Factor, categories func(*expr.Node) int) *Draw {
 	case f.Family.DrawsCategory():
 		d.Args = nil
 		for k := range categories(f.CategoryCount) {
-			d.Args = append(d.Args, expr.Substitute(f.Args[0], map[int]*expr.Node{expr.EventRow: g.Const(float64(k + 1))}))
+			d.Args = append(d.Args, expr.Substitute(f.Args[0],
+				map[int]*expr.Node{expr.EventRow: g.Const(float64(k + 1))}))
 		}
 	case f.Family.IsMvNormal() && !f.Precision:
 		d.Family = dist.Lookup("Normal")
-		d.Args = []*expr.Node{f.Args[0], expr.Substitute(f.Args[1], map[int]*expr.Node{expr.EventColumn: g.Index(expr.EventRow)})}
+		d.Args = []*expr.Node{
+			f.Args[0], expr.Substitute(f.Args[1], map[int]*expr.Node{expr.EventColumn: g.Index(expr.EventRow)}),
+		}
 	case f.Family.New == nil:
 		return nil
 	}
@@ -103,7 +106,8 @@ type drawn struct {
 
 func (e *Engine) addForward(f *compiler.Factor) {
 	store := e.solution.Store
-	d := &drawn{variable: f.Var, order: len(e.drawn), parents: store.Resolver(f.Inputs()...).RewriteAll(f.Inputs()), independent: f.Event == nil}
+	d := &drawn{variable: f.Var, order: len(e.drawn), parents: store.Resolver(f.Inputs()...).RewriteAll(f.Inputs()),
+		independent: f.Event == nil}
 	d.at = e.elementsOf(f, DrawOf(f, store.Whole))
 	if f.Precision {
 		byPrecision := *f
@@ -160,9 +164,12 @@ func (e *Engine) asExponential(n *expr.Node) *expr.Node {
 
 // Observe returns the formula for a new draw in each row, from a distribution in Cells and unknowns.
 func (e *Engine) Observe(name string, draw *Draw) *expr.Node {
-	v := &expr.Variable{Name: name, ID: len(e.solution.Store.Model.Variables) + len(e.drawn), Support: expr.Everything()}
+	v := &expr.Variable{
+		Name: name, ID: len(e.solution.Store.Model.Variables) + len(e.drawn), Support: expr.Everything(),
+	}
 	e.solution.Store.Shape(v)
-	e.addDrawn(v, &drawn{variable: v, order: len(e.drawn), at: func(*expr.Node) *Draw { return draw }, independent: true, fresh: true}, draw.Family)
+	e.addDrawn(v, &drawn{variable: v, order: len(e.drawn), at: func(*expr.Node) *Draw { return draw },
+		independent: true, fresh: true}, draw.Family)
 	return e.graph.Make(expr.Ref, expr.Attr{Var: v})
 }
 
@@ -294,7 +301,8 @@ func (e *Engine) compound(ref *expr.Node, d *Draw, random int) (posterior Formul
 			g := d.growth(growths, 2)
 			if mixture := mixtureOf(x); mixture != nil {
 				if mixed := mixture.Map(byFormula); mixed != nil {
-					return solve.Numerical{Dist: mixed, Power: g.Far().Power, Error: relativeError(x) * math.Sqrt(mixed.Variance())}, Quadrature
+					return solve.Numerical{Dist: mixed, Power: g.Far().Power,
+						Error: relativeError(x) * math.Sqrt(mixed.Variance())}, Quadrature
 				}
 			}
 			return derived.Shared(derived.Compound(interruptible{x, e}, e.watching(given), g.Moments())), Quadrature
@@ -317,7 +325,8 @@ func (d *Draw) along(values []float64, random int, x dist.Dist) (typical dist.Di
 		return d.member(values)
 	}
 	ends := []float64{x.Quantile(solve.Negligible), x.UpperQuantile(solve.Negligible)}
-	if typical = at(x.Quantile(0.5)); typical == nil || (d.doubtful || x.Support().Discrete) && (at(ends[0]) == nil || at(ends[1]) == nil) {
+	if typical = at(x.Quantile(0.5)); typical == nil ||
+		(d.doubtful || x.Support().Discrete) && (at(ends[0]) == nil || at(ends[1]) == nil) {
 		fault.Raise(solve.ErrInvalidArguments)
 	}
 	return typical, func(value float64) dist.Dist {

@@ -65,7 +65,8 @@ func (g *growth) stretch(argument growth, upper bool, given func(float64) dist.D
 	size := func(d dist.Dist) float64 { return max(math.Abs(d.Quantile(outer)), math.Abs(d.UpperQuantile(outer))) }
 	result := own.Far()
 	if k := math.Log(size(far)/size(near)) / math.Log(step); !(k < leastPower) && size(far) != 0 {
-		result = tail.Heavier(result, dist.Tail{Power: toward.Power / (math.Round(k*denominator) / denominator), Rate: toward.Rate})
+		result = tail.Heavier(result, dist.Tail{Power: toward.Power / (math.Round(k*denominator) / denominator),
+			Rate: toward.Rate})
 		if math.IsNaN(result.Power) {
 			result.Power = 0
 		}

@@ -57,9 +57,21 @@ func (e *Engine) split(n *expr.Node) *function {
 
 // byRow works each row's distribution out now, so that its errors and its method are known.
 func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Method)) Result {
+	const mostKept = 256 // rows of a function by quadrature, each of which holds its nodes; more are made again
 	found, methods := make([]dist.Dist, rows), make([]Method, rows)
-	parallel.EachSmall(e.ctx, rows, func(row int) { found[row], methods[row] = find(row) })
-	return listed(found, max(least, slices.Max(methods)))
+	parallel.EachSmall(e.ctx, rows, func(row int) {
+		found[row], methods[row] = find(row)
+		if _, isFunction := found[row].(inherited); isFunction && methods[row] == Quadrature && row >= mostKept {
+			found[row] = nil
+		}
+	})
+	return Result{Method: max(least, slices.Max(methods)), Laws: conjugacy.Laws{Each: func(row int) dist.Dist {
+		d := found[row]
+		if d == nil {
+			d, _ = find(row)
+		}
+		return d
+	}}}
 }
 
 func listed(rows []dist.Dist, method Method) Result {

@@ -44,10 +44,12 @@ func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *e
 				continue
 			}
 			at := last.at(ref)
-			if at == nil || !at.Family.IsNormal() || !at.plain() || len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
+			if at == nil || !at.Family.IsNormal() || !at.plain() ||
+				len(means) > 0 && (!last.independent || !surelyApart(ref, means)) {
 				return form, nil, false
 			}
-			means[ref], variances = e.logs.Rewrite(at.Args[0]), append(variances, form.Coefs[k].Raised(2).Times(at.Args[1]))
+			means[ref] = e.logs.Rewrite(at.Args[0])
+			variances = append(variances, form.Coefs[k].Raised(2).Times(at.Args[1]))
 		}
 		// Starting again from the flat form keeps a long chain of predictives from nesting ever deeper.
 		terms := []*expr.Node{form.Offset}
@@ -64,7 +66,8 @@ func (e *Engine) noiseAlone(ref *expr.Node) *Draw {
 	if !ok || len(form.Refs) > 0 {
 		return nil
 	}
-	if scaled, ok := e.expander.ScaledPower(variance); ok && scaled.Ref != nil { // so that v + v is seen as a multiple of v
+	// So that v + v is seen as a multiple of v.
+	if scaled, ok := e.expander.ScaledPower(variance); ok && scaled.Ref != nil {
 		variance = scaled.Scale.Times(scaled.Ref.Raised(scaled.Exponent))
 	}
 	flat := *e.drawn[ref.Var].at(ref)
@@ -101,7 +104,9 @@ func (e *Engine) gaussian(n *expr.Node) *term {
 
 // withNoise prepares an affine form plus Normal noise, or returns nil. At each node, extend can add columns
 // to the inputs, from the held scalars in some other formulas.
-func (e *Engine) withNoise(form expr.Affine, variance *expr.Node, others []*expr.Node, extend func(eval.Inputs) eval.Inputs) Formula {
+func (e *Engine) withNoise(
+	form expr.Affine, variance *expr.Node, others []*expr.Node, extend func(eval.Inputs) eval.Inputs,
+) Formula {
 	m := e.solution.Averager(slices.Concat(form.Refs, form.Coefs, others, []*expr.Node{form.Offset, variance})...)
 	if m == nil {
 		return nil
@@ -161,7 +166,8 @@ func (e *Engine) partsOf(m *solve.Averager, form expr.Affine) []*gaussianPart {
 			parts = append(parts, byPiece[piece])
 		}
 		part := byPiece[piece]
-		part.refs, part.coefs = append(part.refs, m.Local.Rewrite(ref)), append(part.coefs, m.Local.Rewrite(form.Coefs[k]))
+		part.refs = append(part.refs, m.Local.Rewrite(ref))
+		part.coefs = append(part.coefs, m.Local.Rewrite(form.Coefs[k]))
 	}
 	return parts
 }

@@ -25,7 +25,8 @@ func constant(value float64) growth {
 // anything is the growth of a number of which nothing is known.
 func anything() growth {
 	return growth{Growth: tail.Growth{
-		Range: tail.Range(expr.Everything()), Sources: math.MaxUint64, Direction: tail.Wavering, LoosePower: true, LooseRate: true,
+		Range: tail.Range(expr.Everything()), Sources: math.MaxUint64, Direction: tail.Wavering, LoosePower: true,
+		LooseRate: true,
 	}}
 }
 
@@ -111,7 +112,9 @@ func (g *growth) asShare(own, rest tail.Growth) {
 }
 
 func operate(n *expr.Node, args []growth) growth {
-	intervals, typicals, tails := make([]expr.Interval, len(args)), make([]float64, len(args)), make([]tail.Growth, len(args))
+	intervals := make([]expr.Interval, len(args))
+	typicals := make([]float64, len(args))
+	tails := make([]tail.Growth, len(args))
 	sources, undefined, discrete := uint64(0), false, true
 	for k, arg := range args {
 		intervals[k], typicals[k], tails[k] = expr.Interval(arg.Range), arg.typical, arg.Growth
@@ -140,7 +143,9 @@ func operation(n *expr.Node, args []tail.Growth, r tail.Range) tail.Growth {
 	case op == expr.Max:
 		return fold(args, tail.Greatest)
 	case op == expr.Min:
-		return fold(args, func(a, b tail.Growth) tail.Growth { return tail.Greatest(a.Negated(), b.Negated()).Negated() })
+		return fold(args, func(a, b tail.Growth) tail.Growth {
+			return tail.Greatest(a.Negated(), b.Negated()).Negated()
+		})
 	case op == expr.Mul || op == expr.Weighted:
 		return tail.Product(a, args[1], r)
 	case op == expr.Div:
@@ -154,7 +159,9 @@ func operation(n *expr.Node, args []tail.Growth, r tail.Range) tail.Growth {
 	case op == expr.Pow && a.Lo >= 0: // exp(b·log a)
 		return tail.Product(logOf(a), args[1], logRange(r)).Mapped(tail.Exponential, r)
 	case op.Boolean():
-		return tail.Growth{Range: r, Tails: tail.Tails{Lower: tail.Bounded(0), Upper: tail.Bounded(0)}, Direction: tail.Wavering}
+		return tail.Growth{
+			Range: r, Tails: tail.Tails{Lower: tail.Bounded(0), Upper: tail.Bounded(0)}, Direction: tail.Wavering,
+		}
 	case len(args) == 1:
 		return unaryOperation(op, a, r)
 	}

@@ -59,7 +59,8 @@ func isSmoothInside(formula *expr.Node) bool {
 		case op == expr.Pow || op == expr.Log || op == expr.Log10 || op == expr.LogGamma:
 			smooth = smooth && isNeverZero(n.Args[0])
 		default:
-			smooth = smooth && (op.Increasing() || slices.Contains([]expr.Op{expr.Add, expr.Neg, expr.Mul, expr.Weighted}, op))
+			smooth = smooth && (op.Increasing() ||
+				slices.Contains([]expr.Op{expr.Add, expr.Neg, expr.Mul, expr.Weighted}, op))
 		}
 		return smooth
 	}, formula)

@@ -26,7 +26,9 @@ type instance struct {
 }
 
 func (e *Engine) instance(s *skeleton, known [][]float64, row int, inputs ...dist.Dist) instance {
-	return instance{skeleton: s, engine: e, inputs: inputs, cells: append(make([]float64, atomCells), rowOf(known, row)...)}
+	return instance{
+		skeleton: s, engine: e, inputs: inputs, cells: append(make([]float64, atomCells), rowOf(known, row)...),
+	}
 }
 
 // solve takes the most exact way that there is.
@@ -67,7 +69,8 @@ func (i instance) inClosedForm() dist.Dist {
 	}
 	code, inputs := i.onScales()
 	f := i.binary(code.value)
-	monotone := derived.Monotone(inputs[0], func(x float64) float64 { return f(x, x) }, g.Direction != tail.Falling, i.moments(g))
+	monotone := derived.Monotone(inputs[0], func(x float64) float64 { return f(x, x) }, g.Direction != tail.Falling,
+		i.moments(g))
 	return i.inheriting(monotone, g)
 }
 
@@ -235,7 +238,7 @@ func (i instance) growth(n *expr.Node) growth {
 // sample draws the function from its atoms' own distributions.
 func (i instance) sample() dist.Dist {
 	code, inputs := i.onScales()
-	s := newSampler(i.engine, code.formula, randomParts{}.has, eval.BindCells, nil)
+	s := newSampler(i.engine, code.formula, nil, randomParts{}.has, eval.BindCells)
 	source := func(rng *rand.Rand) func() eval.Inputs {
 		in, cells := i.newInputs()
 		return func() eval.Inputs {
@@ -251,7 +254,8 @@ func (i instance) sample() dist.Dist {
 	} else {
 		g := i.growth(i.formula)
 		unseen := drawn.unseen(0, i.enclosure(inputs, solve.Negligible))
-		sample := derived.FromDraws(drawn.values[0], derived.Outlook{Moments: i.moments(g), Range: g.Range, Unseen: unseen})
+		sample := derived.FromDraws(drawn.values[0],
+			derived.Outlook{Moments: i.moments(g), Range: g.Range, Unseen: unseen})
 		sample.Thin(thinning)
 		d = derived.Shared(sample)
 	}

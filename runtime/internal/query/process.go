@@ -35,7 +35,9 @@ type Process struct {
 func (e *Engine) Extend(name string, p Process) *expr.Node {
 	residual, obstacle := e.expander.Affine(p.Residual)
 	matrices, scale := e.withoutScale(p.Covariance, p.Cross, p.Variance)
-	if obstacle != nil || scale == nil || slices.ContainsFunc(append(residual.Refs, scale), func(n *expr.Node) bool { return n.Uses(expr.EventIndexes) }) {
+	if obstacle != nil || scale == nil || slices.ContainsFunc(append(residual.Refs, scale), func(n *expr.Node) bool {
+		return n.Uses(expr.EventIndexes)
+	}) {
 		return nil
 	}
 	mean := p.Mean.Plus(e.graph.Cell(p.Cells + 1))
@@ -47,7 +49,8 @@ func (e *Engine) Extend(name string, p Process) *expr.Node {
 		return nil
 	}
 	sides := append([]*expr.Node{residual.Offset}, residual.Coefs...)
-	c := conditioner{ctx: e.ctx, size: p.Size, cells: p.Cells, sides: e.overEvents(p.Cells, sides...), covariance: e.overEvents(p.Cells, matrices[0]), row: e.overEvents(p.Cells, matrices[1:]...)}
+	c := conditioner{ctx: e.ctx, size: p.Size, cells: p.Cells, sides: e.overEvents(p.Cells, sides...),
+		covariance: e.overEvents(p.Cells, matrices[0]), row: e.overEvents(p.Cells, matrices[1:]...)}
 	posterior := e.withNoise(form, e.graph.Cell(p.Cells).Times(scale), slices.Concat(sides, matrices), c.extend)
 	if posterior == nil {
 		return nil
@@ -94,7 +97,9 @@ type conditioner struct {
 // extend adds the columns κ − kᵀK⁻¹k, and kᵀK⁻¹ times each side.
 func (c conditioner) extend(in eval.Inputs) eval.Inputs {
 	at := func(cells [][]float64, rows, columns []float64) eval.Inputs {
-		return eval.Inputs{Rows: max(len(rows), len(columns)), Unknowns: in.Unknowns, Columns: append(cells, rows, columns)}
+		return eval.Inputs{
+			Rows: max(len(rows), len(columns)), Unknowns: in.Unknowns, Columns: append(cells, rows, columns),
+		}
 	}
 	var present, rows, columns []float64
 	all := make([]float64, c.size)

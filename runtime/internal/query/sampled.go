@@ -56,7 +56,7 @@ func (e *Engine) sampled(body *expr.Node) Formula {
 		return e.solution.Store.Bind(n)
 	}
 	formula := expr.Accurate(withoutFalseTies(body))
-	s.sampler = newSampler(e, formula, func(n *expr.Node) bool { return n.Has(expr.Unknowns) }, bind, falseTie(formula))
+	s.sampler = newSampler(e, formula, falseTie(formula), func(n *expr.Node) bool { return n.Has(expr.Unknowns) }, bind)
 	if s.byParts = e.decompose(e.logs.Rewrite(body)); !formula.Op.Boolean() {
 		s.leaves, s.overHeld = e.leavesOf(body), e.momentsOverHeld(formula)
 	}

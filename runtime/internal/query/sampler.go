@@ -34,29 +34,52 @@ type drawSource func(rng *rand.Rand) (next func() eval.Inputs)
 type sampler struct {
 	engine  *Engine
 	formula *expr.Node
-	// nodes are the outputs of parts: the formula, and then all that it is made of.
-	nodes        []*expr.Node
-	places       map[*expr.Node]int // among nodes
-	random       []bool             // for each of nodes
-	tied         bool               // the last of nodes marks a false tie
-	value, parts *eval.Program
+	// nodes are the formula, all that it is made of, and last what marks a false tie, if that is given.
+	nodes  []*expr.Node
+	places map[*expr.Node]int // among nodes
+	random []bool             // for each of nodes
+	// A draw gives the values of the leaves, and the rest is computed from those columns.
+	leaves  *eval.Program
+	columns map[*expr.Node]int
 }
 
 // newSampler does not change the graph. tie may be nil.
-func newSampler(e *Engine, formula *expr.Node, isRandom func(*expr.Node) bool, bind eval.Binder, tie *expr.Node) *sampler {
-	s := &sampler{engine: e, formula: formula, places: map[*expr.Node]int{}}
+func newSampler(e *Engine, formula, tie *expr.Node, isRandom func(*expr.Node) bool, bind eval.Binder) *sampler {
+	s := &sampler{engine: e, formula: formula, places: map[*expr.Node]int{}, columns: map[*expr.Node]int{}}
+	var leaves []*expr.Node
+	expr.Walk(func(n *expr.Node) bool {
+		if n.Op.Pure() && isRandom(n) {
+			return true
+		}
+		s.columns[n], leaves = len(leaves), append(leaves, n)
+		return false
+	}, formula, tie)
+	s.leaves = eval.Compile(leaves, bind)
 	add := func(n *expr.Node) bool {
 		if _, known := s.places[n]; !known {
 			s.places[n], s.nodes, s.random = len(s.nodes), append(s.nodes, n), append(s.random, isRandom(n))
 		}
-		return n.Op.Pure() && isRandom(n) && !formula.Op.Boolean() // the error of a probability covers what is unseen
+		_, isLeaf := s.columns[n]
+		return !isLeaf && !formula.Op.Boolean() // the error of a probability covers what is unseen
 	}
 	add(formula)
-	if expr.Walk(add, formula); tie != nil {
-		s.nodes, s.random, s.tied = append(s.nodes, tie), append(s.random, false), true
+	expr.Walk(add, formula)
+	if tie != nil {
+		s.nodes, s.random = append(s.nodes, tie), append(s.random, false)
 	}
-	s.value, s.parts = eval.Compile(s.nodes[:1], bind), eval.Compile(s.nodes, bind)
 	return s
+}
+
+// watching returns the program for the formula, and then for some of the nodes.
+func (s *sampler) watching(watched []int) *eval.Program {
+	outputs := []*expr.Node{s.formula}
+	for _, k := range watched {
+		outputs = append(outputs, s.nodes[k])
+	}
+	return eval.Compile(outputs, func(n *expr.Node) (eval.Leaf, bool) {
+		column, isLeaf := s.columns[n]
+		return eval.Leaf{Column: column}, isLeaf
+	})
 }
 
 // sample is what a sampler found in some rows.
@@ -102,14 +125,14 @@ func (s *sampler) run(rows int, source drawSource) *sample {
 	for k := range s.nodes {
 		all = append(all, k)
 	}
-	drawn.extents = drawn.batch(0, source, all)
+	drawn.extents = drawn.batch(0, source, s.watching(all))
 	for k, x := range drawn.extents {
 		if s.random[k] && !s.formula.Op.Boolean() && x.isStillSomewhere() {
 			still = append(still, k)
 		}
 	}
-	later := make([][]extent, batches-1)
-	parallel.Each(s.engine.ctx, len(later), func(k int) { later[k] = drawn.batch(k+1, source, still) })
+	later, program := make([][]extent, batches-1), s.watching(still)
+	parallel.Each(s.engine.ctx, len(later), func(k int) { later[k] = drawn.batch(k+1, source, program) })
 	for _, extents := range later {
 		for at, k := range still {
 			drawn.extents[k].cover(extents[at].lo, extents[at].hi)
@@ -121,29 +144,60 @@ func (s *sampler) run(rows int, source drawSource) *sample {
 	return drawn
 }
 
-// batch makes one batch of draws, and returns the extents of the watched nodes.
-func (s *sample) batch(batch int, source drawSource, watched []int) []extent {
-	program := s.value
-	if len(watched) > 0 {
-		program = s.parts
-	}
-	next, runner, extents := source(s.engine.stream(batch)), program.NewRunner(), make([]extent, len(watched))
-	counting := s.formula.Op.Boolean()
-	for at := batch * batchDraws; at < (batch+1)*batchDraws; at++ {
-		fault.Check(s.engine.ctx.Err())
-		columns := runner.Run(next())
-		for row, values := range s.values {
+// batch makes one batch of draws, and returns the extents of the nodes that the program watches.
+func (s *sample) batch(batch int, source drawSource, program *eval.Program) (extents []extent) {
+	next, runner := s.gathering(source(s.engine.stream(batch))), program.NewRunner()
+	alone, counting := len(s.values) == 1, s.formula.Op.Boolean()
+	for at := batch * batchDraws; at < (batch+1)*batchDraws; {
+		in := next()
+		columns := runner.Run(in)
+		for k := range in.Rows {
+			row, draw := k, at
+			if alone {
+				row, draw = 0, at+k
+			}
 			if counting {
-				values[batch] += eval.At(columns[0], row)
+				s.values[row][batch] += eval.At(columns[0], k)
 			} else {
-				values[at] = eval.At(columns[0], row)
+				s.values[row][draw] = eval.At(columns[0], k)
 			}
 		}
-		for place, k := range watched {
-			extents[place].cover(columns[k], columns[k])
+		if extents == nil {
+			extents = make([]extent, len(columns)-1)
 		}
+		for k, column := range columns[1:] {
+			if alone {
+				extents[k].cover([]float64{slices.Min(column)}, []float64{slices.Max(column)})
+			} else {
+				extents[k].cover(column, column)
+			}
+		}
+		at += in.Rows / len(s.values)
 	}
 	return extents
+}
+
+// gathering returns what gives the leaves' columns. Those run over the rows of one draw or, where there is only one
+// row, over several draws, so that each operation is still applied to many numbers at once.
+func (s *sample) gathering(draw func() eval.Inputs) func() eval.Inputs {
+	const together = 40 // draws, which divides batchDraws
+	runner := s.leaves.NewRunner()
+	leaves := func() [][]float64 {
+		fault.Check(s.engine.ctx.Err())
+		return runner.Run(draw())
+	}
+	if len(s.values) > 1 {
+		return func() eval.Inputs { return eval.Inputs{Rows: len(s.values), Columns: leaves()} }
+	}
+	columns := slices.Collect(slices.Chunk(make([]float64, len(s.columns)*together), together))
+	return func() eval.Inputs {
+		for k := range together {
+			for leaf, value := range leaves() {
+				columns[leaf][k] = value[0]
+			}
+		}
+		return eval.Inputs{Rows: together, Columns: columns}
+	}
 }
 
 // probability is the share of the draws in which a comparison held. The error of 0 or 1 is put at that of one draw.
@@ -154,7 +208,7 @@ func (s *sample) probability(row int, effective float64) dist.Dist {
 
 // hasFalseTies reports whether one came in the first batch. Rarer ones are within the standard error.
 func (s *sample) hasFalseTies(row int) bool {
-	return s.tied && eval.At(s.extents[len(s.extents)-1].hi, row) > 0
+	return eval.At(s.extents[len(s.extents)-1].hi, row) > 0
 }
 
 // seen is the range of a part over the draws.

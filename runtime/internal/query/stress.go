@@ -38,7 +38,8 @@ func (p *paths) stressed(unknowns []*expr.Node) (stressed []stress) {
 	}
 	for k, stretch := range []float64{2, 3, 5, 8} {
 		stream := p.stream(len(p.streams) + k)
-		s := stress{&paths{Engine: p.Engine, columns: map[*expr.Node][]float64{}, streams: []*rand.Rand{stream}}, map[int]float64{}}
+		s := stress{&paths{Engine: p.Engine, columns: map[*expr.Node][]float64{}, streams: []*rand.Rand{stream}},
+			map[int]float64{}}
 		for _, ref := range unknowns {
 			median, support := marginals[ref].Quantile(0.5), marginals[ref].Support()
 			s.columns[ref] = slices.Clone(p.columns[ref][:batchDraws])
@@ -52,7 +53,8 @@ func (p *paths) stressed(unknowns []*expr.Node) (stressed []stress) {
 			for _, ref := range gauges {
 				x := marginals[ref]
 				median := x.Quantile(0.5)
-				s.rarity[rank] = max(s.rarity[rank], x.Survival(median+stretch*(x.UpperQuantile(float64(rank)/batchDraws)-median)))
+				s.rarity[rank] = max(s.rarity[rank],
+					x.Survival(median+stretch*(x.UpperQuantile(float64(rank)/batchDraws)-median)))
 			}
 		}
 		stressed = append(stressed, s)

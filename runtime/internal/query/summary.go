@@ -41,7 +41,9 @@ func NoSummary() Summary {
 // Summarize fills out[k] with the summary of row first+k.
 func (r Result) Summarize(interval Interval, first int, out []Summary) {
 	if r.Each != nil {
-		parallel.EachSmall(context.Background(), len(out), func(k int) { out[k] = summarize(r.Each(first+k), interval, r.Method) })
+		parallel.EachSmall(context.Background(), len(out), func(k int) {
+			out[k] = summarize(r.Each(first+k), interval, r.Method)
+		})
 		return
 	}
 	// The rows share a symmetric standard distribution, but for a change in the degrees of freedom.
