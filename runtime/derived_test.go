@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"math/rand/v2"
 	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -174,29 +176,36 @@ func TestEachArmsChanceOfBeingBest(t *testing.T) {
 	}
 }
 
-// expiring is cancelled once it has been asked so many times.
-type expiring struct {
-	context.Context
-	left atomic.Int64
+// tripwire is a distribution that reports each quantile and each draw taken of it.
+type tripwire struct {
+	dist.Dist
+	trip func()
 }
 
-func (c *expiring) Err() error {
-	if c.left.Add(-1) < 0 {
-		return context.Canceled
-	}
-	return nil
-}
+func (d tripwire) Quantile(p float64) float64      { d.trip(); return d.Dist.Quantile(p) }
+func (d tripwire) UpperQuantile(q float64) float64 { d.trip(); return d.Dist.UpperQuantile(q) }
+func (d tripwire) Rand(rng *rand.Rand) float64     { d.trip(); return d.Dist.Rand(rng) }
 
-func TestLongIntegralsAndSamplesStopWhenCancelled(t *testing.T) {
+func TestLongIntegralsAndSamplesStopSoonAfterACancel(t *testing.T) {
 	for _, model := range []string{
-		"a, b ~ Gamma(2, 1); q = sin(a*b)", "a, b, c ~ Gamma(2, 1); q = sin(a*b*c)",
-		"a ~ Gamma(2, 1); q ~ Weibull(a + 1, 2)",
+		"a, b ~ Wired(2, 1); q = a*b", "a, b, c ~ Wired(2, 1); q = sin(a*b*c)",
+		"a ~ Wired(2, 1); q ~ Weibull(a + 1, 2)",
 	} {
-		const checks = 3000 // far more than all the steps before make
-		ctx := &expiring{Context: t.Context()}
-		ctx.left.Store(checks)
-		if _, err := runtime.Run(ctx, model); !errors.Is(err, context.Canceled) {
-			t.Errorf("%s: got %v", model, err)
+		const before, mostAfter = 60, 200
+		ctx, cancel := context.WithCancel(t.Context())
+		var calls atomic.Int64
+		family, library := *dist.Lookup("Gamma"), runtime.Builtin()
+		family.Name, family.New = "Wired", func(args []float64) dist.Dist {
+			return tripwire{dist.Gamma{Shape: args[0], Rate: args[1]}, func() {
+				if calls.Add(1) == before {
+					cancel()
+				}
+			}}
+		}
+		library.Families = append(library.Families, &family)
+		_, err := modelOf(t, model, runtime.Options{Library: library}).Fit(ctx)
+		if cancel(); !errors.Is(err, context.Canceled) || calls.Load() > before+mostAfter {
+			t.Errorf("%s: got %v after %d calls", model, err, calls.Load())
 		}
 	}
 }

@@ -42,6 +42,7 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 		before.solution = problem.Solve(fault.Must(problem.Planner.Plan(problem.Sites())))
 		before.engine = query.NewEngine(ctx, before.solution, p.model.options.Seed)
 		prior = before.quantity(outputs[at])
+		before.engine.Detach()
 	})
 	return prior
 }

@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	tailStep   = 0.5 // in normal scores
-	tailMargin = 1e3 // a tail may add this many times its probability times the integrand at its start
+	tailStep      = 0.5 // in normal scores
+	stepsPerPanel = 6   // which makes a panel as wide as those of the grid
+	tailMargin    = 1e3 // a tail may add this many times its probability times the integrand at its start
 )
 
 // tailPoint is the integrand at a coordinate, with the probability beyond.
@@ -76,7 +77,8 @@ func (in *integral) followTail(side float64, allowed pair) {
 	// Rounding may spoil the very last steps, as it does 1/(1 - p), so take the steadiest of them.
 	best, least := -1, math.Inf(1)
 	var rest measured
-	for i := max(2, len(walk)-8); i < len(walk); i++ {
+	const lastSteps = 8
+	for i := max(2, len(walk)-lastSteps); i < len(walk); i++ {
 		e := powerTail(walk[i-2 : i+1])
 		if excess := max(e.err[0]/allowed[0], e.err[1]/allowed[1]); best < 0 || excess < least {
 			best, least, rest = i, excess, e
@@ -121,7 +123,7 @@ func (in *integral) moveEnd(side float64, walk []tailPoint) {
 		return
 	}
 	for i, p := range walk {
-		if side*p.t > side*covered && (i%6 == 0 || i == len(walk)-1) {
+		if side*p.t > side*covered && (i%stepsPerPanel == 0 || i == len(walk)-1) {
 			in.cover(outward(covered+side*in.step(), p.t), 0)
 			covered = p.t
 		}
@@ -131,6 +133,10 @@ func (in *integral) moveEnd(side float64, walk []tailPoint) {
 // powerTail integrates v = c·q^-γ over the tail probability q beyond the last of three points. Its
 // error is the drift of γ, kept up for as long as the tail takes to fade.
 func powerTail(p []tailPoint) (rest measured) {
+	const (
+		leastFade = 1e-9  // below this, γ is 1 but for rounding
+		rounding  = 1e-14 // in γ
+	)
 	early, late := special.Log(p[0].beyond/p[1].beyond), special.Log(p[1].beyond/p[2].beyond)
 	for k, v := range p[2].value {
 		if v == 0 {
@@ -138,12 +144,12 @@ func powerTail(p []tailPoint) (rest measured) {
 		}
 		fade := 1 - special.Log(v/p[1].value[k])/late // 1 - γ
 		drift := math.Abs(1 - special.Log(p[1].value[k]/p[0].value[k])/early - fade)
-		if !(fade > 1e-9) || math.IsNaN(drift) { // it changes sign, or shows no sign of fading
+		if !(fade > leastFade) || math.IsNaN(drift) { // it changes sign, or shows no sign of fading
 			rest.err[k] = tailMargin * p[2].beyond * max(math.Abs(v), math.Abs(p[1].value[k]), math.Abs(p[0].value[k]))
 			continue
 		}
 		rest.value[k] = v * p[2].beyond / fade
-		rest.err[k] = math.Abs(rest.value[k])*(drift+1e-14)/fade*(2+4/(fade*late)) + p[2].err[k]*p[2].beyond/fade
+		rest.err[k] = math.Abs(rest.value[k])*(drift+rounding)/fade*(2+4/(fade*late)) + p[2].err[k]*p[2].beyond/fade
 	}
 	return rest
 }

@@ -28,6 +28,9 @@ func (f Function) section(hold func(Binary) func(float64) float64) section {
 	return s
 }
 
+// formulaRounding is the relative error that a few dozen operations can leave. A smaller turn is noise.
+const formulaRounding = 64 * epsilon
+
 // curve is a function along a grid, with enough points that it is monotone between neighbours.
 type curve struct {
 	*grid
@@ -185,7 +188,7 @@ func (c *curve) findTurns() {
 		}
 		rise, fall := p.v-before.v, p.v-after.v
 		turning := (rise > 0 && fall > 0) || (rise < 0 && fall < 0)
-		rounding := 64 * epsilon * min(math.Abs(before.v), math.Abs(after.v))
+		rounding := formulaRounding * min(math.Abs(before.v), math.Abs(after.v))
 		if turning && math.Abs(rise+fall) > rounding && after.t-before.t > 2*c.step() {
 			turns = append(turns, i)
 			if before.v == points[max(i-2, 0)].v && after.v == points[min(i+3, len(points)-1)].v {

@@ -6,8 +6,9 @@ import (
 )
 
 const (
-	mostSplits    = 200
-	thinnestPanel = 1e-13
+	mostSplits    = 200   // of one integral: enough to close in on a few singularities
+	thinnestPanel = 1e-13 // in normal scores, whose own rounding is not far below
+	leastAllowed  = 1e-305
 )
 
 // pair is two quantities that are integrated together: the first two moments, or the probabilities
@@ -39,7 +40,7 @@ type goal struct {
 	spent    func() bool // if set, says when to settle for less
 }
 
-// integral is an adaptive integration in progress.
+// integral is a globally adaptive integration in progress: the panel with the greatest error is split next.
 type integral struct {
 	*grid
 	goal
@@ -142,14 +143,15 @@ func (in *integral) total() (sum panel, allowed pair) {
 		}
 	}
 	for k := range allowed {
-		allowed[k] = max(in.relative*sum.size[k]+in.floor[k], sum.err[k]/2, 1e-305)
+		allowed[k] = max(in.relative*sum.size[k]+in.floor[k], sum.err[k]/2, leastAllowed)
 	}
 	return sum, allowed
 }
 
 // excess is a panel's error in units of what is allowed.
 func (p *panel) excess(allowed pair, lost float64) float64 {
-	return max(p.own[0]/allowed[0], p.own[1]/allowed[1], p.ownLost/(1e-3*negligible+lost/100))
+	lostAllowed := negligible/1000 + lost/100 // it only has to be told from negligible
+	return max(p.own[0]/allowed[0], p.own[1]/allowed[1], p.ownLost/lostAllowed)
 }
 
 // finish splits the worst panel until the goal is met or the budget is spent. It also returns the
@@ -166,7 +168,7 @@ func (in *integral) finish() (result measured, size pair) {
 				}
 			}
 		}
-		if most < 0.1/mostSplits {
+		if most < 0.1/mostSplits { // all the splits that are left could not gain a tenth of what is allowed
 			sum.add(&measured{err: sum.own})
 			return sum.measured, sum.size
 		}
@@ -181,14 +183,18 @@ func (in *integral) finish() (result measured, size pair) {
 
 // splitPoint is a kink or jump in the panel if one seems to be there, and otherwise its middle.
 func (in *integral) splitPoint(p *panel, allowed pair, excess float64) span {
+	const (
+		farOff     = 30   // a smaller excess is mended by one halving, for less than the search costs
+		leastShare = 1000 // a break nearer to an end than this part of the panel is that end's own
+	)
 	middle := in.snap(p.lo + (p.hi-p.lo)/2)
 	k := 0
 	if p.own[1]/allowed[1] > p.own[0]/allowed[0] {
 		k = 1
 	}
-	if !in.whole && excess > 30 && p.splits%2 == 0 {
+	if !in.whole && excess > farOff && p.splits%2 == 0 {
 		gap, found := locateBreak(func(t float64) float64 { return in.f(t, in.at(t), -1).value[k] }, p.span)
-		if margin := (p.hi - p.lo) / 1000; found && gap.lo > p.lo+margin && gap.hi < p.hi-margin {
+		if margin := (p.hi - p.lo) / leastShare; found && gap.lo > p.lo+margin && gap.hi < p.hi-margin {
 			return gap
 		}
 	}
@@ -198,6 +204,13 @@ func (in *integral) splitPoint(p *panel, allowed pair, excess float64) span {
 // locateBreak homes in on the largest second difference of f. When the step halves, that falls to a
 // quarter where f is smooth, to about half at a kink, and not at all at a jump.
 func locateBreak(f func(float64) float64, s span) (gap span, found bool) {
+	const (
+		nearQuarterLo, nearQuarterHi = 0.2, 0.32
+		smoothRun                    = 3 // halvings in a row that look smooth
+		// Steps to the span, by when a search that keeps to one end has found only that end.
+		atEnd   = 2000
+		located = 1e-6 // what is left of a kink's second difference
+	)
 	lo, step := s.lo, (s.hi-s.lo)/2
 	v := [5]float64{0: f(lo), 2: f(lo + step), 4: f(s.hi)}
 	before, smooth := math.Abs(v[0]-2*v[2]+v[4]), 0
@@ -211,18 +224,18 @@ func locateBreak(f func(float64) float64, s span) (gap span, found bool) {
 				best, bend = i, b
 			}
 		}
-		if ratio := bend / before; ratio > 0.2 && ratio < 0.32 {
+		if ratio := bend / before; ratio > nearQuarterLo && ratio < nearQuarterHi {
 			smooth++
 		} else {
 			smooth = 0
 		}
-		if smooth == 3 || (best != 1 && step < (s.hi-s.lo)/2000 && (lo == s.lo || lo+5*step > s.hi)) {
+		if smooth == smoothRun || (best != 1 && step < (s.hi-s.lo)/atEnd && (lo == s.lo || lo+5*step > s.hi)) {
 			return span{}, false
 		}
 		lo += float64(best) * step
 		v[0], v[2], v[4] = v[best], v[best+1], v[best+2]
 		before, largest = bend, max(largest, bend)
-		if bend <= 1e-6*largest { // a kink, and near enough
+		if bend <= located*largest { // a kink, and near enough
 			return span{lo + step, lo + step}, bend > 0
 		}
 	}

@@ -51,6 +51,7 @@ func (l *monotone) summarize(m tail.Moments) summary {
 // hermiteMoments tries Gauss–Hermite rules in the normal score until two agree. Odd and even sizes
 // alternate, since two even rules would agree on any step near the median.
 func (l *monotone) hermiteMoments(about centered) (e measured, size pair, agreed bool) {
+	const hopeless = 1e9 // times the error allowed: a smooth function is never so far off
 	var nodes, weights [48]float64
 	for i, n := range [...]int{9, 12, 19, 30, 47} {
 		before := e.value
@@ -69,9 +70,9 @@ func (l *monotone) hermiteMoments(about centered) (e measured, size pair, agreed
 		want, excess := about.goal(exactTolerance, size[0]), 0.0
 		for k := range e.err {
 			e.err[k] = math.Abs(e.value[k] - before[k])
-			excess = max(excess, e.err[k]/(want.relative*size[k]+want.floor[k]+1e-305))
+			excess = max(excess, e.err[k]/(want.relative*size[k]+want.floor[k]+leastAllowed))
 		}
-		if i > 0 && (excess <= 1 || excess > 1e9) {
+		if i > 0 && (excess <= 1 || excess > hopeless) {
 			return e, size, excess <= 1 && size[0] > 0
 		}
 	}

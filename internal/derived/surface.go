@@ -127,9 +127,10 @@ func (s *surface) effect(value func(along, across int) float64) (moved float64, 
 // budget starts the allowance for one integral. It dwindles on a surface that has used up several,
 // so that a hopeless one fails soon.
 func (s *surface) budget() func() bool {
+	const fullBudgets, reducedShare = 5, 30
 	limit := s.calls + mostCalls
-	if s.unresolved > mostDoubt || s.calls > 5*mostCalls {
-		limit = s.calls + mostCalls/30
+	if s.unresolved > mostDoubt || s.calls > fullBudgets*mostCalls {
+		limit = s.calls + mostCalls/reducedShare
 	}
 	return func() bool { return s.calls > limit }
 }

@@ -52,6 +52,9 @@ func (p *paths) compute(formulas ...*expr.Node) func(first, count int) [][]float
 	return func(first, count int) [][]float64 { return program.All(in.Window(first, count)) }
 }
 
+// overflowing is the size from which a square, such as a variance, can overflow.
+const overflowing = 1e150
+
 // advance draws a link on each path, and returns its values. They are NaN after an overflow.
 func (p *paths) advance(link Link) []float64 {
 	draw, observed := p.drawOf(link), make([]float64, len(p.streams)*batchDraws)
@@ -64,7 +67,7 @@ func (p *paths) advance(link Link) []float64 {
 				values[k] = eval.At(column, row)
 			}
 			at := &observed[batch*batchDraws+row]
-			if slices.ContainsFunc(values[2:], func(x float64) bool { return !(math.Abs(x) < 1e150) }) {
+			if slices.ContainsFunc(values[2:], func(x float64) bool { return !(math.Abs(x) < overflowing) }) {
 				*at = math.NaN()
 			} else if member := draw.member(values); member != nil {
 				*at = member.Rand(p.streams[batch])
