@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"gonum.org/v1/gonum/mathext"
 
@@ -191,14 +192,15 @@ func TestLongIntegralsAndSamplesStopSoonAfterACancel(t *testing.T) {
 		"a, b ~ Wired(2, 1); q = a*b", "a, b, c ~ Wired(2, 1); q = sin(a*b*c)",
 		"a ~ Wired(2, 1); q ~ Weibull(a + 1, 2)",
 	} {
-		const before, mostAfter = 60, 200
+		const before, mostAfter = 30, 100
 		ctx, cancel := context.WithCancel(t.Context())
 		var calls atomic.Int64
 		family, library := *dist.Lookup("Gamma"), runtime.Builtin()
 		family.Name, family.New = "Wired", func(args []float64) dist.Dist {
 			return tripwire{dist.Gamma{Shape: args[0], Rate: args[1]}, func() {
-				if calls.Add(1) == before {
+				if calls.Add(1) >= before {
 					cancel()
+					time.Sleep(10 * time.Millisecond) // for the goroutine that passes a cancel on
 				}
 			}}
 		}

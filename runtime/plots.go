@@ -30,7 +30,7 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 	if at < 0 || p.Observations == 0 {
 		return nil
 	}
-	_ = fault.Catch(func() {
+	_ = during(ctx, func(ctx context.Context) {
 		priors, scalars := priorsBehind(expr.Variables(outputs[at].Body), p.solution.Folded), 0
 		for _, folded := range priors {
 			if scalars += p.solution.Planner.Scalars(folded.Site.Factor.Var); folded.Site.Factor.Improper || scalars > mostScalars {
@@ -42,7 +42,6 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 		before.solution = problem.Solve(fault.Must(problem.Planner.Plan(problem.Sites())))
 		before.engine = query.NewEngine(ctx, before.solution, p.model.options.Seed)
 		prior = before.quantity(outputs[at])
-		before.engine.Detach()
 	})
 	return prior
 }

@@ -40,7 +40,6 @@ func (p *Posterior) addQuantities() {
 	for _, out := range p.model.reported() {
 		p.Quantities = append(p.Quantities, p.quantity(out))
 	}
-	p.engine.Detach()
 	for _, f := range p.model.compiled.Factors {
 		if !f.Observed() {
 			p.explainCategories(f)

@@ -17,7 +17,6 @@ package query
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -63,19 +62,10 @@ type Engine struct {
 	parents  map[*expr.Node][]root // what parentRoots has found
 	// logs writes each LogNormal predictive as the exponential of a Normal one.
 	logs *expr.Rewriter
-	// lasting says that results are now summarised on demand, after the call that ctx belongs to has returned.
-	lasting atomic.Bool
 }
-
-// Detach lets the results so far outlive the Engine's context.
-func (e *Engine) Detach() { e.lasting.Store(true) }
 
 // interrupt raises the error of a context that is done. It is cheap enough for an inner loop.
-func (e *Engine) interrupt() {
-	if err := e.ctx.Err(); err != nil && !e.lasting.Load() {
-		fault.Raise(err)
-	}
-}
+func (e *Engine) interrupt() { fault.Check(e.ctx.Err()) }
 
 // interruptible is an input to a long integral, whose every node takes a quantile of it.
 type interruptible struct {

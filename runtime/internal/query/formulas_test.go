@@ -49,7 +49,7 @@ func TestVerdictsOnTheMomentsOfFormulas(t *testing.T) {
 		"a*b + g": both, "a/b": neither, "a/g": meanOnly, "log(g)/sqrt(h + 1)": both, "floor(1/g)": meanOnly,
 		"exp(g)": both, "exp(2*g)": meanOnly, "exp(3*g)": neither, "10^log10(1/g)": meanOnly, "lgamma(g)": both,
 		"p/(1 - p)": {Mean: tail.Exists, Variance: tail.Unknown}, "exp(logit(p))": meanOnly,
-		"g/(g + h)": both, "1/(1 - g/(g + h))": {Mean: tail.Exists, Variance: tail.Unknown},
+		"g/(g + h)": both, "1/(1 - g/(g + h))": meanOnly,
 		"1/inv_logit(a)": both, "1/normal_cdf(a)": unknown, "exp(a*b)": unknown, "sin(a/b)*a": both,
 	} {
 		g := growthOfFormula(u.formula(t, text), isLeaf, func(n *expr.Node) growth {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
@@ -29,7 +28,7 @@ func (e *Engine) newPaths(unknowns []*expr.Node) *paths {
 		p.streams[batch] = e.stream(batch)
 		runner, in := program.NewRunner(), eval.Inputs{Rows: 1, Unknowns: drawer.NewValues()}
 		for at := batch * batchDraws; at < (batch+1)*batchDraws; at++ {
-			fault.Check(e.ctx.Err())
+			e.interrupt()
 			drawer.Draw(p.streams[batch], in.Unknowns)
 			for k, value := range runner.Run(in) {
 				p.columns[unknowns[k]][at] = value[0]

@@ -126,7 +126,7 @@ func (s *sampling) newWindow(in eval.Inputs) window {
 // sampledParts gives no moments where a part has no posterior by itself, though the whole has.
 func (s *sampling) sampledParts(in eval.Inputs) (moments func(row int) knownMoments) {
 	if s.byParts == nil || fault.Catch(func() { moments = s.byParts.moments(in) }) != nil {
-		fault.Check(s.engine.ctx.Err())
+		s.engine.interrupt()
 		return func(int) knownMoments { return noKnownMoments() }
 	}
 	return moments

@@ -183,7 +183,7 @@ func (s *sample) gathering(draw func() eval.Inputs) func() eval.Inputs {
 	const together = 40 // draws, which divides batchDraws
 	runner := s.leaves.NewRunner()
 	leaves := func() [][]float64 {
-		fault.Check(s.engine.ctx.Err())
+		s.engine.interrupt()
 		return runner.Run(draw())
 	}
 	if len(s.values) > 1 {
