@@ -93,9 +93,9 @@ func Spread(d numeric.Dist) float64 {
 		return sd
 	}
 	if half := (d.UpperQuantile(oneSD) - d.Quantile(oneSD)) / 2; half > 0 || math.IsNaN(d.Mean()) {
-return half
-}
-return math.Abs(d.Mean() - d.Quantile(0.5)) // nearly all is on one value
+		return half
+	}
+	return math.Abs(d.Mean() - d.Quantile(0.5)) // nearly all is on one value
 }
 
 // QuantileOf is the quantile at a level.
