@@ -26,6 +26,9 @@ const (
 	hillDraws = 100
 )
 
+// UnseenBeyond is the probability of the events that are too rare for Outlook.Unseen to cover.
+const UnseenBeyond = 1e-12
+
 // Outlook is what is known of a random number apart from its draws.
 type Outlook struct {
 	tail.Moments
@@ -89,6 +92,9 @@ func (l *Sample) summarize(known Outlook) summary {
 	}
 	// An event that no draw has shown may have a probability of about 1/n.
 	missedMean, missedVariance := known.Unseen/l.worth, known.Unseen*known.Unseen/l.worth
+	if width := known.Range.Hi - known.Range.Lo; sd == 0 && numeric.Finite(width) {
+		missedMean += UnseenBeyond * width
+	}
 	if furthest > lightTail*sd {
 		fit := l.fitTail()
 		missedMean, missedVariance = missedMean+fit.Missed(1), missedVariance+fit.Missed(2)

@@ -12,7 +12,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // instance is a function in one row.
@@ -253,7 +252,7 @@ func (i instance) sample() dist.Dist {
 		d = drawn.probability(0, Draws)
 	} else {
 		g := i.growth(i.formula)
-		unseen := drawn.unseen(0, i.enclosure(inputs, solve.Negligible))
+		unseen := drawn.unseen(0, i.enclosure(inputs, derived.UnseenBeyond))
 		sample := derived.FromDraws(drawn.values[0],
 			derived.Outlook{Moments: i.moments(g), Range: g.Range, Unseen: unseen})
 		sample.Thin(thinning)

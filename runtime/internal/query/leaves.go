@@ -8,8 +8,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // leaves is what is known, without drawing, of the unknowns in a formula that is to be sampled.
@@ -135,6 +135,6 @@ func (l leavesIn) likely(ref *expr.Node, row int) expr.Interval {
 		if x == nil {
 			return expr.Everything(), isLeaf(n)
 		}
-		return between(x, solve.Negligible), true
+		return between(x, derived.UnseenBeyond), true
 	})(l.unwrapped[ref])
 }
