@@ -23,7 +23,9 @@ import (
 func (m *Model) reported() []*compiler.Output {
 	var outputs []*compiler.Output
 	for _, name := range m.options.Show {
-		at := slices.IndexFunc(m.compiled.Outputs, func(out *compiler.Output) bool { return out.Name == lang.NormalizeName(name) })
+		at := slices.IndexFunc(m.compiled.Outputs, func(out *compiler.Output) bool {
+			return out.Name == lang.NormalizeName(name)
+		})
 		if !slices.Contains(outputs, m.compiled.Outputs[at]) {
 			outputs = append(outputs, m.compiled.Outputs[at])
 		}
@@ -55,7 +57,8 @@ func (p *Posterior) addQuantities() {
 // explainCategories gives the key to a Categorical whose values stand for labels.
 func (p *Posterior) explainCategories(f *compiler.Factor) {
 	if f.Family.DrawsCategory() && f.Categories.Root().Length == nil {
-		p.warnAt(lang.DataWarning, f, "the labels of %s are numbered from 1, in this order: %s", f.Target, compiler.JoinNames(p.solution.Store.Labels(f.Categories)))
+		p.warnAt(lang.DataWarning, f, "the labels of %s are numbered from 1, in this order: %s", f.Target,
+			compiler.JoinNames(p.solution.Store.Labels(f.Categories)))
 	}
 }
 
@@ -64,9 +67,11 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 	domain := store.OutputDomain(out)
 	box := store.Box(domain)
 	if box.Size > compiler.MaxUnknowns {
-		fault.Raise(store.Model.Source.Errorf(out.Span, "%s has %d elements, and the limit for a report is %d", out.Name, box.Size, compiler.MaxUnknowns))
+		fault.Raise(store.Model.Source.Errorf(out.Span, "%s has %d elements, and the limit for a report is %d",
+			out.Name, box.Size, compiler.MaxUnknowns))
 	}
-	q := &Quantity{Name: out.Name, Kind: p.kindOf(out), Shape: box.Lengths, Len: box.Size, ElementName: store.Namer(out.Name, domain)}
+	q := &Quantity{Name: out.Name, Kind: p.kindOf(out), Shape: box.Lengths, Len: box.Size,
+		ElementName: store.Namer(out.Name, domain)}
 	q.ElementLabel, q.elements = store.Labeller(domain), store.Elements(out.Name, domain)
 	if owner := p.solution.Owner(out.Var); owner != nil {
 		q.discrete = out.Var.Discrete
@@ -85,7 +90,8 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 		return Constant
 	case p.predictives[out.Var]:
 		return Predictive
-	case out.Var != nil || out.Body.Op == expr.Sqrt && out.Body.Args[0].Op == expr.Ref && out.Body.Args[0].Var.Name == out.Name:
+	case out.Var != nil || out.Body.Op == expr.Sqrt && out.Body.Args[0].Op == expr.Ref &&
+		out.Body.Args[0].Var.Name == out.Name:
 		return Unknown
 	case out.Body.Op.Boolean():
 		return Probability
@@ -102,7 +108,8 @@ func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Va
 		return owner.Marginals(v, solve.Count(first, count)).Describer()
 	}
 	q.Summarize = func(first int, out []Summary) {
-		query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}.Summarize(p.interval(), 0, out)
+		result := query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}
+		result.Summarize(p.interval(), 0, out)
 	}
 }
 
@@ -136,7 +143,8 @@ func (r *Result) interval() query.Interval { return query.Interval{Level: r.Leve
 // and their distributions keep it.
 func verify(result query.Result, rows int, level float64) {
 	if result.Each == nil {
-		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), func(x float64) bool { return !numeric.Finite(x) }) {
+		undefined := func(x float64) bool { return !numeric.Finite(x) }
+		if slices.ContainsFunc(slices.Concat(result.Loc, result.Var), undefined) {
 			fault.Raise(derived.ErrUndefined)
 		}
 		return
@@ -159,8 +167,9 @@ func (p *Posterior) Expectations(ctx context.Context) (expectations []display.Ex
 			statement := expect.Statement
 			line, _ := source.Position(statement.Start)
 			expectations = append(expectations, display.Expectation{
-				Line: line, Subject: lang.FormatExpr(statement.Subject), Bound: statement.Bound, Written: statement.Written,
-				Want: statement.Value, Tolerance: statement.Tolerance, Got: p.expected(expect),
+				Line: line, Subject: lang.FormatExpr(statement.Subject), Bound: statement.Bound,
+				Written: statement.Written, Want: statement.Value, Tolerance: statement.Tolerance,
+				Got: p.expected(expect),
 			})
 		}
 	})

@@ -62,7 +62,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 	}
 }
 
-// reference is what a law should be. NaN moments must be NaN, and a nil quantile is not checked.
+// reference is what a distribution should be. NaN moments must be NaN, and a nil quantile is not checked.
 type reference struct {
 	mean, variance float64
 	quantile       func(p float64) float64

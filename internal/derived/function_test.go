@@ -20,14 +20,14 @@ type pairCase struct {
 	seams []Binary
 }
 
-func (c pairCase) law() (Estimate, error) {
+func (c pairCase) estimate() (Estimate, error) {
 	return ofTwo(c.a, c.b, c.f, moments(!math.IsNaN(c.want.mean), !math.IsNaN(c.want.variance)), c.seams...)
 }
 
 func gamma(shape, rate float64) dist.Dist { return dist.Gamma{Shape: shape, Rate: rate} }
 func normal(mean, sd float64) dist.Dist   { return dist.Normal{Mu: mean, Var: sd * sd} }
 
-// betaPrime is the law of Gamma(a, 1)/Gamma(b, 1), for b > 1.
+// betaPrime is the distribution of Gamma(a, 1)/Gamma(b, 1), for b > 1.
 func betaPrime(a, b float64) reference {
 	r := reference{a / (b - 1), math.NaN(), func(p float64) float64 {
 		return dist.Beta{A: a, B: b}.Quantile(p) / dist.Beta{A: b, B: a}.UpperQuantile(p)
@@ -112,7 +112,7 @@ func pairCases() []pairCase {
 func TestOfTwo(t *testing.T) {
 	for _, c := range pairCases() {
 		t.Run(c.name, func(t *testing.T) {
-			l, err := c.law()
+			l, err := c.estimate()
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -343,7 +343,7 @@ func BenchmarkOfTwo(b *testing.B) {
 				return f(a, b)
 			}
 			for b.Loop() {
-				l, _ := c.law()
+				l, _ := c.estimate()
 				report(l)
 			}
 			b.ReportMetric(float64(calls)/float64(b.N), "calls/op")

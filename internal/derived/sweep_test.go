@@ -38,7 +38,7 @@ func TestSweep(t *testing.T) {
 				}}},
 		} {
 			t.Run(fmt.Sprint(pc.name, pc.a, pc.b), func(t *testing.T) {
-				l, err := pc.law()
+				l, err := pc.estimate()
 				if err != nil {
 					t.Fatal(err)
 				}

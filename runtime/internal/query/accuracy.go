@@ -124,7 +124,10 @@ func (i inherited) MeanError() float64 {
 func (i inherited) SDShortfall() float64 {
 	shortfall := i.Estimate.SDShortfall() + i.passedOn()
 	if variance := i.Estimate.Variance(); i.varianceError > 0 && !math.IsNaN(variance) {
-		shortfall += derived.Shortfall(math.Sqrt(variance+i.varianceError)-math.Sqrt(variance), math.Sqrt(variance))
+		sd := math.Sqrt(variance)
+		absError := math.Sqrt(variance+i.varianceError) - sd
+		// This estimate is not cautious, so it always counts.
+		shortfall += max(absError, derived.Shortfall(absError, sd))
 	}
 	return shortfall
 }
