@@ -34,7 +34,7 @@ func (p *gaussianPosterior) LeaveOut(site *Site) []float64 {
 		const leastLeft = 1e-9 // of the row's variance: below this, nothing else informs its mean
 		weight := eval.At(values.Weights, cell)
 		left := 1 - spreads[cell]*weight
-		if p.solution.Fast() && !(p.solution.RelativeError() < integrandTolerance*left) {
+		if p.solution.Fast() && !(p.solution.RelativeError() < p.rounding*left) {
 			return fault.Must(p.exactly()).LeaveOut(site)
 		}
 		if left > leastLeft {

@@ -25,6 +25,8 @@ type gaussianSystem struct {
 	// residualDF is the residual degrees of freedom of each element of the scale: its rows less its unknowns.
 	residualDF []float64
 
+	rounding float64 // that a solve may add to a log density which is integrated
+
 	released sync.Pool // of *gaussianPosterior
 }
 
@@ -64,6 +66,7 @@ func (m *gaussianMatch) Bind(env Env) (Solver, error) {
 // layOut numbers the unknowns.
 func (m *gaussianMatch) layOut(env Env) *gaussianSystem {
 	s := &gaussianSystem{gaussianMatch: m, env: env, first: map[*expr.Variable]int{}, fixed: map[int32]float64{}}
+	s.rounding = roundingShare * env.Accuracy()
 	for _, v := range m.gaussians {
 		s.first[v] = s.size
 		for element, value := range env.Fixed(v) {
@@ -288,14 +291,14 @@ func (s *gaussianSystem) solveWith(held expr.Values, more []linalg.Values) (*gau
 	return p, p.addScale(held)
 }
 
-// integrandTolerance is a twentieth of the finest accuracy that quadrature states for a log evidence.
-const integrandTolerance = 5e-8
+// roundingShare is the share of the accuracy that rounding may take, which a grid cannot tell from none.
+const roundingShare = 0.02
 
 // tolerance says how much rounding a solve may add, which lets most of those in a grid or a sample use float64.
 func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 	// A closed form keeps all its digits, unless its dense corner is so large that they would take seconds.
 	const ofLargeClosedForm, largeCorner = 1e-10, 500
-	logDensity := integrandTolerance
+	logDensity := s.rounding
 	_, inSum := s.env.(*movingEnv)
 	switch {
 	case inSum: // whose terms are closed forms too

@@ -82,6 +82,8 @@ type Env interface {
 	Columns(site *Site, formulas ...*expr.Node) func(held expr.Values) [][]float64
 	// Evaluator is Columns for any cells with the same columns, such as a site's distinct ones.
 	Evaluator(formulas ...*expr.Node) func(cells *stat.Cells, held expr.Values) [][]float64
+	// Accuracy is the finest that is asked of a log density which is integrated over held scalars.
+	Accuracy() float64
 	// Context ends when long work should.
 	Context() context.Context
 	// Events prepares a formula that may use the event indexes. Its values fill a vector (rank 1) or a

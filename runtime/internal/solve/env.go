@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 )
 
@@ -40,6 +41,8 @@ func (e *env) Fixed(v *expr.Variable) map[int]float64 { return e.store.Fixed(v) 
 func (e *env) Cells(site *conjugacy.Site) *stat.Cells { return e.folded[site.Whole()].Cells }
 func (e *env) Design(site *conjugacy.Site) []dd.Float { return e.folded[site.Whole()].Design }
 func (e *env) Context() context.Context               { return e.ctx }
+
+func (e *env) Accuracy() float64 { return quadrature.PromisedError(1) * quadrature.Sparseness(e.tail) }
 
 func (e *env) bind(n *expr.Node) (eval.Leaf, bool) {
 	if n.Op == expr.Ref {
