@@ -313,6 +313,6 @@ func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 	if s.scale != nil { // the log density has -rows/2·log(squares)
 		return linalg.Tolerance{LogDet: logDensity, ResidualShare: logDensity / max(s.residualDF[0], 1)}
 	}
-	const ofFarNodes = 1e-12 // where the squares are vast, their last digits are noise in any precision
+	const ofFarNodes = 1e-14 // where the squares are vast, their last digits are noise in any precision
 	return linalg.Tolerance{LogDet: logDensity, Residual: logDensity, ResidualShare: ofFarNodes}
 }

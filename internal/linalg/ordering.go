@@ -168,7 +168,18 @@ func (g *graph) eliminate(v int32) {
 	g.columns.add(g.found)
 }
 
-// order eliminates by minimum degree until what is left is half dense, and
+// sparsestCorner is how many times its least degree a corner's size may be. Eliminating an unknown takes degree²
+// scattered updates in a sparse column, and size² in the corner. Those of the blocked kernel are some 36 times as
+// cheap, but only in a corner of many tiles.
+func sparsestCorner(size int) int {
+	const manyTiles = 4 * panelRows
+	if size < manyTiles {
+		return 2
+	}
+	return 6
+}
+
+// order eliminates by minimum degree until what is left is better taken as dense, and
 // returns the positions as Pattern keeps them.
 //
 // The queue holds lower bounds on the degrees, and a degree is counted only when
@@ -192,7 +203,7 @@ func (g *graph) order(ctx context.Context) ([]int32, error) {
 		if work > MaxDense*MaxDense*MaxDense {
 			return nil, &TooDenseError{max(MaxDense+1, int(math.Round(math.Cbrt(work))))}
 		}
-		if left <= min(2*(degree+1), MaxDense) {
+		if left <= min(sparsestCorner(left)*(degree+1), MaxDense) {
 			break
 		}
 		if fill := len(g.columns.items) + degree; fill > maxFill {

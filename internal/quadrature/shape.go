@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
@@ -57,16 +59,20 @@ func analyse(d *density) *analysis {
 	return a
 }
 
-// obstacleBeside returns the Problem's Obstacle if the density cannot be computed one width from a mode.
+// obstacleBeside returns the Problem's Obstacle if the density cannot be computed so near a mode that the mass beyond
+// is more than any stated accuracy.
 func (d *density) obstacleBeside(m mode) error {
+	const widths, negligibleDrop = 3, 6 // either leaves about a thousandth of a Normal
 	if d.Obstacle == nil || d.Obstacle() == nil {
 		return nil
 	}
-	for j := range d.charts {
+	for _, direction := range m.basis {
 		for towards := range sides {
-			u := m.at[j] + towards.sign()*min(m.conditionalSpread(j), 1)
-			if !d.charts[j].discrete && math.IsNaN(d.at(m.at.with(j, u))) {
-				return d.Obstacle()
+			step := towards.sign() / max(1, floats.Norm(direction, 2)) // an open mode's width may be vast
+			for k, value := 1.0, m.value; k <= widths && value > m.value-negligibleDrop; k++ {
+				if value = d.at(m.at.plus(k*step, direction)); math.IsNaN(value) {
+					return d.Obstacle()
+				}
 			}
 		}
 	}
