@@ -61,7 +61,7 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 		fault.Raise(err)
 	}
 	return planner, sites, plan, []lang.Warning{lang.Warnf(lang.DataWarning,
-		"this plan needs the data to have very few labels: quadrature holds at most 4 numbers fixed")}
+		"this plan needs the data to have very few labels")}
 }
 
 func holdsOnePerRow(part conjugacy.Node) bool {

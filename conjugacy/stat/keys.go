@@ -1,6 +1,11 @@
 package stat
 
-import "math"
+import (
+	"math"
+	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/grow"
+)
 
 // keyIndex numbers the distinct tuples of keys, from 0.
 type keyIndex struct {
@@ -8,8 +13,15 @@ type keyIndex struct {
 	count  int
 	tuples []float64
 	// slots is an open-addressed hash table, and small a direct one for a single small whole key, such
-	// as a label's code. Each entry is a cell plus 1.
-	slots, small []int32
+	// as a label's code. Each has cells plus 1, so that 0 is empty.
+	slots []slot
+	small []int32
+}
+
+// slot keeps its tuple's hash, so that neither a probe nor a larger table need look at other tuples.
+type slot struct {
+	hash uint32
+	cell int32
 }
 
 const smallKeys = 1 << 20
@@ -17,7 +29,7 @@ const smallKeys = 1 << 20
 func (x *keyIndex) tuple(cell int) []float64 { return x.tuples[cell*x.width : (cell+1)*x.width] }
 
 func (x *keyIndex) add(tuple []float64) int32 {
-	x.tuples = append(x.tuples, tuple...)
+	x.tuples = append(grow.For(x.tuples, len(tuple)), tuple...)
 	x.count++
 	return int32(x.count)
 }
@@ -35,19 +47,35 @@ func (x *keyIndex) cell(tuple []float64) int32 {
 		return x.small[key] - 1
 	}
 	if 2*x.count >= len(x.slots) {
-		x.slots = make([]int32, max(16, 1<<int(math.Log2(float64(x.count+1))+3)))
-		for cell := range x.count {
-			*x.slot(x.tuple(cell)) = int32(cell + 1)
+		x.enlarge()
+	}
+	hash, mask := hashOf(tuple), uint32(len(x.slots)-1)
+	for at := hash; ; at++ {
+		s := &x.slots[at&mask]
+		if s.cell == 0 {
+			*s = slot{hash, x.add(tuple)}
+			return s.cell - 1
+		}
+		if s.hash == hash && slices.Equal(x.tuple(int(s.cell-1)), tuple) {
+			return s.cell - 1
 		}
 	}
-	slot := x.slot(tuple)
-	if *slot == 0 {
-		*slot = x.add(tuple)
-	}
-	return *slot - 1
 }
 
-func (x *keyIndex) slot(tuple []float64) *int32 {
+func (x *keyIndex) enlarge() {
+	old := x.slots
+	x.slots = make([]slot, max(16, 1<<int(math.Log2(float64(x.count+1))+2)))
+	mask := uint32(len(x.slots) - 1)
+	for _, s := range old {
+		for at := s.hash; s.cell != 0; at++ {
+			if x.slots[at&mask].cell == 0 {
+				x.slots[at&mask], s.cell = s, 0
+			}
+		}
+	}
+}
+
+func hashOf(tuple []float64) uint32 {
 	const golden = 0x9e3779b97f4a7c15
 	hash := uint64(0)
 	for _, key := range tuple {
@@ -55,17 +83,5 @@ func (x *keyIndex) slot(tuple []float64) *int32 {
 		hash = (hash ^ bits ^ bits>>32) * golden
 		hash ^= hash >> 29
 	}
-probe:
-	for at := hash; ; at++ {
-		slot := &x.slots[at&uint64(len(x.slots)-1)]
-		if *slot == 0 {
-			return slot
-		}
-		for k, key := range x.tuple(int(*slot - 1)) {
-			if key != tuple[k] {
-				continue probe
-			}
-		}
-		return slot
-	}
+	return uint32(hash)
 }

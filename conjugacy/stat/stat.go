@@ -5,11 +5,13 @@ package stat
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // Float is a number held as the sum Hi + Lo, to twice the precision of a float64.
@@ -55,10 +57,19 @@ func (c *Cells) Gram(cell int) []Float {
 // Pick returns the given cells, in the given order.
 func (c *Cells) Pick(cells []int32) *Cells {
 	picked := &Cells{Len: len(cells), Columns: make([][]float64, len(c.Columns))}
-	for k, column := range c.Columns {
-		picked.Columns[k] = make([]float64, len(cells))
+	pickColumn := func(k int) {
+		from, to := c.Columns[k], make([]float64, len(cells))
 		for at, cell := range cells {
-			picked.Columns[k][at] = column[cell]
+			to[at] = from[cell]
+		}
+		picked.Columns[k] = to
+	}
+	const worthSharing = 1 << 16 // cells
+	if len(cells) > worthSharing {
+		parallel.Each(context.Background(), len(c.Columns), pickColumn)
+	} else {
+		for k := range c.Columns {
+			pickColumn(k)
 		}
 	}
 	if len(c.Grams) > 0 {
@@ -76,19 +87,26 @@ func (c *Cells) Sorted(spec *Spec) *Cells {
 	if spec.KeepRows || c.Len < 2 {
 		return c
 	}
-	order := make([]int32, c.Len)
-	for k := range order {
-		order[k] = int32(k)
+	// The first key goes with its cell, and mostly decides the order without a look at the columns.
+	type place struct {
+		first float64
+		cell  int32
 	}
-	keys := c.Columns[spec.FirstKey():]
-	slices.SortFunc(order, func(a, b int32) int {
-		for _, key := range keys {
-			if key[a] != key[b] {
-				return cmp.Compare(key[a], key[b])
-			}
+	keys, places := c.Columns[spec.FirstKey():], make([]place, c.Len)
+	for k := range places {
+		places[k] = place{keys[0][k], int32(k)}
+	}
+	slices.SortFunc(places, func(a, b place) int {
+		x, y := a.first, b.first
+		for k := 1; x == y && k < len(keys); k++ {
+			x, y = keys[k][a.cell], keys[k][b.cell]
 		}
-		return 0
+		return cmp.Compare(x, y)
 	})
+	order := make([]int32, c.Len)
+	for k, p := range places {
+		order[k] = p.cell
+	}
 	return c.Pick(order)
 }
 

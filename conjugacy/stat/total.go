@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/grow"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
@@ -42,6 +43,7 @@ func (s *store) grow() {
 	if cells*s.gramSize() > mostProducts {
 		fault.Raise(ErrTooLarge)
 	}
+	s.sums = grow.For(s.sums, cells*len(s.spec.Sums)-len(s.sums))
 	s.sums = append(s.sums, make([]dd.Float, cells*len(s.spec.Sums)-len(s.sums))...)
 	s.grams = append(s.grams, make([]dd.Float, cells*s.gramSize()-len(s.grams))...)
 	for len(s.maxima) < cells*len(s.spec.Maxima) {
@@ -130,13 +132,16 @@ func (t *Total) Cells() *Cells {
 	}
 	cells := &Cells{Len: t.keys.count, Grams: t.grams}
 	addColumns := func(count int, value func(at int) float64) {
-		for k := range count {
-			column := make([]float64, cells.Len)
-			for cell := range column {
+		columns := make([][]float64, count)
+		for k := range columns {
+			columns[k] = make([]float64, cells.Len)
+		}
+		for cell := range cells.Len {
+			for k, column := range columns {
 				column[cell] = value(cell*count + k)
 			}
-			cells.Columns = append(cells.Columns, column)
 		}
+		cells.Columns = append(cells.Columns, columns...)
 	}
 	addColumns(len(t.spec.Sums), func(at int) float64 { return t.sums[at].Float64() })
 	addColumns(len(t.spec.Maxima), func(at int) float64 { return t.maxima[at] })

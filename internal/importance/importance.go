@@ -129,13 +129,13 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 	for {
 		more := min(s.replicatesNeeded(sample), 2*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
 		// More points cannot mend weights that have no variance.
-		if more <= 0 || len(sample.replicates) > firstReplicates && HeavyTailed(sample.Weights) {
+		if more <= 0 || len(sample.replicates) > firstReplicates && sample.allWeighed() && HeavyTailed(sample.Weights) {
 			sample.run = &run{longest: sample, most: s.affordable(sample), extend: func(sample *Sample, count int) *Sample {
 				return s.extend(sample, count, draw)
 			}}
 			return sample
 		}
-		if sample.replicates[0].weighed == sample.size {
+		if sample.allWeighed() {
 			s.rebalance(sample)
 		}
 		sample = s.extend(sample, max(more, 2), draw)

@@ -61,7 +61,7 @@ func TestStandardErrorsAreHonest(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if saved := s.replicates[0].weighed < replicateSize/2; saved != (c.cost > 1) {
+				if saved := s.replicates[0].weighed < s.size/2; saved != (c.cost > 1) {
 					t.Fatalf("%d points of a replicate were weighed", s.replicates[0].weighed)
 				}
 				first, last := s.Marginal(s.Column(0)), s.Marginal(s.Column(dim-1))

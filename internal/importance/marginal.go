@@ -170,6 +170,9 @@ func (m *Marginal) QuantileError(p float64) float64 {
 	ofProbability := m.sample.standardError(func(from, _ int) float64 {
 		return totals[from/m.sample.size][1] - beyond*totals[from/m.sample.size][0]
 	})
+	if !m.sample.allWeighed() { // the weighed points are so few that by chance none may lie beyond
+		ofProbability = max(ofProbability, math.Sqrt(tail*(1/m.sample.Effective-1/float64(m.sample.Len()))))
+	}
 	step := tail / 2
 	return ofProbability * (m.Quantile(p+step) - m.Quantile(p-step)) / (2 * step)
 }

@@ -168,8 +168,9 @@ func (s *sampler) weightedOfSize(q *proposal, size int) func(*worker, *rand.Rand
 // to keep their weights positive, so they carry little of the mass and a few are enough.
 func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 	const (
-		costly = 4000 // below this Cost, weighing every point takes a second at most
-		pilots = 8    // replicates of the smallest size
+		costly = 4000              // below this Cost, weighing every point takes a second at most
+		size   = 3 * replicateSize // enough that the first replicates mostly suffice, since each has a point to weigh
+		pilots = 6                 // replicates of the smallest size
 		// The log weights are mostly a cubic in Normal numbers, which seldom lies this many sds below its mean.
 		// Where one does, its weight is cut off at 0: an error of a small share of α, itself below the accuracy.
 		reach     = 5
@@ -192,21 +193,21 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		return nil
 	}
 	// The weighed points then add about as much error as the others.
-	weighed := max(int(math.Ceil(share*share*replicateSize)), 1)
+	weighed := max(int(math.Ceil(share*share*size)), 1)
 	draw := func(w *worker, rng *rand.Rand) *replicate {
-		r := s.hypercube(w, rng, q, replicateSize, func(k int, p Point, logProposal float64) float64 {
+		r := s.hypercube(w, rng, q, size, func(k int, p Point, logProposal float64) float64 {
 			if k >= weighed {
 				w.Place(p)
-				return centre + math.Log((1-share)*replicateSize/float64(replicateSize-weighed))
+				return centre + math.Log((1-share)*size/float64(size-weighed))
 			}
 			excess := math.Expm1(w.Weigh(p) - logProposal - centre)
-			return centre + math.Log(max(excess+share, 0)*replicateSize/float64(weighed))
+			return centre + math.Log(max(excess+share, 0)*size/float64(weighed))
 		})
 		r.weighed = weighed
 		return r
 	}
 	sample := s.complete(s.extend(nil, firstReplicates, draw), draw)
-	if sample.LogError > EvidenceError {
+	if sample.LogError > EvidenceError || sample.isRough() {
 		return nil
 	}
 	return sample

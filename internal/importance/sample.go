@@ -53,6 +53,9 @@ func newSample(replicates []*replicate, width int) *Sample {
 // Len is the number of points.
 func (s *Sample) Len() int { return len(s.Weights) }
 
+// allWeighed is false where most points have the same weight by design, so that the few others stand out.
+func (s *Sample) allWeighed() bool { return s.replicates[0].weighed == s.size }
+
 // First returns the sample of the first replicates, with about the given number of points but enough to measure errors.
 func (s *Sample) First(points int) *Sample {
 	const fewest = 8
@@ -153,6 +156,11 @@ func (s *Sample) excess(ctx context.Context, tail, reach float64) float64 {
 // usualTail is that of a 95% interval.
 const usualTail = 0.025
 
+// isRough reports whether the usual interval of some value has missed its accuracy.
+func (s *Sample) isRough() bool {
+	return slices.ContainsFunc(s.excesses, func(ratios []float64) bool { return ratios[0] > 1 })
+}
+
 // trust returns an *UnreliableError unless the weights can be trusted.
 func (s *Sample) trust() error {
 	// With fewer than this, the accuracy could only be met by chance.
@@ -164,8 +172,7 @@ func (s *Sample) trust() error {
 	if failure.HeavyTailed = HeavyTailed(s.Weights); failure.HeavyTailed {
 		return failure
 	}
-	rough := slices.ContainsFunc(s.excesses, func(ratios []float64) bool { return ratios[0] > 1 })
-	if rough || s.Effective < leastEffective || s.LogError > EvidenceError {
+	if s.isRough() || s.Effective < leastEffective || s.LogError > EvidenceError {
 		return failure
 	}
 	return nil
