@@ -27,6 +27,10 @@ type symbol struct {
 	// domain and body are a definition's own rows and formula, where its range does not start at 1.
 	domain expr.Domain
 	body   *expr.Node
+	// series holds the definitions that use its past and whose past it uses, itself included. inPieces marks one
+	// of those, or any other vector that is defined over several ranges.
+	series   []*symbol
+	inPieces bool
 }
 
 // draw is a ~ statement with one of its targets.
@@ -119,6 +123,7 @@ func (c *compiler) declare(statements []lang.Statement) {
 			d.unknown = s
 		}
 	}
+	c.findSeries()
 	if len(c.draws) == 0 && len(c.order) == 0 && !isLibrary {
 		fault.Raise(c.errorf(lang.Span{}, "the model is empty").
 			WithHint("A model has statements such as `theta ~ Normal(0, 1)`."))

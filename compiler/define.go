@@ -10,7 +10,12 @@ func (c *compiler) lowerDefinitions(s *symbol) value {
 	definition := s.definitions[0]
 	s.span = definition.Target.Where()
 	_, subscripts := element(definition.Target)
-	if len(s.definitions) > 1 || c.definedByElement(s) {
+	switch {
+	case s.series != nil:
+		return c.lowerSeries(s)
+	case isPiecewise(s):
+		return c.lowerPiecewise(s)
+	case len(s.definitions) > 1 || c.definedByElement(s):
 		return c.lowerElements(s)
 	}
 	sc := c.newScope(definition.Target, definition.Clauses)

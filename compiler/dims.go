@@ -26,7 +26,8 @@ type dimensions struct {
 	dateParts    map[datePart]*expr.Data
 	lookupsOn    map[*expr.Dim]subscriptPlace // for a lookup that has since been rewritten
 	lookups      map[*expr.Node]subscriptPlace
-	settled      bool // no axis can be joined to another any more
+	series       map[*expr.Series]*expr.Series // each one, resolved
+	settled      bool                          // no axis can be joined to another any more
 	resolver     *expr.Rewriter
 }
 
@@ -60,7 +61,7 @@ type numberedIndex struct {
 func newDimensions() dimensions {
 	return dimensions{
 		tables: map[*expr.Table]*expr.Dim{}, labelsOf: map[*expr.Data]*expr.Dim{},
-		categoriesOf: map[*expr.Variable]*expr.Dim{}, dateParts: map[datePart]*expr.Data{},
+		categoriesOf: map[*expr.Variable]*expr.Dim{}, series: map[*expr.Series]*expr.Series{}, dateParts: map[datePart]*expr.Data{},
 		lookupsOn: map[*expr.Dim]subscriptPlace{}, lookups: map[*expr.Node]subscriptPlace{},
 	}
 }
@@ -238,6 +239,8 @@ func (c *compiler) newResolver() {
 			return n
 		case n.Op == expr.Lookup:
 			return c.resolveLookup(n)
+		case n.Op == expr.Recurrence:
+			return c.resolveSeries(n)
 		case n.Op == expr.Aggregate && n.Has(expr.Unknowns|expr.Estimates):
 			return c.unrollIfKnown(c.dims.resolver.RewriteArgs(n))
 		case n.Op != expr.Size:

@@ -76,7 +76,7 @@ func (c *compiler) namedValue(name *lang.Name) value {
 	if !v.body.Has(expr.Unknowns) {
 		return c.asSymbol(name, v, nil)
 	}
-	isFormula := len(s.definitions) == 1 && !c.definedByElement(s)
+	isFormula := len(s.definitions) == 1 && !c.definedByElement(s) && s.series == nil
 	if _, subscripts := element(s.definitions[0].Target); c.naming.drawsWhole && (!isFormula || len(subscripts) > 0) {
 		return c.asSymbol(name, v, nil)
 	}

@@ -56,7 +56,8 @@ func (c *compiler) addOutputs() {
 		}
 		// The covariance of a Gaussian process has an element for each pair of rows.
 		perPair := len(out.Domain) == 2 && jointRows[out.Domain[0].To] && jointRows[out.Domain[1].To]
-		out.PerRow = s.variable == nil && (perPair || slices.ContainsFunc(out.Domain, perRow))
+		out.PerRow = s.variable == nil && (perPair || slices.ContainsFunc(out.Domain, perRow) ||
+			s.inPieces && (out.Body.Has(expr.DataValues) || rowCounts[out.Domain[0].To]))
 		c.model.Outputs = append(c.model.Outputs, out)
 	}
 	slices.SortStableFunc(c.model.Outputs, func(a, b *Output) int { return cmp.Compare(a.Span.Start, b.Span.Start) })

@@ -353,3 +353,19 @@ func TestRefusalsOfDiscreteUnknowns(t *testing.T) {
 		}
 	}
 }
+
+func TestPredictionsOfClassesAndStates(t *testing.T) {
+	const rows = "y = [0, 9, 1]; r = [1, 5]; "
+	second := func(y float64) float64 { return 0.75 * math.Pow(5, y) * math.Exp(-4) } // its odds, times 0.25
+	for model, want := range map[string]float64{
+		// A new observation has a class of its own, but shares its row's state in a chain.
+		"z[i] ~ Categorical([0.25, 0.75]); y[i] ~ Poisson(r[z[i]])": 0.25 + 0.75*5,
+		"P = [[0.25, 0.75], [0.25, 0.75]]; z[1] = 1; z[t] ~ Categorical(P[z[t - 1]]) for t in 2:12; " +
+			"y[t] ~ Poisson(r[z[t]]) for t in 1:3": (0.25 + 5*second(1)) / (0.25 + second(1)),
+	} {
+		forecasts, _ := forecastOf(t, rows+model)
+		if got := forecasts["y"][3].Mean; !agrees(got, want, 1e-12) {
+			t.Errorf("%s predicts %v, want %v", model, got, want)
+		}
+	}
+}

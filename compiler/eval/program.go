@@ -23,7 +23,7 @@ type Leaf struct {
 }
 
 // Binder returns the Leaf of a node, if it is one. It must do so for all but constants, pure
-// operations, Quadratic and Bilinear.
+// operations, Quadratic, Bilinear and Recurrence.
 type Binder func(n *expr.Node) (Leaf, bool)
 
 // Inputs is what a Program runs on.
@@ -47,7 +47,8 @@ type step struct {
 	args   []int
 	leaf   Leaf
 	isLeaf bool
-	buffer int // which of a Runner's it writes to
+	series *seriesProgram // of a Recurrence
+	buffer int            // which of a Runner's it writes to
 }
 
 // isInput reports whether the step's column is one of the Inputs'.
@@ -58,6 +59,7 @@ func Compile(outputs []*expr.Node, bind Binder) *Program {
 	const mostTerms = 8
 	p := &Program{}
 	places := map[*expr.Node]int{}
+	series := map[*expr.Series]*seriesProgram{}
 	var place func(*expr.Node) int
 	place = func(n *expr.Node) int {
 		if at, done := places[n]; done {
@@ -66,6 +68,12 @@ func Compile(outputs []*expr.Node, bind Binder) *Program {
 		s := step{node: n}
 		if n.Op != expr.Const {
 			s.leaf, s.isLeaf = bind(n)
+		}
+		if n.Op == expr.Recurrence && !s.isLeaf {
+			if series[n.Series] == nil {
+				series[n.Series] = compileSeries(n.Series, bind)
+			}
+			s.series = series[n.Series]
 		}
 		if !s.isInput() {
 			for _, arg := range n.Args {

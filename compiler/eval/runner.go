@@ -17,6 +17,7 @@ type Runner struct {
 	buffers [][]float64
 	outputs [][]float64
 	scratch []float64
+	series  map[*seriesProgram]*seriesRun
 }
 
 // NewRunner returns a Runner for the program.
@@ -68,6 +69,8 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 	switch op := s.node.Op; {
 	case op == expr.Const:
 		out[0] = s.node.Value
+	case s.series != nil:
+		r.recur(s, out)
 	case s.isLeaf && op == expr.Ref:
 		r.gather(s, in.Unknowns[s.node.Var.ID], out)
 	case s.isLeaf:

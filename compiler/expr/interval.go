@@ -195,6 +195,8 @@ func (b Bounds) Of(n *Node) Interval {
 			return Interval{0, math.Inf(1)}
 		}
 		return n.Var.Support
+	case Recurrence:
+		return b.ofRecurrence(n)
 	case Index, Size, Rows:
 		return Interval{0, math.Inf(1)}
 	case Aggregate:

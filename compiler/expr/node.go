@@ -31,6 +31,7 @@ type Attr struct {
 	Dim    *Dim
 	Table  *Table
 	Family *dist.Family
+	Series *Series
 }
 
 // Content is a set of things that a formula can contain.
@@ -99,6 +100,10 @@ func (n *Node) summarise() {
 		n.direct = 0
 	case Read:
 		n.has |= DataValues
+	case Recurrence:
+		n.has |= n.Series.has
+	case Earlier: // which no data settle before the series is run
+		n.has |= Unknowns
 	case Cell, Quadratic, Bilinear:
 		n.has |= Cells
 	case Size, Rows, Label, Lookup:

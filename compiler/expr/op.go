@@ -28,6 +28,9 @@ const (
 	Aggregate
 	// Estimate is an element of the point estimate Text (mle or map) of Var; Args are the subscripts.
 	Estimate
+	// Recurrence is member Slot of Series, at the step Args[0]. The other Args are the series' parameters.
+	Recurrence
+	Earlier // within a Series, its member Slot at the step Args[0]
 
 	// The operations below are functions of their arguments alone. A missing value is NaN, and makes
 	// the result NaN unless said otherwise.

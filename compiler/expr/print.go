@@ -164,6 +164,8 @@ func (p *printer) leaf(n *Node) {
 		p.WriteString(n.Text + "(")
 		p.element(n.Var.Title(), n.Args)
 		p.WriteByte(')')
+	case Recurrence:
+		p.element(n.Series.Names[n.Slot], n.Args[:1])
 	case Aggregate:
 		p.list(n.Text+"(", n.Args[:1], ")")
 	case Size:

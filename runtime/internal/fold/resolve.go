@@ -37,7 +37,9 @@ type Store struct {
 	shapes     map[*expr.Variable][]int
 	fixed      map[*expr.Variable]map[int]float64
 	observed   map[*expr.Data]bool
-	below      sync.Map // the set of each Factor.IfBelow that the rows need
+	series     map[*expr.Series]*expr.Series // each one, resolved
+	computed   map[expr.Attr]*expr.Data      // the members of those with no parameters
+	below      sync.Map                      // the set of each Factor.IfBelow that the rows need
 	overlaps   map[statementKey][]Overlap
 	digests    map[*table][]*data.Digest // nil unless they are wanted
 }
@@ -62,6 +64,7 @@ func NewStore(ctx context.Context, model *compiler.Model, schema *Schema) *Store
 		rowCounts: map[*expr.Table]int{}, loaded: map[source]*expr.Data{}, labelSets: map[*expr.Dim]*labelSet{},
 		aggregates: map[*expr.Node]*expr.Node{}, estimates: map[expr.Attr]*expr.Data{},
 		shapes: map[*expr.Variable][]int{}, fixed: map[*expr.Variable]map[int]float64{}, observed: observedData(model),
+		series: map[*expr.Series]*expr.Series{}, computed: map[expr.Attr]*expr.Data{},
 	}
 	s.resolver = expr.NewRewriter(s.replace)
 	const mostOperands = 20_000_000
@@ -110,6 +113,8 @@ func (s *Store) replace(n *expr.Node) *expr.Node {
 				n.Var.Title()))
 		}
 		return g.Make(expr.Read, expr.Attr{Data: s.estimates[n.Attr]}, s.resolver.RewriteAll(n.Args)...)
+	case expr.Recurrence:
+		return s.resolveRecurrence(n)
 	case expr.Ref:
 		s.Shape(n.Var)
 	}
@@ -169,6 +174,9 @@ func tableSources(formulas []*expr.Node) []source {
 	expr.Walk(func(n *expr.Node) bool {
 		if (n.Op == expr.Read || n.Op == expr.Lookup) && sourceOf(n).data.Table != nil {
 			found = append(found, sourceOf(n))
+		}
+		if n.Op == expr.Recurrence {
+			found = append(found, tableSources(n.Series.Formulas())...)
 		}
 		return n.Op != expr.Aggregate && n.Op != expr.Lookup
 	}, formulas...)

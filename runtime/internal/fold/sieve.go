@@ -264,6 +264,7 @@ func (s *Sieve) ForPredictors() *Sieve {
 	}
 	s.subscripts(faulty, s.factor.Inputs()...)
 	s.present(leftOut, append(s.factor.Inputs(), s.factor.Where)...)
+	s.series(leftOut, s.factor.Inputs()...)
 	s.checks(s.factor.Checks)
 	return s
 }
@@ -305,6 +306,7 @@ func (s *Sieve) forFolding(site *conjugacy.Site) *Sieve {
 		s.subscripts(faulty, predictors...)
 		s.present(leftOut, predictors...)
 	}
+	s.series(faulty, predictors...)
 	s.checks(f.Checks)
 	s.finite(site.Spec.Formulas())
 	s.refuseOverlaps()

@@ -19,6 +19,8 @@ type chain struct {
 	// For each link, the statement that made it, and the series' value there or nil if the subject does not tell.
 	made   []*recurrence
 	values []*expr.Node
+	// elements holds those of the definitions that use their own past.
+	elements map[*expr.Node]element
 }
 
 // recurrence is a statement that observes one more element of a series in each of its rows.
@@ -44,6 +46,7 @@ const (
 
 func newChain(p *Fit, statements []*compiler.Factor) *chain {
 	c := &chain{Fit: p, recurrences: map[*compiler.Factor]*recurrence{}, series: map[*expr.Data]*series{}}
+	c.elements = map[*expr.Node]element{}
 	for _, f := range statements {
 		r := recurrenceOf(f)
 		if r == nil {
@@ -122,7 +125,7 @@ func (c *chain) future(lag *expr.Node, t int) (place int, ok bool) {
 }
 
 func (c *chain) followsALink(f *compiler.Factor, t int) bool {
-	return slices.ContainsFunc(c.lags(f.Inputs()...), func(lag *expr.Node) bool {
+	return c.runsOn(t, f.Inputs()...) || slices.ContainsFunc(c.lags(f.Inputs()...), func(lag *expr.Node) bool {
 		_, ahead := c.future(lag, t)
 		return ahead
 	})
@@ -200,8 +203,11 @@ func (row *chainRow) resolve(n *expr.Node) *expr.Node {
 }
 
 func (row *chainRow) replace(n *expr.Node) *expr.Node {
+	if n.Op == expr.Recurrence {
+		return row.element(n)
+	}
 	lags := row.lags(n)
-	if len(lags) == 0 {
+	if len(lags)+len(expr.Find(expr.Recurrence, n)) == 0 {
 		return n
 	}
 	if n.Op == expr.Present || n.Op == expr.OrElse { // a mean of lags skips missing values, and a link is never missing

@@ -41,7 +41,7 @@ func Statements(model *compiler.Model, shown []*compiler.Output) []*compiler.Fac
 func observations(model *compiler.Model) (statements []*compiler.Factor) {
 	for _, f := range model.Factors {
 		if f.Observed() {
-			statements = append(statements, byElement(WithoutObservation(f)))
+			statements = append(statements, byElement(overClasses(model, WithoutObservation(f))))
 		}
 	}
 	return statements

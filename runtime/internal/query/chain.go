@@ -12,7 +12,7 @@ import (
 )
 
 // Link is one step of a forecast: a new observation from Observe, whose distribution may use those of
-// earlier links, and the function of it to report.
+// earlier links, and the function of it to report. One from Carry has none.
 type Link struct{ Observation, Value *expr.Node }
 
 // Step is the summary of a Link.
@@ -25,7 +25,7 @@ type Step struct {
 func (e *Engine) Chain(links []Link, interval Interval) (steps []Step) {
 	const mostSolved, mostMixed = 400, 100 // in closed form and by quadrature, where each link costs more than the last
 	for k, link := range links {
-		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || !e.isNormalLink(link) {
+		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || link.Value == nil || !e.isNormalLink(link) {
 			return append(steps, e.sampleChain(links, k, interval)...)
 		}
 		var summary [1]Summary
@@ -71,6 +71,17 @@ func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps 
 		var arguments []growth
 		for _, formula := range e.drawOf(link).formulas() {
 			arguments = append(arguments, growthOnPaths(formula))
+		}
+		if link.Value == nil {
+			growths[link.Observation], link.Value = arguments[len(arguments)-1], link.Observation
+			sample.advance(link)
+			for _, stress := range stressed {
+				stress.advance(link)
+			}
+			if k >= first {
+				steps = append(steps, Step{})
+			}
+			continue
 		}
 		growths[link.Observation] = e.drawOf(link).growth(arguments, ownNoise)
 		values, g := sample.advance(link), growthOnPaths(link.Value)

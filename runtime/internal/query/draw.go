@@ -192,6 +192,8 @@ func (e *Engine) predictive(ref *expr.Node) *term {
 	switch m := e.solution.Averager(formulas...); {
 	case m != nil && !slices.ContainsFunc(formulas, e.expander.Active):
 		posterior = e.mixedMembers(m, d)
+	case m != nil && e.stateIn(formulas) != nil:
+		posterior = e.mixedOverStates(m, d, e.stateIn(formulas))
 	case d.Family.DrawsCategory():
 		posterior = e.categorical(d)
 	case len(random) == 1:

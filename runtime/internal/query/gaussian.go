@@ -92,7 +92,8 @@ func surelyApart(ref *expr.Node, others map[*expr.Node]*expr.Node) bool {
 // gaussian returns the term for an affine function of Gaussian unknowns and predictives, or else nil.
 func (e *Engine) gaussian(n *expr.Node) *term {
 	form, variance, ok := e.withoutPredictives(n)
-	if !ok || len(form.Refs) == 0 && variance.Is(0) {
+	isPicked := func(ref *expr.Node) bool { return slices.ContainsFunc(ref.Args, e.expander.Active) }
+	if !ok || len(form.Refs) == 0 && variance.Is(0) || slices.ContainsFunc(expr.Find(expr.Ref, append(form.Refs, variance)...), isPicked) {
 		return nil
 	}
 	posterior := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })

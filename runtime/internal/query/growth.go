@@ -66,6 +66,10 @@ func growthOfFormula(n *expr.Node, isLeaf func(*expr.Node) bool, leaf func(*expr
 			for k, arg := range n.Args {
 				args[k] = of(arg)
 			}
+			if n.Op == expr.Recurrence {
+				g = growthOfRecurrence(n, args[1:])
+				break
+			}
 			g = operate(n, args)
 			if rest := restOfShare(n); len(rest) > 0 && g.Sources != 0 {
 				others := make([]tail.Growth, len(rest))

@@ -38,6 +38,7 @@ func (r Posterior) printFigures(h *htmlPage) error {
 		h.gallery(densities, r.densities(),
 			legend{"prior", "prior, where it is proper"}, legend{"line", line}, legend{"inner", interval}),
 		h.gallery("Medians and "+interval+"s", r.intervals()),
+		h.gallery("Probabilities", r.states()),
 	)
 	if r.Derivation != "" {
 		h.heading("Derivation")
@@ -65,7 +66,7 @@ func hasShape(kind runtime.QuantityKind) bool {
 func (r Posterior) densities() []illustration {
 	var figures []illustration
 	for _, quantity := range r.Quantities {
-		if !hasShape(quantity.Kind) || quantity.Len > mostDensities {
+		if !hasShape(quantity.Kind) || quantity.Len > mostDensities || hasFewValues(quantity) {
 			continue
 		}
 		prior := sync.OnceValue(func() *runtime.Quantity {
@@ -98,7 +99,7 @@ func drawDensity(e element, priors *runtime.Quantity) (string, error) {
 func (r Posterior) intervals() []illustration {
 	var figures []illustration
 	for _, quantity := range r.Quantities {
-		if !hasShape(quantity.Kind) || quantity.Len < 2 {
+		if !hasShape(quantity.Kind) || quantity.Len < 2 || hasFewValues(quantity) {
 			continue
 		}
 		figure := illustration{name: quantity.Name, draw: func() (string, error) { return drawIntervals(quantity) }}
