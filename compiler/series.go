@@ -129,7 +129,7 @@ func (c *compiler) takeParameters(pieces []expr.Piece) (parameters []*expr.Node)
 		switch {
 		case n.Known() || n.Op == expr.Earlier:
 			return n
-		case n.Uses(expr.AllIndexes) || len(expr.Find(expr.Earlier, n)) > 0:
+		case n.Uses(expr.AllIndexes) || usesEarlier(n):
 			return nil
 		}
 		parameters = append(parameters, n)
@@ -146,6 +146,14 @@ func (c *compiler) takeParameters(pieces []expr.Piece) (parameters []*expr.Node)
 		}, pieces[k].Body)
 	}
 	return parameters
+}
+
+func usesEarlier(n *expr.Node) (found bool) {
+	expr.Walk(func(part *expr.Node) bool {
+		found = found || part.Op == expr.Earlier
+		return !found && part.Has(expr.Unknowns)
+	}, n)
+	return found
 }
 
 // inStepOrder sorts the pieces so that each comes after those that it uses at the same step. It refuses one that

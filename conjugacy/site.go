@@ -139,7 +139,7 @@ func UsesPosition(n *expr.Node) bool {
 	found := false
 	expr.Walk(func(part *expr.Node) bool {
 		found = found || part.Op == expr.Index && part.Uses(expr.RowIndexes)
-		return part.Op != expr.Read && part.Uses(expr.RowIndexes)
+		return (part.Op != expr.Read || part.Has(expr.Unknowns)) && part.Uses(expr.RowIndexes)
 	}, n)
 	return found
 }

@@ -190,6 +190,28 @@ func (p *statesPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
 	}}
 }
 
+// Tabular is a Posterior whose marginals are all in one table, so that their average over many is that of the tables.
+type Tabular interface {
+	Table() []float64
+	// FromTable returns the distribution of an element, given such an average.
+	FromTable(table []float64, v *expr.Variable, element int) dist.Dist
+}
+
+func (p *statesPosterior) Table() []float64 {
+	p.once.Do(p.distribute)
+	table := make([]float64, len(p.logMarginals))
+	for k, logP := range p.logMarginals {
+		table[k] = math.Exp(logP)
+	}
+	return table
+}
+
+func (p *statesPosterior) FromTable(table []float64, v *expr.Variable, element int) dist.Dist {
+	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.count(v))])
+	floats.Scale(1/floats.Sum(probabilities), probabilities)
+	return dist.Tabulated(p.ranges[v].Lo, probabilities)
+}
+
 // assign gives each node a state, parents first, and stores their values.
 func (p *statesPosterior) assign(below []float64, choose func(logs []float64) int, into expr.Values) {
 	states, joint := make([]int32, len(p.parent)), make([]float64, p.width)

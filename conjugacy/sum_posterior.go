@@ -135,14 +135,20 @@ func (p *SumPosterior) findMixture() *termMixture {
 // Weights returns the posterior probabilities of the terms that count. Callers must not change them.
 func (p *SumPosterior) Weights() []float64 { return p.mixture().weights }
 
+// Values returns the held unknowns' values in one of the terms that count.
+func (p *SumPosterior) Values(k int) expr.Values {
+	held := p.newValues(p.outer, p.Held)
+	p.store(int(p.mixture().terms[k]), held)
+	return held
+}
+
 // Term returns the posterior in one of the terms that count.
 func (p *SumPosterior) Term(k int) *Term {
 	m := p.mixture()
 	if m.solved != nil && m.solved[k].Load() != nil {
 		return m.solved[k].Load()
 	}
-	term := &Term{Held: p.newValues(p.outer, p.Held), Parts: make([]Posterior, len(p.solvers))}
-	p.store(int(m.terms[k]), term.Held)
+	term := &Term{Held: p.Values(k), Parts: make([]Posterior, len(p.solvers))}
 	for part, solver := range p.solvers {
 		term.Parts[part], _ = solver(term.Held) // it gave this term its weight
 	}

@@ -40,7 +40,7 @@ func matches(t *testing.T, pattern, text string) [][]string {
 // A model's expect statements must hold. A comment "# error" marks the line on which it must be refused,
 // and one that names a method gives that of the name which starts its line.
 func TestModelsOnLanguagePages(t *testing.T) {
-	for _, page := range []string{"language.md", "importance.md", "coming-from.md", "extending.md", "recipes.md"} {
+	for _, page := range []string{"language.md", "importance.md", "discrete.md", "coming-from.md", "extending.md", "recipes.md"} {
 		folder := t.TempDir()
 		if err := os.CopyFS(filepath.Join(folder, "examples"), os.DirFS("../examples")); err != nil {
 			t.Fatal(err)

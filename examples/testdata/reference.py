@@ -285,6 +285,28 @@ def mixed_logistic():
     return *mixed(weights, b[..., 2], 0), weights.sum(axis=1) @ taus, special.logsumexp(log_weights)
 
 
+def change_point():
+    year, flow = columns("nile.csv")
+    lasts, log_weights, drops = np.arange(1871, 1970), [], []
+    for last in lasts:
+        X = np.column_stack([year <= last, year > last]).astype(float)
+        shape = 20000 / 2 * (np.eye(100) + 4 * X @ X.T)
+        log_weights.append(stats.multivariate_t.logpdf(flow, np.full(100, 900), shape, df=4) - np.log(99))
+        drops.append([1, -1] @ np.linalg.solve(X.T @ X + np.eye(2) / 4, X.T @ (flow - 900)))
+    weights = normalized(np.array(log_weights))
+    return weights @ lasts, weights[lasts == 1898][0], weights @ drops, special.logsumexp(log_weights)
+
+
+def choosing_predictors():
+    *ingredients, heat = lists("choosing_predictors", "x1", "x2", "x3", "x4", "heat")
+    X, y, g = np.column_stack([x - x.mean() for x in ingredients]), heat - heat.mean(), 13
+    subsets = np.array([[number >> k & 1 for k in range(4)] for number in range(16)])
+    fits = np.array([np.linalg.lstsq(X * z, y, rcond=None)[0] for z in subsets])
+    unexplained = ((y - fits @ X.T) ** 2).sum(axis=1) / (y @ y)
+    weights = normalized((12 - subsets.sum(axis=1)) / 2 * np.log(1 + g) - 6 * np.log(1 + g * unexplained))
+    return weights @ subsets[:, 0], weights @ subsets[:, 2], weights @ fits[:, 0] * g / (1 + g), weights[3]
+
+
 if __name__ == "__main__":
     for path in sorted(FOLDER.glob("*.bayes")):
         subjects = re.findall(r"^expect (.*?) *=", path.read_text(encoding="utf-8"), re.M)

@@ -3,6 +3,7 @@ package dist
 import (
 	"math"
 	"math/rand/v2"
+	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/special"
 )
@@ -53,7 +54,9 @@ func WithAtom(value, weight float64, rest Dist, restWeight float64) Dist {
 		return rest
 	}
 	total := weight + restWeight
-	return atomBeside{value, weight / total, rest, restWeight / total}
+	d := atomBeside{value: value, mass: weight / total, rest: rest, restMass: restWeight / total}
+	d.beside = sync.OnceValue(func() special.Split { return splitOf(rest, value) })
+	return d
 }
 
 // atomBeside is one value with a probability of its own, as a coefficient that may be left out is 0. Its quantiles
@@ -62,6 +65,7 @@ type atomBeside struct {
 	value, mass float64
 	rest        Dist
 	restMass    float64
+	beside      func() special.Split // of the rest, at the value
 }
 
 func (d atomBeside) Support() Support {
@@ -86,7 +90,7 @@ func (d atomBeside) Survival(x float64) float64 {
 }
 
 func (d atomBeside) Quantile(p float64) float64 {
-	switch below := d.restMass * d.rest.CDF(d.value); {
+	switch below := d.restMass * d.beside().Below(); {
 	case p <= below:
 		return d.rest.Quantile(p / d.restMass)
 	case p <= below+d.mass:
@@ -96,7 +100,7 @@ func (d atomBeside) Quantile(p float64) float64 {
 }
 
 func (d atomBeside) UpperQuantile(q float64) float64 {
-	switch above := d.restMass * d.rest.Survival(d.value); {
+	switch above := d.restMass * d.beside().Above(); {
 	case q < above:
 		return d.rest.UpperQuantile(q / d.restMass)
 	case q < above+d.mass:
@@ -123,5 +127,5 @@ func (d atomBeside) mode() (float64, bool)    { return d.value, true }
 func (d atomBeside) ends() (lower, upper end) { return endsOf(d.rest) }
 
 func (d atomBeside) affine(scale, offset float64) (Dist, bool) {
-	return atomBeside{scale*d.value + offset, d.mass, Affine(d.rest, scale, offset), d.restMass}, true
+	return WithAtom(scale*d.value+offset, d.mass, Affine(d.rest, scale, offset), d.restMass), true
 }

@@ -148,6 +148,9 @@ func (p *placedParts) probe(weights []float64, x float64, upper bool) probe {
 		sums := special.SumNormals(weights, p.locs, p.scales, x, upper)
 		return probe{sums.Side, sums.Density, sums.Slope / sums.Density, sums.Reach}
 	}
+	if len(p.locs) >= leastTabulated && p.df >= 1 {
+		return p.probeByTable(weights, x, upper)
+	}
 	sum, beta := probe{reach: inf()}, StudentT{DF: p.df}.beta()
 	for i, loc := range p.locs {
 		sum.add(weights[i], StudentT{p.df, loc, p.scales[i]}.probeWith(beta, x, upper))

@@ -116,11 +116,14 @@ func (e *Engine) Prepare(body *expr.Node) Formula {
 	if pointwise := e.pointwise(body); pointwise != nil {
 		return pointwise
 	}
+	if summed := e.summed(body); summed != nil {
+		return summed
+	}
 	unwrapped := withoutFalseTies(e.logs.Rewrite(body))
 	if t := e.exact(unwrapped); t != nil {
 		return t.posterior
 	}
-	sampled := e.sampled(body)
+	sampled := e.picked(body, e.sampled(body))
 	if f := e.split(unwrapped); f != nil && len(f.atoms) == 2 {
 		return e.ofTwo(f, sampled)
 	}

@@ -35,7 +35,7 @@ func (s *Solution) Averager(formulas ...*expr.Node) *Averager {
 	a := &Averager{solution: s, uses: expr.Variables(formulas...)}
 	for _, ref := range expr.Find(expr.Ref, formulas...) {
 		owner := s.Owner(ref.Var)
-		if owner == nil || owner.Points() == 1 {
+		if owner == nil || owner.Points() == 1 && owner.Piece(ref.Var) != nil {
 			continue
 		}
 		if a.over != nil && (a.over != owner || a.block != owner.Block(ref)) {
@@ -61,6 +61,12 @@ func (a *Averager) Method() conjugacy.Method {
 		return conjugacy.ClosedForm
 	}
 	return a.over.Plan().Method()
+}
+
+// Sums reports whether the averages are over the terms of one Sum.
+func (a *Averager) Sums() bool {
+	_, isSum := a.over.(*sumPosterior)
+	return isSum
 }
 
 // Pointwise reports whether the formulas' unknowns all have values at the same independent points. Average can then

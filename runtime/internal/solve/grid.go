@@ -28,6 +28,7 @@ type gridPosterior struct {
 	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
 	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
 	marginals     map[*expr.Variable]*mixed
+	states        map[int]func() stateMarginals // by part
 	heldMarginals map[heldElement]func() dist.Dist
 	sampler       sampler
 }
@@ -151,6 +152,13 @@ func (c *gridPosterior) nodeSize() int {
 // addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
 func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
+	c.states = map[int]func() stateMarginals{}
+	for k, part := range c.Given.Parts {
+		if isStates(part) {
+			c.states[k] = sync.OnceValue(func() stateMarginals { return c.tabulateStates(ctx, k) })
+		}
+	}
+	free = slices.DeleteFunc(free, func(v *expr.Variable) bool { return c.states[c.Given.PartOf(v)] != nil })
 	c.checkMixtures(free)
 	var marginals []func(*Conditional) conjugacy.Laws
 	for _, v := range free {

@@ -251,6 +251,9 @@ func (c *gridPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.
 			return c.heldMarginals[heldElement{v, element}]()
 		})
 	}
+	if states := c.states[c.Given.PartOf(v)]; states != nil {
+		return each(func(element int) dist.Dist { return states()(v, element) })
+	}
 	return each(func(element int) dist.Dist {
 		if v.PositiveDefinite { // an entry is its mirror image, and costly
 			side := c.env.Shape(v)[0]

@@ -54,10 +54,14 @@ func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
 	const mostKept = 1 << 21 // rows times terms, in one window
 	weights := s.terms.Weights()
 	size := max(mostKept/len(weights), 1)
+	term := s.term
+	if !anyAmong(a.uses, s.sum.Given.Vars) {
+		term = func(k int) *Conditional { return &Conditional{Held: s.terms.Values(k)} }
+	}
 	mix := func(first int) conjugacy.Laws {
 		window, terms := a, make([]conjugacy.Laws, len(weights))
-		window.Inputs = a.Inputs.Window(first, min(size, a.Rows-first))
-		parallel.EachSmall(ctx, len(terms), func(k int) { terms[k] = window.at(s.term(k)) })
+		window.Inputs = a.Window(first, min(size, a.Rows-first))
+		parallel.EachSmall(ctx, len(terms), func(k int) { terms[k] = window.at(term(k)) })
 		if a.doubtful && undefinedWeight(weights, terms, window.Rows) > Negligible {
 			fault.Raise(ErrInvalidArguments)
 		}
