@@ -369,3 +369,19 @@ func TestPredictionsOfClassesAndStates(t *testing.T) {
 		}
 	}
 }
+
+// Far from both clusters the broad component takes every row, so the density is level there and a climb finds nothing.
+func TestAComponentWhoseCentreIsFarOutInItsPrior(t *testing.T) {
+	y := []float64{99.2, 100.4, 100.9, 99.6, 100.1, 399.5, 400.3, 401.2, 399.8, 400.6}
+	logEvidence, mean, _ := byGauss(edgesAround(0.1, 8000, 100, 400), func(m float64) float64 {
+		return logNormalAt(m, 0, 1000) + sumOverRows(len(y), func(i int) float64 {
+			return floats.LogSumExp([]float64{logNormalAt(y[i], m, 1), logNormalAt(y[i], 250, 200)}) - math.Ln2
+		})
+	})
+	// The bound keeps this from being a sum of closed forms.
+	p := solved(t, listOf("y", y)+"; m ~ Normal(0, sd=1000, upper=1e5); z[i] ~ Bernoulli(0.5); "+
+		"y[i] ~ Normal(ifelse(z[i], m, 250), sd=ifelse(z[i], 1, 200))")
+	if got := elementSummary(t, p, "m").Mean; !agrees(got, mean, 1e-3) || !agrees(p.LogEvidence, logEvidence, 1e-5) {
+		t.Errorf("got %v and %v, want %v and %v", got, p.LogEvidence, mean, logEvidence)
+	}
+}

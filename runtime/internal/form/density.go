@@ -39,9 +39,7 @@ type gauge struct {
 func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar) *Density {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(site *conjugacy.Site) bool { return env.Cells(site).Len == 0 })
 	d := &Density{scalars: scalars}
-	d.Hazards = Hazards(sites, func(v *expr.Variable) bool {
-		return !v.PositiveDefinite && slices.ContainsFunc(scalars, func(s Scalar) bool { return s.Var == v })
-	})
+	d.Hazards = Hazards(sites, d.has)
 	for _, site := range sites {
 		// A plain prior matters only to a scan: its formula does not cancel.
 		if len(d.Hazards) > 0 || len(expr.Variables(site.Factor.Inputs()...)) > 0 {
@@ -53,16 +51,25 @@ func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar) *D
 	return d
 }
 
+// has reports whether an unknown is among the scalars, as plain numbers.
+func (d *Density) has(v *expr.Variable) bool {
+	return !v.PositiveDefinite && slices.ContainsFunc(d.scalars, func(s Scalar) bool { return s.Var == v })
+}
+
 func (d *Density) addTerm(env conjugacy.Env, site *conjugacy.Site) {
 	t := &term{program: newProgram(env, site, d.scalars), logDensity: -1}
 	isFormula := site.LogDensity != nil && expr.Find(expr.LogProb, site.LogDensity) == nil
-	if isFormula && computable(site.LogDensity, d.scalars) {
-		t.logDensity = t.add(expr.Accurate(site.LogDensity))
+	logDensity := site.LogDensity
+	if slices.ContainsFunc(d.Hazards, func(h Hazard) bool { return h.Site == site && h.Kind == Mixture }) {
+		logDensity = likeliestState(site, stateOf(site, d.has))
+	}
+	if isFormula && computable(logDensity, d.scalars) {
+		t.logDensity = t.add(expr.Accurate(logDensity))
 	}
 	for _, h := range d.Hazards {
 		switch {
 		case h.Site != site:
-		case h.Kind == Folded:
+		case h.Kind == Folded || h.Kind == Mixture:
 			d.addScan(h, d.axesOf(h.Moves))
 		case !computable(h.gauge, d.scalars):
 		case h.Kind == Step && len(h.Moves) == 1:

@@ -23,12 +23,13 @@ const (
 	HeavyTail              // the log or a power of 1 + z², which lets each cluster of rows have its own peak
 	Bump                   // exp(−z²), which is level far from its centre
 	Folded                 // an argument that takes the same value twice, as t² and a·b do
+	Mixture                // rows that one component or another can take
 )
 
 func (k Kind) String() string {
 	return [...]string{
 		"a periodic function", "a step", "a smooth step", "a heavy-tailed distribution", "a bump",
-		"a formula that takes some values twice",
+		"a formula that takes some values twice", "a mixture",
 	}[k]
 }
 
@@ -40,7 +41,7 @@ type Hazard struct {
 	Moves, Scales []*expr.Node
 
 	// gauge is the formula whose range over a box tells whether the hazard is resolved there: a phase, a formula
-	// that changes sign at a step, and so on. It is nil for Folded, which the rows' log densities gauge.
+	// that changes sign at a step, and so on. It is nil for Folded and Mixture, which the rows' log densities gauge.
 	gauge *expr.Node
 	// offset is added to the gauge of a HeavyTail to give what the log is taken of.
 	offset float64
@@ -57,6 +58,7 @@ func Hazards(sites []*conjugacy.Site, chosen func(*expr.Variable) bool) []Hazard
 		r.site, r.kinked = site, false
 		expr.Walk(r.readArgument, site.Factor.Inputs()...)
 		expr.Walk(r.readDensity, formulasOf(site)...)
+		r.readMixture()
 	}
 	return r.hazards
 }
