@@ -62,8 +62,9 @@ func (a *analysis) effort() effort {
 	if len(a.charts) <= 2 {
 		tightest = 100 * e.tolerance
 	}
-	if e.tolerance *= max(Sparseness(a.Tail), tightest); len(a.charts) == 1 && a.charts[0].partition != nil {
-		e.tolerance /= 1000 // a panel has no relative accuracy in a tail, as a trapezoid rule has, and here it is cheap
+	e.tolerance *= max(Sparseness(a.Tail), tightest)
+	if pieces := len(a.charts[0].partition); len(a.charts) == 1 && pieces > 0 && pieces <= manyPieces {
+		e.tolerance /= 1000 // a long panel has no relative accuracy in a tail, and along one axis it is cheap to split
 	}
 	return a.aboveNoise(e)
 }

@@ -35,8 +35,8 @@ func (p *paneller) newPanels(lists ...[]float64) [][]*panel {
 	all := make([][]*panel, len(lists))
 	for k, edges := range lists {
 		for i, from := range edges[:len(edges)-1] {
-			all[k] = append(all[k], &panel{sinhMap: p.sinhMap, rule: p.rule, from: from, to: edges[i+1]})
-			zs = p.appendNodes(zs, from, edges[i+1])
+			one := &panel{sinhMap: p.sinhMap, rule: p.ruleFor(from, edges[i+1]), from: from, to: edges[i+1]}
+			all[k], zs = append(all[k], one), p.appendNodes(zs, one)
 		}
 	}
 	// Panels that meet share a node, which is evaluated once.
@@ -49,13 +49,29 @@ func (p *paneller) newPanels(lists ...[]float64) [][]*panel {
 		nodes[i] = distinct[0]
 	}
 	for _, one := range slices.Concat(all...) {
-		one.nodes, nodes = nodes[:len(p.rule.Nodes)], nodes[len(p.rule.Nodes):]
+		one.nodes, nodes = nodes[:len(one.rule.Nodes)], nodes[len(one.rule.Nodes):]
 		p.measure(one)
 	}
 	return all
 }
 
-func (p *paneller) appendNodes(zs []float64, from, to float64) []float64 {
+// manyPieces is the length of a partition from which a piece is, as a rule, a small share of a width.
+const manyPieces = 200
+
+// shortRule suits a piece over which the density hardly changes.
+var shortRule = numeric.NewChebyshev(4)
+
+// ruleFor gives the short rule to the pieces between very many breaks. The halves of one that fails get the full rule.
+func (p *paneller) ruleFor(from, to float64) *numeric.Chebyshev {
+	_, fromBreak := p.breaks[from]
+	if _, toBreak := p.breaks[to]; fromBreak && toBreak && len(p.chart.partition) > manyPieces {
+		return shortRule
+	}
+	return p.rule
+}
+
+func (p *paneller) appendNodes(zs []float64, one *panel) []float64 {
+	from, to := one.from, one.to
 	first, last := from, to
 	if ends, ok := p.breaks[from]; ok {
 		first = ends[above]
@@ -63,8 +79,8 @@ func (p *paneller) appendNodes(zs []float64, from, to float64) []float64 {
 	if ends, ok := p.breaks[to]; ok {
 		last = ends[below]
 	}
-	for j := range p.rule.Nodes {
-		zs = append(zs, min(max(p.rule.Node(from, to, j), first), last))
+	for j := range one.rule.Nodes {
+		zs = append(zs, min(max(one.rule.Node(from, to, j), first), last))
 	}
 	return zs
 }
@@ -77,9 +93,9 @@ func (p *paneller) measure(one *panel) {
 	for k := range one.size {
 		for m := range values {
 			values[m] = tests[m][k] * (one.to - one.from)
-			one.size[k] += math.Abs(values[m]) * p.rule.Weights[m]
+			one.size[k] += math.Abs(values[m]) * one.rule.Weights[m]
 		}
-		one.err[k] = p.rule.Roughness(values)
+		one.err[k] = one.rule.Roughness(values)
 	}
 }
 

@@ -48,6 +48,9 @@ func analyse(d *density) *analysis {
 	}
 	a := &analysis{density: d}
 	a.modes, a.unseenError = d.dropFaint(modes)
+	if d.Form != nil && d.Form.Limited() && d.isSpike(a.modes[0]) {
+		a.modes = []mode{d.outOfCorner(a.modes[0])}
+	}
 	if fault.Check(d.obstacleBeside(a.modes[0])); d.isSpike(a.modes[0]) {
 		fault.Raise(ErrTooNarrow)
 	}

@@ -1,6 +1,10 @@
 package quadrature
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // findSupport looks for a point with a positive density by bisection, breadth first, where walls that move with
 // the axes rule out every point that was tried. It moves the given axes, and leaves the others at a start.
@@ -41,5 +45,37 @@ func (d *density) shrunkToSupport(m mode, axes []int) mode {
 		}
 		m.basis[k] = step
 	}
+	return m
+}
+
+// outOfCorner moves a mode that is wedged between walls, where it has no width, to where the mass is. It goes to the
+// middle of the density's level set along each axis in turn, as a slice sampler would on average.
+func (d *density) outOfCorner(m mode) mode {
+	const (
+		rounds         = 8
+		drop           = 2 // that of a Normal two widths out
+		widthsAcross   = 4
+		furthestInLogs = 3 * tailStride
+	)
+	m.basis = make([]vector, len(m.at))
+	for range rounds {
+		for j := range d.charts {
+			level, reach := d.within(m.at)-drop, float64(extreme)
+			if d.charts[j].Logarithmic() {
+				reach = furthestInLogs
+			}
+			var ends [sides]float64
+			for s := range sides {
+				ends[s] = numeric.Search{Hi: reach}.From(1, func(t float64) numeric.Step {
+					return numeric.Step{Holds: !(d.within(m.at.with(j, m.at[j]+s.sign()*t)) > level), Delta: math.NaN()}
+				})
+			}
+			if middle := m.at.with(j, m.at[j]+(ends[above]-ends[below])/2); finite(d.within(middle)) {
+				m.at = middle
+			}
+			m.basis[j] = m.at.along(j, (ends[above]+ends[below])/widthsAcross)
+		}
+	}
+	m.value = d.within(m.at)
 	return m
 }
