@@ -74,7 +74,19 @@ func edgesAround(nearest, furthest float64, centres ...float64) (edges []float64
 func TestEveryPeakIsFound(t *testing.T) {
 	const rows = 30
 	rng := rand.New(rand.NewPCG(1, 2))
-	x, wave, noise, shifted := make([]float64, rows), make([]float64, rows), make([]float64, rows), make([]float64, rows)
+	x, wave, noise, shifted := make(
+		[]float64,
+		rows,
+	), make(
+		[]float64,
+		rows,
+	), make(
+		[]float64,
+		rows,
+	), make(
+		[]float64,
+		rows,
+	)
 	for i := range x {
 		x[i], noise[i] = 10*float64(i)+9*rng.Float64(), rng.NormFloat64()
 		wave[i], shifted[i] = 3*math.Sin(1.7*x[i])+noise[i], noise[i]+float64(i/20)
@@ -121,6 +133,32 @@ func TestEveryPeakIsFound(t *testing.T) {
 			},
 		},
 		{
+			"roots under a prior whose tails overflow", "y = [0.04, 0.02]; c ~ Cauchy(0, 100); y ~ Normal(c^4 - 16, sd=0.1)",
+			edgesAround(1e-4, 1, -2, 2),
+			func(c float64) float64 {
+				return logNormalAt(0.04, c*c*c*c-16, 0.1) + logNormalAt(0.02, c*c*c*c-16, 0.1) - math.Log(100*math.Pi*(1+c*c/1e4))
+			},
+		},
+		{
+			"notch in a plateau", "y = 0; c ~ Normal(0, sd=1e4); y ~ Normal(3*exp(-(c - 59)^2), 1)", edgesAround(0.01, 1e5, 59),
+			func(c float64) float64 { return logNormalAt(0, 3*math.Exp(-(c-59)*(c-59)), 1) + logNormalAt(c, 0, 1e4) },
+		},
+		{
+			"faint plateau that holds the variance", "y = [9, 0]; t = [0, 1]; c ~ Normal(0, sd=1e8); y ~ Normal(9*(t < c) - 9*(t < c - 0.5), 1)",
+			edgesAround(1e-9, 1e9, 0, 0.5, 1, 1.5),
+			func(c float64) float64 {
+				near := func(t float64) float64 { return 9 * max(math.Copysign(1, (c-t)*(t+0.5-c)), 0) }
+				return logNormalAt(9, near(0), 1) + logNormalAt(0, near(1), 1) + logNormalAt(c, 0, 1e8)
+			},
+		},
+		{
+			"mass where 1 − p rounds to 0", "y = 1; c ~ Gamma(0.1, 0.1); y ~ NegBinomial(1/c, (1/c)/(1/c + 2))",
+			floats.LogSpan(make([]float64, 1000), 1e-120, 1e3),
+			func(c float64) float64 { // r·pʳ·(1 − p)
+				return math.Log(2) - (1/c+1)*math.Log1p(2*c) + distuv.Gamma{Alpha: 0.1, Beta: 0.1}.LogProb(c)
+			},
+		},
+		{
 			"bump", listOf("y", wave) + "c ~ Uniform(0, 300); a ~ Normal(0, 1); y ~ Normal(a*exp(-(x - c)^2), 1)",
 			evenEdges(0, 300, 6000),
 			func(c float64) float64 {
@@ -147,7 +185,8 @@ func TestEveryPeakIsFound(t *testing.T) {
 			posterior := solved(t, listOf("x", x)+c.model)
 			logEvidence, mean, sd := byGauss(c.edges, c.logDensity)
 			got := posterior.Quantity("c").Summary(0)
-			if !agrees(posterior.LogEvidence, logEvidence, 1e-6) || !agrees(got.Mean, mean, 1e-6*sd) || !agrees(got.SD, sd, 1e-6*sd) {
+			if !agrees(posterior.LogEvidence, logEvidence, 1e-6) || !agrees(got.Mean, mean, 1e-6*sd) ||
+				!agrees(got.SD, sd, 1e-6*sd) {
 				t.Errorf("got the log evidence %v and %v ± %v, want %v and %v ± %v",
 					posterior.LogEvidence, got.Mean, got.SD, logEvidence, mean, sd)
 			}
@@ -181,6 +220,19 @@ func TestWhatQuadratureCannotAnswerIsRefused(t *testing.T) {
 	}
 }
 
+// The density is greatest where the two meet at 1, which leaves the second no room at all.
+func TestAnOrderThatIsDensestInACorner(t *testing.T) {
+	got := solved(
+		t,
+		"p[1] ~ Uniform(0, 1); p[2] ~ Uniform(p[1], 1); y = 1; y ~ Bernoulli(p[2])",
+	).Quantity("p").
+		Summary(0)
+	// E[p₁p₂]/E[p₂], where E[p₂ | p₁] = (1 + p₁)/2.
+	if want := (1.0/4 + 1.0/6) / 0.75; !agrees(got.Mean, want, max(got.Error, 1e-6)) {
+		t.Errorf("got %v ± %v, want %v", got.Mean, got.Error, want)
+	}
+}
+
 // Given h, c is uniform on a range of 2h − 0.7, where its prior is level to nine digits.
 func TestANarrowSupportFarFromThePriorsCentre(t *testing.T) {
 	posterior := solved(t, `y = [10000.2, 10000.9, 10000.5]; c ~ Normal(0, sd=1e7); h ~ Uniform(0, 1)
@@ -188,7 +240,15 @@ func TestANarrowSupportFarFromThePriorsCentre(t *testing.T) {
 	want, _, _ := byGauss(evenEdges(0.35, 1, 50), func(h float64) float64 {
 		return math.Log(2*h-0.7) - 3*math.Log(2*h) + logNormalAt(10000.55, 0, 1e7)
 	})
-	if outside := posterior.Quantity("outside").Summary(0).Mean; !agrees(posterior.LogEvidence, want, 1e-6) || outside != 0 {
-		t.Errorf("got the log evidence %v, want %v; a share of %v is outside the support", posterior.LogEvidence, want, outside)
+	if outside := posterior.Quantity("outside").
+		Summary(0).
+		Mean; !agrees(posterior.LogEvidence, want, 1e-6) ||
+		outside != 0 {
+		t.Errorf(
+			"got the log evidence %v, want %v; a share of %v is outside the support",
+			posterior.LogEvidence,
+			want,
+			outside,
+		)
 	}
 }

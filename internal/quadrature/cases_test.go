@@ -93,13 +93,33 @@ func oneAxis() []known {
 	wide := distuv.LogNormal{Mu: 1, Sigma: 2.5}
 	cases := []known{
 		alone("normal", anywhere, func(x float64) float64 { return logNormal(x, 1, 2) }, normal(1, 2)),
-		alone("far and narrow", hinted(anywhere, -1, 1), func(x float64) float64 { return logNormal(x, 1e9, 1e-3) }, normal(1e9, 1e-3)),
+		alone(
+			"far and narrow",
+			hinted(anywhere, -1, 1),
+			func(x float64) float64 { return logNormal(x, 1e9, 1e-3) },
+			normal(1e9, 1e-3),
+		),
 		alone("tiny", anywhere, func(x float64) float64 { return logNormal(x, 1e-9, 1e-15) }, normal(1e-9, 1e-15)),
 		alone("far and positive", positive, func(x float64) float64 { return logNormal(x, 1e9, 1) }, normal(1e9, 1)),
-		alone("narrow in a wide range", Axis{Lower: -1e9, Upper: 1e12}, func(x float64) float64 { return logNormal(x, 3, 1e-4) }, normal(3, 1e-4)),
-		alone("noisy", positive, func(x float64) float64 { return logGamma(x, 50, 2) + 1e-8*math.Sin(1e12*x) }, gamma(50, 2)),
+		alone(
+			"narrow in a wide range",
+			Axis{Lower: -1e9, Upper: 1e12},
+			func(x float64) float64 { return logNormal(x, 3, 1e-4) },
+			normal(3, 1e-4),
+		),
+		alone(
+			"noisy",
+			positive,
+			func(x float64) float64 { return logGamma(x, 50, 2) + 1e-8*math.Sin(1e12*x) },
+			gamma(50, 2),
+		),
 		alone("exponential", positive, func(x float64) float64 { return -x }, gamma(1, 1)),
-		alone("spike at zero", positive, func(x float64) float64 { return logGamma(x, 0.001, 0.001) }, gamma(0.001, 0.001)),
+		alone(
+			"spike at zero",
+			positive,
+			func(x float64) float64 { return logGamma(x, 0.001, 0.001) },
+			gamma(0.001, 0.001),
+		),
 		alone("spike that cannot be computed", positive, func(x float64) float64 {
 			if x < 1e-25 {
 				return nan
@@ -108,7 +128,12 @@ func oneAxis() []known {
 		}, gamma(0.01, 1)),
 		alone("arcsine", unit, arcsine, arcsineTruth),
 		alone("spikes at both ends", unit, spikes, truth{spikesTruth.mean, spikesTruth.sd, nil}),
-		alone("uniform", Axis{Lower: 2, Upper: 5}, func(float64) float64 { return -math.Log(3) }, truth{3.5, math.Sqrt(0.75), func(x float64) float64 { return (x - 2) / 3 }}),
+		alone(
+			"uniform",
+			Axis{Lower: 2, Upper: 5},
+			func(float64) float64 { return -math.Log(3) },
+			truth{3.5, math.Sqrt(0.75), func(x float64) float64 { return (x - 2) / 3 }},
+		),
 		alone("wide lognormal", positive, wide.LogProb, truth{wide.Mean(), wide.StdDev(), wide.CDF}),
 		alone("Pareto", Axis{Lower: 1, Upper: inf}, func(x float64) float64 { return math.Log(2.5) - 3.5*math.Log(x) },
 			truth{2.5 / 1.5, math.Sqrt(2.5/0.5) / 1.5, func(x float64) float64 { return 1 - math.Pow(x, -2.5) }}),
@@ -157,9 +182,17 @@ func twoAxes() []known {
 		}, []truth{normal(centre, 1), {1 + centre*centre, math.Sqrt(2 + 4*centre*centre + thickness*thickness), nil}}}
 	}
 	return []known{
-		correlated("independent", 0), correlated("correlated", 0.7), correlated("nearly collinear", 0.99999999),
-		normalGamma("normal-gamma", 10), normalGamma("heavy normal-gamma", 3), normalGamma("normal-gamma with no mean", 1),
-		banana("banana", 0, 0.5), banana("thin lopsided banana", 1.5, 0.02),
+		correlated("independent", 0),
+		correlated("correlated", 0.7),
+		correlated("nearly collinear", 0.99999999),
+		normalGamma(
+			"normal-gamma",
+			10,
+		),
+		normalGamma("heavy normal-gamma", 3),
+		normalGamma("normal-gamma with no mean", 1),
+		banana("banana", 0, 0.5),
+		banana("thin lopsided banana", 1.5, 0.02),
 		{"two gammas", []Axis{positive, positive}, func(x []float64) float64 {
 			return logGamma(x[0], 400, 1e-6) + logGamma(x[1], 25, 1e6)
 		}, []truth{gamma(400, 1e-6), gamma(25, 1e6)}},
@@ -170,10 +203,22 @@ func twoAxes() []known {
 			return logNormal(x[0], 0, x[1]) - x[1]
 		}, []truth{{0, math.Sqrt2, nil}, gamma(1, 1)}},
 		{"mirror images", plane, func(x []float64) float64 {
-			return logMix(0.3, logNormal(x[0], 3, 0.05)+logNormal(x[1], 2, 0.1), logNormal(x[0], -3, 0.05)+logNormal(x[1], -2, 0.1))
+			return logMix(
+				0.3,
+				logNormal(x[0], 3, 0.05)+logNormal(x[1], 2, 0.1),
+				logNormal(x[0], -3, 0.05)+logNormal(x[1], -2, 0.1),
+			)
 		}, []truth{mix(0.3, normal(3, 0.05), normal(-3, 0.05)), mix(0.3, normal(2, 0.1), normal(-2, 0.1))}},
 		{"four peaks", plane, func(x []float64) float64 {
-			return logMix(0.3, logNormal(x[0], 3, 0.05), logNormal(x[0], -1, 0.3)) + logMix(0.8, logNormal(x[1], 5, 0.1), logNormal(x[1], 2, 0.4))
+			return logMix(
+				0.3,
+				logNormal(x[0], 3, 0.05),
+				logNormal(x[0], -1, 0.3),
+			) + logMix(
+				0.8,
+				logNormal(x[1], 5, 0.1),
+				logNormal(x[1], 2, 0.4),
+			)
 		}, []truth{mix(0.3, normal(3, 0.05), normal(-1, 0.3)), mix(0.8, normal(5, 0.1), normal(2, 0.4))}},
 		{"slanted kink", plane, func(x []float64) float64 {
 			return logNormal(x[0], 0, 1) - math.Abs(x[1]-x[0]) - math.Ln2
@@ -210,7 +255,23 @@ func moreAxes() []known {
 			return logGamma(x[0], 1, 1) + logGamma(x[1], 5, 1) + logGamma(x[2], 100, 3)
 		}, []truth{gamma(1, 1), gamma(5, 1), gamma(100, 3)}},
 		{"four of several kinds", []Axis{anywhere, positive, anywhere, positive}, func(x []float64) float64 {
-			return logNormal(x[0], 0, 1/math.Sqrt(x[1])) + logGamma(x[1], 4, 4) + logNormal(x[2], x[3], 1) + logGamma(x[3], 9, 1)
+			return logNormal(
+				x[0],
+				0,
+				1/math.Sqrt(x[1]),
+			) + logGamma(
+				x[1],
+				4,
+				4,
+			) + logNormal(
+				x[2],
+				x[3],
+				1,
+			) + logGamma(
+				x[3],
+				9,
+				1,
+			)
 		}, []truth{student(8), gamma(4, 4), {9, math.Sqrt(10), nil}, gamma(9, 1)}},
 	}
 }
@@ -254,16 +315,41 @@ func awkward() []known {
 	hugeLogNormal := distuv.LogNormal{Mu: 40, Sigma: 1e-3}
 	return []known{
 		alone("absurd hints", absurd, func(x float64) float64 { return logGamma(x, 20, 4) }, gamma(20, 4)),
-		alone("narrow box far away", nearZero, func(x float64) float64 { return inside(x > 1000 && x < 1050) - math.Log(50) },
-			truth{1025, 50 / math.Sqrt(12), func(x float64) float64 { return (x - 1000) / 50 }}),
-		alone("wall far away", nearOne, func(x float64) float64 { return inside(x > 5e6) + math.Log(200/x) + 200*math.Log(5e6/x) }, pareto(5e6, 200)),
-		alone("wall beside the mode", anywhere, func(x float64) float64 { return inside(x > 0) + logNormal(x, 0, 1) + math.Ln2 },
-			truth{math.Sqrt(2 / math.Pi), math.Sqrt(1 - 2/math.Pi), func(x float64) float64 { return math.Erf(x / math.Sqrt2) }}),
+		alone(
+			"narrow box far away",
+			nearZero,
+			func(x float64) float64 { return inside(x > 1000 && x < 1050) - math.Log(50) },
+			truth{1025, 50 / math.Sqrt(12), func(x float64) float64 { return (x - 1000) / 50 }},
+		),
+		alone(
+			"wall far away",
+			nearOne,
+			func(x float64) float64 { return inside(x > 5e6) + math.Log(200/x) + 200*math.Log(5e6/x) },
+			pareto(5e6, 200),
+		),
+		alone(
+			"wall beside the mode",
+			anywhere,
+			func(x float64) float64 { return inside(x > 0) + logNormal(x, 0, 1) + math.Ln2 },
+			truth{
+				math.Sqrt(2 / math.Pi),
+				math.Sqrt(1 - 2/math.Pi),
+				func(x float64) float64 { return math.Erf(x / math.Sqrt2) },
+			},
+		),
 		alone("faint peak that holds the variance", hinted(anywhere, -200, 200), func(x float64) float64 {
 			return logMix(1e-6, logNormal(x, 150, 2), logNormal(x, 0, 0.1))
 		}, mix(1e-6, normal(150, 2), normal(0, 0.1))),
-		alone("heavy tail under a far bound", Axis{Lower: 1, Upper: 1e4}, func(x float64) float64 { return math.Log(3/(1-1e-12)) - 4*math.Log(x) },
-			truth{1.5 * (1 - 1e-8), math.Sqrt(3*(1-1e-4) - squared(1.5*(1-1e-8))), func(x float64) float64 { return 1 - 1/(x*x*x) }}),
+		alone(
+			"heavy tail under a far bound",
+			Axis{Lower: 1, Upper: 1e4},
+			func(x float64) float64 { return math.Log(3/(1-1e-12)) - 4*math.Log(x) },
+			truth{
+				1.5 * (1 - 1e-8),
+				math.Sqrt(3*(1-1e-4) - squared(1.5*(1-1e-8))),
+				func(x float64) float64 { return 1 - 1/(x*x*x) },
+			},
+		),
 		{"two far and narrow", []Axis{nearZero, nearOne}, func(x []float64) float64 {
 			return logNormal(x[0], -3e7, 1e-2) + hugeLogNormal.LogProb(x[1])
 		}, []truth{normal(-3e7, 1e-2), {hugeLogNormal.Mean(), hugeLogNormal.StdDev(), hugeLogNormal.CDF}}},

@@ -183,3 +183,9 @@ func (c *chart) partitionShows(u, width float64) bool {
 	from, to := c.U(c.partition[next-1]), c.U(c.partition[next])
 	return to-from < widthsPerPanel*width || min(u-from, to-u) < widthsFromEnd*width
 }
+
+// partitionHolds reports whether the partition shows a peak, and reaches over all of its bulk.
+func (c *chart) partitionHolds(u, width float64) bool {
+	from, to := c.nearest(u-bulkWidths*width), c.nearest(u+bulkWidths*width)
+	return c.partitionShows(u, width) && from >= c.partition[0] && to <= c.partition[len(c.partition)-1]
+}

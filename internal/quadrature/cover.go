@@ -57,7 +57,7 @@ func (b *lineBuilder) cover() (rules []*trapezoid) {
 	}
 	for _, seed := range b.seeds {
 		centre, width := seed.at[b.axis], seed.width[b.axis]
-		if resolved(centre, width) || len(rules) > 0 && b.chart.partitionShows(centre, width) {
+		if resolved(centre, width) || len(rules) > 0 && b.chart.partitionHolds(centre, width) {
 			continue
 		}
 		t, centre, width := b.startAtPeak(centre, width)

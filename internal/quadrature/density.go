@@ -151,6 +151,9 @@ func (d *density) logValue(x vector) float64 {
 	}
 	start := time.Now()
 	value = d.LogDensity(x)
+	if math.IsInf(value, -1) && d.Form != nil && !d.Form.Limited() && math.IsInf(d.Form.Rounding(x), 1) {
+		value = math.NaN() // it is no wall, and the mass may go on
+	}
 	elapsed := time.Since(start)
 
 	d.mutex.Lock()

@@ -25,7 +25,10 @@ func TestRefineHalvesTheStepAndReusesEvaluations(t *testing.T) {
 	for range 2 {
 		before := evaluations.Load()
 		finer, ok := g.Refine(t.Context(), AllAxes)
-		if fresh := int(evaluations.Load() - before); !ok || len(finer.Nodes) < 3*len(g.Nodes) || fresh > 5*len(finer.Nodes)/4 {
+		if fresh := int(
+			evaluations.Load() - before,
+		); !ok || len(finer.Nodes) < 3*len(g.Nodes) ||
+			fresh > 5*len(finer.Nodes)/4 {
 			t.Fatalf("%d nodes became %d, with %d evaluations", len(g.Nodes), len(finer.Nodes), fresh)
 		}
 		g = finer
@@ -43,7 +46,15 @@ func TestCoarseRuleBoundsTheError(t *testing.T) {
 		near(t, "mean of a wave", fine, want, g.EstimateError(fine-coarse)+g.Error)
 	}
 	unresolved := func(x []float64) float64 { return math.Cos(x[0]) }
-	if gap := average(g, unresolved) - average(&Grid{Nodes: g.Nodes, Weights: g.Coarse}, unresolved); g.EstimateError(gap) < 1e-3 {
+	if gap := average(
+		g,
+		unresolved,
+	) - average(
+		&Grid{Nodes: g.Nodes, Weights: g.Coarse},
+		unresolved,
+	); g.EstimateError(
+		gap,
+	) < 1e-3 {
 		t.Errorf("a wave of two nodes a period passes with a gap of %g", gap)
 	}
 }
@@ -67,13 +78,23 @@ func TestNodesServeAReciprocal(t *testing.T) {
 		g, _ := integrate(t, []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], shape, 1) })
 		mean, variance := 1/(shape-1), 1/(squared(shape-1)*(shape-2))
 		near(t, "mean", average(g, func(x []float64) float64 { return 1 / x[0] }), mean, 1e-6*math.Sqrt(variance))
-		near(t, "variance", average(g, func(x []float64) float64 { return squared(1/x[0] - mean) }), variance, 2e-6*variance)
+		near(
+			t,
+			"variance",
+			average(g, func(x []float64) float64 { return squared(1/x[0] - mean) }),
+			variance,
+			2e-6*variance,
+		)
 	}
 }
 
 // The probabilities 1/(k(k+1)) leave 1/(k+1) above k, so far quantiles lie between the nodes.
 func TestDiscreteMarginalWithAHeavyTail(t *testing.T) {
-	g, _ := integrate(t, []Axis{{Lower: 1, Upper: inf, Discrete: true}}, func(x []float64) float64 { return -math.Log(x[0] * (x[0] + 1)) })
+	g, _ := integrate(
+		t,
+		[]Axis{{Lower: 1, Upper: inf, Discrete: true}},
+		func(x []float64) float64 { return -math.Log(x[0] * (x[0] + 1)) },
+	)
 	m := g.Marginal(0)
 	near(t, "log integral", g.LogIntegral, 0, 1e-6)
 	near(t, "mean", m.Mean(), nan, 0)
@@ -128,7 +149,10 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 		return analyse(d).integrate()
 	}
 	for _, k := range knownDensities() {
-		if !slices.Contains([]string{"kink", "banana", "four peaks", "triangle", "three scales", "count and its rate"}, k.name) {
+		if !slices.Contains(
+			[]string{"kink", "banana", "four peaks", "triangle", "three scales", "count and its rate"},
+			k.name,
+		) {
 			continue
 		}
 		serial, parallel := on(1, k), on(8, k)
@@ -178,7 +202,13 @@ func TestCancellation(t *testing.T) {
 
 func TestNoMass(t *testing.T) {
 	for _, axis := range []Axis{anywhere, {Lower: 2, Upper: 1}, {Lower: 0.2, Upper: 0.8, Discrete: true}} {
-		if _, err := Integrate(t.Context(), Problem{Axes: []Axis{axis}, LogDensity: func([]float64) float64 { return -inf }}); !errors.Is(err, ErrNoMass) {
+		if _, err := Integrate(
+			t.Context(),
+			Problem{Axes: []Axis{axis}, LogDensity: func([]float64) float64 { return -inf }},
+		); !errors.Is(
+			err,
+			ErrNoMass,
+		) {
 			t.Errorf("%v: got %v", axis, err)
 		}
 	}

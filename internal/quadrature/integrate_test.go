@@ -79,7 +79,12 @@ func checkMarginal(t *testing.T, g *Grid, axis int, want truth) {
 	}
 	for _, p := range []float64{0.025, 0.21, 0.5, 0.9, 0.975} {
 		x := m.Quantile(p)
-		if low, high := want.cdf(x-tolerance-1e-300), want.cdf(x+tolerance); !(low <= p || x < tolerance) || !(p <= high) {
+		if low, high := want.cdf(
+			x-tolerance-1e-300,
+		), want.cdf(
+			x+tolerance,
+		); !(low <= p || x < tolerance) ||
+			!(p <= high) {
 			t.Errorf("axis %d: quantile %g = %.12g, where the CDF runs from %.10g to %.10g", axis, p, x, low, high)
 		}
 		near(t, "CDF", m.CDF(x), want.cdf(x), promised)

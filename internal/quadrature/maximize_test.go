@@ -78,10 +78,13 @@ func TestMaximize(t *testing.T) {
 func TestMaximumOnABoundBehindRoundingErrors(t *testing.T) {
 	for _, rounding := range []float64{1e-16, 1e-15, 1e-14} {
 		// The mean squares are 1 within groups and 0.5 between, so the two are pooled as 4 to 1.
-		x, _, err := Maximize(t.Context(), Problem{Axes: []Axis{positive, positive}, LogDensity: losing(rounding, func(x []float64) float64 {
-			within, between := x[0]*x[0], x[0]*x[0]+5*x[1]*x[1]
-			return -10 * (4*(math.Log(within)+1/within) + math.Log(between) + 0.5/between)
-		})})
+		x, _, err := Maximize(
+			t.Context(),
+			Problem{Axes: []Axis{positive, positive}, LogDensity: losing(rounding, func(x []float64) float64 {
+				within, between := x[0]*x[0], x[0]*x[0]+5*x[1]*x[1]
+				return -10 * (4*(math.Log(within)+1/within) + math.Log(between) + 0.5/between)
+			})},
+		)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,8 +142,14 @@ func TestRegressionWithTwoSolutions(t *testing.T) {
 		if logDensity(other) > logDensity(want) {
 			want = other
 		}
-		joint, _, err := Maximize(t.Context(), Problem{Axes: []Axis{anywhere, anywhere, positive}, LogDensity: logDensity})
-		profiled, _, profileErr := Maximize(t.Context(), Problem{Axes: []Axis{positive}, LogDensity: func(v []float64) float64 { return logDensity(given(v[0])) }})
+		joint, _, err := Maximize(
+			t.Context(),
+			Problem{Axes: []Axis{anywhere, anywhere, positive}, LogDensity: logDensity},
+		)
+		profiled, _, profileErr := Maximize(
+			t.Context(),
+			Problem{Axes: []Axis{positive}, LogDensity: func(v []float64) float64 { return logDensity(given(v[0])) }},
+		)
 		if err := errors.Join(err, profileErr); err != nil {
 			t.Fatal(err)
 		}
@@ -187,7 +196,8 @@ func TestNoMaximum(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			x, _, err := Maximize(t.Context(), Problem{Axes: c.axes, LogDensity: c.logDensity})
-			if reflect.TypeOf(err) != reflect.TypeOf(c.want) || c.exactly && !reflect.DeepEqual(err, c.want) && !errors.Is(err, c.want) {
+			if reflect.TypeOf(err) != reflect.TypeOf(c.want) ||
+				c.exactly && !reflect.DeepEqual(err, c.want) && !errors.Is(err, c.want) {
 				t.Errorf("got %v, %v; want %v", x, err, c.want)
 			}
 		})

@@ -132,7 +132,11 @@ func TestModelsAgainstBruteForce(t *testing.T) {
 func TestUncentredRegressionMatchesCentred(t *testing.T) {
 	successes := []float64{2, 5, 9, 14, 17}
 	centred, _ := integrate(t, []Axis{anywhere, anywhere}, logistic([]float64{-2, -1, 0, 1, 2}, successes, 20))
-	years, _ := integrate(t, []Axis{anywhere, anywhere}, logistic([]float64{2018, 2019, 2020, 2021, 2022}, successes, 20))
+	years, _ := integrate(
+		t,
+		[]Axis{anywhere, anywhere},
+		logistic([]float64{2018, 2019, 2020, 2021, 2022}, successes, 20),
+	)
 	near(t, "log integral", years.LogIntegral, centred.LogIntegral, 1e-6)
 	near(t, "slope", years.Marginal(1).Quantile(0.025), centred.Marginal(1).Quantile(0.025), 2e-7)
 	near(t, "intercept", years.Marginal(0).Mean(), centred.Marginal(0).Mean()-2020*centred.Marginal(1).Mean(), 4e-4)
@@ -159,7 +163,8 @@ func TestMomentsThatDoNotExist(t *testing.T) {
 			_, variance := pooled(schoolEffects[:groups], schoolErrors[:groups], tau)
 			return variance
 		}
-		if diverges(varianceOfMean) != (power <= 2) || diverges(math.Tanh) || !diverges(func(tau float64) float64 { return 1 / tau }) {
+		if diverges(varianceOfMean) != (power <= 2) || diverges(math.Tanh) ||
+			!diverges(func(tau float64) float64 { return 1 / tau }) {
 			t.Errorf("%d groups: the tails misjudge which means exist: %v", groups, g.Tails)
 		}
 	}
@@ -180,8 +185,18 @@ func TestTailsOfHierarchies(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if m := g.Marginal(outer); !converged(g) || math.IsNaN(m.Mean()) != (count <= 2) || math.IsNaN(m.Variance()) != (count <= 3) {
-				t.Errorf("%g groups of %d scalars: mean %g, variance %g, error %g", count, len(p.Axes), m.Mean(), m.Variance(), g.Error)
+			if m := g.Marginal(
+				outer,
+			); !converged(g) || math.IsNaN(m.Mean()) != (count <= 2) ||
+				math.IsNaN(m.Variance()) != (count <= 3) {
+				t.Errorf(
+					"%g groups of %d scalars: mean %g, variance %g, error %g",
+					count,
+					len(p.Axes),
+					m.Mean(),
+					m.Variance(),
+					g.Error,
+				)
 			}
 		}
 	}
@@ -194,7 +209,13 @@ func TestLogFlatBetweenGroupsIsImproper(t *testing.T) {
 			{Axes: []Axis{positive, positive, positive, {Lower: -1, Upper: 1}}, LogDensity: slopes(count, [4]float64{1, 1.5, 0.8, 0.3})},
 		} {
 			for axis := 1; axis < min(3, len(p.Axes)); axis++ {
-				_, err := Integrate(t.Context(), Problem{Axes: p.Axes, LogDensity: func(x []float64) float64 { return p.LogDensity(x) - math.Log(x[axis]) }})
+				_, err := Integrate(
+					t.Context(),
+					Problem{
+						Axes:       p.Axes,
+						LogDensity: func(x []float64) float64 { return p.LogDensity(x) - math.Log(x[axis]) },
+					},
+				)
 				if !reflect.DeepEqual(err, &ImproperError{axis, false}) {
 					t.Errorf("%g groups, scalar %d of %d: got %v", count, axis+1, len(p.Axes), err)
 				}
@@ -229,7 +250,10 @@ func TestDigitsLostInATail(t *testing.T) {
 		if rounding < 1e-12 && !converged(g) || evaluations > 1500 {
 			t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
 		}
-		_, err := Integrate(t.Context(), Problem{Axes: axes, LogDensity: func(x []float64) float64 { return lossy(x) - math.Log(x[1]) }})
+		_, err := Integrate(
+			t.Context(),
+			Problem{Axes: axes, LogDensity: func(x []float64) float64 { return lossy(x) - math.Log(x[1]) }},
+		)
 		if !reflect.DeepEqual(err, &ImproperError{1, false}) {
 			t.Errorf("with a log-flat prior and rounding of %g: got %v", rounding, err)
 		}
@@ -237,7 +261,11 @@ func TestDigitsLostInATail(t *testing.T) {
 }
 
 func TestNoiseEverywhereIsReportedAndNotChased(t *testing.T) {
-	g, evaluations := integrate(t, []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 5, 1) + 1e-4*jitter(x) })
+	g, evaluations := integrate(
+		t,
+		[]Axis{positive},
+		func(x []float64) float64 { return logGamma(x[0], 5, 1) + 1e-4*jitter(x) },
+	)
 	near(t, "log integral", g.LogIntegral, 0, g.Error)
 	if converged(g) || g.Error > 1e-3 || evaluations > 2000 {
 		t.Errorf("took %d evaluations to reach an error of %.1e", evaluations, g.Error)
@@ -284,7 +312,21 @@ func TestStudentWithUnknownDegrees(t *testing.T) {
 // Three ordered Normals leave the middle one a window that shrinks to nothing.
 func TestErrorCoversMassBetweenWalls(t *testing.T) {
 	g, _ := integrate(t, []Axis{anywhere, anywhere, anywhere}, func(x []float64) float64 {
-		return inside(x[0] < x[1] && x[1] < x[2]) + logNormal(x[0], 0, 1) + logNormal(x[1], 0, 1) + logNormal(x[2], 0, 1)
+		return inside(
+			x[0] < x[1] && x[1] < x[2],
+		) + logNormal(
+			x[0],
+			0,
+			1,
+		) + logNormal(
+			x[1],
+			0,
+			1,
+		) + logNormal(
+			x[2],
+			0,
+			1,
+		)
 	})
 	near(t, "log integral", g.LogIntegral, -math.Log(6), g.Error)
 	near(t, "mean of the greatest", g.Marginal(2).Mean(), 1.5/math.SqrtPi, g.Error)

@@ -209,7 +209,7 @@ func (s *scanner) cutFor(r *region) (axis int, cut float64) {
 			axis, cut, mostBreaks = j, inside[len(inside)/2], len(inside)
 		}
 	}
-	if axis >= 0 || r.Resolved {
+	if axis >= 0 || r.Resolved || s.isRemote(r) {
 		return axis, cut
 	}
 	// Among axes that are equally to blame, the widest is cut.
@@ -223,6 +223,19 @@ func (s *scanner) cutFor(r *region) (axis int, cut float64) {
 		}
 	}
 	return axis, cut
+}
+
+// isRemote reports whether a region is one order of magnitude so far beyond the start and the hints that no number in
+// the model would show beside its values. Formulas overflow out there, and their bounds would never rule it out.
+func (s *scanner) isRemote(r *region) bool {
+	const beyondDigits = 1e16
+	return !s.Periodic && slices.ContainsFunc(s.Axes, func(j int) bool {
+		c := &s.charts[j]
+		from, to := c.hintRange()
+		ordinary := max(math.Abs(c.nearest(s.start[j])), math.Abs(c.nearest(from)), math.Abs(c.nearest(to)))
+		nearest := max(r.Lo[j], -r.Hi[j])
+		return nearest > beyondDigits*ordinary && r.Hi[j]-r.Lo[j] < 10*nearest
+	})
 }
 
 func (s *scanner) sample(r *region) {
@@ -295,12 +308,6 @@ func (s *scanner) startIn(r *region) mode {
 	return start
 }
 
-// holds reports whether a point lies in a region, along the scan's axes.
-func (s *scanner) holds(r *region, u vector) bool {
-	x := s.nearest(u)
-	return !slices.ContainsFunc(s.Axes, func(j int) bool { return x[j] < r.Lo[j] || x[j] > r.Hi[j] })
-}
-
 // partition returns the values at which to cut one axis, so that a rule on each piece sees all that the scan found:
 // the breaks in the leaves that matter, the ends of each run of those leaves, and if crowded every few leaves' ends.
 func (s *scanner) partition(axis int, crowded bool) (cuts []float64) {
@@ -328,13 +335,34 @@ func (s *scanner) partition(axis int, crowded bool) (cuts []float64) {
 	return cuts
 }
 
-// samplesThatMatter returns the middles of the leaves that hold more of a moment than may be lost.
-func (s *scanner) samplesThatMatter(axis int) (xs []float64) {
+// weighs reports whether some of a leaf's mass, given as the log of a share of it, is more of a moment than may
+// be lost.
+func (s *scanner) weighs(r *region, logShare float64) bool {
 	const manyLeaves = 30
+	return s.logMass(r)+logShare+s.logLeverage(r.Middle, r.Middle) > s.best+math.Log(s.accuracy/manyLeaves)
+}
+
+// samplesThatMatter returns the middles of the leaves that weigh.
+func (s *scanner) samplesThatMatter(axis int) (xs []float64) {
 	for _, r := range s.leaves {
-		if s.logMass(r)+s.logLeverage(r.Middle, r.Middle) > s.best+math.Log(s.accuracy/manyLeaves) {
+		if s.weighs(r, 0) {
 			xs = append(xs, r.Middle[axis])
 		}
 	}
 	return xs
+}
+
+// hasFineDetail reports whether the density bends, by an amount that weighs, within leaves that are far narrower than
+// a peak of some width. A rule made for that peak would step over such a bump or notch.
+func (s *scanner) hasFineDetail(axis int, width float64) bool {
+	c := &s.charts[axis]
+	return slices.ContainsFunc(s.leaves, func(r *region) bool {
+		before, after := s.neighbour(r, axis, below), s.neighbour(r, axis, above)
+		if widthsPerPanel*(c.U(r.Hi[axis])-c.U(r.Lo[axis])) > width || before == r || after == r {
+			return false
+		}
+		share := (r.Middle[axis] - before.Middle[axis]) / (after.Middle[axis] - before.Middle[axis])
+		bend := math.Expm1((1-share)*before.value + share*after.value - r.value)
+		return s.weighs(r, math.Log(math.Abs(bend)))
+	})
 }

@@ -57,10 +57,13 @@ func (s *search) scanAll(scans []Scan) {
 // unscanned returns the greatest mode that matters, and that differs from those done on an axis outside the scan.
 func (s *search) unscanned(scan Scan, done []mode) (mode, bool) {
 	const matters, widthsApart = 15, 4 // a share of 3e-7, and a distance at which two Normals hardly overlap
+	// A scan from a far wider mode than the best has underrated what distant mass adds to the variance.
+	const muchNarrower = 1e-4
 	s.rank()
-	for _, m := range s.modes {
+	for k, m := range s.modes {
 		alike := func(other mode) bool {
-			return s.sharesSlice(scan, m, other.at, widthsApart)
+			sharper := func(j int) bool { return k == 0 && m.spread(j) < muchNarrower*other.spread(j) }
+			return s.sharesSlice(scan, m, other.at, widthsApart) && !slices.ContainsFunc(scan.Axes, sharper)
 		}
 		if s.merit(m) > s.merit(s.modes[0])-matters && !slices.ContainsFunc(done, alike) {
 			return m, true
@@ -70,22 +73,27 @@ func (s *search) unscanned(scan Scan, done []mode) (mode, bool) {
 }
 
 func (s *search) newScanner(from mode, scan Scan) *scanner {
-	const leastWidth = 1e-12 // of the start, so that the first cuts are not lost in its rounding
 	sc := &scanner{density: s.density, Scan: scan, start: from.at, widths: s.origin()}
 	sc.margin, sc.budget = negligibleDrop, s.scanBudget(scan)
 	if len(scan.Axes) < len(s.charts) {
 		sc.margin *= 3 // another peak gains height once the other axes move to suit it
 	}
-	for _, j := range scan.Axes {
-		width := max(from.conditionalSpread(j), leastWidth*math.Abs(from.at[j]), 1/extreme)
+	sc.measureFrom(from)
+	return sc
+}
+
+// measureFrom makes a mode the one from which distances along the scan's axes are measured, and in whose widths.
+func (s *scanner) measureFrom(m mode) {
+	const leastWidth = 1e-12 // of the start, so that the first cuts are not lost in its rounding
+	for _, j := range s.Axes {
+		width := max(m.conditionalSpread(j), leastWidth*math.Abs(m.at[j]), 1/extreme)
 		if c := &s.charts[j]; c.Logarithmic() {
 			width = min(width, 1)
-		} else if lo, hi := c.hintRange(); from.open {
+		} else if lo, hi := c.hintRange(); m.open {
 			width = min(width, hi-lo)
 		}
-		sc.widths[j] = width
+		s.start, s.widths[j] = s.start.with(j, m.at[j]), width
 	}
-	return sc
 }
 
 // scanFrom climbs from the peaks of one scan, and gives its axes the partitions that they need.
@@ -97,6 +105,10 @@ func (s *search) scanFrom(from mode, scan Scan) {
 	}
 	const patiencePerAxis = 12 // climbs; a ridge has several false peaks for each axis that it slants across
 	crowded := s.climbPeaks(sc, patiencePerAxis*len(scan.Axes))
+	sc.measureFrom(slices.MaxFunc(s.modes, s.byMerit))
+	if j := scan.Axes[0]; len(scan.Axes) == 1 && s.integrating {
+		crowded = crowded || sc.hasFineDetail(j, s.greatestWidth(j))
+	}
 	for _, r := range sc.leaves {
 		s.noteFaint(sc.centreOf(r), sc.logMass(r)-sc.best)
 	}
@@ -108,6 +120,16 @@ func (s *search) scanFrom(from mode, scan Scan) {
 			}
 		}
 	}
+}
+
+// greatestWidth is that of the modes that matter, along an axis with the others fixed.
+func (s *search) greatestWidth(axis int) (width float64) {
+	for _, m := range s.modes {
+		if s.matters(m) {
+			width = max(width, m.conditionalSpread(axis))
+		}
+	}
+	return width
 }
 
 // noteFaint keeps a point whose surroundings have so small a share of the mass that a grid may leave them out.
@@ -156,7 +178,7 @@ func (s *search) scanSharper(from mode, scan Scan) {
 }
 
 // climbPeaks climbs from the peaks of a scan, the highest first, until so many in a row have added nothing that
-// matters. The scan is fine enough for the order of its samples to be nearly that of the modes.
+// matters. Beyond those, it climbs from any that would matter if it gained as much on its sample as another has.
 //
 // It reports whether one axis is crowded with peaks that are as wide as the scan's leaves. Those need no mode each,
 // since a rule on a partition into leaves sees them all.
@@ -164,39 +186,48 @@ func (s *search) climbPeaks(sc *scanner, patience int) (crowded bool) {
 	const mostBroad, mostModes = 32, 512 // beyond which rules on each mode cost more than panels, or than is allowed
 	var reached []mode
 	broad, fruitless := 0, 0
+	highest, greatestGain := math.Inf(-1), 0.0
 	for _, r := range sc.peaks() {
-		if fruitless >= patience {
-			break
-		}
-		fruitless++
-		top, ok := s.modeAbove(sc, r)
-		if !ok || !s.matters(top) || isAmong(top, reached) {
+		least := highest + s.leastLogShare() - sc.logLeverage(r.Middle, r.Middle)
+		if fruitless >= patience && (r.value+greatestGain < least || crowded && greatestGain < mostDrop) {
 			continue
 		}
-		if reached = append(reached, top); len(reached) > mostModes {
+		top := sc.climbFrom(r)
+		height := s.logValue(s.nearest(top.at))
+		highest, greatestGain = max(highest, height), max(greatestGain, height-r.value)
+		isBroad := s.integrating && sc.shows(r, top)
+		if fruitless++; fruitless > patience && (height < least || crowded && isBroad) {
+			continue
+		}
+		m, ok := s.modeAbove(sc.Scan, top)
+		if !ok || !s.matters(m) || isAmong(m, reached) {
+			continue
+		}
+		if reached = append(reached, m); len(reached) > mostModes {
 			fault.Raise(&UnsettledError{sc.Axes})
 		}
-		if s.integrating && sc.shows(r, top) {
-			if broad++; broad > mostBroad {
-				continue
-			}
+		if isBroad {
+			broad++
 		}
-		fruitless = 0
+		if crowded = broad > mostBroad; !crowded || !isBroad {
+			fruitless = 0
+		}
 	}
-	return broad > mostBroad
+	return crowded
 }
 
-// modeAbove returns the mode that a peak of a scan leads to.
-func (s *search) modeAbove(sc *scanner, r *region) (mode, bool) {
-	const widths = 2
-	known := slices.IndexFunc(s.modes, func(m mode) bool {
-		return sc.holds(r, m.at) && s.sharesSlice(sc.Scan, m, sc.start, widths)
-	})
+// modeAbove returns the mode that the top of a scan's peak leads to, once the other axes can move.
+func (s *search) modeAbove(scan Scan, top mode) (mode, bool) {
+	known := s.modeUnder(top.at)
+	// A climb whose steps fall in time with a period sees only the crests, and takes them all for one wide mode.
+	const aliased = 100
+	if known >= 0 && scan.Periodic && slices.ContainsFunc(scan.Axes, func(j int) bool {
+		return s.modes[known].conditionalSpread(j) > aliased*top.spread(j)
+	}) {
+		s.modes, known = slices.Delete(s.modes, known, known+1), -1
+	}
 	if known < 0 {
-		top := sc.climbFrom(r)
-		if known = s.modeUnder(top.at); known < 0 {
-			known = s.climbWith(top)
-		}
+		known = s.climbWith(top)
 	}
 	if known < 0 {
 		return mode{}, false
@@ -217,17 +248,25 @@ func (s *scanner) shows(r *region, m mode) bool {
 	j := s.Axes[0]
 	c := &s.charts[j]
 	return !slices.ContainsFunc(s.Axes, func(j int) bool { return len(s.charts[j].breaks) == 0 }) ||
-		len(s.Axes) == 1 && !c.discrete && c.U(r.Hi[j])-c.U(r.Lo[j]) < widthsPerPanel*m.conditionalSpread(j)
+		len(s.Axes) == 1 && !c.discrete && c.U(r.Hi[j])-c.U(r.Lo[j]) < widthsPerPanel*m.spread(j)
 }
 
 // matters reports whether a mode that a scan found could be the highest, or add to a moment.
 func (s *search) matters(m mode) bool {
 	best := slices.MaxFunc(s.modes, s.byMerit)
 	if !s.integrating {
-		return m.value > best.value-rivalDrop
+		return m.value-best.value > s.leastLogShare()
 	}
+	return s.logShare(m, best) > s.leastLogShare()
+}
+
+// leastLogShare is how far below the best a mode may lie and yet matter.
+func (s *search) leastLogShare() float64 {
 	const manyModes = 1e5 // that are each fainter, with room for the error of Laplace's approximation
-	return s.logShare(m, best) > math.Log(s.accuracy/manyModes)
+	if !s.integrating {
+		return -rivalDrop
+	}
+	return math.Log(s.accuracy / manyModes)
 }
 
 // logShare is the log of a mode's mass, or if that is more its second moment, relative to those of the best.

@@ -35,7 +35,7 @@ type shape struct {
 type end struct {
 	power  float64 // the mass beyond a distance falls as this power of it; +Inf if faster
 	easing bool    // that power was still shrinking, as it does beside a factor in log x
-	moment float64 // the highest power of the distance, up to 2, whose mean exists
+	moment float64 // the highest power of the distance, among 0, ½, 1 and 2, whose mean is watched
 	excess float64 // by how much the log density at the edge of the bulk exceeds a Normal's
 	// reach is the distance in u at which the reciprocal of the distance to a bound is taken to level off; 0 for none.
 	reach float64
@@ -188,9 +188,13 @@ func (b *lineBuilder) tests(u, logDensity float64) momentTests {
 		if moment == 0 || !finite(logDensity) {
 			continue
 		}
-		r := s.growth(u, towards)
-		if tests[1+towards] = tests[0] * r; moment != 1 {
-			tests[1+towards] *= r
+		switch r := s.growth(u, towards); moment {
+		case 1:
+			tests[1+towards] = tests[0] * r
+		case 2:
+			tests[1+towards] = tests[0] * r * r
+		default: // the root of the distance from the bound, which is smooth through the mode
+			tests[1+towards] = tests[0] * math.Sqrt(max(0, r+1/min(s.spread, 1)))
 		}
 	}
 	return tests

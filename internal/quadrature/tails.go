@@ -436,8 +436,11 @@ func (a *analysis) record(axis int, towards side, v verdict) {
 	}
 	e := &s.ends[towards]
 	e.power, e.easing, e.moment = v.Power, v.Easing, min(2, math.Ceil(v.Power)-1)
+	const clearOfHalf = 0.75
 	if finite(s.bound[towards]) {
 		s.watchReciprocal(e)
+	} else if e.moment == 0 && e.power > clearOfHalf && s.Logarithmic() {
+		e.moment = 0.5 // a variance with no mean may have an sd with one
 	}
 	if !finite(v.Power) {
 		return

@@ -58,7 +58,8 @@ const EulerGamma = 0.57721566490153286060651209008240
 
 // LogFactorialExcess is log Γ(1 + t) + γt, which is about π²t²/12 for small t.
 func LogFactorialExcess(t float64) float64 {
-	if math.Abs(t) > 0.005 {
+	const seriesBelow = 0.005 // where Taylor's series to t⁷ has full precision, and the sum would cancel
+	if math.Abs(t) > seriesBelow {
 		return LogGamma(1+t) + EulerGamma*t
 	}
 	const zeta2, zeta3, zeta4, zeta5, zeta6, zeta7 = 1.6449340668482264, 1.2020569031595942,

@@ -53,7 +53,7 @@ func (f Beta) At(x, y float64) Reading {
 	switch {
 	case min(a, b) >= uniformFrom && dev < uniformWithin:
 		r.Split = uniformSide(dev, (b-a)/(a+b)/math.Sqrt(f.sharpness()), -1/(a+b), f.correction, slope < 0)
-	case slope > 0.9*(x-y):
+	case slope > switchOver*(x-y):
 		r.Log = r.LogKernel - Log(lowerFraction(a, b*x, x, slope))
 	default:
 		r.Split = Split{r.LogKernel - Log(lowerFraction(b, a*y, y, -slope)), true}
@@ -110,7 +110,8 @@ func (f Beta) Against(other Beta) Split {
 	}
 	upper := other.a/other.b > f.a/f.b
 	logSide := f.logMeanSide(other, upper)
-	if logSide > -0.1 {
+	const nearlyAll = -0.1 // in logs; the other side would lose digits as the rest of this one
+	if logSide > nearlyAll {
 		upper = !upper
 		logSide = f.logMeanSide(other, upper)
 	}
@@ -120,6 +121,7 @@ func (f Beta) Against(other Beta) Split {
 // logMeanSide is the log of the mean of one side of f over draws from weight. The integrand is
 // log-concave in u, so it is summed outward from its one peak.
 func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
+	const near, growth, faintest = 0.1, 1.5, 1e-16 // the peak is only a place to start, and the rest falls ever faster
 	width := min(1, 1/math.Sqrt(weight.sharpness()))
 	search := numeric.Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: width}
 	peak := search.From(Log(weight.a/weight.b), func(u float64) numeric.Step {
@@ -128,17 +130,17 @@ func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 		slope := weight.a*y - weight.b*x + sideSlope
 		curvature := (weight.a+weight.b)*x*y + max(0, -sideSlope*bend)
 		width = min(1, 1/math.Sqrt(curvature))
-		return numeric.Step{Holds: slope <= 0, Delta: slope / curvature, Last: math.Abs(slope/curvature) < 0.1*width}
+		return numeric.Step{Holds: slope <= 0, Delta: slope / curvature, Last: math.Abs(slope/curvature) < near*width}
 	})
 	logIntegrand := func(u float64) float64 {
-		near := min(max(u, linearBelow), -linearBelow)
-		beyond := min(weight.a*(u-near), weight.b*(near-u))
-		return weight.LogKernel(Logistic(near)) + beyond + f.AtLogOdds(u).LogSide(upper)
+		inside := min(max(u, linearBelow), -linearBelow)
+		beyond := min(weight.a*(u-inside), weight.b*(inside-u))
+		return weight.LogKernel(Logistic(inside)) + beyond + f.AtLogOdds(u).LogSide(upper)
 	}
 	top, sum := logIntegrand(peak), 0.0
 	integrand := func(u float64) float64 { return math.Exp(logIntegrand(u) - top) }
 	for _, stride := range [2]float64{-2 * width, 2 * width} {
-		for u := peak; integrand(u) > 1e-16 && !math.IsInf(stride, 0); u, stride = u+stride, 1.5*stride {
+		for u := peak; integrand(u) > faintest && !math.IsInf(stride, 0); u, stride = u+stride, growth*stride {
 			sum += numeric.Integrate(integrand, min(u, u+stride), max(u, u+stride), sum)
 		}
 	}

@@ -37,7 +37,7 @@ func (g Gamma) At(x float64) Reading {
 	switch {
 	case a >= uniformFrom && dev < uniformWithin:
 		r.Split = uniformSide(dev, 1/math.Sqrt(a), 0, g.correction, x > a)
-	case x < a+0.9:
+	case x < a+switchOver:
 		r.Log = r.LogKernel - Log(lowerFraction(a, x, 0, r.Slope))
 	default: // Legendre's continued fraction
 		ratio := fraction(x-a+1, func(m float64) (float64, float64) { return m * (a - m), x - a + 2*m + 1 })

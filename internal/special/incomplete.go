@@ -44,7 +44,8 @@ func (r Reading) extend(u float64) Reading {
 func invert(level Level, lo, start, hi float64, at func(u float64) Reading) float64 {
 	const closeEnough = 1e-5 // Halley's step cubes the error
 	target := Log(level.P)
-	search := numeric.Search{Lo: lo - 1e-9*(1+math.Abs(lo)), Hi: hi + 1e-9*(1+math.Abs(hi))}
+	const rounding = 1e-9 // of the bounds, which are tight far out in a tail
+	search := numeric.Search{Lo: lo - rounding*(1+math.Abs(lo)), Hi: hi + rounding*(1+math.Abs(hi))}
 	return search.From(min(max(start, lo), hi), func(u float64) numeric.Step {
 		value, slope, bend := at(u).LogSideCurve(level.Upper)
 		miss := value - target
@@ -56,11 +57,12 @@ func invert(level Level, lo, start, hi float64, at func(u float64) Reading) floa
 
 // fraction evaluates b₀ + a₁/(b₁ + a₂/(b₂ + …)) by Steed's method.
 func fraction(b0 float64, terms func(m float64) (a, b float64)) float64 {
+	const lastPlace, mostTerms = 2e-16, 2000 // the slow cases go to the uniform expansion long before that
 	a, b := terms(1)
 	d := 1 / b
 	change := a * d
 	sum := b0 + change
-	for m := 2.0; math.Abs(change) > 2e-16*sum && m < 2000; m++ {
+	for m := 2.0; math.Abs(change) > lastPlace*sum && m < mostTerms; m++ {
 		a, b = terms(m)
 		next := 1 / (b + a*d)
 		change *= -a * d * next
@@ -69,6 +71,10 @@ func fraction(b0 float64, terms func(m float64) (a, b float64)) float64 {
 	}
 	return sum
 }
+
+// switchOver is how far past the peak, in the kernel's slope, the fraction for the lower side gives way to that for
+// the upper. Each is quick on its own side of a + 1. Stopping short of that keeps its first term, slope + 1, off zero.
+const switchOver = 0.9
 
 // lowerFraction is the kernel divided by the lower side of a beta function at x, given t = bx and
 // slope = a − (a + b)x. It is the even part of the usual continued fraction, in which nothing cancels.
@@ -91,7 +97,7 @@ const (
 // deviance, the density of ζ is φ(ζ) g(ζ) exp(logCorrection), where g = ζ/w and the standardised
 // variable w solves w w′ = ζ(1 + αw + βw²). The power series of g is integrated term by term.
 func uniformSide(dev, alpha, beta, logCorrection float64, upper bool) Split {
-	const most = 28
+	const most, enough = 28, 1e-15 // two terms are tested together, since every other one may vanish
 	if !upper {
 		alpha = -alpha
 	}
@@ -101,7 +107,7 @@ func uniformSide(dev, alpha, beta, logCorrection float64, upper bool) Split {
 	w[0], square[0], g[0] = 1, 1, 1
 	// moment is ∫ ζᵏ φ(ζ) dζ from z up, over φ(z).
 	previous, moment, power := Mills(z), 1.0, 1.0
-	sum, lastTerm := previous, 1.0
+	sum, termBefore := previous, 1.0
 	for k := 1; k < most; k++ {
 		square[k] = alpha * w[k-1]
 		if k > 1 {
@@ -117,10 +123,10 @@ func uniformSide(dev, alpha, beta, logCorrection float64, upper bool) Split {
 		g[k] = -known - w[k]
 		term := g[k] * moment
 		sum += term
-		if math.Abs(term)+math.Abs(lastTerm) < 1e-15*sum {
+		if math.Abs(term)+math.Abs(termBefore) < enough*sum {
 			break
 		}
-		lastTerm = term
+		termBefore = term
 		power *= z
 		previous, moment = moment, power+float64(k)*previous
 	}

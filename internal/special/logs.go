@@ -23,7 +23,8 @@ func Pow(x, y float64) float64 {
 
 // Log1pMinus is log(1 + x) − x.
 func Log1pMinus(x float64) float64 {
-	if math.Abs(x) > 0.1 {
+	const seriesBelow = 0.1 // beyond it, the subtraction loses only a digit
+	if math.Abs(x) > seriesBelow {
 		return math.Log1p(x) - x
 	}
 	r := x / (2 + x) // log(1 + x) = 2 artanh r

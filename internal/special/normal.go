@@ -21,7 +21,8 @@ var (
 
 // Mills is Mills' ratio P(Z > z)/φ(z) for a standard normal Z and z >= 0.
 func Mills(z float64) float64 {
-	if z > 1e9 {
+	const reciprocalFrom = 1e9 // the next term is 1/z² of it, and the fit's powers would overflow further out
+	if z > reciprocalFrom {
 		return 1 / z
 	}
 	t, b := &millsTop, &millsBottom
@@ -39,7 +40,8 @@ func NormalSplit(z float64) Split {
 // NormalDensity is φ(z), or 0 where that is below 1e-305. It takes a fraction of the time of math.Exp,
 // which would be half the cost of the quantiles of a mixture.
 func NormalDensity(z float64) float64 {
-	if math.Abs(z) > 37.5 {
+	const underflowFrom = 37.5
+	if math.Abs(z) > underflowFrom {
 		return 0
 	}
 	const (

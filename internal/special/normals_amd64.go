@@ -22,7 +22,10 @@ func sumNormalsByFours(weights, means, sds []float64, x float64, upper bool) (su
 	_, _ = means[done-1], sds[done-1]
 	sumNormalsAVX2(&weights[0], &means[0], &sds[0], done, x, sign, &side, &density, &slope, &reach)
 	for lane := range side {
-		sums = NormalSums{sums.Side + side[lane], sums.Density + density[lane], sums.Slope + slope[lane], min(sums.Reach, reach[lane])}
+		sums = NormalSums{
+			sums.Side + side[lane], sums.Density + density[lane], sums.Slope + slope[lane],
+			min(sums.Reach, reach[lane]),
+		}
 	}
 	return sums, done
 }

@@ -18,7 +18,9 @@ func TestSumNormalsAgainstTheErrorFunction(t *testing.T) {
 			weights, means, sds = append(weights, w), append(means, mean), append(sds, sd)
 			z := (x - mean) / sd
 			density := w * math.Exp(-z*z/2) / math.Sqrt(2*math.Pi) / sd
-			want.Density, want.Slope, slopeSize = want.Density+density, want.Slope-density*z/sd, slopeSize+math.Abs(density*z/sd)
+			want.Density, want.Slope, slopeSize = want.Density+density, want.Slope-density*z/sd, slopeSize+math.Abs(
+				density*z/sd,
+			)
 			if want.Reach = min(want.Reach, sd+math.Abs(x-mean)/8); !upper {
 				z = -z
 			}

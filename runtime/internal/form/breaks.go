@@ -3,6 +3,8 @@ package form
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
 // seam is a formula in one scalar that changes sign wherever a density may jump or kink. It is its program's last step.
@@ -25,6 +27,7 @@ func (d *Density) Breaks(axis int, lo, hi float64) (breaks []float64, ok bool) {
 			lo: make([]float64, len(d.scalars)), hi: make([]float64, len(d.scalars)),
 		}
 		for search.row = range rows {
+			fault.Check(s.env.Context().Err())
 			if slices.Contains(s.axesUnder(s.Moves, search.row), axis) {
 				search.within(lo, hi)
 			}

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"context"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -84,6 +85,7 @@ func TestHazards(t *testing.T) {
 // oneRow is the statistics of a model in which each statement has one row, and every number is written out.
 type oneRow struct{ conjugacy.Env }
 
+func (oneRow) Context() context.Context             { return context.Background() }
 func (oneRow) Shape(*expr.Variable) []int           { return nil }
 func (oneRow) Fixed(*expr.Variable) map[int]float64 { return nil }
 func (oneRow) Cells(*conjugacy.Site) *stat.Cells    { return &stat.Cells{Len: 1} }
@@ -107,8 +109,18 @@ func TestABoundHoldsThroughoutItsBox(t *testing.T) {
 			}
 			bound := d.Inspect(quadrature.Box{Lo: lo, Middle: x, Hi: hi}, 0).Bound
 			exact := d.Inspect(quadrature.Box{Lo: x, Middle: x, Hi: x}, 0).Bound
-			if value > bound || math.Abs(exact-value) > 1e-9*(1+math.Abs(value)) || d.Allows(x) == math.IsInf(value, -1) {
-				t.Fatalf("%s is %v at %v, but has the bound %v there and %v from %v to %v", statement, value, x, exact, bound, lo, hi)
+			if value > bound || math.Abs(exact-value) > 1e-9*(1+math.Abs(value)) ||
+				d.Allows(x) == math.IsInf(value, -1) {
+				t.Fatalf(
+					"%s is %v at %v, but has the bound %v there and %v from %v to %v",
+					statement,
+					value,
+					x,
+					exact,
+					bound,
+					lo,
+					hi,
+				)
 			}
 		}
 	}
@@ -132,7 +144,12 @@ func TestRoundingIsBounded(t *testing.T) {
 	d := NewDensity(oneRow{}, sites, scalars)
 	for a := 1.0; a > 1e-20; a /= 7 {
 		computed, exact := 2-(math.Sqrt(1+a)-1)/a, 2-1/(math.Sqrt(1+a)+1)
-		if err, bound := math.Abs(computed*computed-exact*exact)/2, d.Rounding([]float64{a}); bound < err || a > 1e-3 && bound > 1e-10 {
+		if err, bound := math.Abs(
+			computed*computed-exact*exact,
+		)/2, d.Rounding(
+			[]float64{a},
+		); bound < err ||
+			a > 1e-3 && bound > 1e-10 {
 			t.Errorf("at %g the error is %g, and its bound %g", a, err, bound)
 		}
 	}

@@ -247,12 +247,15 @@ func (e *enclosure) atCorners(n *expr.Node) expr.Interval {
 // sumOfSquares bounds vᵀGv. Its root is a norm of v, so by the triangle inequality it is within Σ rₖ·√Gₖₖ of
 // its value at the middle of a box with half-widths r.
 func (e *enclosure) sumOfSquares(row int) expr.Interval {
-	gram, radius := e.cells.Gram(row), 0.0
+	gram, radius, unit := e.cells.Gram(row), 0.0, 0.0
+	for _, arg := range e.args {
+		unit = max(unit, -arg.Lo, arg.Hi) // so that the squares do not overflow
+	}
 	for k, arg := range e.args {
-		e.numbers[k] = arg.Lo/2 + arg.Hi/2
+		e.numbers[k] = (arg.Lo/2 + arg.Hi/2) / powerOfTwo(unit)
 		radius += (arg.Hi - arg.Lo) / 2 * math.Sqrt(gram[linalg.Packed(k)+k].Float64())
 	}
-	root := math.Sqrt(max(linalg.Quadratic(gram, e.numbers), 0))
+	root := powerOfTwo(unit) * math.Sqrt(max(linalg.Quadratic(gram, e.numbers), 0))
 	const rounding = 1e-14 // which in a vast box would otherwise lift the least value far above 0
 	least, most := max(root*(1-rounding)-radius, 0), root+radius
 	if !(most < math.Inf(1)) {
@@ -261,11 +264,18 @@ func (e *enclosure) sumOfSquares(row int) expr.Interval {
 	return expr.Interval{Lo: least * least, Hi: most * most}
 }
 
+// powerOfTwo is near x, and divides other numbers exactly.
+func powerOfTwo(x float64) float64 {
+	_, exponent := math.Frexp(x)
+	return math.Ldexp(0.5, exponent)
+}
+
 // exactOperations round nothing.
 var exactOperations = []expr.Op{expr.Neg, expr.Abs, expr.Min, expr.Max, expr.Select, expr.Floor}
 
 // rounding bounds the rounding error of one step, summed over the rows, by a running error analysis: each
 // operation passes on what the errors of its arguments change in it, and adds a unit in the last place.
+// The bound is +Inf if the value may be infinite only by rounding, as log(1 − p) is once p rounds to 1.
 func (p *program) rounding(place int, x []float64) float64 {
 	const lastPlace = 0x1p-52
 	values, errs := make([]float64, len(p.steps)), make([]float64, len(p.steps))
@@ -290,7 +300,7 @@ func (p *program) rounding(place int, x []float64) float64 {
 			}
 			values[k] = p.compute(s.node, row, args)
 			errs[k] = lastPlace * math.Abs(values[k])
-			if s.node.Op.Boolean() || slices.Contains(exactOperations, s.node.Op) {
+			if math.IsInf(values[k], 0) || s.node.Op.Boolean() || slices.Contains(exactOperations, s.node.Op) {
 				errs[k] = 0
 			}
 			for j, at := range s.args {
@@ -308,7 +318,7 @@ func (p *program) sensitivity(n *expr.Node, row int, args []float64, j int, valu
 	switch {
 	case err == 0 || n.Op.Boolean() || n.Op == expr.AtMost || n.Op == expr.Floor:
 		return 0
-	case n.Op == expr.Add || n.Op == expr.Mod:
+	case n.Op == expr.Add || n.Op == expr.Mod, math.IsInf(err, 1) && value != 0:
 		return err
 	}
 	exact, most := args[j], 0.0
