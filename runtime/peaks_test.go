@@ -35,7 +35,8 @@ func logScaledColumn(y []float64, column func(i int) float64) float64 {
 	for i := range y {
 		precision, product = precision+column(i)*column(i), product+column(i)*y[i]
 	}
-	return (product*product/precision - floats.Dot(y, y) - math.Log(precision) - float64(len(y))*math.Log(2*math.Pi)) / 2
+	return (product*product/precision - floats.Dot(y, y) - math.Log(precision) -
+		float64(len(y))*math.Log(2*math.Pi)) / 2
 }
 
 // byGauss integrates a log density with five Gauss points between each two edges.
@@ -101,18 +102,21 @@ func TestEveryPeakIsFound(t *testing.T) {
 		{
 			"frequency", listOf("y", wave) + "c ~ Uniform(0, 3); y ~ Normal(3*sin(c*x), 1)", evenEdges(0, 3, 9000),
 			func(c float64) float64 {
-				return sumOverRows(rows, func(i int) float64 { return logNormalAt(wave[i], 3*math.Sin(c*x[i]), 1) }) - math.Log(3)
+				return sumOverRows(rows, func(i int) float64 { return logNormalAt(wave[i], 3*math.Sin(c*x[i]), 1) }) -
+					math.Log(3)
 			},
 		},
 		{
 			"frequency of noise, with its amplitude by a rule",
-			listOf("y", noise) + "c ~ Uniform(0, 3); a ~ Normal(0, 1); y ~ Normal(a*sin(c*x), 1)", evenEdges(0, 3, 6000),
+			listOf("y", noise) + "c ~ Uniform(0, 3); a ~ Normal(0, 1); y ~ Normal(a*sin(c*x), 1)",
+			evenEdges(0, 3, 6000),
 			func(c float64) float64 {
 				return logScaledColumn(noise, func(i int) float64 { return math.Sin(c * x[i]) }) - math.Log(3)
 			},
 		},
 		{
-			"pairs of close peaks", "y = 0.999; c ~ Normal(3, sd=10); y ~ Normal(sin(c), sd=1e-4)", evenEdges(-77, 83, 160_000),
+			"pairs of close peaks", "y = 0.999; c ~ Normal(3, sd=10); y ~ Normal(sin(c), sd=1e-4)",
+			evenEdges(-77, 83, 160_000),
 			func(c float64) float64 { return logNormalAt(0.999, math.Sin(c), 1e-4) + logNormalAt(c, 3, 10) },
 		},
 		{
@@ -120,9 +124,11 @@ func TestEveryPeakIsFound(t *testing.T) {
 			func(c float64) float64 { return logNormalAt(1.2, c-3*math.Floor(c/3), 0.5) + logNormalAt(c, 2, 10) },
 		},
 		{
-			"far clusters", listOf("y", clusters) + "c ~ Normal(0, sd=1e8); y ~ Cauchy(c, 0.1)", edgesAround(0.01, 1e9, 0, 1e4),
+			"far clusters", listOf("y", clusters) + "c ~ Normal(0, sd=1e8); y ~ Cauchy(c, 0.1)",
+			edgesAround(0.01, 1e9, 0, 1e4),
 			func(c float64) float64 {
-				return sumOverRows(6, func(i int) float64 { return cauchy.LogProb(clusters[i] - c) }) + logNormalAt(c, 0, 1e8)
+				return sumOverRows(6, func(i int) float64 { return cauchy.LogProb(clusters[i] - c) }) +
+					logNormalAt(c, 0, 1e8)
 			},
 		},
 		{
@@ -133,18 +139,22 @@ func TestEveryPeakIsFound(t *testing.T) {
 			},
 		},
 		{
-			"roots under a prior whose tails overflow", "y = [0.04, 0.02]; c ~ Cauchy(0, 100); y ~ Normal(c^4 - 16, sd=0.1)",
+			"roots under a prior whose tails overflow",
+			"y = [0.04, 0.02]; c ~ Cauchy(0, 100); y ~ Normal(c^4 - 16, sd=0.1)",
 			edgesAround(1e-4, 1, -2, 2),
 			func(c float64) float64 {
-				return logNormalAt(0.04, c*c*c*c-16, 0.1) + logNormalAt(0.02, c*c*c*c-16, 0.1) - math.Log(100*math.Pi*(1+c*c/1e4))
+				return logNormalAt(0.04, c*c*c*c-16, 0.1) + logNormalAt(0.02, c*c*c*c-16, 0.1) -
+					math.Log(100*math.Pi*(1+c*c/1e4))
 			},
 		},
 		{
-			"notch in a plateau", "y = 0; c ~ Normal(0, sd=1e4); y ~ Normal(3*exp(-(c - 59)^2), 1)", edgesAround(0.01, 1e5, 59),
+			"notch in a plateau", "y = 0; c ~ Normal(0, sd=1e4); y ~ Normal(3*exp(-(c - 59)^2), 1)",
+			edgesAround(0.01, 1e5, 59),
 			func(c float64) float64 { return logNormalAt(0, 3*math.Exp(-(c-59)*(c-59)), 1) + logNormalAt(c, 0, 1e4) },
 		},
 		{
-			"faint plateau that holds the variance", "y = [9, 0]; t = [0, 1]; c ~ Normal(0, sd=1e8); y ~ Normal(9*(t < c) - 9*(t < c - 0.5), 1)",
+			"faint plateau that holds the variance",
+			"y = [9, 0]; t = [0, 1]; c ~ Normal(0, sd=1e8); y ~ Normal(9*(t < c) - 9*(t < c - 0.5), 1)",
 			edgesAround(1e-9, 1e9, 0, 0.5, 1, 1.5),
 			func(c float64) float64 {
 				near := func(t float64) float64 { return 9 * max(math.Copysign(1, (c-t)*(t+0.5-c)), 0) }
@@ -162,11 +172,13 @@ func TestEveryPeakIsFound(t *testing.T) {
 			"bump", listOf("y", wave) + "c ~ Uniform(0, 300); a ~ Normal(0, 1); y ~ Normal(a*exp(-(x - c)^2), 1)",
 			evenEdges(0, 300, 6000),
 			func(c float64) float64 {
-				return logScaledColumn(wave, func(i int) float64 { return math.Exp(-(x[i] - c) * (x[i] - c)) }) - math.Log(300)
+				return logScaledColumn(wave, func(i int) float64 { return math.Exp(-(x[i] - c) * (x[i] - c)) }) -
+					math.Log(300)
 			},
 		},
 		{
-			"step at each row", listOf("y", shifted) + "c ~ Normal(150, sd=100); a ~ Normal(0, 1); y ~ Normal(a*(x > c), 1)",
+			"step at each row", listOf("y", shifted) +
+				"c ~ Normal(150, sd=100); a ~ Normal(0, 1); y ~ Normal(a*(x > c), 1)",
 			slices.Concat(evenEdges(-800, 0, 40), x, evenEdges(300, 1100, 40)),
 			func(c float64) float64 {
 				beyond := func(i int) float64 { return max(math.Copysign(1, x[i]-c), 0) }
@@ -174,7 +186,8 @@ func TestEveryPeakIsFound(t *testing.T) {
 			},
 		},
 		{
-			"kink at each row", listOf("y", shifted) + "c ~ Uniform(0, 300); a ~ Normal(0, 1); y ~ Normal(a*max(x - c, 0)/50, 1)",
+			"kink at each row", listOf("y", shifted) +
+				"c ~ Uniform(0, 300); a ~ Normal(0, 1); y ~ Normal(a*max(x - c, 0)/50, 1)",
 			slices.Sorted(slices.Values(append(evenEdges(0, 300, 300), x...))),
 			func(c float64) float64 {
 				return logScaledColumn(shifted, func(i int) float64 { return max(x[i]-c, 0) / 50 }) - math.Log(300)
@@ -194,7 +207,8 @@ func TestEveryPeakIsFound(t *testing.T) {
 	}
 }
 
-// Four of seven rows lie near 1000, symmetrically, and the pull of the other three is 3·2/1000 against a curvature of 5.
+// Four of seven rows lie near 1000, symmetrically, and the pull of the other three is 3·2/1000 against a curvature
+// of 5.
 func TestAnEstimateIsTheHighestPeak(t *testing.T) {
 	const model = "y = [-1, 0, 2, 999.5, 1000, 1000, 1000.5]; m ~ Normal(0, 1e8); y ~ Cauchy(m, 1); best = mle(m)"
 	if got := solved(t, model).Quantity("best").Summary(0).Mean; !agrees(got, 1000, 2e-3) {
@@ -203,7 +217,8 @@ func TestAnEstimateIsTheHighestPeak(t *testing.T) {
 }
 
 func TestWhatQuadratureCannotAnswerIsRefused(t *testing.T) {
-	const counts, tied = "y = [3, 5, 4, 8, 6, 2, 7, 5, 15, 22]; ", "y = [3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 1.2, 4.4, 5, -2, 7]; "
+	const counts, tied = "y = [3, 5, 4, 8, 6, 2, 7, 5, 15, 22]; ",
+		"y = [3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 1.2, 4.4, 5, -2, 7]; "
 	const farApart = "y = [5, 900, 40, 300, 650, 120, 990, 480, 15, 770, 210, 560]; "
 	for model, reason := range map[string]string{
 		counts + "a, b ~ Flat(lower=0); p[i] ~ Beta(a, b); y[i] ~ Binomial(30, p[i])":               "improper",

@@ -157,7 +157,8 @@ func oneAxis() []known {
 			return logMix(0.4, logNormal(x, 0, 0.01), logNormal(x, 1, 10))
 		}, mix(0.4, normal(0, 0.01), normal(1, 10))),
 	}
-	for name, df := range map[string]float64{"Cauchy": 1, "t with no variance": 2, "t with a slow variance": 2.3, "t": 9} {
+	for name, df := range map[string]float64{"Cauchy": 1, "t with no variance": 2, "t with a slow variance": 2.3,
+		"t": 9} {
 		cases = append(cases, alone(name, anywhere, func(x float64) float64 { return logT(x, df) }, student(df)))
 	}
 	return cases

@@ -158,7 +158,8 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 		serial, parallel := on(1, k), on(8, k)
 		last := len(k.axes) - 1
 		if !reflect.DeepEqual(serial.Nodes, parallel.Nodes) || !slices.Equal(serial.Weights, parallel.Weights) ||
-			serial.Error != parallel.Error || serial.Marginal(last).Quantile(0.3) != parallel.Marginal(last).Quantile(0.3) {
+			serial.Error != parallel.Error ||
+			serial.Marginal(last).Quantile(0.3) != parallel.Marginal(last).Quantile(0.3) {
 			t.Errorf("%s: the grids differ", k.name)
 		}
 	}

@@ -113,7 +113,8 @@ func TestSampler(t *testing.T) {
 			for j, column := range columns {
 				slices.Sort(column)
 				for p := 0.5 / bins; p < 1; p += 1.0 / bins {
-					// The marginals are checked against formulas elsewhere. Draws stop where the density cannot be computed.
+					// The marginals are checked against formulas elsewhere. Draws stop where the density
+					// cannot be computed.
 					x := g.Marginal(j).Quantile(p)
 					if x < 1e-9 && k.axes[j].Lower == 0 || x > 1-1e-12 && k.axes[j].Upper == 1 {
 						continue

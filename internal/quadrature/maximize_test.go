@@ -18,9 +18,11 @@ func TestMaximize(t *testing.T) {
 		want       []float64
 	}{
 		{"gamma", []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 3, 0.01) }, []float64{200}},
-		{"far and narrow", []Axis{anywhere}, func(x []float64) float64 { return logNormal(x[0], 1e9, 1e-3) }, []float64{1e9}},
+		{"far and narrow", []Axis{anywhere}, func(x []float64) float64 { return logNormal(x[0], 1e9, 1e-3) },
+			[]float64{1e9}},
 		{"tiny", []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 11, 1e20) }, []float64{1e-19}},
-		{"large values", []Axis{positive}, func(x []float64) float64 { return -5e6 * (math.Log(x[0]) + 7/x[0]) }, []float64{7}},
+		{"large values", []Axis{positive}, func(x []float64) float64 { return -5e6 * (math.Log(x[0]) + 7/x[0]) },
+			[]float64{7}},
 		{"lower bound", []Axis{positive}, func(x []float64) float64 { return -x[0] }, []float64{0}},
 		{"upper bound", []Axis{unit}, func(x []float64) float64 { return 5 * math.Log(x[0]) }, []float64{1}},
 		{"level at a bound", []Axis{positive}, schools(8), []float64{0}},
@@ -48,16 +50,19 @@ func TestMaximize(t *testing.T) {
 		{"one on a bound", []Axis{anywhere, positive}, func(x []float64) float64 {
 			return logNormal(x[0], 2+x[1], 1) + logNormal(x[1], -1, 1)
 		}, []float64{2, 0}},
-		{"one of two on a bound, the other bound far", []Axis{positive, {Upper: 100}, {Upper: 100}}, func(x []float64) float64 {
-			return logNormal(x[0], 2, 0.1) - x[1]*x[1] - math.Log1p(x[2]*x[2])
-		}, []float64{2, 0, 0}},
+		{"one of two on a bound, the other bound far", []Axis{positive, {Upper: 100}, {Upper: 100}},
+			func(x []float64) float64 {
+				return logNormal(x[0], 2, 0.1) - x[1]*x[1] - math.Log1p(x[2]*x[2])
+			}, []float64{2, 0, 0}},
 		{"infinite by rounding far from the top", []Axis{positive}, func(x []float64) float64 {
 			return logGamma(x[0], 4, 1) + math.Log(x[0]/(x[0]+20-20))
 		}, []float64{3}},
 		// Two groups fit exactly: logit(1/4) at 2020 and logit(3/4) at 2021.
-		{"uncentred logistic", plane, logistic([]float64{2020, 2021}, []float64{5, 15}, 20), []float64{-4041 * math.Log(3), 2 * math.Log(3)}},
+		{"uncentred logistic", plane, logistic([]float64{2020, 2021}, []float64{5, 15}, 20),
+			[]float64{-4041 * math.Log(3), 2 * math.Log(3)}},
 		{"four", []Axis{positive, anywhere, unit, anywhere}, func(x []float64) float64 {
-			return logGamma(x[0], 4, 1) + logNormal(x[1], x[0], 0.1) + math.Log(x[2]*x[2]*(1-x[2])) + logT(x[3]-x[1]*x[2], 3)
+			return logGamma(x[0], 4, 1) + logNormal(x[1], x[0], 0.1) + math.Log(x[2]*x[2]*(1-x[2])) +
+				logT(x[3]-x[1]*x[2], 3)
 		}, []float64{3, 3, 2.0 / 3, 2}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -172,26 +177,35 @@ func TestNoMaximum(t *testing.T) {
 		want       error
 		exactly    bool // otherwise any axis may be blamed
 	}{
-		{"spike", []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 0.5, 1) }, &UnboundedError{0, false}, true},
-		{"spike at one", []Axis{unit}, func(x []float64) float64 { return x[0] - math.Log1p(-x[0])/10 }, &UnboundedError{0, true}, true},
+		{"spike", []Axis{positive}, func(x []float64) float64 { return logGamma(x[0], 0.5, 1) },
+			&UnboundedError{0, false}, true},
+		{"spike at one", []Axis{unit}, func(x []float64) float64 { return x[0] - math.Log1p(-x[0])/10 },
+			&UnboundedError{0, true}, true},
 		{"spike behind a mode", []Axis{positive, positive}, func(x []float64) float64 {
 			return groups(400, 1, 1)(x) - math.Log(x[1])
 		}, &UnboundedError{1, false}, true},
 		{"spike behind rounding errors", []Axis{positive, positive}, losing(1e-16, func(x []float64) float64 {
 			return groups(20, 1, 0.1)(x) - math.Log(x[1])
 		}), &UnboundedError{1, false}, true},
-		{"perfect fit", []Axis{anywhere, positive}, func(x []float64) float64 { return logNormal(3, x[0], x[1]) }, &UnboundedError{1, false}, true},
-		{"pole", []Axis{anywhere}, func(x []float64) float64 { return -math.Log(math.Abs(x[0]-1.5)) - x[0]*x[0] }, &UnboundedError{}, false},
-		{"asymptote", []Axis{anywhere}, func(x []float64) float64 { return logLogistic(x[0]) }, &UnboundedError{0, true}, true},
-		{"slow asymptote", []Axis{positive}, func(x []float64) float64 { return -1 / x[0] }, &UnboundedError{0, true}, true},
+		{"perfect fit", []Axis{anywhere, positive}, func(x []float64) float64 { return logNormal(3, x[0], x[1]) },
+			&UnboundedError{1, false}, true},
+		{"pole", []Axis{anywhere}, func(x []float64) float64 { return -math.Log(math.Abs(x[0]-1.5)) - x[0]*x[0] },
+			&UnboundedError{}, false},
+		{"asymptote", []Axis{anywhere}, func(x []float64) float64 { return logLogistic(x[0]) },
+			&UnboundedError{0, true}, true},
+		{"slow asymptote", []Axis{positive}, func(x []float64) float64 { return -1 / x[0] }, &UnboundedError{0, true},
+			true},
 		{"separated", plane, logistic([]float64{1, 2, 3, 4}, []float64{0, 0, 1, 1}, 1), &UnboundedError{}, false},
 		{"almost separated", plane, logistic([]float64{1, 2, 3}, []float64{0, 2, 5}, 5), &UnboundedError{}, false},
 		{"uniform", []Axis{unit}, func([]float64) float64 { return 0 }, &FlatError{0}, true},
-		{"level top", []Axis{anywhere}, func(x []float64) float64 { return -math.Abs(x[0]-1) - math.Abs(x[0]-2) }, &FlatError{0}, true},
+		{"level top", []Axis{anywhere}, func(x []float64) float64 { return -math.Abs(x[0]-1) - math.Abs(x[0]-2) },
+			&FlatError{0}, true},
 		{"unused axis", plane, func(x []float64) float64 { return -x[0] * x[0] }, &FlatError{1}, true},
 		{"sum", plane, func(x []float64) float64 { return logNormal(x[0]+2*x[1], 3, 0.1) }, &FlatError{}, false},
-		{"product", []Axis{unit, unit}, func(x []float64) float64 { return logNormal(x[0]*x[1], 0.3, 0.1) }, &FlatError{}, false},
-		{"sum of variances", []Axis{positive, positive}, func(x []float64) float64 { return logNormal(3, 0, math.Sqrt(x[0]+x[1])) }, &FlatError{}, false},
+		{"product", []Axis{unit, unit}, func(x []float64) float64 { return logNormal(x[0]*x[1], 0.3, 0.1) },
+			&FlatError{}, false},
+		{"sum of variances", []Axis{positive, positive},
+			func(x []float64) float64 { return logNormal(3, 0, math.Sqrt(x[0]+x[1])) }, &FlatError{}, false},
 		{"nothing", plane, func([]float64) float64 { return -inf }, ErrNoMass, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -46,7 +46,8 @@ func schools(n int) func(x []float64) float64 {
 func groups(count, sigma, tau float64) func(x []float64) float64 {
 	return func(x []float64) float64 {
 		within, between := x[0]*x[0], x[0]*x[0]+5*x[1]*x[1]
-		return -count / 2 * (4*(math.Log(within)+sigma*sigma/within) + math.Log(between) + (sigma*sigma+5*tau*tau)/between)
+		return -count / 2 * (4*(math.Log(within)+sigma*sigma/within) + math.Log(between) +
+			(sigma*sigma+5*tau*tau)/between)
 	}
 }
 
@@ -112,7 +113,8 @@ func TestModelsAgainstBruteForce(t *testing.T) {
 		}, []span{{-9, 11, 200}, {-8, 65, 200}}, 3000},
 		{"trend", []Axis{sd, sd, sd}, withHalfCauchy(3, trend(60, [3]float64{1, 0.5, 0.2})),
 			[]span{{0, 2.2, 48}, {0, 2.6, 48}, {0, 1.2, 48}}, 25_000},
-		{"correlated slopes", []Axis{sd, sd, sd, {Lower: -1, Upper: 1}}, withHalfCauchy(3, slopes(100, [4]float64{1, 1.5, 0.8, 0.3})),
+		{"correlated slopes", []Axis{sd, sd, sd, {Lower: -1, Upper: 1}},
+			withHalfCauchy(3, slopes(100, [4]float64{1, 1.5, 0.8, 0.3})),
 			[]span{{0.8, 1.25, 24}, {0.9, 2.5, 24}, {0.4, 1.4, 24}, {-0.4, 0.9, 24}}, 15_000},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -173,7 +175,9 @@ func TestMomentsThatDoNotExist(t *testing.T) {
 // The sd between J outer groups falls as its power −J, whatever else is integrated out.
 func TestTailsOfHierarchies(t *testing.T) {
 	for count := 1.0; count <= 4; count++ {
-		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: withHalfCauchy(1, groups(count, 1, 2))}, {Axes: []Axis{positive, positive, positive}, LogDensity: withHalfCauchy(2, nested(count, 1, 2))}} {
+		for _, p := range []Problem{{Axes: []Axis{positive, positive},
+			LogDensity: withHalfCauchy(1, groups(count, 1, 2))},
+			{Axes: []Axis{positive, positive, positive}, LogDensity: withHalfCauchy(2, nested(count, 1, 2))}} {
 			outer := len(p.Axes) - 1
 			g, err := Integrate(t.Context(), p)
 			if count == 1 {
@@ -204,9 +208,12 @@ func TestTailsOfHierarchies(t *testing.T) {
 
 func TestLogFlatBetweenGroupsIsImproper(t *testing.T) {
 	for _, count := range []float64{5, 60, 1e4} {
-		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: groups(count, 1, 2)}, {Axes: []Axis{positive, positive, positive}, LogDensity: nested(count, 0.5, 2)},
-			{Axes: []Axis{positive, positive, positive}, LogDensity: trend(int(min(count, 100))+10, [3]float64{1, 0.5, 0.2})},
-			{Axes: []Axis{positive, positive, positive, {Lower: -1, Upper: 1}}, LogDensity: slopes(count, [4]float64{1, 1.5, 0.8, 0.3})},
+		for _, p := range []Problem{{Axes: []Axis{positive, positive}, LogDensity: groups(count, 1, 2)},
+			{Axes: []Axis{positive, positive, positive}, LogDensity: nested(count, 0.5, 2)},
+			{Axes: []Axis{positive, positive, positive},
+				LogDensity: trend(int(min(count, 100))+10, [3]float64{1, 0.5, 0.2})},
+			{Axes: []Axis{positive, positive, positive, {Lower: -1, Upper: 1}},
+				LogDensity: slopes(count, [4]float64{1, 1.5, 0.8, 0.3})},
 		} {
 			for axis := 1; axis < min(3, len(p.Axes)); axis++ {
 				_, err := Integrate(
@@ -347,10 +354,14 @@ func TestImproper(t *testing.T) {
 		want    *ImproperError // nil where more than one answer is right
 	}{
 		{"flat", Problem{Axes: []Axis{anywhere}, LogDensity: func([]float64) float64 { return 0 }}, nil},
-		{"flat counts", Problem{Axes: []Axis{{Upper: inf, Discrete: true}}, LogDensity: func(x []float64) float64 { return -math.Log1p(x[0]) }}, &ImproperError{0, true}},
-		{"log-flat sd", Problem{Axes: []Axis{positive}, LogDensity: func(x []float64) float64 { return schools(8)(x) - math.Log(x[0]) }}, &ImproperError{0, false}},
+		{"flat counts", Problem{Axes: []Axis{{Upper: inf, Discrete: true}},
+			LogDensity: func(x []float64) float64 { return -math.Log1p(x[0]) }}, &ImproperError{0, true}},
+		{"log-flat sd", Problem{Axes: []Axis{positive},
+			LogDensity: func(x []float64) float64 { return schools(8)(x) - math.Log(x[0]) }}, &ImproperError{0, false}},
 		{"two groups", Problem{Axes: []Axis{positive}, LogDensity: schools(2)}, &ImproperError{0, true}},
-		{"Haldane", Problem{Axes: []Axis{unit}, LogDensity: func(x []float64) float64 { return 4*math.Log(x[0]) - math.Log1p(-x[0]) }}, &ImproperError{0, true}},
+		{"Haldane", Problem{Axes: []Axis{unit},
+			LogDensity: func(x []float64) float64 { return 4*math.Log(x[0]) - math.Log1p(-x[0]) }},
+			&ImproperError{0, true}},
 		{"plateau far below the peak", Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 {
 			return groups(400, 1, 1)(x) - math.Log(x[1])
 		}}, &ImproperError{1, false}},
@@ -361,12 +372,16 @@ func TestImproper(t *testing.T) {
 			return logNormal(3, x[0], x[1]) + logNormal(4, x[0], x[1])
 		}}, nil},
 		{"separated", Problem{Axes: plane, LogDensity: logistic([]float64{1, 2, 3, 4}, []float64{0, 0, 1, 1}, 1)}, nil},
-		{"almost separated", Problem{Axes: plane, LogDensity: logistic([]float64{1, 2, 3}, []float64{0, 2, 5}, 5)}, nil},
+		{"almost separated", Problem{Axes: plane, LogDensity: logistic([]float64{1, 2, 3}, []float64{0, 2, 5}, 5)},
+			nil},
 		{"sum of two", Problem{Axes: plane, LogDensity: sum}, nil},
 		{"sum of three", Problem{Axes: []Axis{anywhere, anywhere, anywhere}, LogDensity: sum}, nil},
-		{"product", Problem{Axes: plane, LogDensity: func(x []float64) float64 { return logNormal(x[0]*x[1], 3, 0.1) }}, nil},
-		{"ratio", Problem{Axes: []Axis{positive, positive}, LogDensity: func(x []float64) float64 { return logNormal(x[0]/x[1], 3, 0.1) }}, nil},
-		{"unused axis", Problem{Axes: plane, LogDensity: func(x []float64) float64 { return -x[0] * x[0] }}, &ImproperError{1, false}},
+		{"product", Problem{Axes: plane,
+			LogDensity: func(x []float64) float64 { return logNormal(x[0]*x[1], 3, 0.1) }}, nil},
+		{"ratio", Problem{Axes: []Axis{positive, positive},
+			LogDensity: func(x []float64) float64 { return logNormal(x[0]/x[1], 3, 0.1) }}, nil},
+		{"unused axis", Problem{Axes: plane, LogDensity: func(x []float64) float64 { return -x[0] * x[0] }},
+			&ImproperError{1, false}},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			g, err := Integrate(t.Context(), c.problem)

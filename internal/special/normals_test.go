@@ -28,7 +28,8 @@ func TestSumNormalsAgainstTheErrorFunction(t *testing.T) {
 		}
 		got := SumNormals(weights, means, sds, x, upper)
 		tolerance := 3e-15 * (1 + min(distance*distance, 1500)) // the rounding of z² counts
-		if !(math.Abs(got.Side-want.Side) <= tolerance*want.Side && math.Abs(got.Density-want.Density) <= tolerance*want.Density &&
+		if !(math.Abs(got.Side-want.Side) <= tolerance*want.Side &&
+			math.Abs(got.Density-want.Density) <= tolerance*want.Density &&
 			math.Abs(got.Slope-want.Slope) <= tolerance*slopeSize && got.Reach == want.Reach) {
 			t.Fatalf("trial %d: got %+v, want %+v", trial, got, want)
 		}

@@ -128,7 +128,8 @@ func TestABoundHoldsThroughoutItsBox(t *testing.T) {
 
 func TestBreaks(t *testing.T) {
 	for formula, want := range map[string][]float64{
-		"exp(a) > 2": {math.Ln2}, "abs(a - 1) < 2": {-1, 1, 3}, "floor(a/4)": {-4, 0, 4}, "max(a, 3) + (a^2 <= 2)": {-math.Sqrt2, math.Sqrt2, 3},
+		"exp(a) > 2": {math.Ln2}, "abs(a - 1) < 2": {-1, 1, 3}, "floor(a/4)": {-4, 0, 4},
+		"max(a, 3) + (a^2 <= 2)": {-math.Sqrt2, math.Sqrt2, 3},
 	} {
 		sites, scalars := sitesOf(t, "y = 2; a ~ Normal(0, 9); y ~ Normal("+formula+", 1)")
 		got, ok := NewDensity(oneRow{}, sites, scalars).Breaks(0, -5, 5)
