@@ -40,7 +40,10 @@ func matches(t *testing.T, pattern, text string) [][]string {
 // A model's expect statements must hold. A comment "# error" marks the line on which it must be refused,
 // and one that names a method gives that of the name which starts its line.
 func TestModelsOnLanguagePages(t *testing.T) {
-	for _, page := range []string{"language.md", "importance.md", "discrete.md", "coming-from.md", "extending.md", "recipes.md"} {
+	for _, page := range []string{
+		"language.md", "distributions.md", "methods.md",
+		"importance.md", "discrete.md", "coming-from.md", "extending.md", "recipes.md",
+	} {
 		folder := t.TempDir()
 		if err := os.CopyFS(filepath.Join(folder, "examples"), os.DirFS("../examples")); err != nil {
 			t.Fatal(err)
@@ -94,8 +97,8 @@ func checkShownModel(t *testing.T, source *lang.Source) {
 	}
 }
 
-func TestLanguagePageNamesEverything(t *testing.T) {
-	page := readPage(t, "language.md")
+func TestManualNamesEveryFamilyAndFunction(t *testing.T) {
+	page := readPage(t, "language.md") + readPage(t, "distributions.md")
 	for _, family := range runtime.Builtin().Families {
 		row := matches(t, "(?m)^\\| `"+regexp.QuoteMeta(compiler.Signature(family))+"`.*", page)[0][0]
 		for _, param := range family.Params {
@@ -111,8 +114,8 @@ func TestLanguagePageNamesEverything(t *testing.T) {
 	}
 }
 
-func TestMeansOnLanguagePage(t *testing.T) {
-	for _, row := range matches(t, "(?m)^\\| `([A-Z]\\w+)\\((.*?)\\)` \\| `(.*?)` \\|", readPage(t, "language.md")) {
+func TestMeansOfDistributions(t *testing.T) {
+	for _, row := range matches(t, "(?m)^\\| `([A-Z]\\w+)\\((.*?)\\)` \\| `(.*?)` \\|", readPage(t, "distributions.md")) {
 		var values, arguments []string
 		for k, name := range strings.Split(strings.ReplaceAll(row[2], "=…", ""), ", ") {
 			values = append(values, name+" = "+cmp.Or(map[string]string{"p": "0.3"}[name], fmt.Sprint(3+k*k)))
