@@ -28,6 +28,7 @@ type boundKernel struct {
 	sites []boundKernelSite
 	// family gives the parameters and then the log normaliser, from the multiples and the lower bound.
 	family *eval.Program
+	params []*expr.Node  // the formulas of those parameters
 	terms  *eval.Program // of x, and then the Base
 }
 
@@ -114,6 +115,7 @@ func (b *boundKernel) compileFamily() error {
 			normaliser = term.Coef.Map(expr.Neg)
 		}
 	}
+	b.params = outputs
 	b.family, b.terms = eval.Compile(append(outputs, normaliser), eval.BindCells), eval.Compile(terms, eval.BindCells)
 	return nil
 }
@@ -157,18 +159,31 @@ func (b *boundKernel) gather(held expr.Values) (*totals, error) {
 
 // addUp returns the totals of some of the sites, given the columns of all.
 func (b *boundKernel) addUp(bySite [][][]float64, counts func(*Site) bool) *totals {
-	t := &totals{multiples: make([][]float64, len(b.pair.Terms)), lower: []float64{b.pair.Support.Lo}, bySite: bySite}
+	t := &totals{multiples: make([][]float64, len(b.pair.Terms)), lower: make([]float64, 1), bySite: bySite}
 	for j := range t.multiples {
 		t.multiples[j] = make([]float64, b.size)
 	}
 	if b.pair.takesBounds() {
-		t.lower = slices.Repeat(t.lower, b.size)
+		t.lower = make([]float64, b.size)
+	}
+	b.addTo(t, counts)
+	return t
+}
+
+// addTo makes totals those of some of the sites, whatever they held before.
+func (b *boundKernel) addTo(t *totals, counts func(*Site) bool) {
+	t.rest = 0
+	for _, multiples := range t.multiples {
+		clear(multiples)
+	}
+	for element := range t.lower {
+		t.lower[element] = b.pair.Support.Lo
 	}
 	for at, site := range b.sites {
 		if !counts(site.Site) {
 			continue
 		}
-		columns := bySite[at]
+		columns := t.bySite[at]
 		for k, elements := range site.elements {
 			if k < len(site.adds) {
 				addByElement(t.multiples[site.adds[k].term], elements, columns[k], site.cells)
@@ -181,7 +196,6 @@ func (b *boundKernel) addUp(bySite [][][]float64, counts func(*Site) bool) *tota
 		}
 		t.rest += eval.Sum(columns[len(columns)-1], site.cells)
 	}
-	return t
 }
 
 // addByElement adds each cell's value to its element's total.
@@ -198,14 +212,20 @@ func addByElement(into []float64, elements []int32, values []float64, cells int)
 // members returns the parameters and log normalisers of the densities of x with the given multiples.
 // With the Jacobian of θ = x^(1/power), they are those of x where θ has the multiples.
 func (b *boundKernel) members(rows int, multiples [][]float64, lower []float64, jacobian bool) [][]float64 {
-	columns := append(slices.Clip(multiples), lower)
+	columns := b.familyInputs(make([][]float64, 0, len(multiples)+1), multiples, lower, jacobian)
+	return b.family.All(eval.Inputs{Rows: rows, Columns: columns})
+}
+
+// familyInputs appends the columns that the family's parameters are formulas in.
+func (b *boundKernel) familyInputs(columns, multiples [][]float64, lower []float64, jacobian bool) [][]float64 {
+	columns = append(append(columns, multiples...), lower)
 	if jacobian && b.power != 1 {
 		columns[0] = slices.Clone(columns[0])
 		for k := range columns[0] {
 			columns[0][k] += 1/b.power - 1
 		}
 	}
-	return b.family.All(eval.Inputs{Rows: rows, Columns: columns})
+	return columns
 }
 
 func (b *boundKernel) valid(members [][]float64, row int) bool {
@@ -228,11 +248,12 @@ func (b *boundKernel) member(members [][]float64, row int) dist.Dist {
 type kernelPosterior struct {
 	*boundKernel
 	*totals
-	members [][]float64
+	members   [][]float64
+	refreshed *refreshed // or nil
 }
 
 func (b *boundKernel) posterior(t *totals) *kernelPosterior {
-	return &kernelPosterior{b, t, b.members(b.size, t.multiples, t.lower, true)}
+	return &kernelPosterior{boundKernel: b, totals: t, members: b.members(b.size, t.multiples, t.lower, true)}
 }
 
 // logKernel is an element's share of the log density, where θ has the given value.
@@ -289,6 +310,13 @@ func (p *kernelPosterior) improper(element int) error {
 }
 
 func (p *kernelPosterior) marginal(element int) dist.Dist {
+	if p.refreshed != nil {
+		return p.refreshed.marginals[element]
+	}
+	return p.newMarginal(element)
+}
+
+func (p *kernelPosterior) newMarginal(element int) dist.Dist {
 	if value, fixed := p.fixed[element]; fixed {
 		return dist.Point{Value: value}
 	}

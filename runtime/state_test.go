@@ -80,6 +80,8 @@ func TestAStateFollowsEveryKindOfPlan(t *testing.T) {
 		"m ~ Uniform(0, 0.5); won ~ Bernoulli(m)": func(n float64) float64 {
 			return (n + 1) / (n + 2) / 2
 		},
+		"m ~ Pareto(0.5, 3); won ~ Uniform(0, m)": func(n float64) float64 { return min(n+0.5, 1) * (3 + n) / (2 + n) },
+		"m ~ InvGamma(3, 1); won ~ Normal(0, m)":  func(n float64) float64 { return (1 + n/2) / (2 + n/2) },
 		"m ~ Bernoulli(0.5); won ~ Bernoulli(0.25 + m/4)": func(n float64) float64 {
 			return 1 / (1 + math.Pow(0.5, n))
 		},
@@ -92,7 +94,7 @@ func TestAStateFollowsEveryKindOfPlan(t *testing.T) {
 	} {
 		t.Run(text, func(t *testing.T) {
 			state := newProgram(t, text).NewState()
-			for n := range 4 {
+			for n := range 6 {
 				requireMean(t, state, mean(float64(n)), "m")
 				succeed(t, play(state, "a", 1))
 			}
@@ -227,8 +229,10 @@ func TestADrawAfterAnUpdateDoesNotPlanAgain(t *testing.T) {
 		succeed(t, play(state, "a", 1))
 		succeed(t, state.Draw(t.Context(), rng, &draw))
 	}
-	const planning = 1000 // takes more allocations than this
-	if allocations := testing.AllocsPerRun(20, round); allocations > planning/10 {
+	round()
+	round()
+	const oneMarginal = 2 // its parameters and itself; planning takes thousands
+	if allocations := testing.AllocsPerRun(20, round); allocations > 2*oneMarginal {
 		t.Errorf("a round allocates %v times", allocations)
 	}
 }

@@ -45,6 +45,10 @@ func (d Beta) Mean() float64                   { return d.A / (d.A + d.B) }
 func (d Beta) Variance() float64               { return d.Mean() * d.flip().Mean() / (d.A + d.B + 1) }
 
 func (d Beta) Rand(rng *rand.Rand) float64 {
+	if d.A >= 1 && d.B >= 1 && d.A+d.B < 1e300 { // then the two Gamma draws neither underflow nor overflow
+		x, y := gammaRand(d.A, rng), gammaRand(d.B, rng)
+		return x / (x + y)
+	}
 	x, _ := special.Logistic(d.logOddsRand(rng))
 	return x
 }

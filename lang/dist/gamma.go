@@ -68,7 +68,11 @@ func logGammaRand(shape float64, rng *rand.Rand) float64 {
 	if shape < 1 {
 		return logGammaRand(shape+1, rng) - rng.ExpFloat64()/shape
 	}
-	return special.Log(distuv.Gamma{Alpha: shape, Beta: 1, Src: rng}.Rand())
+	return special.Log(gammaRand(shape, rng))
+}
+
+func gammaRand(shape float64, rng *rand.Rand) float64 {
+	return distuv.Gamma{Alpha: shape, Beta: 1, Src: rng}.Rand()
 }
 
 func (d Gamma) read(x float64) special.Reading {

@@ -64,7 +64,7 @@ func TestALiveStateEqualsAllTheRows(t *testing.T) {
 			var got, want runtime.Draw
 			for k, row := range table[150:] {
 				must(t, state.Observe(cellsOf(row)...))
-				if k >= 47 {
+				if k >= 46 {
 					must(t, state.Draw(t.Context(), rand.New(rand.NewPCG(1, 2)), &got))
 				}
 			}

@@ -20,6 +20,7 @@ type env struct {
 	// only, if it is not negative, is the one element of their axis that the unknowns are cut down to.
 	only int
 	// changing says that the numbers in the observed cells change between one use of Columns and the next.
+	// Nothing is held then, one goroutine solves, and each use writes over the last one's columns.
 	changing bool
 	// tail is the probability beyond each end of an interval.
 	tail float64
@@ -56,6 +57,11 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 	if cells.Len == 0 {
 		return func(expr.Values) [][]float64 { return slices.Repeat([][]float64{{0}}, len(formulas)) }
 	}
+	in := eval.Inputs{Rows: cells.Len, Columns: cells.Columns, Grams: cells.Grams}
+	if e.changing && site.Factor.Observed() {
+		runner := eval.Compile(formulas, e.bind).NewRunner()
+		return func(expr.Values) [][]float64 { return runner.Run(in) }
+	}
 	// The formulas with no unknown are computed once, and a plain number needs no program.
 	var varying, known []*expr.Node
 	var places, knownPlaces []int
@@ -64,15 +70,12 @@ func (e *env) Columns(site *conjugacy.Site, formulas ...*expr.Node) func(expr.Va
 		switch {
 		case formula.Has(expr.Unknowns):
 			varying, places = append(varying, expr.Accurate(formula)), append(places, k)
-		case e.changing && site.Factor.Observed() && formula.Has(expr.Cells):
-			varying, places = append(varying, formula), append(places, k)
 		case formula.Op == expr.Const:
 			fixed[k] = []float64{formula.Value}
 		default:
 			known, knownPlaces = append(known, formula), append(knownPlaces, k)
 		}
 	}
-	in := eval.Inputs{Rows: cells.Len, Columns: cells.Columns, Grams: cells.Grams}
 	if len(known) > 0 {
 		for k, column := range eval.Compile(known, e.bind).All(in) {
 			fixed[knownPlaces[k]] = column
