@@ -188,10 +188,25 @@ func (s *State) Posterior(ctx context.Context) (p *Posterior, err error) {
 	}
 	err = fault.Catch(func() { p = fault.Must(s.program.modelOf(file).Fit(ctx)) })
 	if err != nil {
-		return nil, err
+		return nil, s.withLabelsHint(err)
 	}
 	for _, label := range unseen {
 		p.warn(lang.DataWarning, "so far no row has the label %q in %s", label.Text, lang.QuoteName(label.Column))
 	}
 	return p, nil
+}
+
+// withLabelsHint adds to a refusal of the model that the state has no label yet, if that is so and it needs some.
+func (s *State) withLabelsHint(err error) error {
+	refusal, ok := errors.AsType[*lang.Diagnostic](err)
+	if !ok || len(s.program.named) > 0 {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if at := slices.IndexFunc(s.program.columns, s.program.recipe.HasElements); at >= 0 && !s.totals.HasLabels() {
+		return refusal.WithHint("%s\nThe state has no label of %s yet. Observe a row, or call AddLabels.",
+			refusal.Hint, s.program.columns[at])
+	}
+	return err
 }

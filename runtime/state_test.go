@@ -72,6 +72,13 @@ func TestAStateStartsFromThePriorAndMeetsLabels(t *testing.T) {
 	}
 }
 
+func TestADrawNeedsALabel(t *testing.T) {
+	err := newProgram(t, bandit).NewState().Draw(t.Context(), rand.New(rand.NewPCG(1, 2)), new(runtime.Draw))
+	if err == nil || !strings.Contains(err.Error(), "AddLabels") {
+		t.Errorf("the error is %v, want one that says how to add a label", err)
+	}
+}
+
 func TestAStateFollowsEveryKindOfPlan(t *testing.T) {
 	// After n wins in n rows, these have the given posterior mean.
 	for text, mean := range map[string]func(n float64) float64{

@@ -69,7 +69,7 @@ func (s *State) Lookup(ctx context.Context, name string, labels ...string) (summ
 func (s *State) withView(ctx context.Context, work func(*view)) error {
 	s.viewing.Lock()
 	defer s.viewing.Unlock()
-	return fault.Catch(func() {
+	return s.withLabelsHint(fault.Catch(func() {
 		fault.Check(ctx.Err())
 		v := s.view
 		s.view = nil // in case solving fails halfway
@@ -78,7 +78,7 @@ func (s *State) withView(ctx context.Context, work func(*view)) error {
 		}
 		s.view = v
 		work(v)
-	})
+	}))
 }
 
 func (s *State) newView(ctx context.Context, fresh []summarize.Label) *view {

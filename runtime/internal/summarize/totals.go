@@ -84,6 +84,9 @@ func (t *Totals) Size() int { return t.running.Cells(len(t.layout.Statements)) +
 // Has reports whether some row had a label, or it was added.
 func (t *Totals) Has(label Label) bool { return t.labels[label] }
 
+// HasLabels reports whether any column has one.
+func (t *Totals) HasLabels() bool { return len(t.labels) > 0 }
+
 // AddLabel gives a column a label that no row need have.
 func (t *Totals) AddLabel(label Label) { t.labels[label] = true }
 
