@@ -39,9 +39,10 @@ func (a *analysis) aboveNoise(e effort) effort {
 	const (
 		leastCost = 256  // a density that is cheaper factors no long vector's matrix, and is spared the evaluations
 		margin    = 10   // since the noise is measured in one place, and grows toward the tails
+		ordinary  = 1e-8 // the rounding that any large sum has, and that the rules bear
 		loosest   = 1e-3 // the lowest accuracy that is stated
 	)
-	if a.Cost < leastCost || !a.noisyAt(a.modes[0].at, e.tolerance/margin) {
+	if a.Cost < leastCost || !a.noisyAt(a.modes[0].at, max(e.tolerance/margin, ordinary)) {
 		return e
 	}
 	for _, step := range []float64{1e-7, 2e-7, 3e-7} {
