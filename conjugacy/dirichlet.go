@@ -101,8 +101,8 @@ func (p *dirichletPosterior) LogEvidence() (float64, error) {
 	return evidence, nil
 }
 
-func (p *dirichletPosterior) Marginals(_ *expr.Variable, elements []int32) Laws {
-	return Laws{Each: func(row int) dist.Dist {
+func (p *dirichletPosterior) Marginals(_ *expr.Variable, elements []int32) Marginals {
+	return Marginals{Each: func(row int) dist.Dist {
 		if p.width == 1 {
 			return dist.Point{Value: 1}
 		}

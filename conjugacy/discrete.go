@@ -11,8 +11,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 )
 
-// MaxTerms is the most combinations of shared discrete unknowns that are summed: those of 21 predictors.
-const MaxTerms = 1 << 21
+// mostTerms is the most combinations of shared discrete unknowns that are summed: those of 21 predictors.
+const mostTerms = 1 << 21
 
 const (
 	// mostTermsAtEachPoint is the limit where a sum is taken again at each point of a grid or a sample.
@@ -71,7 +71,7 @@ func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why
 		why.Blame = continuous(part.Vars)
 		return nil, why
 	}
-	limit, smooth := float64(MaxTerms), !slices.ContainsFunc(shared, func(v *expr.Variable) bool { return switches(part, v) })
+	limit, smooth := float64(mostTerms), !slices.ContainsFunc(shared, func(v *expr.Variable) bool { return switches(part, v) })
 	if terms = p.combinations(shared, r); nested && smooth {
 		limit = mostSmoothTerms
 	} else if nested {
@@ -87,8 +87,8 @@ func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why
 }
 
 func tooManyTerms(part *Part, vars []*expr.Variable, terms float64, nested bool) *Mismatch {
-	limit := fmt.Sprint(MaxTerms)
-	if nested && terms <= MaxTerms {
+	limit := fmt.Sprint(mostTerms)
+	if nested && terms <= mostTerms {
 		limit = fmt.Sprintf("%d where other unknowns must be integrated numerically", mostTermsAtEachPoint)
 	}
 	site := part.Sites[0]
@@ -102,7 +102,7 @@ func tooManyTerms(part *Part, vars []*expr.Variable, terms float64, nested bool)
 		Site: site, part: &rest,
 		Reason: fmt.Sprintf("summing out %s takes %s combinations, and the limit is %s",
 			compiler.JoinNames(compiler.Titles(vars)), expr.FormatNumber(terms), limit),
-		Nearest: "Narrow the ranges of the discrete unknowns, or use fewer. " +
+		nearest: "Narrow the ranges of the discrete unknowns, or use fewer. " +
 			"A predictor that must be in the model needs no indicator.",
 	}
 }
@@ -115,7 +115,7 @@ func (p *Planner) sum(part *Part, held, summed []*expr.Variable, r ranges) ([]No
 	}
 	sum := &Sum{
 		Integral: Integral{Scope{part.Sites, part.Vars}, summed, given},
-		Terms:    p.combinations(summed, r), part: part, ranges: r,
+		terms:    p.combinations(summed, r), part: part, ranges: r,
 	}
 	if len(held) == 0 {
 		return []Node{sum}, nil

@@ -129,23 +129,23 @@ func (p *gaussianPosterior) improperScale() error {
 		WithHint("Give it a value, or a prior. " + noiseAdvice)
 }
 
-// studentised turns Normal laws at a scale of 1 into the marginal ones. scaleElement gives each row's.
-func (p *gaussianPosterior) studentised(laws Laws, scaleElement func(row int) int) Laws {
+// studentised turns Normals at a scale of 1 into the marginals. scaleElement gives each row's.
+func (p *gaussianPosterior) studentised(marginals Marginals, scaleElement func(row int) int) Marginals {
 	if p.scaled == nil {
-		return laws
+		return marginals
 	}
 	if len(p.residualDF) <= 1 {
 		shape, rate := p.shapeAndRate(0)
-		laws.DF = []float64{2 * shape}
-		floats.Scale(rate/shape, laws.Var)
-		return laws
+		marginals.DF = []float64{2 * shape}
+		floats.Scale(rate/shape, marginals.Var)
+		return marginals
 	}
-	laws.DF = make([]float64, len(laws.Var))
-	for row := range laws.Var {
+	marginals.DF = make([]float64, len(marginals.Var))
+	for row := range marginals.Var {
 		shape, rate := p.shapeAndRate(scaleElement(row))
-		laws.Var[row], laws.DF[row] = laws.Var[row]*(rate/shape), 2*shape
+		marginals.Var[row], marginals.DF[row] = marginals.Var[row]*(rate/shape), 2*shape
 	}
-	return laws
+	return marginals
 }
 
 // scaleElementOf returns the element of the scale that an element of a Gaussian variable has.
@@ -154,22 +154,22 @@ func (p *gaussianPosterior) scaleElementOf(v *expr.Variable, elements []int32) f
 	return func(row int) int { return int(eval.At(elements, row)) * len(p.residualDF) / size }
 }
 
-func (p *gaussianPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
+func (p *gaussianPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
 	if v == p.scaleVar {
 		return p.scaled.Marginals(v, elements)
 	}
 	means, variances := p.solution.Means()[p.first[v]:], p.solution.Variances()[p.first[v]:]
-	laws := Laws{Loc: make([]float64, len(elements)), Var: make([]float64, len(elements))}
+	marginals := Marginals{Loc: make([]float64, len(elements)), Var: make([]float64, len(elements))}
 	for row, element := range elements {
-		laws.Loc[row], laws.Var[row] = means[element], variances[element]
+		marginals.Loc[row], marginals.Var[row] = means[element], variances[element]
 		if value, fixed := p.fixed[int32(p.first[v])+element]; fixed {
-			laws.Loc[row], laws.Var[row] = value, 0
+			marginals.Loc[row], marginals.Var[row] = value, 0
 		}
 	}
-	return p.studentised(laws, p.scaleElementOf(v, elements))
+	return p.studentised(marginals, p.scaleElementOf(v, elements))
 }
 
-func (p *gaussianPosterior) Combine(c Combination) Laws {
+func (p *gaussianPosterior) Combine(c Combination) Marginals {
 	unknowns, coefs := make([][]int32, len(c.Vars)), slices.Clone(c.Coefs)
 	for k, v := range c.Vars {
 		var fixed []float64
@@ -177,18 +177,18 @@ func (p *gaussianPosterior) Combine(c Combination) Laws {
 			coefs[k] = mapColumns(coefs[k], fixed, multiply)
 		}
 	}
-	laws := Laws{Loc: make([]float64, c.Rows), Var: make([]float64, c.Rows)}
-	p.solution.Combine(c.Rows, unknowns, coefs, laws.Loc, laws.Var)
-	for row := range laws.Var {
-		laws.Var[row] += eval.At(c.Noise, row)
+	marginals := Marginals{Loc: make([]float64, c.Rows), Var: make([]float64, c.Rows)}
+	p.solution.Combine(c.Rows, unknowns, coefs, marginals.Loc, marginals.Var)
+	for row := range marginals.Var {
+		marginals.Var[row] += eval.At(c.Noise, row)
 	}
 	if c.NoiseElements != nil {
-		return p.studentised(laws, func(row int) int { return int(eval.At(c.NoiseElements, row)) })
+		return p.studentised(marginals, func(row int) int { return int(eval.At(c.NoiseElements, row)) })
 	}
 	if len(c.Vars) == 0 {
-		return laws
+		return marginals
 	}
-	return p.studentised(laws, p.scaleElementOf(c.Vars[0], c.Elements[0]))
+	return p.studentised(marginals, p.scaleElementOf(c.Vars[0], c.Elements[0]))
 }
 
 // store writes θ = m + deviation/√u, where u comes from the scale's value in into.

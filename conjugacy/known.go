@@ -27,10 +27,10 @@ type knownPosterior struct {
 	cells      int
 }
 
-func (p knownPosterior) LogEvidence() (float64, error)        { return p.logDensity, nil }
-func (p knownPosterior) Mode(expr.Values) (float64, error)    { return p.logDensity, nil }
-func (knownPosterior) Marginals(*expr.Variable, []int32) Laws { return Laws{} }
-func (knownPosterior) Draw(*rand.Rand, expr.Values)           {}
+func (p knownPosterior) LogEvidence() (float64, error)             { return p.logDensity, nil }
+func (p knownPosterior) Mode(expr.Values) (float64, error)         { return p.logDensity, nil }
+func (knownPosterior) Marginals(*expr.Variable, []int32) Marginals { return Marginals{} }
+func (knownPosterior) Draw(*rand.Rand, expr.Values)                {}
 
 func (p knownPosterior) LeaveOut(*Site) []float64 {
 	scores := make([]float64, p.cells)

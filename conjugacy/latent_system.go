@@ -27,8 +27,8 @@ type Design struct {
 	Offset   []float64
 	Coefs    [][]float64
 	Unknowns [][]int32
-	// Steady says that it is the same at any held values.
-	Steady bool
+	// steady says that it is the same at any held values.
+	steady bool
 }
 
 // LatentSystem is a Latent with its statistics. It is safe for concurrent use.
@@ -102,7 +102,7 @@ func (s *LatentSystem) Designs(held expr.Values) []Design {
 	designs := make([]Design, len(s.rows))
 	for k, b := range s.rows {
 		columns := b.columns(held)
-		designs[k] = Design{Cells: b.cells, Offset: columns[0], Coefs: slices.Clone(columns[1:]), Unknowns: b.unknowns, Steady: b.steady}
+		designs[k] = Design{Cells: b.cells, Offset: columns[0], Coefs: slices.Clone(columns[1:]), Unknowns: b.unknowns, steady: b.steady}
 		for term, fixed := range b.fixed {
 			if fixed != nil {
 				designs[k].Coefs[term] = mapColumns(designs[k].Coefs[term], fixed, multiply)

@@ -326,8 +326,8 @@ func (p *kernelPosterior) newMarginal(element int) dist.Dist {
 	return dist.Power(p.member(p.members, element), 1/p.power)
 }
 
-func (p *kernelPosterior) Marginals(_ *expr.Variable, elements []int32) Laws {
-	return Laws{Each: func(row int) dist.Dist { return p.marginal(int(eval.At(elements, row))) }}
+func (p *kernelPosterior) Marginals(_ *expr.Variable, elements []int32) Marginals {
+	return Marginals{Each: func(row int) dist.Dist { return p.marginal(int(eval.At(elements, row))) }}
 }
 
 func (p *kernelPosterior) Draw(rng *rand.Rand, into expr.Values) {

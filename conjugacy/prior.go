@@ -135,8 +135,8 @@ type priorPosterior struct {
 
 func (*priorPosterior) LogEvidence() (float64, error) { return 0, nil }
 
-func (p *priorPosterior) Marginals(_ *expr.Variable, elements []int32) Laws {
-	return Laws{Each: func(row int) dist.Dist { return p.marginals[eval.At(elements, row)] }}
+func (p *priorPosterior) Marginals(_ *expr.Variable, elements []int32) Marginals {
+	return Marginals{Each: func(row int) dist.Dist { return p.marginals[eval.At(elements, row)] }}
 }
 
 func (p *priorPosterior) Mode(into expr.Values) (float64, error) {

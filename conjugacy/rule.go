@@ -51,8 +51,8 @@ type Mismatch struct {
 	Site *Site
 	// Blame lists unknowns of which holding one fixed might mend this, the likeliest first.
 	Blame []*expr.Variable
-	// Reason finishes the sentence "no closed form: …". Nearest names the nearest model that would work.
-	Reason, Nearest string
+	// Reason finishes the sentence "no closed form: …". nearest names the nearest model that would work.
+	Reason, nearest string
 
 	part *Part // set by the planner
 }
@@ -97,7 +97,7 @@ type Posterior interface {
 	// says that the posterior is improper; then only Mode can be called.
 	LogEvidence() (float64, error)
 	// Marginals returns the posteriors of some elements of an unknown.
-	Marginals(v *expr.Variable, elements []int32) Laws
+	Marginals(v *expr.Variable, elements []int32) Marginals
 	// Mode stores the unknowns' values where the part's density is greatest, and returns its log there.
 	Mode(into expr.Values) (float64, error)
 	// Draw stores one joint draw of the unknowns.
@@ -123,7 +123,7 @@ type Periodic interface {
 	Period() float64
 }
 
-// Releaser is a Posterior whose memory can serve another. Laws that it has given stay valid.
+// Releaser is a Posterior whose memory can serve another. Marginals that it has given stay valid.
 type Releaser interface {
 	Release()
 	// Footprint is about how many numbers it keeps.
@@ -150,7 +150,7 @@ type Linear interface {
 
 // Combiner gives the posterior of what Linear accepted.
 type Combiner interface {
-	Combine(c Combination) Laws
+	Combine(c Combination) Marginals
 }
 
 // Combination is a sum Σₖ Coefs[k]·Vars[k][Elements[k]] for each of some rows, plus Normal noise.
@@ -165,15 +165,20 @@ type Combination struct {
 	NoiseElements []int32
 }
 
-// Laws is a distribution for each of some rows: Each(row), or else Normal(Loc, Var), or with DF,
+// Marginals holds a distribution for each of some rows: Each(row), or else Normal(Loc, Var), or with DF,
 // StudentT(DF, Loc, √Var). Those three are columns.
-type Laws struct {
+type Marginals struct {
 	Each         func(row int) dist.Dist
 	Loc, Var, DF []float64
 }
 
+// Laws is the former name of Marginals.
+//
+// Deprecated: Use Marginals.
+type Laws = Marginals
+
 // At returns the distribution of one row.
-func (l Laws) At(row int) dist.Dist {
+func (l Marginals) At(row int) dist.Dist {
 	if l.Each != nil {
 		return l.Each(row)
 	}
@@ -189,7 +194,7 @@ func (l Laws) At(row int) dist.Dist {
 
 // Describer returns a function that gives the family of a row, if it has one. Its answer holds until the
 // next call, so that the millions of Normals in a series take no memory.
-func (l Laws) Describer() func(row int) (dist.Description, bool) {
+func (l Marginals) Describer() func(row int) (dist.Description, bool) {
 	normal := dist.Normal{}.Describe()
 	return func(row int) (dist.Description, bool) {
 		if l.Each == nil && l.DF == nil && eval.At(l.Var, row) != 0 {
@@ -241,6 +246,17 @@ func Size(env Env, v *expr.Variable) int {
 		size *= length
 	}
 	return size
+}
+
+// Allocate makes room among some values for more unknowns, with their fixed elements in place, and returns them.
+func Allocate(values expr.Values, env Env, vars []*expr.Variable) expr.Values {
+	for _, v := range vars {
+		values[v.ID] = make([]float64, Size(env, v))
+		for element, value := range env.Fixed(v) {
+			values[v.ID][element] = value
+		}
+	}
+	return values
 }
 
 // Offset returns the formula for the place, from 0, of the element that a Ref names.

@@ -72,8 +72,8 @@ func (p *Planner) cost(v *expr.Variable, byElement bool) int {
 }
 
 func (p *Planner) refusal(m *Mismatch, advice string) error {
-	if m.Nearest != "" {
-		advice = m.Nearest + "\n" + advice
+	if m.nearest != "" {
+		advice = m.nearest + "\n" + advice
 	}
 	return p.Model.Source.Errorf(m.Site.Factor.Span, "no closed form: %s", m.Reason).WithHint("%s", advice)
 }
@@ -151,7 +151,7 @@ func uncovered(part *Part) *Mismatch {
 	return &Mismatch{
 		Site: site, Blame: involved,
 		Reason:  fmt.Sprintf("with %s, no conjugate rule covers this %s and the priors of %s", usesOf(site, involved...), site.Factor.Family.Name, compiler.JoinNames(priors)),
-		Nearest: "`bayesrun rules` lists the conjugate pairs. Each has one unknown, or one per label, in one argument.",
+		nearest: "`bayesrun rules` lists the conjugate pairs. Each has one unknown, or one per label, in one argument.",
 	}
 }
 

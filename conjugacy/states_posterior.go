@@ -179,8 +179,8 @@ func (p *statesPosterior) logMarginal(node int32) []float64 {
 	return p.at(p.logMarginals, node)
 }
 
-func (p *statesPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
-	return Laws{Each: func(row int) dist.Dist {
+func (p *statesPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
+	return Marginals{Each: func(row int) dist.Dist {
 		node := int32(p.first[v]) + eval.At(elements, row)
 		probabilities := make([]float64, int(p.ranges.count(v)))
 		for state, logP := range p.logMarginal(node)[:len(probabilities)] {

@@ -32,7 +32,7 @@ func matchSubset(part *Part) (Match, *Mismatch) {
 			return nil, &Mismatch{
 				Site: site, Blame: part.FreeIn(site.Include),
 				Reason:  "with include=, the coefficients of a GPrior can enter only the mean of a Normal, and linearly",
-				Nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
+				nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
 			}
 		}
 	}
@@ -118,17 +118,17 @@ func (p *subsetPosterior) mask(v *expr.Variable, elements []int32) (mask []float
 	return mask
 }
 
-func (p *subsetPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
-	laws := p.gaussianPosterior.Marginals(v, elements)
+func (p *subsetPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
+	marginals := p.gaussianPosterior.Marginals(v, elements)
 	for row, in := range p.mask(v, elements) {
 		if in == 0 {
-			laws.Loc[row], laws.Var[row] = 0, 0
+			marginals.Loc[row], marginals.Var[row] = 0, 0
 		}
 	}
-	return laws
+	return marginals
 }
 
-func (p *subsetPosterior) Combine(c Combination) Laws {
+func (p *subsetPosterior) Combine(c Combination) Marginals {
 	c.Coefs = slices.Clone(c.Coefs)
 	for k, v := range c.Vars {
 		if mask := p.mask(v, c.Elements[k]); len(mask) > 1 || len(mask) == 1 && mask[0] == 0 {

@@ -183,7 +183,7 @@ func (s *subsetSweep) addBySweeps(p *SumPosterior) bool {
 }
 
 // marginals returns the mixtures for the unknowns of a part, or nil if it has no quick way to them.
-func (s *subsetSweep) marginals(p *SumPosterior, part int) map[*expr.Variable]Laws {
+func (s *subsetSweep) marginals(p *SumPosterior, part int) map[*expr.Variable]Marginals {
 	if s.byCount[part] {
 		return marginalsByCount(p, part)
 	}
@@ -195,26 +195,26 @@ func (s *subsetSweep) marginals(p *SumPosterior, part int) map[*expr.Variable]La
 		return nil
 	}
 	shares, scales := f.shares(p)
-	mixed := map[*expr.Variable]Laws{}
+	mixed := map[*expr.Variable]Marginals{}
 	for _, v := range f.gaussians {
 		own := shares[f.gaussianSystem.first[v]:]
-		mixed[v] = remembered(Laws{Each: func(row int) dist.Dist { return own[row].mixture(f) }}, Size(p.env, v))
+		mixed[v] = remembered(Marginals{Each: func(row int) dist.Dist { return own[row].mixture(f) }}, Size(p.env, v))
 	}
 	if f.scaled != nil {
-		mixed[f.scaleVar] = remembered(Laws{Each: func(int) dist.Dist { return scales.scaleMixture(f) }}, 1)
+		mixed[f.scaleVar] = remembered(Marginals{Each: func(int) dist.Dist { return scales.scaleMixture(f) }}, 1)
 	}
 	return mixed
 }
 
-func marginalsByCount(p *SumPosterior, part int) map[*expr.Variable]Laws {
+func marginalsByCount(p *SumPosterior, part int) map[*expr.Variable]Marginals {
 	m, weights := p.mixture(), make([]float64, len(p.digits)+1)
 	for k, term := range m.terms {
 		weights[bits.OnesCount32(uint32(term))] += m.weights[k]
 	}
-	mixed := map[*expr.Variable]Laws{}
+	mixed := map[*expr.Variable]Marginals{}
 	for _, v := range p.Given.Parts[part].Covers().Vars {
 		var kept []float64
-		var terms []Laws
+		var terms []Marginals
 		for count, weight := range weights {
 			if posterior, _ := p.withCount(part, count); weight > 0 {
 				kept, terms = append(kept, weight), append(terms, posterior.Marginals(v, allElements(p.env, v)))
@@ -288,7 +288,7 @@ func (s termShares) scaleMixture(f *fullModel) dist.Dist {
 	for k, rate := range s.locs {
 		logRates[k] = math.Log(rate)
 	}
-	weights, logRates := special.Condense(s.weights, logRates, width/math.Sqrt(max(f.shape, 1)))
+	weights, logRates := special.GaussRuleByBin(s.weights, logRates, width/math.Sqrt(max(f.shape, 1)))
 	parts := make([]dist.Dist, len(weights))
 	for k, logRate := range logRates {
 		parts[k] = dist.Power(dist.Gamma{Shape: f.shape, Rate: math.Exp(logRate)}, 1/f.scale.power)

@@ -16,8 +16,8 @@ import (
 // Under a node that holds other unknowns fixed, it is the Match of a Piece.
 type Sum struct {
 	Integral
-	// Terms is the number of combinations, with those that the priors rule out.
-	Terms float64
+	// terms is the number of combinations, with those that the priors rule out.
+	terms float64
 
 	part   *Part
 	ranges ranges
@@ -127,13 +127,7 @@ func heldIn(part *Part) []*expr.Variable { return slices.DeleteFunc(varsOf(part.
 func (b *boundSum) newValues(outer expr.Values, vars []*expr.Variable) expr.Values {
 	values := make(expr.Values, len(b.part.Model.Variables))
 	copy(values, outer)
-	for _, v := range vars {
-		values[v.ID] = make([]float64, Size(b.env, v))
-		for element, value := range b.env.Fixed(v) {
-			values[v.ID][element] = value
-		}
-	}
-	return values
+	return Allocate(values, b.env, vars)
 }
 
 // store gives the summed unknowns their values in a term.

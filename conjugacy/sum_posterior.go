@@ -27,7 +27,7 @@ type SumPosterior struct {
 
 	mixture   func() *termMixture
 	summed    func() [][]float64 // the probabilities of each digit's values
-	marginals []func() map[*expr.Variable]Laws
+	marginals []func() map[*expr.Variable]Marginals
 }
 
 // termMixture is the terms that count.
@@ -47,7 +47,7 @@ func newSumPosterior(b *boundSum, outer expr.Values) *SumPosterior {
 	p := &SumPosterior{boundSum: b, outer: outer}
 	p.mixture, p.summed = sync.OnceValue(p.findMixture), sync.OnceValue(p.sumDigits)
 	for k := range b.Given.Parts {
-		p.marginals = append(p.marginals, sync.OnceValue(func() map[*expr.Variable]Laws { return p.mixPart(k) }))
+		p.marginals = append(p.marginals, sync.OnceValue(func() map[*expr.Variable]Marginals { return p.mixPart(k) }))
 	}
 	return p
 }
@@ -180,12 +180,12 @@ func (p *SumPosterior) sumDigits() [][]float64 {
 }
 
 // Marginals returns the probabilities of a summed unknown, and a mixture over the terms for any other.
-func (p *SumPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
+func (p *SumPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
 	if part := p.Given.PartOf(v); part >= 0 {
 		all := p.marginals[part]()[v]
-		return Laws{Each: func(row int) dist.Dist { return all.At(int(eval.At(elements, row))) }}
+		return Marginals{Each: func(row int) dist.Dist { return all.At(int(eval.At(elements, row))) }}
 	}
-	return Laws{Each: func(row int) dist.Dist {
+	return Marginals{Each: func(row int) dist.Dist {
 		element := int(eval.At(elements, row))
 		k := slices.IndexFunc(p.digits, func(d digit) bool { return d.variable == v && d.element == element })
 		if k < 0 {
@@ -196,16 +196,16 @@ func (p *SumPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
 }
 
 // mixPart mixes the marginals of all the unknowns of one part, in one pass over the terms.
-func (p *SumPosterior) mixPart(part int) map[*expr.Variable]Laws {
+func (p *SumPosterior) mixPart(part int) map[*expr.Variable]Marginals {
 	m, vars := p.mixture(), p.Given.Parts[part].Covers().Vars
 	if p.subsets != nil {
 		if mixed := p.subsets.marginals(p, part); mixed != nil {
 			return mixed
 		}
 	}
-	byTerm, elements := make([][]Laws, len(vars)), make([][]int32, len(vars))
+	byTerm, elements := make([][]Marginals, len(vars)), make([][]int32, len(vars))
 	for k, v := range vars {
-		byTerm[k], elements[k] = make([]Laws, len(m.terms)), allElements(p.env, v)
+		byTerm[k], elements[k] = make([]Marginals, len(m.terms)), allElements(p.env, v)
 	}
 	p.inRuns(len(m.terms), func(_, first, end int, held expr.Values) {
 		for at := first; at < end; at++ {
@@ -217,7 +217,7 @@ func (p *SumPosterior) mixPart(part int) map[*expr.Variable]Laws {
 			release(posterior)
 		}
 	})
-	mixed := map[*expr.Variable]Laws{}
+	mixed := map[*expr.Variable]Marginals{}
 	for k, v := range vars {
 		mixed[v] = remembered(Mix(m.weights, byTerm[k]), len(elements[k]))
 	}
@@ -225,39 +225,39 @@ func (p *SumPosterior) mixPart(part int) map[*expr.Variable]Laws {
 }
 
 // detached returns the same distributions, in a form that does not keep a whole posterior alive.
-func detached(laws Laws, rows int) Laws {
-	if laws.Each == nil {
-		return laws
+func detached(marginals Marginals, rows int) Marginals {
+	if marginals.Each == nil {
+		return marginals
 	}
 	all := make([]dist.Dist, rows)
 	for row := range all {
-		all[row] = laws.Each(row)
+		all[row] = marginals.Each(row)
 	}
-	return Laws{Each: func(row int) dist.Dist { return all[row] }}
+	return Marginals{Each: func(row int) dist.Dist { return all[row] }}
 }
 
 // remembered builds the distribution of each of a few rows only once, since a report asks for it several times.
-func remembered(laws Laws, rows int) Laws {
+func remembered(marginals Marginals, rows int) Marginals {
 	const few = 64
 	if rows > few {
-		return laws
+		return marginals
 	}
 	each := make([]func() dist.Dist, rows)
 	for row := range each {
-		each[row] = sync.OnceValue(func() dist.Dist { return laws.At(row) })
+		each[row] = sync.OnceValue(func() dist.Dist { return marginals.At(row) })
 	}
-	return Laws{Each: func(row int) dist.Dist { return each[row]() }}
+	return Marginals{Each: func(row int) dist.Dist { return each[row]() }}
 }
 
 // Mix returns, for each row, the mixture of its distributions in some terms. A term that gives it none is left out.
-func Mix(weights []float64, terms []Laws) Laws {
+func Mix(weights []float64, terms []Marginals) Marginals {
 	if len(terms) == 1 {
 		return terms[0]
 	}
-	return Laws{Each: func(row int) dist.Dist {
+	return Marginals{Each: func(row int) dist.Dist {
 		parts, kept := make([]dist.Dist, 0, len(terms)), make([]float64, 0, len(terms))
-		for k, laws := range terms {
-			if part := laws.At(row); part != nil {
+		for k, marginals := range terms {
+			if part := marginals.At(row); part != nil {
 				parts, kept = append(parts, part), append(kept, weights[k])
 			}
 		}

@@ -128,10 +128,10 @@ func (e *PerElement) Method() Method {
 	return Quadrature
 }
 
-// Walk visits a node and all below it, parents first.
-func Walk(node Node, visit func(Node)) {
+// walk visits a node and all below it, parents first.
+func walk(node Node, visit func(Node)) {
 	visit(node)
 	for _, child := range node.Below() {
-		Walk(child, visit)
+		walk(child, visit)
 	}
 }

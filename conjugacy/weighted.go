@@ -9,9 +9,9 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 )
 
-// MaxWeighted is the most scalars that weighted points can hold, besides latent ones. A proposal is fitted to
+// mostWeighted is the most scalars that weighted points can hold, besides latent ones. A proposal is fitted to
 // their covariance, whose entries grow as the square of their number.
-const MaxWeighted = 100
+const mostWeighted = 100
 
 // Weighted integrates over more scalars than a Grid can, by importance sampling.
 type Weighted struct {
@@ -45,11 +45,11 @@ func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	switch {
 	case best == nil:
 		return nil, p.refusal(obstacle, "Holding other unknowns fixed cannot help, since a discrete one is in the way.")
-	case p.scalars(best.Held) > MaxWeighted:
+	case p.scalars(best.Held) > mostWeighted:
 		return nil, p.refusal(first, fmt.Sprintf(
 			"To integrate it numerically, %d numbers would be held fixed (%s), and the limit is %d.\n"+
 				"Normal unknowns that enter the rows through one linear predictor do not count toward that.",
-			p.scalars(best.Held), p.describe(best.Held), MaxWeighted))
+			p.scalars(best.Held), p.describe(best.Held), mostWeighted))
 	case p.Exact:
 		return nil, p.refusal(first, "Without --exact, it is solved by importance sampling.")
 	}
@@ -80,7 +80,7 @@ func (p *Planner) describe(vars []*expr.Variable) string {
 func (p *Planner) prefersLatent(latent, plain *Weighted) bool {
 	const few = 12
 	held := p.scalars(plain.Held)
-	return len(latent.Held) == 0 || held > MaxWeighted || held > few && held > 4*p.scalars(latent.Held) ||
+	return len(latent.Held) == 0 || held > mostWeighted || held > few && held > 4*p.scalars(latent.Held) ||
 		slices.ContainsFunc(latent.Latent.Sites, func(site *Site) bool {
 			return slices.Contains(latent.Latent.Vars, site.Factor.Var) && len(site.Vars) > 1
 		})
@@ -105,7 +105,7 @@ func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch)
 		if len(candidates) == 0 {
 			return nil, mismatch
 		}
-		if held = append(held, slices.MinFunc(candidates, bySize)); len(held) > 2*MaxWeighted {
+		if held = append(held, slices.MinFunc(candidates, bySize)); len(held) > 2*mostWeighted {
 			// Too many to plan one by one, and surely too many to hold.
 			return &Weighted{Integral: Integral{Held: continuous(varsOf(rest))}}, nil
 		}

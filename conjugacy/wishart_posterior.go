@@ -97,12 +97,12 @@ func (p *wishartPosterior) LogEvidence() (float64, error) {
 // studentDF is the degrees of freedom of an element of a mean.
 func (p *wishartPosterior) studentDF() float64 { return p.df - float64(p.d) + 1 }
 
-func (p *wishartPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
+func (p *wishartPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
 	if v == p.mean {
 		return p.Combine(Combination{Rows: len(elements), Elements: [][]int32{elements}, Coefs: [][]float64{{1}},
 			Noise: []float64{0}})
 	}
-	return Laws{Each: func(row int) dist.Dist {
+	return Marginals{Each: func(row int) dist.Dist {
 		element := int(eval.At(elements, row))
 		k, l := min(element/p.d, element%p.d), max(element/p.d, element%p.d)
 		if p.precision {
@@ -112,26 +112,26 @@ func (p *wishartPosterior) Marginals(v *expr.Variable, elements []int32) Laws {
 	}}
 }
 
-func (p *wishartPosterior) Combine(c Combination) Laws {
-	laws := Laws{Loc: make([]float64, c.Rows), Var: make([]float64, c.Rows), DF: []float64{p.studentDF()}}
+func (p *wishartPosterior) Combine(c Combination) Marginals {
+	marginals := Marginals{Loc: make([]float64, c.Rows), Var: make([]float64, c.Rows), DF: []float64{p.studentDF()}}
 	for row := range c.Rows {
 		for j, coefs := range c.Coefs {
 			a, first := eval.At(coefs, row), int(eval.At(c.Elements[j], row))
-			laws.Loc[row] += a * p.centres[first]
+			marginals.Loc[row] += a * p.centres[first]
 			for k := range c.Coefs {
 				if second := int(eval.At(c.Elements[k], row)); second/p.d == first/p.d {
 					covariance := p.scale.At(first%p.d, second%p.d) / p.kappas[first/p.d]
-					laws.Var[row] += a * eval.At(c.Coefs[k], row) * covariance
+					marginals.Var[row] += a * eval.At(c.Coefs[k], row) * covariance
 				}
 			}
 		}
 		if c.NoiseElements != nil {
 			k := int(eval.At(c.NoiseElements, row)) / p.d
-			laws.Var[row] += eval.At(c.Noise, row) * p.scale.At(k, k)
+			marginals.Var[row] += eval.At(c.Noise, row) * p.scale.At(k, k)
 		}
-		laws.Var[row] /= p.studentDF()
+		marginals.Var[row] /= p.studentDF()
 	}
-	return laws
+	return marginals
 }
 
 // covarianceEntry uses Σₖₗ = Σₖₖ·b, where the slope b is StudentT and independent of Σₖₖ.

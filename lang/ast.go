@@ -26,6 +26,17 @@ type Definition struct {
 	Clauses
 }
 
+// Name returns the name that is defined, without its subscripts.
+func (d *Definition) Name() (name string) {
+	Walk(d.Target, func(part Expr) bool {
+		if found, ok := part.(*Name); ok && name == "" {
+			name = found.Name
+		}
+		return name == ""
+	})
+	return name
+}
+
 // Draw is `Targets ~ Dist`. A target is any expression; the compiler decides what it may be.
 type Draw struct {
 	Span

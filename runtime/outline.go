@@ -105,7 +105,7 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 		outline.Statements = append(outline.Statements, statement)
 	}
 	for _, statement := range m.file.Statements {
-		if definition, ok := statement.(*lang.Definition); ok && derived[definedName(definition)] {
+		if definition, ok := statement.(*lang.Definition); ok && derived[definition.Name()] {
 			outline.Statements = append(outline.Statements, display.Statement{Text: describeDefinition(model.Source, definition), Role: display.RoleDefinition, Observations: -1})
 		}
 	}
@@ -114,7 +114,7 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	}
 	for _, part := range plan.Root.Parts {
 		for _, node := range planNodes(part) {
-			step := display.Step{Method: part.Method()}
+			step := display.PartPlan{Method: part.Method()}
 			addToStep(&step, node)
 			outline.Plan, outline.Steps = append(outline.Plan, node), append(outline.Steps, step)
 		}
@@ -138,7 +138,7 @@ func planNodes(nodes ...conjugacy.Node) (described []display.PlanNode) {
 	return described
 }
 
-func addToStep(s *display.Step, node display.PlanNode) {
+func addToStep(s *display.PartPlan, node display.PlanNode) {
 	if node.Holds {
 		s.Held = append(s.Held, node.Unknowns...)
 	} else if node.Title != "" && len(node.Below) == 0 {
@@ -159,17 +159,6 @@ func repeatedFiles(files []*data.File) (warnings []lang.Warning) {
 		seen[filepath.Clean(name)] = true
 	}
 	return warnings
-}
-
-func definedName(definition *lang.Definition) string {
-	name := ""
-	lang.Walk(definition.Target, func(part lang.Expr) bool {
-		if found, ok := part.(*lang.Name); ok && name == "" {
-			name = found.Name
-		}
-		return name == ""
-	})
-	return name
 }
 
 func describeDefinition(source *lang.Source, definition *lang.Definition) string {

@@ -99,7 +99,7 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 	return Derived
 }
 
-// fillMarginals serves an unknown straight from its component, a window at a time.
+// fillMarginals serves an unknown straight from its part, a window at a time.
 func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Variable) {
 	method := owner.Plan().Method()
 	q.Method = methodOf(method)
@@ -108,7 +108,7 @@ func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Va
 		return owner.Marginals(v, solve.Count(first, count)).Describer()
 	}
 	q.Summarize = func(first int, out []Summary) {
-		result := query.Result{Laws: owner.Marginals(v, solve.Count(first, len(out))), Method: method}
+		result := query.Result{Marginals: owner.Marginals(v, solve.Count(first, len(out))), Method: method}
 		result.Summarize(p.interval(), 0, out)
 	}
 }

@@ -26,7 +26,7 @@ type Outline struct {
 	Model      string // the model's file name
 	Statements []display.Statement
 	Values     []display.ValueSource
-	Steps      []display.Step
+	Steps      []display.PartPlan
 	// Plan is the tree that the Steps sum up, with a root for each connected part of the model.
 	Plan   []display.PlanNode
 	Method Method // that of the unknowns

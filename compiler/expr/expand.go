@@ -59,11 +59,11 @@ func ExpanderOver(g *Graph, chosen func(*Variable) bool) *Expander {
 // ExpanderOverRows returns an Expander for which the data that differ by row are active. It leaves
 // sums and functions of data alone as they were written.
 func ExpanderOverRows(g *Graph) *Expander {
-	return ExpanderOverData(g, func(n *Node) bool { return n.UsesDirectly(RowIndexes) })
+	return expanderOverData(g, func(n *Node) bool { return n.UsesDirectly(RowIndexes) })
 }
 
-// ExpanderOverData is ExpanderOverRows for any meaning of what differs by row.
-func ExpanderOverData(g *Graph, byRow func(*Node) bool) *Expander {
+// expanderOverData is ExpanderOverRows for any meaning of what differs by row.
+func expanderOverData(g *Graph, byRow func(*Node) bool) *Expander {
 	e := NewExpander(g, byRow, func(n *Node) bool {
 		return n.Known() && !slices.Contains([]Op{Neg, Mul, Weighted, Div, Pow, Sqrt}, n.Op)
 	})

@@ -90,7 +90,7 @@ func (v Interval) raised(k float64) Interval {
 // Image returns an interval that holds a pure node's value, given intervals for its arguments.
 func Image(n *Node, args []Interval) Interval {
 	switch row := &operators[n.Op]; {
-	case row.boolean, n.IsShare(args):
+	case row.boolean, n.isShare(args):
 		return Interval{0, 1}
 	case row.image != nil:
 		return row.image(args)
@@ -160,9 +160,9 @@ func powerImage(args []Interval) Interval {
 	return Interval{math.Exp(logarithm.Lo), math.Exp(logarithm.Hi)}
 }
 
-// IsShare reports whether the node is a/(a + b + …) with no negative part, given intervals for its two
+// isShare reports whether the node is a/(a + b + …) with no negative part, given intervals for its two
 // arguments. Plain interval arithmetic cannot see that such a ratio is at most 1.
-func (n *Node) IsShare(args []Interval) bool {
+func (n *Node) isShare(args []Interval) bool {
 	if n.Op != Div || n.Args[1].Op != Add || args[0].Lo < 0 || args[1].Lo < args[0].Lo {
 		return false
 	}

@@ -146,12 +146,6 @@ func (op Op) points() int {
 // Expansion returns the node written in simpler operations, or nil if it has no such form.
 func (n *Node) Expansion() *Node { return n.instance(operators[n.Op].expansion) }
 
-// Inverse returns the argument at which a function of one argument has the given value, or nil if the
-// table has no formula for that.
-func (op Op) Inverse(value *Node) *Node {
-	return value.graph.fromTable(operators[op].inverse, map[string]*Node{"y": value})
-}
-
 // Seams returns formulas that change sign wherever the node's own operation may jump, kink or have a pole.
 func (n *Node) Seams() []*Node {
 	var seams []*Node

@@ -30,7 +30,6 @@ type operator struct {
 	// slopes are its derivatives in a and b. Where there are none, Derivative takes differences.
 	slopes []string
 
-	inverse    string // gives a from y
 	logarithm  string // log(y), where that can be had without y
 	complement string // 1 − y, where that can be had without cancelling
 	expansion  string // itself, in simpler operations
@@ -67,7 +66,7 @@ var operators = [opCount]operator{
 		binary: func(a, b float64) float64 { return a + b }, sql: "({a} + {b})",
 	},
 	Neg: {
-		binding: precedenceSign, unary: func(a float64) float64 { return -a }, slopes: []string{"-1"}, inverse: "-y",
+		binding: precedenceSign, unary: func(a float64) float64 { return -a }, slopes: []string{"-1"},
 		image: func(args []Interval) Interval { return Interval{-args[0].Hi, -args[0].Lo} }, sql: "(-{a})",
 	},
 	Mul: {
@@ -164,7 +163,7 @@ var operators = [opCount]operator{
 	// Logarithms and exponentials.
 	Log: {
 		name: "log", inModels: true, unary: special.Log, increasing: true, domain: fromZero,
-		slopes: []string{"1/a"}, inverse: "exp(y)", sql: "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
+		slopes: []string{"1/a"}, sql: "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
 	},
 	LogAbs: {
 		name: "log_abs", unary: func(a float64) float64 { return special.Log(math.Abs(a)) },
@@ -172,12 +171,12 @@ var operators = [opCount]operator{
 	},
 	Log10: {
 		name: "log10", inModels: true, unary: log10, increasing: true, domain: fromZero,
-		slopes: []string{"1/log(10)/a"}, inverse: "exp(log(10)*y)",
-		sql: "CASE WHEN {a} > 0 THEN log10({a}) WHEN {a} = 0 THEN {-Inf} END",
+		slopes: []string{"1/log(10)/a"},
+		sql:    "CASE WHEN {a} > 0 THEN log10({a}) WHEN {a} = 0 THEN {-Inf} END",
 	},
 	Log1p: {
 		name: "log1p", inModels: true, unary: math.Log1p, increasing: true, domain: &Interval{-1, math.Inf(1)},
-		slopes: []string{"1/(1 + a)"}, inverse: "exp(y) - 1",
+		slopes: []string{"1/(1 + a)"},
 		// The second factor corrects for the rounding in 1 + a.
 		sql: "CASE WHEN {1} + {a} = 1 THEN {a} WHEN {a} > -1 THEN ln({1} + {a}) * ({a} / (({1} + {a}) - {1}))" +
 			" WHEN {a} = -1 THEN {-Inf} END",
@@ -206,7 +205,7 @@ var operators = [opCount]operator{
 	Logit: {
 		name: "logit", inModels: true, unary: func(p float64) float64 { return special.Log(p / (1 - p)) },
 		increasing: true, domain: &Interval{0, 1}, slopes: []string{"1/(a*(1 - a))"},
-		inverse: "inv_logit(y)", expansion: "log(a/(1 - a))",
+		expansion: "log(a/(1 - a))",
 	},
 	InvLogit: {
 		name: "inv_logit", inModels: true, unary: func(a float64) float64 { return 1 / (1 + math.Exp(-a)) },

@@ -69,7 +69,7 @@ func TestFormulasOfTheTableAgreeWithItsValues(t *testing.T) {
 		for _, c := range []struct {
 			formula string
 			want    float64
-		}{{row.expansion, y}, {row.inverse, at[0]}, {row.logarithm, math.Log(y)}, {row.complement, 1 - y}} {
+		}{{row.expansion, y}, {row.logarithm, math.Log(y)}, {row.complement, 1 - y}} {
 			if c.formula != "" && !near(valueAt(n.instance(c.formula), at...), c.want, 1e-12) {
 				t.Errorf("for %s at %v, %s is not %v", n, at, c.formula, c.want)
 			}

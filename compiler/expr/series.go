@@ -14,9 +14,9 @@ type Series struct {
 	Names []string // of its members
 	// Pieces are in an order in which those that cover one step can be computed.
 	Pieces []Piece
-	// Inputs is the same series with 0 in each element that the data suffice for, and a missing value in the others.
+	// inputs is the same series with 0 in each element that the data suffice for, and a missing value in the others.
 	// It has no parameters. It is nil in such a series itself.
-	Inputs *Series
+	inputs *Series
 
 	has Content
 }
@@ -30,7 +30,7 @@ type Piece struct {
 	To, Body *Node
 }
 
-// NewSeries returns a series with its Inputs.
+// NewSeries returns a series with its inputs.
 func NewSeries(names []string, pieces []Piece) *Series {
 	var needs *Rewriter
 	needs = NewRewriter(func(n *Node) *Node {
@@ -48,9 +48,9 @@ func NewSeries(names []string, pieces []Piece) *Series {
 		return g.Apply(Add, needs.RewriteAll(n.Args)...)
 	})
 	s := (&Series{Names: names, Pieces: pieces}).Mapped(func(n *Node) *Node { return n })
-	s.Inputs = &Series{Names: names, Pieces: slices.Clone(pieces), has: s.has}
+	s.inputs = &Series{Names: names, Pieces: slices.Clone(pieces), has: s.has}
 	for k, piece := range pieces {
-		s.Inputs.Pieces[k].Body = needs.Rewrite(piece.Body)
+		s.inputs.Pieces[k].Body = needs.Rewrite(piece.Body)
 	}
 	return s
 }
@@ -72,18 +72,18 @@ func (s *Series) Mapped(replace func(*Node) *Node) *Series {
 	for _, formula := range mapped.Formulas() {
 		mapped.has |= formula.has & (DataValues | Pending)
 	}
-	if s.Inputs != nil {
-		mapped.Inputs = s.Inputs.Mapped(replace)
+	if s.inputs != nil {
+		mapped.inputs = s.inputs.Mapped(replace)
 	}
 	return mapped
 }
 
 // Needs returns a formula of the data that is missing wherever they do not suffice for a Recurrence node.
 func (n *Node) Needs() *Node {
-	if n.Series.Inputs == nil {
+	if n.Series.inputs == nil {
 		return n
 	}
-	return n.graph.Make(Recurrence, Attr{Series: n.Series.Inputs, Slot: n.Slot}, n.Args[0])
+	return n.graph.Make(Recurrence, Attr{Series: n.Series.inputs, Slot: n.Slot}, n.Args[0])
 }
 
 // Step returns a piece of a Recurrence node's series with the node's own parameters, as a formula in Index(0).

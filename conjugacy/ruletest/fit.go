@@ -109,12 +109,5 @@ func (f *fit) marginal(e element) dist.Dist {
 
 // newValues makes room for the unknowns, with their fixed elements in place.
 func (f *fit) newValues() expr.Values {
-	values := make(expr.Values, len(f.part.Vars))
-	for _, v := range f.part.Vars {
-		values[v.ID] = make([]float64, conjugacy.Size(f.env, v))
-		for at, value := range f.env.Fixed(v) {
-			values[v.ID][at] = value
-		}
-	}
-	return values
+	return conjugacy.Allocate(make(expr.Values, len(f.part.Vars)), f.env, f.part.Vars)
 }

@@ -138,19 +138,11 @@ func textOf(file *lang.File, part *conjugacy.Part) string {
 					keep(s, s.Clauses, append([]lang.Expr{s.Dist}, s.Targets...)...)
 				}
 			case *lang.Definition:
-				if needed[definedName(s)] {
+				if needed[s.Name()] {
 					keep(s, s.Clauses, s.Value)
 				}
 			}
 		}
 	}
 	return keeping(file, func(statement lang.Statement) bool { return kept[statement] })
-}
-
-func definedName(definition *lang.Definition) string {
-	target := definition.Target
-	if index, ok := target.(*lang.Index); ok {
-		target = index.X
-	}
-	return target.(*lang.Name).Name
 }

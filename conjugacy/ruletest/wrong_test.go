@@ -66,9 +66,9 @@ func (p *posterior) LogEvidence() (float64, error) {
 	return right + p.addToEvidence, err
 }
 
-func (p *posterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
+func (p *posterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
 	right := p.Posterior.Marginals(v, elements)
-	return conjugacy.Laws{Each: func(row int) dist.Dist { return p.marginal(right.At(row)) }}
+	return conjugacy.Marginals{Each: func(row int) dist.Dist { return p.marginal(right.At(row)) }}
 }
 
 func (p *posterior) Mode(into expr.Values) (float64, error) {

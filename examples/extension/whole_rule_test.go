@@ -71,17 +71,17 @@ func (p yesOrNo) LogEvidence() (float64, error) {
 	return max(no, yes) + math.Log1p(math.Exp(-math.Abs(no-yes))), nil
 }
 
-func (p yesOrNo) law() dist.Bernoulli {
+func (p yesOrNo) marginal() dist.Bernoulli {
 	return dist.Bernoulli{P: 1 / (1 + math.Exp(p.logDensity[0]-p.logDensity[1]))}
 }
 
-func (p yesOrNo) Marginals(*expr.Variable, []int32) conjugacy.Laws {
-	return conjugacy.Laws{Each: func(int) dist.Dist { return p.law() }}
+func (p yesOrNo) Marginals(*expr.Variable, []int32) conjugacy.Marginals {
+	return conjugacy.Marginals{Each: func(int) dist.Dist { return p.marginal() }}
 }
 
 func (p yesOrNo) Mode(into expr.Values) (float64, error) {
-	into[p.z.ID][0] = math.Round(p.law().P)
+	into[p.z.ID][0] = math.Round(p.marginal().P)
 	return max(p.logDensity[0], p.logDensity[1]), nil
 }
 
-func (p yesOrNo) Draw(rng *rand.Rand, into expr.Values) { into[p.z.ID][0] = p.law().Rand(rng) }
+func (p yesOrNo) Draw(rng *rand.Rand, into expr.Values) { into[p.z.ID][0] = p.marginal().Rand(rng) }

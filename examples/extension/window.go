@@ -105,12 +105,12 @@ func (w window) LogEvidence() (float64, error) {
 // reach is the posterior of hi − least, and of most − lo.
 func (w window) reach() dist.Dist { return dist.Pareto{Min: w.most - w.least, Shape: w.n - 2} }
 
-func (w window) Marginals(v *expr.Variable, _ []int32) conjugacy.Laws {
+func (w window) Marginals(v *expr.Variable, _ []int32) conjugacy.Marginals {
 	marginal := dist.Affine(w.reach(), 1, w.least)
 	if v == w.lo {
 		marginal = dist.Affine(w.reach(), -1, w.most)
 	}
-	return conjugacy.Laws{Each: func(int) dist.Dist { return marginal }}
+	return conjugacy.Marginals{Each: func(int) dist.Dist { return marginal }}
 }
 
 func (w window) Mode(into expr.Values) (float64, error) {

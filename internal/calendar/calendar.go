@@ -16,9 +16,9 @@ var (
 	ErrNotDate   = errors.New("is not a date or time")
 	ErrNoSuchDay = errors.New("is not a day of the calendar")
 	ErrShortYear = errors.New("has a year of two digits, which could be in any century")
-	ErrAmbiguous = errors.New("could have the day or the month first, and no other date shows which")
-	ErrMixed     = errors.New("has its day and month in another order than the dates before it")
-	ErrUnlike    = errors.New("mixes dates with times of day or durations")
+	errAmbiguous = errors.New("could have the day or the month first, and no other date shows which")
+	errMixed     = errors.New("has its day and month in another order than the dates before it")
+	errUnlike    = errors.New("mixes dates with times of day or durations")
 )
 
 // Hint says how to avoid all of those.
@@ -97,13 +97,13 @@ func (c *Column) Days(text string) (float64, error) {
 	case err != nil:
 		return 0, err
 	case c.first != nil && c.first.isDuration != r.isDuration:
-		return 0, ErrUnlike
+		return 0, errUnlike
 	case !math.IsNaN(days):
 		return days, nil
 	case c.Settled():
-		return 0, ErrMixed
+		return 0, errMixed
 	}
-	return 0, ErrAmbiguous
+	return 0, errAmbiguous
 }
 
 // Days reads a date or time that stands alone.

@@ -38,7 +38,7 @@ func TestRefusals(t *testing.T) {
 			"1-2-3-2026|Mar 1 2 2026|15 März 2026|192.168.1.1|13:00 PM|Mar-26|P3D|PT0|P1MT1H|PTSD",
 		ErrNoSuchDay: "2026-02-29|2026-13-01|31/04/2026|0000-00-00|2026-00",
 		ErrShortYear: "3/15/26|15-Mar-26",
-		ErrAmbiguous: "03/04/2026|1.2.2026 10:00",
+		errAmbiguous: "03/04/2026|1.2.2026 10:00",
 	} {
 		for text := range strings.SplitSeq(texts, "|") {
 			if got, err := Days(text); !errors.Is(err, want) {
@@ -56,9 +56,9 @@ func TestAColumnSettlesTheOrder(t *testing.T) {
 	}{
 		{"03/03/2026|04/03/2026|15/03/2026", []float64{ides - 12, ides - 11, ides}, nil},
 		{"03/04/2026|03/15/2026", []float64{ides - 11, ides}, nil},
-		{"03/03/2026|03/04/2026", []float64{ides - 12}, ErrAmbiguous},
-		{"15/03/2026|03/16/2026", []float64{ides}, ErrMixed},
-		{"2026-03-15|12:30", []float64{ides}, ErrUnlike},
+		{"03/03/2026|03/04/2026", []float64{ides - 12}, errAmbiguous},
+		{"15/03/2026|03/16/2026", []float64{ides}, errMixed},
+		{"2026-03-15|12:30", []float64{ides}, errUnlike},
 	} {
 		texts := strings.Split(c.texts, "|")
 		if got, err := ColumnOf(texts).AllDays(texts); !slices.Equal(got, c.want) || !errors.Is(err, c.err) {

@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // Normal scores at which panels end.
@@ -148,7 +149,7 @@ func normalMass(lo, hi float64) float64 {
 	if lo > 0 {
 		lo, hi = -hi, -lo
 	}
-	return normalCDF(hi) - normalCDF(lo)
+	return special.NormalCDF(hi) - special.NormalCDF(lo)
 }
 
 func (a *axis) rule(s span) *rule {

@@ -46,9 +46,9 @@ const (
 	// MostShortfall is the greatest error of an sd or a quantile that is still given. It is a unit in the last of the
 	// digits that a table shows.
 	MostShortfall = 0.01
-	// MostMeanError is that of a mean, which is printed with its error. Beyond it, a few nodes or draws carry the
+	// mostMeanError is that of a mean, which is printed with its error. Beyond it, a few nodes or draws carry the
 	// mean, and the error itself is a guess.
-	MostMeanError = 0.2
+	mostMeanError = 0.2
 )
 
 const (
@@ -74,16 +74,14 @@ var chebyshev = sync.OnceValue(func() *numeric.Chebyshev { return numeric.NewChe
 
 func justBelow(x float64) float64 { return math.Nextafter(x, math.Inf(-1)) }
 
-func normalCDF(z float64) float64 { return math.Erfc(-z/math.Sqrt2) / 2 }
-
 func normalDensity(z float64) float64 { return math.Exp(-z*z/2) / (math.Sqrt2 * math.SqrtPi) }
 
 // quantileAt is the quantile whose normal score is z, taken from the nearer tail.
 func quantileAt(d numeric.Dist, z float64) float64 {
 	if z > 0 {
-		return d.UpperQuantile(normalCDF(-z))
+		return d.UpperQuantile(special.NormalCDF(-z))
 	}
-	return d.Quantile(normalCDF(z))
+	return d.Quantile(special.NormalCDF(z))
 }
 
 // Spread is a distribution's sd, or what its quantiles suggest where it has none.
@@ -96,14 +94,6 @@ func Spread(d numeric.Dist) float64 {
 		return half
 	}
 	return math.Abs(d.Mean() - d.Quantile(0.5)) // nearly all is on one value
-}
-
-// QuantileOf is the quantile at a level.
-func QuantileOf(d numeric.Dist, level special.Level) float64 {
-	if level.Upper {
-		return d.UpperQuantile(level.P)
-	}
-	return d.Quantile(level.P)
 }
 
 // logSlope is the log of a central difference of d's CDF at x, or of its jump if d is discrete. The step shrinks

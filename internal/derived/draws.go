@@ -103,7 +103,7 @@ func (l *Sample) summarize(known Outlook) summary {
 		mean: mean, variance: variance * n / max(n-1, 1), meanError: math.Hypot(sd/math.Sqrt(l.worth), missedMean),
 	}
 	likeProbability := furthest <= 1 && known.Unseen <= 1 && numeric.Finite(s.meanError) && (l.whole || sd == 0)
-	if !(s.meanError <= max(MostMeanError*deviation, certain*math.Abs(mean))) && !likeProbability {
+	if !(s.meanError <= max(mostMeanError*deviation, certain*math.Abs(mean))) && !likeProbability {
 		return noMoments(known.Moments)
 	}
 	if known.Variance != tail.Exists || l.worth*n/fourth < leastEffective || missedVariance > mostMissed*variance {
@@ -135,7 +135,7 @@ func (l *Sample) Thin(stride int) {
 
 // QuantileShortfall withholds a quantile that too few draws lie beyond, or that has overflowed.
 func (l *Sample) QuantileShortfall(level special.Level) float64 {
-	x, bound := QuantileOf(l, level), l.bounds.Lo
+	x, bound := special.QuantileOf(l, level), l.bounds.Lo
 	if level.Upper {
 		bound = l.bounds.Hi
 	}

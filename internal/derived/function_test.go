@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mathext"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
@@ -223,7 +224,7 @@ func TestASingularityOwnsUpToItsError(t *testing.T) {
 // A decisive experiment leaves a loss that comes wholly from the far tails.
 func TestRemoteLoss(t *testing.T) {
 	for z := 4.0; z < 16; z += 0.7 {
-		want := 5 * (normalDensity(z) - z*normalCDF(-z))
+		want := 5 * (normalDensity(z) - z*special.NormalCDF(-z))
 		two, _ := ofTwo(normal(0, 3), normal(5*z, 4), func(a, b float64) float64 { return max(a-b, 0) }, both,
 			difference)
 		one := Monotone(normal(-5*z, 5), func(x float64) float64 { return max(x, 0) }, true, both)
@@ -271,7 +272,7 @@ func TestExceeds(t *testing.T) {
 	for _, c := range []pairCase{
 		betas(3, 1, 1, 2), betas(4301, 95901, 4121, 95881), betas(1, 0.5, 0.5, 0.5), betas(2, 3, 4e4, 6e4),
 		betas(10, 200, 200, 10),
-		{name: "far tail", a: normal(0, 3), b: normal(100, 4), f: difference, want: reference{mean: normalCDF(-20)}},
+		{name: "far tail", a: normal(0, 3), b: normal(100, 4), f: difference, want: reference{mean: special.NormalCDF(-20)}},
 		{name: "pole", a: standard, b: standard, f: func(a, b float64) float64 { return a/b - 1e4 },
 			want: reference{mean: math.Atan(1e-4) / math.Pi}},
 		{name: "band", a: standard, b: standard, f: func(a, b float64) float64 { return 1e-3 - math.Abs(a-b) },
@@ -304,7 +305,7 @@ func TestExceedsCountsTies(t *testing.T) {
 
 func TestExceedsOneKeepsAFarTail(t *testing.T) {
 	p, _, _ := Exceeds(Function{Value: func(x, _ float64) float64 { return x*x - 196 }}, false, standard)
-	near(t, "probability", p/(2*normalCDF(-14)), 1, 1e-8)
+	near(t, "probability", p/(2*special.NormalCDF(-14)), 1, 1e-8)
 	x := dist.Beta{A: 1e8 + 1, B: 1e8 + 1}
 	p, _, _ = Exceeds(Function{Value: func(x, _ float64) float64 { return x - 0.5005 }}, false, x)
 	near(t, "probability", p/x.Survival(0.5005), 1, 1e-8)

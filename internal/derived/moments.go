@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
@@ -72,14 +73,14 @@ func (c centered) summarize(e measured, size pair, doubt float64) summary {
 		underflow     = 1e-300 // errors this small are those of subnormal numbers
 	)
 	spread := size[0]
-	if !(e.lost <= promised) || e.err[0]+doubt*spread > MostMeanError*spread+c.rounding()+underflow {
+	if !(e.lost <= promised) || e.err[0]+doubt*spread > mostMeanError*spread+c.rounding()+underflow {
 		return noMoments(c.Moments)
 	}
 	s := summary{mean: c.center + e.value[0], variance: max(e.value[1]-e.value[0]*e.value[0], 0)}
 	sd := math.Sqrt(s.variance)
 	s.meanError = e.err[0] + (farOut*e.lost+sumRounding)*spread + doubt*max(spread, sd) + inputRounding*c.rounding()
 	if spread == 0 { // the nodes saw no change, so nothing gives the scale of what lies beyond them
-		s.meanError += 2 * normalCDF(-reach)
+		s.meanError += 2 * special.NormalCDF(-reach)
 	}
 	varianceError := max(e.err[1]-4*c.rounding()*sd-underflow, 0)
 	s.sdShortfall = Shortfall(math.Sqrt(s.variance+varianceError)-sd+doubt*sd, sd)

@@ -171,7 +171,7 @@ func (l *monotone) QuantileShortfall(level special.Level) float64 {
 	if by == 0 || math.IsInf(by, 1) {
 		return by
 	}
-	x := QuantileOf(input, level)
+	x := special.QuantileOf(input, level)
 	return math.Abs(l.f(input.Support().Clamp(x+by))-l.f(input.Support().Clamp(x-by))) / 2
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -38,7 +39,7 @@ func TestMonotone(t *testing.T) {
 		{"log odds at the bounds", dist.Beta{A: 0.5, B: 0.5}, func(p float64) float64 { return math.Log(odds(p)) },
 			true, reference{0, math.Pi * math.Pi, nil}, 1e-7},
 		{"positive part", normal(0, 2), func(x float64) float64 { return max(x, 0) }, true, positivePart(2), 1e-12},
-		{"step", standard, func(x float64) float64 { return indicator(x > 0.01) }, true, chance(normalCDF(-0.01)),
+		{"step", standard, func(x float64) float64 { return indicator(x > 0.01) }, true, chance(special.NormalCDF(-0.01)),
 			1e-11},
 		{"failures", dist.Binomial{N: 10, P: 0.3}, func(k float64) float64 { return 10 - k }, false,
 			like(dist.Binomial{N: 10, P: 0.7}), 1e-12},

@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -29,9 +30,9 @@ func TestRaceOfPowers(t *testing.T) {
 func TestRaceWithANarrowArmHeavyTailsAndJumps(t *testing.T) {
 	cauchy := dist.StudentT{DF: 1, Scale: 1}
 	for want, arms := range map[float64][]dist.Dist{
-		math.Pow(normalCDF(-0.3), 2): {normal(-0.3, 1e-7), standard, standard},
-		1.0 / 3:                      {cauchy, cauchy, cauchy},
-		1.0 / 18:                     {uniform, dist.Uniform{Lower: 0, Upper: 2}, dist.Uniform{Lower: 0, Upper: 3}},
+		math.Pow(special.NormalCDF(-0.3), 2): {normal(-0.3, 1e-7), standard, standard},
+		1.0 / 3:                              {cauchy, cauchy, cauchy},
+		1.0 / 18:                             {uniform, dist.Uniform{Lower: 0, Upper: 2}, dist.Uniform{Lower: 0, Upper: 3}},
 	} {
 		r, err := RunRace(t.Context(), arms, identity, math.NaN())
 		if err != nil {

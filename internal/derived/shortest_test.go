@@ -4,6 +4,7 @@ import (
 	"math"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -11,7 +12,7 @@ import (
 func shortestOfLogNormal(variance float64) [2]float64 {
 	sd, lo, hi := math.Sqrt(variance), 0.0, 20.0
 	for range 100 {
-		if half := (lo + hi) / 2; normalCDF(half-sd)-normalCDF(-half-sd) < 0.95 {
+		if half := (lo + hi) / 2; special.NormalCDF(half-sd)-special.NormalCDF(-half-sd) < 0.95 {
 			lo = half
 		} else {
 			hi = half

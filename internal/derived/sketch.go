@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // A sketch looks at each input at this many normal scores, evenly spaced about 0.
@@ -57,7 +58,7 @@ func newSketch(outcomes []outcome) sketch {
 
 // index is that of the outcome whose normal score is about z.
 func (s sketch) index(z float64) int {
-	i, _ := slices.BinarySearchFunc(s.outcomes, normalCDF(z), func(o outcome, p float64) int {
+	i, _ := slices.BinarySearchFunc(s.outcomes, special.NormalCDF(z), func(o outcome, p float64) int {
 		return cmp.Compare(o.weight, p)
 	})
 	return min(i, len(s.outcomes)-1)

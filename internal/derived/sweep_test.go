@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -20,8 +21,8 @@ func TestSweep(t *testing.T) {
 		unit, sd, shift := between(1e-30, 1e30), between(1e-4, 1e4), 6*rng.Float64()-3
 		sdOfSum := math.Hypot(sd, 1)
 		// The moments of max(z + shift, 0) for a standard Normal z.
-		first := shift*normalCDF(shift) + normalDensity(shift)
-		second := (shift*shift+1)*normalCDF(shift) + shift*normalDensity(shift)
+		first := shift*special.NormalCDF(shift) + normalDensity(shift)
+		second := (shift*shift+1)*special.NormalCDF(shift) + shift*normalDensity(shift)
 		for _, pc := range []pairCase{
 			{name: "gamma sum", a: gamma(a, unit), b: gamma(b, unit), f: sum, want: like(gamma(a+b, unit))},
 			{name: "gamma ratio", a: gamma(a, unit), b: gamma(b+1, unit), f: ratio, want: betaPrime(a, b+1)},

@@ -51,7 +51,7 @@ func (s *Solution) checkRank(diagonal []float64, accepted int, scratch []float64
 		return nil
 	}
 	if !finite(s.factor.inversePivot(accepted).Hi) {
-		return ErrNotFinite
+		return errNotFinite
 	}
 	return s.pattern.dependence(diagonal, s.factor.direction(accepted))
 }

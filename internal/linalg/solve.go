@@ -6,8 +6,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
 
-// ErrNotFinite reports an infinite or NaN value, or an overflow.
-var ErrNotFinite = errors.New("a value is too large to compute with, or is not a number")
+// errNotFinite reports an infinite or NaN value, or an overflow.
+var errNotFinite = errors.New("a value is too large to compute with, or is not a number")
 
 // Values are the numbers of one Block. A column has a value per cell, or a
 // single one that all cells share.
@@ -46,7 +46,7 @@ func (s *Solution) Release() { s.pattern.rooms.Put(s.room) }
 
 // Solve minimises E(θ) = Σ weight·vᵀGv over all cells, given the Values of each
 // block, by writing it as (θ-m)ᵀQ(θ-m) + Residual. It fails with a
-// *SingularError or ErrNotFinite. Only Solution.CellResiduals reads the values later.
+// *SingularError or errNotFinite. Only Solution.CellResiduals reads the values later.
 func (p *Pattern) Solve(values []Values, tolerance Tolerance) (*Solution, error) {
 	r, ok := p.rooms.Get().(*room)
 	if !ok {
@@ -77,7 +77,7 @@ func (s *Solution) solveExactly() error {
 	for j := range diagonal {
 		diagonal[j] = s.factor.entries[p.diagonalSlot(j)].Hi
 		if !finite(diagonal[j]) {
-			return ErrNotFinite
+			return errNotFinite
 		}
 	}
 	if err := s.checkRank(diagonal, s.factor.decompose(diagonal), s.means); err != nil {
@@ -89,7 +89,7 @@ func (s *Solution) solveExactly() error {
 	// The residual is what is left when squares of this size cancel.
 	size := constant.Hi + weightedSquares(diagonal, s.mean)
 	if !finite(size) || !finite(s.residual) {
-		return ErrNotFinite
+		return errNotFinite
 	}
 	if ddRounding*size > residualTolerance*s.residual {
 		s.refine(size)

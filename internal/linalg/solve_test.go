@@ -180,7 +180,7 @@ func TestNotFinite(t *testing.T) {
 		for _, terms := range [][]term{{plus(0), offset(bad)}, {{[]int32{0}, []float64{bad}}, offset(1)}} {
 			s := &system{n: 1}
 			s.addRows(1, 1, terms...)
-			if _, err := s.solve(); !errors.Is(err, ErrNotFinite) {
+			if _, err := s.solve(); !errors.Is(err, errNotFinite) {
 				t.Errorf("%v gave the error %v", terms, err)
 			}
 		}

@@ -23,8 +23,8 @@ func TestSearchIsExactWithMisleadingSteps(t *testing.T) {
 	for _, want := range []float64{-1e300, -7, 0, 3e-300, 0.1, 12345, 1e18} {
 		for _, delta := range []float64{math.NaN(), 0, 1e-9, -1e30} {
 			search := Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: 1, Whole: want == math.Floor(want)}
-			if got := search.From(1, func(x float64) Step {
-				return Step{Holds: x >= want,
+			if got := search.From(1, func(x float64) Trial {
+				return Trial{Holds: x >= want,
 					Delta: delta}
 			}); got != want {
 				t.Errorf("with steps of %v, found %v, want %v", delta, got, want)

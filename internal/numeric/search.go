@@ -14,8 +14,8 @@ type Search struct {
 	Tolerance float64 // the width at which to stop; with none, it stops at adjacent numbers
 }
 
-// Step is what the caller of a Search found at a point.
-type Step struct {
+// Trial is what the caller of a Search found at a point.
+type Trial struct {
 	Holds bool    // the answer is at or below the point
 	Delta float64 // the estimated distance to the answer; NaN if there is no estimate
 	Last  bool    // the estimate is accurate enough to return
@@ -28,7 +28,7 @@ func Halley(valueOverSlope, bendOverSlope float64) float64 {
 }
 
 // From finds the root, starting at x and taking the caller's steps.
-func (s Search) From(x float64, at func(x float64) Step) float64 { return s.narrow(x, at).Hi }
+func (s Search) From(x float64, at func(x float64) Trial) float64 { return s.narrow(x, at).Hi }
 
 // Crossing narrows the bracket, by secant steps, to where f passes between f <= 0 and f > 0 in either direction.
 // atLo and atHi are f at the ends. If enough is set and accepts a value, the bracket closes on that point.
@@ -37,8 +37,8 @@ func (s Search) Crossing(f func(float64) float64, atLo, atHi float64, enough fun
 	if math.Abs(atLo) < math.Abs(atHi) {
 		last, other = other, last
 	}
-	secant := func(p, q Point) Step {
-		step := Step{Holds: (p.Y > 0) != (atLo > 0), Delta: -p.Y * (p.X - q.X) / (p.Y - q.Y)}
+	secant := func(p, q Point) Trial {
+		step := Trial{Holds: (p.Y > 0) != (atLo > 0), Delta: -p.Y * (p.X - q.X) / (p.Y - q.Y)}
 		if least := s.Tolerance / 2; math.Abs(step.Delta) < least { // step past the root, to close the bracket
 			if step.Delta = least; step.Holds {
 				step.Delta = -least
@@ -46,17 +46,17 @@ func (s Search) Crossing(f func(float64) float64, atLo, atHi float64, enough fun
 		}
 		return step
 	}
-	s = s.narrow(last.X+secant(last, other).Delta, func(x float64) Step {
+	s = s.narrow(last.X+secant(last, other).Delta, func(x float64) Trial {
 		last, other = Point{x, f(x)}, last
 		if enough != nil && enough(last.Y) {
-			return Step{Last: true}
+			return Trial{Last: true}
 		}
 		return secant(last, other)
 	})
 	return s.Lo, s.Hi
 }
 
-func (s Search) narrow(x float64, at func(x float64) Step) Search {
+func (s Search) narrow(x float64, at func(x float64) Trial) Search {
 	const (
 		trustedSteps = 6   // taken even if they do not shrink
 		mostSteps    = 600 // bisection has crossed all of float64 well before this

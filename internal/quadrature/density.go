@@ -135,7 +135,7 @@ const (
 // logValue is the Problem's own log density. It remembers the values, since orders of the axes and finer grids share
 // many of their points.
 func (d *density) logValue(x vector) float64 {
-	key := make([]byte, 0, 8*MaxAxes)
+	key := make([]byte, 0, 8*maxAxes)
 	for _, entry := range x {
 		key = binary.LittleEndian.AppendUint64(key, math.Float64bits(entry))
 	}

@@ -39,7 +39,7 @@ type effort struct {
 // the tolerance. Its step is the longest at which a nearly Normal density meets that without a halving: the trapezoid
 // rule's error on a Normal is 2·exp(−2π²/step²). Its allowances are those of some seconds' work.
 func effortFor(axes int) effort {
-	e := [MaxAxes]effort{
+	e := [maxAxes]effort{
 		{tolerance: 1e-7, step: 0.6, allowances: []int{20_000}},
 		{tolerance: 1.5e-7, step: 0.8, allowances: []int{1_500, 400_000}},
 		{tolerance: 1.5e-4, step: 1, allowances: []int{200, 12_000, 400_000}},

@@ -224,10 +224,10 @@ func (m *smoothMarginal) findQuantile(p float64, from side) float64 {
 	i := m.tally.find(p, from)
 	c, wanted := m.cells[i], p-m.tally.outside(i, from)
 	const lastStep = 1e-13 // of the cell
-	z := numeric.Search{Lo: c.from, Hi: c.to}.From((c.from+c.to)/2, func(z float64) numeric.Step {
+	z := numeric.Search{Lo: c.from, Hi: c.to}.From((c.from+c.to)/2, func(z float64) numeric.Trial {
 		excess := -from.sign() * (m.part(c, z, from) - wanted)
 		newton := -excess / math.Exp(c.logDensity(z)-m.logMass)
-		return numeric.Step{Holds: excess > 0, Delta: newton, Last: math.Abs(newton) < lastStep*(c.to-c.from)}
+		return numeric.Trial{Holds: excess > 0, Delta: newton, Last: math.Abs(newton) < lastStep*(c.to-c.from)}
 	})
 	return m.chart.X(c.u(z))
 }

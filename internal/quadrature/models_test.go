@@ -75,7 +75,7 @@ func bruteForce(logDensity func([]float64) float64, box []span) (logIntegral flo
 		x[j], volume, cells = (s.from+s.to)/2, volume*(s.to-s.from), cells*s.cells
 	}
 	logUnit, total := logDensity(x), 0.0
-	var sums, squares [MaxAxes]float64
+	var sums, squares [maxAxes]float64
 	for cell := range cells {
 		for j, s := range box {
 			x[j], cell = s.from+(s.to-s.from)*(float64(cell%s.cells)+0.5)/float64(s.cells), cell/s.cells

@@ -73,7 +73,7 @@ func (s *search) firstStarts() []vector {
 func (s *search) design(n int, wide bool) []vector {
 	const everyMagnitude = 35 // in u, which is from 1e-15 to 1e15
 	// Kronecker's sequence: multiples of the square roots of primes fill a cube evenly.
-	strides := [MaxAxes]float64{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
+	strides := [maxAxes]float64{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
 	points := make([]vector, n)
 	for i := range points {
 		points[i] = s.origin()

@@ -25,8 +25,8 @@ import (
 	"math"
 )
 
-// MaxAxes is the most scalars that a Problem can have.
-const MaxAxes = 4
+// maxAxes is the most scalars that a Problem can have.
+const maxAxes = 4
 
 // Axis is the range of one scalar.
 type Axis struct {
@@ -54,8 +54,8 @@ type Problem struct {
 }
 
 func (p Problem) validate() error {
-	if len(p.Axes) == 0 || len(p.Axes) > MaxAxes {
-		return fmt.Errorf("quadrature takes 1 to %d scalars, not %d", MaxAxes, len(p.Axes))
+	if len(p.Axes) == 0 || len(p.Axes) > maxAxes {
+		return fmt.Errorf("quadrature takes 1 to %d scalars, not %d", maxAxes, len(p.Axes))
 	}
 	for _, a := range p.Axes {
 		inhabited := a.Lower < a.Upper

@@ -15,7 +15,7 @@ import (
 type Axes uint8
 
 // AllAxes holds every axis.
-const AllAxes Axes = 1<<MaxAxes - 1
+const AllAxes Axes = 1<<maxAxes - 1
 
 func (set Axes) has(axis int) bool { return set>>axis&1 != 0 }
 

@@ -33,7 +33,7 @@ const (
 // verdict is what a walk shows of one tail.
 type verdict struct {
 	tail.Walk
-	steps       []tail.Step
+	steps       []tail.Probe
 	places      []vector // of the steps, in u
 	beforeNoise bool     // rounding errors ended the walk
 }
@@ -347,7 +347,7 @@ func (w *walker) backwards(depth float64) (light bool) {
 	return false
 }
 
-func (w *walker) stepAt(depth float64) (tail.Step, vector) {
+func (w *walker) stepAt(depth float64) (tail.Probe, vector) {
 	const leastSpread = 1e-12 // of the origin, so that the first steps are not lost in its rounding
 	s := &w.shapes[w.axis]
 	distance, logSpan := depth, 0.0
@@ -360,7 +360,7 @@ func (w *walker) stepAt(depth float64) (tail.Step, vector) {
 		u = math.Round(u)
 	}
 	value, place := w.probe(u)
-	return tail.Step{Depth: depth, LogMass: value + logSpan}, place
+	return tail.Probe{Depth: depth, LogMass: value + logSpan}, place
 }
 
 // lastPowers returns the powers over the last two strides.

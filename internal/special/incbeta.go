@@ -124,13 +124,13 @@ func (f Beta) logMeanSide(weight Beta, upper bool) float64 {
 	const near, growth, faintest = 0.1, 1.5, 1e-16 // the peak is only a place to start, and the rest falls ever faster
 	width := min(1, 1/math.Sqrt(weight.sharpness()))
 	search := numeric.Search{Lo: math.Inf(-1), Hi: math.Inf(1), Scale: width}
-	peak := search.From(Log(weight.a/weight.b), func(u float64) numeric.Step {
+	peak := search.From(Log(weight.a/weight.b), func(u float64) numeric.Trial {
 		x, y := Logistic(u)
-		_, sideSlope, bend := f.AtLogOdds(u).LogSideCurve(upper)
+		_, sideSlope, bend := f.AtLogOdds(u).logSideCurve(upper)
 		slope := weight.a*y - weight.b*x + sideSlope
 		curvature := (weight.a+weight.b)*x*y + max(0, -sideSlope*bend)
 		width = min(1, 1/math.Sqrt(curvature))
-		return numeric.Step{Holds: slope <= 0, Delta: slope / curvature, Last: math.Abs(slope/curvature) < near*width}
+		return numeric.Trial{Holds: slope <= 0, Delta: slope / curvature, Last: math.Abs(slope/curvature) < near*width}
 	})
 	logIntegrand := func(u float64) float64 {
 		inside := min(max(u, linearBelow), -linearBelow)

@@ -20,8 +20,8 @@ type Reading struct {
 // Flip is the reading for −u.
 func (r Reading) Flip() Reading { return Reading{r.Split.Flip(), r.LogKernel, -r.Slope} }
 
-// LogSideCurve returns the log f of one side, with f′ and f″/f′ in u.
-func (r Reading) LogSideCurve(upper bool) (value, slope, bendOverSlope float64) {
+// logSideCurve returns the log f of one side, with f′ and f″/f′ in u.
+func (r Reading) logSideCurve(upper bool) (value, slope, bendOverSlope float64) {
 	value = r.LogSide(upper)
 	slope = math.Exp(r.LogKernel - value)
 	if upper {
@@ -46,12 +46,12 @@ func invert(level Level, lo, start, hi float64, at func(u float64) Reading) floa
 	target := Log(level.P)
 	const rounding = 1e-9 // of the bounds, which are tight far out in a tail
 	search := numeric.Search{Lo: lo - rounding*(1+math.Abs(lo)), Hi: hi + rounding*(1+math.Abs(hi))}
-	return search.From(min(max(start, lo), hi), func(u float64) numeric.Step {
-		value, slope, bend := at(u).LogSideCurve(level.Upper)
+	return search.From(min(max(start, lo), hi), func(u float64) numeric.Trial {
+		value, slope, bend := at(u).logSideCurve(level.Upper)
 		miss := value - target
 		delta := numeric.Halley(miss/slope, bend)
 		last := math.Abs(miss) < closeEnough && math.Abs(delta) < closeEnough
-		return numeric.Step{Holds: (miss >= 0) != level.Upper, Delta: delta, Last: last}
+		return numeric.Trial{Holds: (miss >= 0) != level.Upper, Delta: delta, Last: last}
 	})
 }
 
@@ -106,7 +106,7 @@ func uniformSide(dev, alpha, beta, logCorrection float64, upper bool) Split {
 	var w, square, g [most]float64
 	w[0], square[0], g[0] = 1, 1, 1
 	// moment is ∫ ζᵏ φ(ζ) dζ from z up, over φ(z).
-	previous, moment, power := Mills(z), 1.0, 1.0
+	previous, moment, power := mills(z), 1.0, 1.0
 	sum, termBefore := previous, 1.0
 	for k := 1; k < most; k++ {
 		square[k] = alpha * w[k-1]

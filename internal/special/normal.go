@@ -19,8 +19,8 @@ var (
 	}
 )
 
-// Mills is Mills' ratio P(Z > z)/φ(z) for a standard normal Z and z >= 0.
-func Mills(z float64) float64 {
+// mills is mills' ratio P(Z > z)/φ(z) for a standard normal Z and z >= 0.
+func mills(z float64) float64 {
 	const reciprocalFrom = 1e9 // the next term is 1/z² of it, and the fit's powers would overflow further out
 	if z > reciprocalFrom {
 		return 1 / z
@@ -34,7 +34,7 @@ func Mills(z float64) float64 {
 
 // NormalSplit is how z divides the standard normal distribution.
 func NormalSplit(z float64) Split {
-	return Split{Log(Mills(math.Abs(z))) - z*z/2 - LogSqrt2Pi, z > 0}
+	return Split{Log(mills(math.Abs(z))) - z*z/2 - LogSqrt2Pi, z > 0}
 }
 
 // NormalDensity is φ(z), or 0 where that is below 1e-305. It takes a fraction of the time of math.Exp,

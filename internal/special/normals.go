@@ -21,7 +21,7 @@ func SumNormals(weights, means, sds []float64, x float64, upper bool) NormalSums
 		}
 		tail := 0.0
 		if height := weights[i] * NormalDensity(z); height != 0 {
-			tail = height * Mills(math.Abs(z))
+			tail = height * mills(math.Abs(z))
 			sums.Density += height * inverse
 			sums.Slope -= height * inverse * z * inverse
 		}

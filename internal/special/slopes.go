@@ -11,13 +11,13 @@ func LogNormalCDF(z float64) float64 { return NormalSplit(z).LogSide(false) }
 // InverseMills is φ(z)/Φ(z), the derivative of log Φ.
 func InverseMills(z float64) float64 {
 	if z < 0 {
-		return 1 / Mills(-z)
+		return 1 / mills(-z)
 	}
 	density := NormalDensity(z)
 	if density == 0 {
 		return 0
 	}
-	return density / (1 - density*Mills(z))
+	return density / (1 - density*mills(z))
 }
 
 // NormalShortfall is z + φ(z)/Φ(z), the mean distance below z of a standard normal that is below it.

@@ -32,11 +32,11 @@ func TestAgainstMpmath(t *testing.T) {
 		{"LogI0(20)", LogI0(20), 17.589610428244274},
 		{"LogI0(1e+09)", LogI0(1e+09), 999999988.7194285},
 		{"LogMultiGamma(3, 4.5)", LogMultiGamma(3, 4.5), 7.1635644711916715},
-		{"Mills(0)", Mills(0), 1.2533141373155003},
-		{"Mills(0.4)", Mills(0.4), 0.9356671113923768},
-		{"Mills(3)", Mills(3), 0.3045902987101033},
-		{"Mills(25)", Mills(25), 0.039936304769535594},
-		{"Mills(100000)", Mills(100000), 9.999999999e-06},
+		{"Mills(0)", mills(0), 1.2533141373155003},
+		{"Mills(0.4)", mills(0.4), 0.9356671113923768},
+		{"Mills(3)", mills(3), 0.3045902987101033},
+		{"Mills(25)", mills(25), 0.039936304769535594},
+		{"Mills(100000)", mills(100000), 9.999999999e-06},
 		{"Log1pMinus(1e-09)", Log1pMinus(1e-09), -4.999999996666667e-19},
 		{"Log1pMinus(-0.09)", Log1pMinus(-0.09), -0.004310679471241327},
 		{"Log1pMinus(0.11)", Log1pMinus(0.11), -0.005639984675757232},
@@ -53,7 +53,7 @@ func TestNormalDensityAndTail(t *testing.T) {
 		if got := NormalDensity(-z); !(math.Abs(got/density-1) < 1e-15) {
 			t.Errorf("NormalDensity(%v) = %v, want %v", -z, got, density)
 		}
-		if got := density * Mills(z); !(math.Abs(got/tail-1) < 2e-15*(1+z*z)) {
+		if got := density * mills(z); !(math.Abs(got/tail-1) < 2e-15*(1+z*z)) {
 			t.Errorf("the tail at %v is %v, want %v", z, got, tail)
 		}
 	}

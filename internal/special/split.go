@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/mathext"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Split is how a point divides a total probability of 1. It holds the log of the side that is known
@@ -48,6 +50,14 @@ func (s Split) Flip() Split { return Split{s.Log, !s.Upper} }
 type Level struct {
 	P     float64 // at most ½
 	Upper bool    // P lies above the quantile
+}
+
+// QuantileOf is a distribution's quantile at a level.
+func QuantileOf(d numeric.Dist, level Level) float64 {
+	if level.Upper {
+		return d.UpperQuantile(level.P)
+	}
+	return d.Quantile(level.P)
 }
 
 // LevelBelow is the level with probability p below it.

@@ -2,14 +2,14 @@ package tail
 
 import "math"
 
-// Step is one probe of a walk out along a tail, for a density that is too costly for Read.
-type Step struct {
+// Probe is one probe of a walk out along a tail, for a density that is too costly for Read.
+type Probe struct {
 	Depth   float64 // the log of its distance
 	LogMass float64 // per unit of Depth
 }
 
 // PowerBetween is the power of the distance as which the mass falls from one step to another.
-func PowerBetween(near, far Step) float64 {
+func PowerBetween(near, far Probe) float64 {
 	return (near.LogMass - far.LogMass) / (far.Depth - near.Depth)
 }
 
@@ -24,7 +24,7 @@ type Walk struct {
 }
 
 // ReadWalk reads a power off the steadiest stride beyond a depth, since the furthest steps can be noisy.
-func ReadWalk(steps []Step, settled float64) Walk {
+func ReadWalk(steps []Probe, settled float64) Walk {
 	const (
 		steadier = 4 // the factor by which an earlier stride must change less than a later one to be preferred
 		// A power that grows by this much in a stride is not settling: a LogNormal's grows by a constant, and that of

@@ -19,9 +19,9 @@ func TestReadWalk(t *testing.T) {
 		{"1/(x·log³x)", func(d float64) float64 { return -3 * math.Log(d) }, 3 * math.Log(28.0/24) / 4, true},
 		{"LogNormal", func(d float64) float64 { return -d * d / 18 }, math.Inf(1), false},
 	} {
-		var steps []Step
+		var steps []Probe
 		for depth := 4.0; depth <= 28; depth += 4 {
-			steps = append(steps, Step{depth, c.logMass(depth)})
+			steps = append(steps, Probe{depth, c.logMass(depth)})
 		}
 		if got := ReadWalk(
 			steps,

@@ -169,7 +169,7 @@ func (m *Mixture) findShape() mixtureShape {
 func (m *Mixture) quantile(level special.Level) float64 {
 	shape := m.shape()
 	typical := shape.heaviest
-	start := quantileOf(typical, level)
+	start := special.QuantileOf(typical, level)
 	if len(m.weights) == 1 {
 		return start
 	}

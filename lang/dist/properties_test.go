@@ -94,7 +94,7 @@ func TestQuantilesInvertTheCDF(t *testing.T) {
 		s := d.Support()
 		for _, p := range []float64{1e-200, 1e-20, 1e-7, 0.025, 0.31, 0.5} {
 			for _, level := range []special.Level{{P: p}, {P: p, Upper: true}} {
-				x := quantileOf(d, level)
+				x := special.QuantileOf(d, level)
 				if !(x >= s.Lower && x <= s.Upper) {
 					t.Errorf("quantile at %v is %v, outside the support", level, x)
 				}

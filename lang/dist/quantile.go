@@ -45,13 +45,6 @@ func sideOf(d Dist, x float64, upper bool) float64 {
 	return d.CDF(x)
 }
 
-func quantileOf(d Dist, level special.Level) float64 {
-	if level.Upper {
-		return d.UpperQuantile(level.P)
-	}
-	return d.Quantile(level.P)
-}
-
 // tieTolerance keeps rounding from deciding a quantile that falls exactly on a step of the CDF.
 const tieTolerance = 1e-13
 
@@ -73,11 +66,11 @@ func searchQuantile(d Dist, level special.Level, start, spread float64) float64 
 	atoms := hasAtoms(d)
 	below := min(floorOf(s), math.Nextafter(s.Lower, -inf())) // there may be an atom at the lower end
 	search := numeric.Search{Lo: below, Hi: s.Upper, Scale: spread, Whole: s.Discrete}
-	return s.Clamp(search.From(start, func(x float64) numeric.Step {
+	return s.Clamp(search.From(start, func(x float64) numeric.Trial {
 		p := probeOf(d, x, level.Upper)
 		miss := special.Log(p.side / level.P)
 		slope := -level.Sign() * p.density / p.side
-		step := numeric.Step{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
+		step := numeric.Trial{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
 		if atoms || p.density == 0 {
 			step.Holds = reaches(p.side, level)
 			step.Delta = existsIf(s.Discrete, step.Delta)

@@ -11,6 +11,9 @@ func (f *Family) IsNormal() bool { return f.Rank == 0 && f.NormalIn == "x" }
 // IsLogNormal reports whether the log of the family's draw is a Normal number.
 func (f *Family) IsLogNormal() bool { return f.Rank == 0 && f.NormalIn == "log(x)" }
 
+// DrawsNormalVector reports whether the family is an MvNormal, or one such as a GPrior whose covariance is Designed.
+func (f *Family) DrawsNormalVector() bool { return f.IsMvNormal() || f.Designed }
+
 // IsMvNormal reports whether the family draws a Normal vector, whose mean and covariance are its Params.
 func (f *Family) IsMvNormal() bool { return f.Rank == 1 && f.NormalIn == "x" && !f.Designed }
 

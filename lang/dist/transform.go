@@ -199,7 +199,7 @@ func (d mapped) quantile(level special.Level) float64 {
 		}
 		level = level.Flip()
 	}
-	return d.forward(quantileOf(d.base, level))
+	return d.forward(special.QuantileOf(d.base, level))
 }
 
 func (d mapped) mode() (float64, bool) {

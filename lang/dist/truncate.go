@@ -117,7 +117,7 @@ func (d *truncated) Rand(rng *rand.Rand) float64 {
 
 // invertRand draws through the quantile function.
 func invertRand(d Dist, rng *rand.Rand) float64 {
-	return quantileOf(d, special.Level{P: (1 - rng.Float64()) / 2, Upper: rng.IntN(2) == 0})
+	return special.QuantileOf(d, special.Level{P: (1 - rng.Float64()) / 2, Upper: rng.IntN(2) == 0})
 }
 
 func (d *truncated) logSide(x float64, upper bool) float64 {
@@ -146,7 +146,7 @@ func (d *truncated) quantile(level special.Level) float64 {
 	baseLevel := special.Level{P: math.Exp(min(below, above)), Upper: above < below}
 	start := d.window.Bound(!baseLevel.Upper) // in a tail that underflows, the mass is at the near bound
 	if baseLevel.P > tiny {
-		start = d.window.Clamp(quantileOf(d.base, baseLevel))
+		start = d.window.Clamp(special.QuantileOf(d.base, baseLevel))
 	}
 	spread := math.Exp(-d.LogProb(start))
 	if baseLevel.P <= tiny { // and is nearly exponential

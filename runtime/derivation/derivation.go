@@ -30,11 +30,11 @@ type Section struct {
 	Blocks []Block
 }
 
-// Block is one of Step, Paragraph, Equations and Table.
+// Block is one of Heading, Paragraph, Equations and Table.
 type Block interface{ block() }
 
-// Step is the heading of a step within a section.
-type Step string
+// Heading names a step within a section.
+type Heading string
 
 // Paragraph is running text.
 type Paragraph []Span
@@ -59,7 +59,7 @@ type Table struct {
 	More int
 }
 
-func (Step) block()      {}
+func (Heading) block()   {}
 func (Paragraph) block() {}
 func (Equations) block() {}
 func (Table) block()     {}
@@ -88,7 +88,7 @@ func sentence(text string, formulas []*Formula) Paragraph {
 }
 
 // Step starts a step.
-func (s *Section) Step(title string) { s.Blocks = append(s.Blocks, Step(title)) }
+func (s *Section) Step(title string) { s.Blocks = append(s.Blocks, Heading(title)) }
 
 // Say adds a paragraph. Each {} in its text stands for the next of the formulas, and a List reads "a, b and c".
 func (s *Section) Say(text string, formulas ...*Formula) {
@@ -114,7 +114,7 @@ func (s *Section) Work(name, formula *Formula, value float64) *Formula {
 		s.Show(name, formula)
 		return name
 	}
-	s.Show(name, formula, formula.WithNumbers(), Number(value))
+	s.Show(name, formula, formula.withNumbers(), Number(value))
 	return name.Worth(value)
 }
 

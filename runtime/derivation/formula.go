@@ -238,24 +238,24 @@ func (f *Formula) Worth(x float64) *Formula {
 	return &valued
 }
 
-// Map returns the formula with parts replaced. replace sees parents first, and returns nil to go on
+// mapped returns the formula with parts replaced. replace sees parents first, and returns nil to go on
 // to a part's arguments.
-func (f *Formula) Map(replace func(*Formula) *Formula) *Formula {
+func (f *Formula) mapped(replace func(*Formula) *Formula) *Formula {
 	if replaced := replace(f); replaced != nil {
 		return replaced
 	}
 	mapped := *f
 	mapped.Args = make([]*Formula, len(f.Args))
 	for k, arg := range f.Args {
-		mapped.Args[k] = arg.Map(replace)
+		mapped.Args[k] = arg.mapped(replace)
 	}
 	return &mapped
 }
 
-// WithNumbers returns the formula with a number for each name and sum, or nil if one has no Value.
-func (f *Formula) WithNumbers() *Formula {
+// withNumbers returns the formula with a number for each name and sum, or nil if one has no Value.
+func (f *Formula) withNumbers() *Formula {
 	complete := true
-	worked := f.Map(func(part *Formula) *Formula {
+	worked := f.mapped(func(part *Formula) *Formula {
 		switch part.Kind {
 		case KindName, KindWords, KindCode, KindDots, KindSubscript, KindOperator:
 			complete = complete && part.Value != nil

@@ -34,8 +34,8 @@ type ValueSource struct {
 	Origin string // such as "line 2", "midge.csv" or "--set"
 }
 
-// Step is the plan for one connected part of a model.
-type Step struct {
+// PartPlan is the plan for one connected part of a model.
+type PartPlan struct {
 	Method conjugacy.Method
 	Held   []string // the scalars that are integrated out numerically
 	Rules  []RuleUse

@@ -42,8 +42,8 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 			return n.Show(written.Formula(text)),
 				e.firstRow(f, fault.Must(f.Subject.Graph().Formula(text, f.FormulaNames())))
 		}
-		centre, centreLaw := of(mean)
-		spread, spreadLaw := of(variance)
+		centre, ofCentre := of(mean)
+		spread, ofSpread := of(variance)
 		if len(expr.Variables(fault.Must(f.Subject.Graph().Formula(variance, f.FormulaNames())))) > 0 {
 			spread = derivation.Call("E", spread.Posterior())
 		}
@@ -53,30 +53,30 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 		}
 		work("predictive mean", derivation.Call("E", centre.Posterior()), moment(first, dist.Dist.Mean))
 		unknown := work("posterior variance", derivation.Call("Var", centre.Posterior()),
-			moment(centreLaw, dist.Dist.Variance))
-		noise := work("noise", spread, moment(spreadLaw, dist.Dist.Mean))
+			moment(ofCentre, dist.Dist.Variance))
+		noise := work("noise", spread, moment(ofSpread, dist.Dist.Mean))
 		s.Work(words("predictive variance"), unknown.Plus(noise), moment(first, dist.Dist.Variance))
 	}
 	if e.Fit == nil {
 		return
 	}
-	if q := e.Fit.Quantity(f.Var.Title()); q != nil && q.Scalar && derivation.Law(q.Marginal(0)) != nil {
-		s.Show(next.Posterior().Follows(derivation.Law(q.Marginal(0))))
+	if q := e.Fit.Quantity(f.Var.Title()); q != nil && q.Scalar && derivation.Distribution(q.Marginal(0)) != nil {
+		s.Show(next.Posterior().Follows(derivation.Distribution(q.Marginal(0))))
 	} else if q != nil {
 		tabulateQuantity(s, q)
 	}
 }
 
-func moment(law dist.Dist, of func(dist.Dist) float64) float64 {
-	if law == nil {
+func moment(marginal dist.Dist, of func(dist.Dist) float64) float64 {
+	if marginal == nil {
 		return math.NaN()
 	}
-	return of(law)
+	return of(marginal)
 }
 
 // firstRow returns the posterior of a formula in a statement's first row. It is nil with no data, and
 // where only draws would give it, since their error would spoil the sums that are shown.
-func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (law dist.Dist) {
+func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (marginal dist.Dist) {
 	if e.Fit == nil || f.Event != nil || f.Where != nil {
 		return nil
 	}
@@ -91,15 +91,15 @@ func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (law dist
 	_ = fault.Catch(func() {
 		body := expr.Substitute(formula, first)
 		solution.Estimate(body)
-		law = engine.Of(engine.InRange(solution.Store.Resolve(body)), eval.Inputs{Rows: 1}).At(0)
+		marginal = engine.Of(engine.InRange(solution.Store.Resolve(body)), eval.Inputs{Rows: 1}).At(0)
 	})
-	return law
+	return marginal
 }
 
 func tabulateQuantity(s *derivation.Section, q *Quantity) {
 	s.Tabulate(derivation.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
 		summary := q.Summary(k)
-		return append(derivation.Cells(q.ElementName(k), summary.Mean, summary.SD), derivation.Law(q.Marginal(k)))
+		return append(derivation.Cells(q.ElementName(k), summary.Mean, summary.SD), derivation.Distribution(q.Marginal(k)))
 	})
 }
 
@@ -153,12 +153,12 @@ func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q 
 		if element.Op != expr.Const || form.Coefs[k].Op != expr.Const || solution.Owner(ref.Var) == nil {
 			return
 		}
-		law := solution.Owner(ref.Var).Marginals(ref.Var, solve.Count(int(element.Value), 1)).At(0)
+		marginal := solution.Owner(ref.Var).Marginals(ref.Var, solve.Count(int(element.Value), 1)).At(0)
 		name := derivation.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
-		means = append(means, number(coef).Times(derivation.Call("E", name).Worth(law.Mean())))
+		means = append(means, number(coef).Times(derivation.Call("E", name).Worth(marginal.Mean())))
 		variances = append(variances,
-			number(math.Abs(coef)).Raised(2).Times(derivation.Call("Var", name).Worth(law.Variance())))
-		own += coef * coef * law.Variance()
+			number(math.Abs(coef)).Raised(2).Times(derivation.Call("Var", name).Worth(marginal.Variance())))
+		own += coef * coef * marginal.Variance()
 	}
 	summary := q.Summary(0)
 	if math.IsNaN(own) || math.IsNaN(summary.SD) {

@@ -224,7 +224,7 @@ func withArticle(family string) string {
 // parameters works out the posterior's parameters, and returns their names.
 func (t *pairWriter) parameters() []*formula {
 	family, power := t.family()
-	names, law := t.total(true), derivation.Call(family.Name)
+	names, distribution := t.total(true), derivation.Call(family.Name)
 	if power != 1 {
 		t.Say("That family is the one of {}. Changing the variable to it multiplies the density by a power of it, "+
 			"which shifts the shape:",
@@ -237,9 +237,9 @@ func (t *pairWriter) parameters() []*formula {
 	for j, text := range t.Pair.Params {
 		shown := t.notation.Tidy(t.notation.Formula(text, names))
 		params = append(params, t.Work(words("posterior "+family.Params[j].Name), shown, t.Param(j, t.element)))
-		law.Args = append(law.Args,
+		distribution.Args = append(distribution.Args,
 			derivation.Argument(family.Params[j].Name, valueOr(shown.Worth(t.Param(j, t.element)))))
 	}
-	t.Show(t.posteriorOf(t.notation.Tidy(t.theta.Raised(power))).Follows(law))
+	t.Show(t.posteriorOf(t.notation.Tidy(t.theta.Raised(power))).Follows(distribution))
 	return params
 }

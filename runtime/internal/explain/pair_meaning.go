@@ -101,12 +101,12 @@ func (t *pairWriter) maximise() {
 	case slices.Equal(pair.Terms, conjugacy.Gamma().Terms):
 		top, bottom = "c1", "-c2"
 	default:
-		law := derivation.Call(pair.Family.Name)
+		distribution := derivation.Call(pair.Family.Name)
 		for _, text := range pair.Params {
-			law.Args = append(law.Args, n.Tidy(t.notation.Formula(text, names)))
+			distribution.Args = append(distribution.Args, n.Tidy(t.notation.Formula(text, names)))
 		}
 		t.Say("This peaks at the mode of the distribution that has the same log density:")
-		t.Show(law)
+		t.Show(distribution)
 		t.Show(t.estimateOf(t.name()), t.estimateOf(t.name()).Worth(value).Value)
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
@@ -118,9 +117,9 @@ func logDensity(n *notation, sites []*conjugacy.Site, unknowns []*expr.Variable)
 	for _, site := range sites {
 		s := n.Statement(site.Factor)
 		switch {
-		case s == nil || truncationMatters(site) || !isVectorNormal(site.Factor) && s.LogDensity() == nil:
+		case s == nil || truncationMatters(site) || !site.Factor.Family.DrawsNormalVector() && s.LogDensity() == nil:
 			return nil
-		case isVectorNormal(site.Factor):
+		case site.Factor.Family.DrawsNormalVector():
 			terms = append(terms, vectorlogDensity(n, s, unknowns))
 		case site.Normal != nil:
 			for _, term := range n.Varying(s.LogDensity(), unknowns) {
@@ -159,9 +158,9 @@ func (w *partWriter) showResult(vars ...*expr.Variable) {
 	}
 	w.Tabulate(derivation.Headings("unknown", "mean", "sd", "posterior"), count, func(k int) []*formula {
 		v, element := at(k)
-		law := w.marginal(v, element)
-		return append(derivation.Cells(w.env.ElementName(v, element), law.Mean(), math.Sqrt(law.Variance())),
-			derivation.Law(law))
+		marginal := w.marginal(v, element)
+		return append(derivation.Cells(w.env.ElementName(v, element), marginal.Mean(), math.Sqrt(marginal.Variance())),
+			derivation.Distribution(marginal))
 	})
 }
 
@@ -260,10 +259,6 @@ func (w *partWriter) weigh(prior, data source, total *formula, mean float64) {
 	onPrior := w.Work(words("weight on the prior"), prior.size.Over(total), prior.share)
 	onData := w.Work(words("weight on the data"), data.size.Over(total), data.share)
 	w.Work(words("posterior mean"), onPrior.Times(prior.mean).Plus(onData.Times(data.mean)), mean)
-}
-
-func isVectorNormal(f *compiler.Factor) bool {
-	return f.Family.IsMvNormal() || f.Family.Designed
 }
 
 // valueOr returns the number that a formula stands for, or the formula if it has none.

@@ -130,23 +130,23 @@ func (g *gaussianWriter) rowsLeft(element int) (*expr.Node, float64) {
 // studentise shows what not knowing the scale does to the other unknowns.
 func (g *gaussianWriter) studentise(shape, rate, precision *formula) {
 	n, v := g.notation, g.means[0]
-	law := conjugacy.Laws{Loc: []float64{math.NaN()}, Var: []float64{math.NaN()}, DF: []float64{math.NaN()}}
+	marginal := conjugacy.Marginals{Loc: []float64{math.NaN()}, Var: []float64{math.NaN()}, DF: []float64{math.NaN()}}
 	if g.posterior != nil {
-		law = g.posterior.Marginals(v, []int32{int32(g.example(v))})
+		marginal = g.posterior.Marginals(v, []int32{int32(g.example(v))})
 	}
 	g.Step("Result")
 	g.Say("Averaging the Normal over the posterior of {} widens it into a StudentT with the same centre:",
 		n.Show(g.notation.Element(g.Scale.Var)))
-	df := g.Work(words("degrees of freedom"), number(2).Times(shape), law.DF[0])
+	df := g.Work(words("degrees of freedom"), number(2).Times(shape), marginal.DF[0])
 	if precision == nil {
 		j := n.Letter("j", "k")
 		g.Show(words("spread").Sub(j),
 			derivation.Call("sqrt", rate.Over(shape).Times(n.Letter("Q", "P").Raised(-1).Sub(j, j))))
 		return
 	}
-	scale := g.Work(words("spread"), derivation.Call("sqrt", rate.Over(shape.Times(precision))), math.Sqrt(law.Var[0]))
+	scale := g.Work(words("spread"), derivation.Call("sqrt", rate.Over(shape.Times(precision))), math.Sqrt(marginal.Var[0]))
 	g.Show(g.posteriorOf(n.Show(g.notation.Element(v))).
 		Follows(derivation.Call("StudentT", derivation.Argument("df", valueOr(df)),
-			derivation.Argument("loc", valueOr(words("posterior mean").Worth(law.Loc[0]))),
+			derivation.Argument("loc", valueOr(words("posterior mean").Worth(marginal.Loc[0]))),
 			derivation.Argument("scale", valueOr(scale)))))
 }

@@ -23,8 +23,8 @@ func (s *Store) computeAggregates(formulas []*expr.Node) {
 			terms.Domain = append(terms.Domain, expr.Axis{From: s.Model.Graph.Const(1), To: length})
 		}
 		sieve := s.NewSieve(terms, n.Args[:1]).forAggregate()
-		job := &Job{Domain: terms.Domain, Formulas: sieve.Formulas(), NewConsumer: func() Consumer {
-			return &momentFolder{sieve.NewSifter(), newMoments(), total}
+		job := &Job{Domain: terms.Domain, Formulas: sieve.Formulas(), NewConsumer: func() consumer {
+			return &momentFolder{sieve.newSifter(), newMoments(), total}
 		}}
 		nodes, jobs, totals = append(nodes, n), append(jobs, job), append(totals, total)
 	}
@@ -110,12 +110,12 @@ func (m *moments) value(function string) float64 {
 }
 
 type momentFolder struct {
-	sifter       *Sifter
+	sifter       *sifter
 	chunk, total *moments
 }
 
 func (f *momentFolder) Add(block *Block) error {
-	sifted, err := f.sifter.Sift(block, 1)
+	sifted, err := f.sifter.sift(block, 1)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,7 @@ func (s *Store) Elements(name string, domain expr.Domain) *Elements {
 
 // Label returns an element's label on one axis. On a numbered axis it is the number.
 func (e *Elements) Label(axis, element int) string {
-	index := e.box.Index(axis, element)
+	index := e.box.index(axis, element)
 	if e.labels[axis] == nil {
 		return strconv.Itoa(index)
 	}

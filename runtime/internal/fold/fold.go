@@ -65,7 +65,7 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 		all[k] = &Folded{Site: site, total: stat.NewTotal(&site.Spec)}
 		if site.Factor.Sample == nil {
 			job, newFolder := s.foldJob(site, digest)
-			job.NewConsumer = func() Consumer { return newFolder(all[k]) }
+			job.NewConsumer = func() consumer { return newFolder(all[k]) }
 			jobs, all[k].job = append(jobs, job), job
 		}
 		later = append(later, site.Formulas()...)
@@ -103,7 +103,7 @@ func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *Job, newFolder 
 	}
 	return job, func(into *Folded) *siteFolder {
 		return &siteFolder{
-			into: into, sifter: sieve.NewSifter(), folder: stat.NewFolder(&site.Spec), width: width,
+			into: into, sifter: sieve.newSifter(), folder: stat.NewFolder(&site.Spec), width: width,
 			columns: len(formulas),
 		}
 	}
@@ -126,7 +126,7 @@ func observedValues(f *compiler.Factor) []*expr.Node {
 
 type siteFolder struct {
 	into           *Folded
-	sifter         *Sifter
+	sifter         *sifter
 	folder         *stat.Folder
 	width, columns int // of the statistic, and with any codes of censoring and observed values after it
 	chunk          Tally
@@ -135,7 +135,7 @@ type siteFolder struct {
 func (f *siteFolder) reserve(rows int) { f.into.total.Reserve(rows) }
 
 func (f *siteFolder) Add(block *Block) error {
-	sifted, err := f.sifter.Sift(block, f.columns)
+	sifted, err := f.sifter.sift(block, f.columns)
 	if err != nil {
 		f.sifter.sieve.store.noteBelow(f.into.Site.Factor, err)
 		return err

@@ -37,7 +37,7 @@ type KeyRows struct {
 	LeftOut int     // the rows with a missing value
 }
 
-func (r *KeyRows) add(sifted Sifted, all int) {
+func (r *KeyRows) add(sifted sifted, all int) {
 	if r.Columns == nil {
 		r.Columns = make([][]float64, len(sifted.Columns))
 	}
@@ -107,7 +107,7 @@ func NewKeyed(store *Store, out *compiler.Output) *Keyed {
 
 // OutputDomain returns the rows of an output. Those of a forecast start after the data.
 func (s *Store) OutputDomain(out *compiler.Output) expr.Domain {
-	if forecast := s.ForecastRange(out.Var); forecast != nil {
+	if forecast := s.forecastRange(out.Var); forecast != nil {
 		return forecast
 	}
 	return out.Domain
@@ -119,7 +119,7 @@ func (s *Store) KeysOver(f *compiler.Factor, keys []*expr.Node) KeyRows {
 	s.EachChunk(f.Domain, []*Sieve{s.NewSieve(f, keys).ForPredictors()}, func(chunks []KeyRows) error {
 		chunk := chunks[0]
 		block := Block{Rows: chunk.Rows, Columns: chunk.Columns}
-		all.add(Sifted{Block: block, Kept: chunk.Places, LeftOut: chunk.LeftOut}, chunk.All)
+		all.add(sifted{Block: block, Kept: chunk.Places, LeftOut: chunk.LeftOut}, chunk.All)
 		return nil
 	})
 	return all
@@ -132,10 +132,10 @@ func (s *Store) EachChunk(domain expr.Domain, sieves []*Sieve, take func(chunks 
 	for _, sieve := range sieves {
 		job.Formulas = append(job.Formulas, sieve.Formulas()...)
 	}
-	job.NewConsumer = func() Consumer {
+	job.NewConsumer = func() consumer {
 		g := &keyGatherer{chunks: make([]KeyRows, len(sieves)), take: take}
 		for _, sieve := range sieves {
-			g.sifters = append(g.sifters, sieve.NewSifter())
+			g.sifters = append(g.sifters, sieve.newSifter())
 		}
 		return g
 	}
@@ -144,7 +144,7 @@ func (s *Store) EachChunk(domain expr.Domain, sieves []*Sieve, take func(chunks 
 
 // keyGatherer gathers the keys of one chunk at a time.
 type keyGatherer struct {
-	sifters []*Sifter
+	sifters []*sifter
 	chunks  []KeyRows
 	take    func(chunks []KeyRows) error
 }
@@ -152,7 +152,7 @@ type keyGatherer struct {
 func (g *keyGatherer) Add(block *Block) error {
 	own := *block
 	for k, sifter := range g.sifters {
-		sifted, err := sifter.Sift(&own, sifter.sieve.given)
+		sifted, err := sifter.sift(&own, sifter.sieve.given)
 		if err != nil {
 			return err
 		}

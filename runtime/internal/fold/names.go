@@ -30,7 +30,7 @@ func (s *Store) Namer(name string, domain expr.Domain) func(buffer []byte, eleme
 	return func(buffer []byte, element int) []byte {
 		buffer = append(append(buffer, base...), '[')
 		for k := range labels {
-			buffer = append(appendLabel(buffer, labels[k], box.Index(k, element)), ',')
+			buffer = append(appendLabel(buffer, labels[k], box.index(k, element)), ',')
 		}
 		return append(append(buffer[:len(buffer)-1], ']'), power...)
 	}
@@ -46,7 +46,7 @@ func (s *Store) Labeller(domain expr.Domain) func(buffer []byte, element, axis i
 		}
 	}
 	return func(buffer []byte, element, axis int) []byte {
-		return appendLabel(buffer, labels[axis], box.Index(axis, element))
+		return appendLabel(buffer, labels[axis], box.index(axis, element))
 	}
 }
 

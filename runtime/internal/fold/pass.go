@@ -18,7 +18,7 @@ import (
 type Job struct {
 	Domain      expr.Domain
 	Formulas    []*expr.Node
-	NewConsumer func() Consumer
+	NewConsumer func() consumer
 	// Ordered asks for the rows in row-major order.
 	Ordered bool
 	// TakesCodes allows a formula that is just a label to give its code, not its position, which
@@ -26,8 +26,8 @@ type Job struct {
 	TakesCodes, Streamed bool
 }
 
-// Consumer takes a Job's results, as a data.Worker takes rows. Add can return a *RowFault.
-type Consumer interface {
+// consumer takes a Job's results, as a data.Worker takes rows. Add can return a *rowFault.
+type consumer interface {
 	Add(block *Block) error
 	Finish()
 	Merge() error
@@ -39,8 +39,8 @@ type Block struct {
 	Columns [][]float64
 }
 
-// RowFault is a complaint about one row of a Block.
-type RowFault struct {
+// rowFault is a complaint about one row of a Block.
+type rowFault struct {
 	Row int
 	// About is the formula at fault, which gives the column and the file.
 	About *expr.Node
@@ -48,7 +48,7 @@ type RowFault struct {
 	Word func(place string) *lang.Diagnostic
 }
 
-func (f *RowFault) Error() string { return f.Word("").Message }
+func (f *rowFault) Error() string { return f.Word("").Message }
 
 // Box is a resolved domain.
 type Box struct {
@@ -74,23 +74,23 @@ func (s *Store) Box(domain expr.Domain) Box {
 	return box
 }
 
-// Index returns the value of an index variable in a row.
-func (b Box) Index(axis, row int) int {
+// index returns the value of an index variable in a row.
+func (b Box) index(axis, row int) int {
 	for _, length := range b.Lengths[axis+1:] {
 		row /= length
 	}
 	return b.From[axis] + row%b.Lengths[axis]
 }
 
-// Indexes fills a column for each index variable, over a run of rows.
-func (b Box) Indexes(first, rows int, columns [][]float64) {
+// indexes fills a column for each index variable, over a run of rows.
+func (b Box) indexes(first, rows int, columns [][]float64) {
 	for axis := range b.Lengths {
 		columns[axis] = append(columns[axis][:0], make([]float64, rows)...)
 		for row := range rows {
 			if len(b.Lengths) == 1 {
 				columns[axis][row] = float64(b.From[0] + first + row)
 			} else {
-				columns[axis][row] = float64(b.Index(axis, first+row))
+				columns[axis][row] = float64(b.index(axis, first+row))
 			}
 		}
 	}
@@ -136,9 +136,9 @@ func (s *Store) runInMemory(job *Job) {
 	in := eval.Inputs{Columns: make([][]float64, len(job.Domain))}
 	for first := 0; first < box.Size; first += in.Rows {
 		in.Rows = min(data.BlockRows, box.Size-first)
-		box.Indexes(first, in.Rows, in.Columns)
+		box.indexes(first, in.Rows, in.Columns)
 		err := consumer.Add(&Block{Rows: in.Rows, Columns: runner.Run(in)})
-		if bad := new(RowFault); errors.As(err, &bad) {
+		if bad := new(rowFault); errors.As(err, &bad) {
 			err = bad.Word(s.place(job.Domain, box, first+bad.Row, bad.About))
 		}
 		fault.Check(cmp.Or(err, s.ctx.Err()))
@@ -153,9 +153,9 @@ func (s *Store) runInMemory(job *Job) {
 func (s *Store) place(domain expr.Domain, box Box, row int, about *expr.Node) string {
 	var indexes []string
 	for k, axis := range domain {
-		index := fmt.Sprint(box.Index(k, row))
+		index := fmt.Sprint(box.index(k, row))
 		if axis.Dim != nil && axis.Dim.Root().Length == nil {
-			index = s.Labels(axis.Dim)[box.Index(k, row)-1]
+			index = s.Labels(axis.Dim)[box.index(k, row)-1]
 		}
 		indexes = append(indexes, index)
 	}
@@ -176,7 +176,7 @@ func (s *Store) place(domain expr.Domain, box Box, row int, about *expr.Node) st
 // Columns returns the values of formulas of the data in every row of a domain.
 func (s *Store) Columns(domain expr.Domain, formulas ...*expr.Node) [][]float64 {
 	columns := make([][]float64, len(formulas))
-	s.Run(&Job{Domain: domain, Formulas: formulas, Ordered: true, NewConsumer: func() Consumer {
+	s.Run(&Job{Domain: domain, Formulas: formulas, Ordered: true, NewConsumer: func() consumer {
 		return &collector{loader: loader{total: columns, chunk: make([][]float64, len(formulas))}}
 	}})
 	return columns

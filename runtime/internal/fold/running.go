@@ -139,7 +139,7 @@ func (r *Running) Scan(ctx context.Context, rows data.Table) error {
 		}
 	}
 	return rows.Scan(ctx, fields, func() data.Worker {
-		worker := r.plan.newWorker(func(job int) Consumer { return r.folders[job](r.folded[job]) })
+		worker := r.plan.newWorker(func(job int) consumer { return r.folders[job](r.folded[job]) })
 		return withDateParts(&counter{Worker: worker, total: &r.Rows}, r.plan.fields, sets)
 	})
 }
@@ -154,7 +154,7 @@ func (r *Running) newRowWorker() *streamWorker {
 			sites, plan.jobs = append(sites, k), append(plan.jobs, r.plan.jobs[k])
 		}
 	}
-	return plan.newWorker(func(job int) Consumer { return r.folders[sites[job]](r.folded[sites[job]]) })
+	return plan.newWorker(func(job int) consumer { return r.folders[sites[job]](r.folded[sites[job]]) })
 }
 
 // Value is one cell of a row. The zero Value is one that was not given.
@@ -194,7 +194,7 @@ func (r *Running) AddRow(values []Value) (added bool) {
 	}
 	err := r.worker.Add(&r.row)
 	r.worker.Finish()
-	tooLarge := func(c Consumer) bool { return !c.(*siteFolder).folder.Within(MostSum) }
+	tooLarge := func(c consumer) bool { return !c.(*siteFolder).folder.Within(MostSum) }
 	if err != nil || slices.ContainsFunc(r.worker.consumers, tooLarge) {
 		r.worker = nil // with whatever part of the row it has taken
 		return false

@@ -34,7 +34,7 @@ func (s *Store) resolveRecurrence(n *expr.Node) *expr.Node {
 			length = max(length, int(piece.To.Value))
 		}
 		steps := make([][]float64, 1)
-		Box{From: []int{1}, Lengths: []int{length}}.Indexes(0, length, steps)
+		Box{From: []int{1}, Lengths: []int{length}}.indexes(0, length, steps)
 		whole := eval.Compile([]*expr.Node{g.Make(expr.Recurrence, attr, g.Cell(0))}, s.Bind)
 		values := whole.All(eval.Inputs{Rows: length, Columns: steps})[0]
 		s.computed[attr] = s.array(attr.Series.Names[n.Slot], values, length)

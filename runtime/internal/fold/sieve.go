@@ -74,7 +74,7 @@ func (s *Store) NewSieve(f *compiler.Factor, formulas []*expr.Node) *Sieve {
 	return sieve
 }
 
-// Formulas are those whose columns Sift needs.
+// Formulas are those whose columns a sifter needs.
 func (s *Sieve) Formulas() []*expr.Node { return s.formulas }
 
 func (s *Sieve) column(n *expr.Node) int {
@@ -173,7 +173,7 @@ func (s *Sieve) subscripts(pastEnd fate, formulas ...*expr.Node) {
 
 func (s *Sieve) subscriptsOf(n *expr.Node, name string, shape []*expr.Dim, pastEnd fate) {
 	f, g, least := s.factor, s.store.Model.Graph, 1.0
-	if forecast := s.store.ForecastRange(n.Var); forecast != nil && f.Family == nil {
+	if forecast := s.store.forecastRange(n.Var); forecast != nil && f.Family == nil {
 		least = float64(s.store.Whole(forecast[0].From))
 	}
 	for k, subscript := range n.Args {
@@ -339,8 +339,8 @@ func (s *Sieve) skipIfAllMissing(length, slot int) {
 	s.present(skipped, some)
 }
 
-// Sifter applies a Sieve, on one goroutine.
-type Sifter struct {
+// sifter applies a Sieve, on one goroutine.
+type sifter struct {
 	sieve *Sieve
 	fates []fate
 	kept  []int32
@@ -349,24 +349,24 @@ type Sifter struct {
 	widener
 }
 
-// NewSifter returns a Sifter.
-func (s *Sieve) NewSifter() *Sifter {
-	return &Sifter{sieve: s, finite: make([]bool, len(s.formulas)), kept: []int32{}}
+// newSifter returns a sifter.
+func (s *Sieve) newSifter() *sifter {
+	return &sifter{sieve: s, finite: make([]bool, len(s.formulas)), kept: []int32{}}
 }
 
-// Sifted is the rows of a block that count.
-type Sifted struct {
+// sifted is the rows of a block that count.
+type sifted struct {
 	Block
 	// Kept lists their places in the block, or is nil if they are all of it.
 	Kept    []int32
 	LeftOut int
 }
 
-// Sift returns the first columns of a block, with a value for each row that counts.
-func (s *Sifter) Sift(block *Block, columns int) (Sifted, error) {
+// sift returns the first columns of a block, with a value for each row that counts.
+func (s *sifter) sift(block *Block, columns int) (sifted, error) {
 	s.fates = append(s.fates[:0], make([]fate, block.Rows)...)
 	clear(s.finite)
-	var first *RowFault
+	var first *rowFault
 	dropped := 0
 	for k := range s.sieve.tests {
 		t := &s.sieve.tests[k]
@@ -382,7 +382,7 @@ func (s *Sifter) Sift(block *Block, columns int) (Sifted, error) {
 			}
 			if s.fates[row], dropped = t.fate, dropped+1; t.fate == faulty && (first == nil || row < first.Row) {
 				shown := eval.At(block.Columns[t.shown], row)
-				first = &RowFault{
+				first = &rowFault{
 					Row: row, About: s.sieve.formulas[t.shown],
 					Word: func(place string) *lang.Diagnostic { return t.word(shown, place) },
 				}
@@ -390,9 +390,9 @@ func (s *Sifter) Sift(block *Block, columns int) (Sifted, error) {
 		}
 	}
 	if first != nil {
-		return Sifted{}, first
+		return sifted{}, first
 	}
-	sifted := Sifted{Block: Block{Rows: block.Rows - dropped}}
+	sifted := sifted{Block: Block{Rows: block.Rows - dropped}}
 	if dropped > 0 {
 		s.kept = s.kept[:0]
 		for row, outcome := range s.fates {

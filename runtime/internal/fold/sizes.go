@@ -36,9 +36,9 @@ func (s *Store) CheckSizes(vars []*expr.Variable) {
 	}
 }
 
-// ForecastRange returns the range of an unknown whose one prior starts past its first element, or nil.
+// forecastRange returns the range of an unknown whose one prior starts past its first element, or nil.
 // The elements before it do not exist.
-func (s *Store) ForecastRange(v *expr.Variable) expr.Domain {
+func (s *Store) forecastRange(v *expr.Variable) expr.Domain {
 	if v == nil || len(v.Shape) != 1 || len(v.Fixed) > 0 {
 		return nil
 	}

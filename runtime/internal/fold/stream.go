@@ -105,7 +105,7 @@ type streamPlan struct {
 func (s *Store) stream(t *table, jobs []*Job, last bool) {
 	plan := s.planStream(t, jobs)
 	s.scan(t, plan.fields, last, func() data.Worker {
-		return plan.newWorker(func(job int) Consumer { return jobs[job].NewConsumer() })
+		return plan.newWorker(func(job int) consumer { return jobs[job].NewConsumer() })
 	})
 }
 
@@ -136,7 +136,7 @@ func (s *Store) planStream(t *table, jobs []*Job) *streamPlan {
 	return &streamPlan{s.Model.Source, ready, fields}
 }
 
-func (p *streamPlan) newWorker(newConsumer func(job int) Consumer) *streamWorker {
+func (p *streamPlan) newWorker(newConsumer func(job int) consumer) *streamWorker {
 	w := &streamWorker{streamPlan: p, columns: make([][]float64, expr.MaxAxes+len(p.fields))}
 	for k, job := range p.jobs {
 		w.runners, w.consumers = append(w.runners, job.program.NewRunner()), append(w.consumers, newConsumer(k))
@@ -148,7 +148,7 @@ type streamWorker struct {
 	*streamPlan
 	results   Block
 	runners   []*eval.Runner
-	consumers []Consumer
+	consumers []consumer
 	columns   [][]float64
 }
 
@@ -156,7 +156,7 @@ func (w *streamWorker) Add(block *data.Block) error {
 	copy(w.columns[expr.MaxAxes:], block.Fields)
 	for k, job := range w.jobs {
 		for inner := range job.inner.Size {
-			job.inner.Indexes(inner, 1, w.columns)
+			job.inner.indexes(inner, 1, w.columns)
 			w.results = Block{
 				Rows: block.Rows, Columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns}),
 			}
@@ -168,9 +168,9 @@ func (w *streamWorker) Add(block *data.Block) error {
 	return nil
 }
 
-// placed turns a RowFault into an error that the scan gives a file, line and column.
+// placed turns a rowFault into an error that the scan gives a file, line and column.
 func (w *streamWorker) placed(err error) error {
-	bad := new(RowFault)
+	bad := new(rowFault)
 	if !errors.As(err, &bad) {
 		return err
 	}

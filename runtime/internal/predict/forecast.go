@@ -15,7 +15,7 @@ const mostSteps = 1000
 
 // forecast is the predictions of a statement for the rows whose lags lie past the data.
 type forecast struct {
-	rows map[int]query.Step
+	rows map[int]query.LinkSummary
 	// stopped says why some such rows have none, if it is not for a missing value.
 	stopped string
 }
@@ -75,7 +75,7 @@ func (p *Fit) forecasts(statements []*compiler.Factor) map[*compiler.Factor]fore
 				stopped = "a forecast value can enter only arithmetic, and not a subscript or a `where`"
 			}
 		}
-		all[f] = forecast{map[int]query.Step{}, stopped}
+		all[f] = forecast{map[int]query.LinkSummary{}, stopped}
 	}
 	if first := slices.IndexFunc(statements, func(f *compiler.Factor) bool { return len(wanted[f]) > 0 }); first >= 0 {
 		steps := p.follow(c.links, statements[first])
@@ -101,10 +101,10 @@ func lagsItself(f *compiler.Factor) bool {
 }
 
 // follow summarises a chain's links, and blames a statement for any fault.
-func (p *Fit) follow(links []query.Link, blamed *compiler.Factor) (steps []query.Step) {
+func (p *Fit) follow(links []query.Link, blamed *compiler.Factor) (steps []query.LinkSummary) {
 	if err := fault.Catch(func() {
 		steps = p.Engine.Chain(links, p.Interval)
-		if p.Engine.Exact && slices.ContainsFunc(steps, func(s query.Step) bool {
+		if p.Engine.Exact && slices.ContainsFunc(steps, func(s query.LinkSummary) bool {
 			return s.Method != query.ClosedForm
 		}) {
 			fault.Raise(query.ErrNotExact)

@@ -15,14 +15,14 @@ import (
 // earlier links, and the function of it to report. One from Carry has none.
 type Link struct{ Observation, Value *expr.Node }
 
-// Step is the summary of a Link.
-type Step struct {
+// LinkSummary is the summary of a Link.
+type LinkSummary struct {
 	Summary
 	Method Method
 }
 
 // Chain summarises each link of a forecast. Where the draws overflow, the steps end.
-func (e *Engine) Chain(links []Link, interval Interval) (steps []Step) {
+func (e *Engine) Chain(links []Link, interval Interval) (steps []LinkSummary) {
 	const mostSolved, mostMixed = 400, 100 // in closed form and by quadrature, where each link costs more than the last
 	for k, link := range links {
 		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || link.Value == nil || !e.isNormalLink(link) {
@@ -31,7 +31,7 @@ func (e *Engine) Chain(links []Link, interval Interval) (steps []Step) {
 		var summary [1]Summary
 		result := e.Prepare(link.Value)(eval.Inputs{Rows: 1})
 		result.Summarize(interval, 0, summary[:])
-		steps = append(steps, Step{summary[0], result.Method})
+		steps = append(steps, LinkSummary{summary[0], result.Method})
 	}
 	return steps
 }
@@ -43,7 +43,7 @@ func (e *Engine) isNormalLink(link Link) bool {
 }
 
 // sampleChain summarises the links from the first given on, from paths that run through them all.
-func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps []Step) {
+func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps []LinkSummary) {
 	if e.Exact {
 		fault.Raise(ErrNotExact)
 	}
@@ -79,7 +79,7 @@ func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps 
 				stress.advance(link)
 			}
 			if k >= first {
-				steps = append(steps, Step{})
+				steps = append(steps, LinkSummary{})
 			}
 			continue
 		}
@@ -104,7 +104,7 @@ func (e *Engine) sampleChain(links []Link, first int, interval Interval) (steps 
 			stress.check(link, &s, (drawn.UpperQuantile(0.025)-drawn.Quantile(0.025))/4)
 		}
 		if k >= first {
-			steps = append(steps, Step{s, Sampled})
+			steps = append(steps, LinkSummary{s, Sampled})
 		}
 		for ref := range sample.columns {
 			if lastUse[ref] <= k {

@@ -85,7 +85,7 @@ func rowOf(columns [][]float64, row int) []float64 {
 	return values
 }
 
-// drawn is an unknown that follows from the components: a predictive.
+// drawn is an unknown that follows from the solved parts: a predictive.
 type drawn struct {
 	variable *expr.Variable // whose noise it is
 	order    int            // above that of its parents
@@ -210,21 +210,21 @@ func (e *Engine) mixedMembers(m *solve.Averager, d *Draw) Formula {
 	m.Doubtful = d.doubtful
 	arguments := e.compile(m.Local.RewriteAll(d.formulas())...)
 	return func(in eval.Inputs) Result {
-		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
+		return average(m, in, func(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
 			columns := arguments.All(in)
 			memberOf := func(row int) dist.Dist {
 				e.interrupt()
 				member := d.member(rowOf(columns, row))
-				if member == nil && node == nil {
+				if member == nil && given == nil {
 					fault.Raise(solve.ErrInvalidArguments)
 				}
 				return member
 			}
 			if !d.plain() && in.Rows == 1 { // a truncated member keeps its moments, which may take an integral
 				only := sync.OnceValue(func() dist.Dist { return memberOf(0) })
-				return conjugacy.Laws{Each: func(int) dist.Dist { return only() }}
+				return conjugacy.Marginals{Each: func(int) dist.Dist { return only() }}
 			}
-			return conjugacy.Laws{Each: memberOf}
+			return conjugacy.Marginals{Each: memberOf}
 		})
 	}
 }

@@ -33,13 +33,12 @@ type Method = conjugacy.Method
 const (
 	ClosedForm = conjugacy.ClosedForm
 	Quadrature = conjugacy.Quadrature
-	Importance = conjugacy.Importance
 	Sampled    = conjugacy.Sampled
 )
 
 // Result is a posterior for each row.
 type Result struct {
-	conjugacy.Laws
+	conjugacy.Marginals
 	Method Method
 }
 
@@ -110,7 +109,7 @@ func (e *Engine) Prepare(body *expr.Node) Formula {
 	if !body.Has(expr.Unknowns) {
 		values := e.compile(body)
 		return func(in eval.Inputs) Result {
-			return Result{Laws: conjugacy.Laws{Loc: values.All(in)[0], Var: []float64{0}}}
+			return Result{Marginals: conjugacy.Marginals{Loc: values.All(in)[0], Var: []float64{0}}}
 		}
 	}
 	if pointwise := e.pointwise(body); pointwise != nil {
@@ -147,7 +146,7 @@ func (e *Engine) Of(body *expr.Node, in eval.Inputs) Result {
 		return e.Prepare(body)(in)
 	}
 	results, byFormula := make([]Result, in.Rows), map[*expr.Node]Result{}
-	all := Result{Laws: conjugacy.Laws{Each: func(row int) dist.Dist { return results[row].At(0) }}}
+	all := Result{Marginals: conjugacy.Marginals{Each: func(row int) dist.Dist { return results[row].At(0) }}}
 	for row := range results {
 		element := e.inRow(body, in, row)
 		if _, known := byFormula[element]; !known {
@@ -214,7 +213,7 @@ func (e *Engine) marginal(ref *expr.Node) *term {
 	owner, offsets := e.solution.Owner(ref.Var), e.compile(e.offset(ref))
 	return &term{roots: e.rootsOf(ref), posterior: func(in eval.Inputs) Result {
 		elements := conjugacy.WholeNumbers(offsets.All(in)[0])
-		return Result{Laws: owner.Marginals(ref.Var, elements), Method: owner.Plan().Method()}
+		return Result{Marginals: owner.Marginals(ref.Var, elements), Method: owner.Plan().Method()}
 	}}
 }
 

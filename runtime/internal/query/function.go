@@ -65,7 +65,7 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 			found[row] = nil
 		}
 	})
-	return Result{Method: max(least, slices.Max(methods)), Laws: conjugacy.Laws{Each: func(row int) dist.Dist {
+	return Result{Method: max(least, slices.Max(methods)), Marginals: conjugacy.Marginals{Each: func(row int) dist.Dist {
 		d := found[row]
 		if d == nil {
 			d, _ = find(row)
@@ -75,7 +75,7 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 }
 
 func listed(rows []dist.Dist, method Method) Result {
-	return Result{conjugacy.Laws{Each: func(row int) dist.Dist { return rows[row] }}, method}
+	return Result{conjugacy.Marginals{Each: func(row int) dist.Dist { return rows[row] }}, method}
 }
 
 func (e *Engine) ofOne(f *function) Formula {

@@ -20,7 +20,7 @@ type gaussianPart struct {
 	program *eval.Program
 }
 
-// withoutPredictives writes a formula as an affine one in the components' unknowns, plus Normal noise.
+// withoutPredictives writes a formula as an affine one in the solved parts' unknowns, plus Normal noise.
 // The last result is false if it is none.
 func (e *Engine) withoutPredictives(n *expr.Node) (form expr.Affine, variance *expr.Node, ok bool) {
 	variances := []*expr.Node{e.graph.Const(0)}
@@ -132,12 +132,12 @@ func (e *Engine) withNoise(
 	}
 	rest := e.compile(m.Local.Rewrite(form.Offset), variance)
 	return func(in eval.Inputs) Result {
-		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
+		return average(m, in, func(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
 			in = extend(in)
 			columns := rest.All(in)
-			sum := conjugacy.Laws{Loc: columns[0], Var: columns[1]}
+			sum := conjugacy.Marginals{Loc: columns[0], Var: columns[1]}
 			for _, part := range parts {
-				own := part.combined(in, node)
+				own := part.combined(in, given)
 				for row := range own.Loc {
 					own.Loc[row], own.Var[row] = own.Loc[row]+eval.At(sum.Loc, row), own.Var[row]+eval.At(sum.Var, row)
 				}
@@ -149,7 +149,7 @@ func (e *Engine) withNoise(
 }
 
 // average returns the posterior of rows whose distributions are known given the held unknowns.
-func average(m *solve.Averager, in eval.Inputs, given func(eval.Inputs, *solve.Conditional) conjugacy.Laws) Result {
+func average(m *solve.Averager, in eval.Inputs, given func(eval.Inputs, *solve.Conditional) conjugacy.Marginals) Result {
 	return Result{m.Average(in, given), m.Method()}
 }
 
@@ -196,7 +196,7 @@ func (e *Engine) prepareGaussianPart(m *solve.Averager, part *gaussianPart, vari
 	return true
 }
 
-func (part *gaussianPart) combined(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
+func (part *gaussianPart) combined(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
 	columns := part.program.All(in)
 	sum := conjugacy.Combination{Rows: in.Rows, Noise: columns[0]}
 	if part.noiseRef != nil {
@@ -206,5 +206,5 @@ func (part *gaussianPart) combined(in eval.Inputs, node *solve.Conditional) conj
 		sum.Vars, sum.Elements = append(sum.Vars, ref.Var), append(sum.Elements, conjugacy.WholeNumbers(columns[2+2*k]))
 		sum.Coefs = append(sum.Coefs, columns[3+2*k])
 	}
-	return part.posterior(node).(conjugacy.Combiner).Combine(sum)
+	return part.posterior(given).(conjugacy.Combiner).Combine(sum)
 }

@@ -31,12 +31,12 @@ func (e *Engine) momentsOverHeld(formula *expr.Node) func(in eval.Inputs, spread
 		if !(noise > 0 && numeric.Finite(noise)) {
 			return noKnownMoments()
 		}
-		known := momentsOf(m.Average(in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Laws {
+		known := momentsOf(m.Average(in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Marginals {
 			var noisy dist.Dist
 			if value := program.All(in)[0][0]; !math.IsNaN(value) {
 				noisy = dist.Normal{Mu: min(max(value, -math.MaxFloat64), math.MaxFloat64), Var: noise}
 			}
-			return conjugacy.Laws{Each: func(int) dist.Dist { return noisy }}
+			return conjugacy.Marginals{Each: func(int) dist.Dist { return noisy }}
 		}).At(0))
 		known.variance -= noise
 		return known

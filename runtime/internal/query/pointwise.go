@@ -37,14 +37,14 @@ func (e *Engine) pointwise(body *expr.Node) Formula {
 		checked = e.sampled(body)
 	}
 	return func(in eval.Inputs) Result {
-		averages := average(m, in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Laws {
-			return conjugacy.Laws{Loc: program.All(in)[0], Var: []float64{0}}
+		averages := average(m, in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Marginals {
+			return conjugacy.Marginals{Loc: program.All(in)[0], Var: []float64{0}}
 		})
 		var checks Result
 		if checked != nil {
 			checks = checked(in)
 		}
-		return Result{Method: averages.Method, Laws: conjugacy.Laws{Each: func(row int) dist.Dist {
+		return Result{Method: averages.Method, Marginals: conjugacy.Marginals{Each: func(row int) dist.Dist {
 			d := averages.At(row)
 			n, varies := d.(solve.Numerical)
 			switch {

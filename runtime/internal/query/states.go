@@ -39,13 +39,13 @@ func (e *Engine) mixedOverStates(m *solve.Averager, d *Draw, state *expr.Node) F
 	}
 	offsets, posterior := e.compile(e.offset(m.Local.Rewrite(state))), m.PosteriorOf(v)
 	return func(in eval.Inputs) Result {
-		return average(m, in, func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
-			states := posterior(node).Marginals(v, conjugacy.WholeNumbers(offsets.All(in)[0]))
+		return average(m, in, func(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
+			states := posterior(given).Marginals(v, conjugacy.WholeNumbers(offsets.All(in)[0]))
 			columns := make([][][]float64, len(arguments))
 			for k, program := range arguments {
 				columns[k] = program.All(in)
 			}
-			return conjugacy.Laws{Each: func(row int) dist.Dist {
+			return conjugacy.Marginals{Each: func(row int) dist.Dist {
 				var weights []float64
 				var parts []dist.Dist
 				marginal := states.At(row)

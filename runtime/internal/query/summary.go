@@ -51,7 +51,7 @@ func (r Result) Summarize(interval Interval, first int, out []Summary) {
 	for k := range out {
 		row := first + k
 		if k == 0 || len(r.DF) > 1 && eval.At(r.DF, row) != eval.At(r.DF, row-1) {
-			unit := conjugacy.Laws{Loc: []float64{0}, Var: []float64{1}, DF: r.DF}
+			unit := conjugacy.Marginals{Loc: []float64{0}, Var: []float64{1}, DF: r.DF}
 			standard = summarize(unit.At(row), Interval{Level: interval.Level}, ClosedForm)
 		}
 		loc, scale := eval.At(r.Loc, row), math.Sqrt(eval.At(r.Var, row))

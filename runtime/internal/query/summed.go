@@ -22,14 +22,14 @@ func (e *Engine) summed(body *expr.Node) Formula {
 	}
 	program := e.compile(m.Local.Rewrite(body))
 	return func(in eval.Inputs) Result {
-		return average(m, in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Laws {
+		return average(m, in, func(in eval.Inputs, _ *solve.Conditional) conjugacy.Marginals {
 			values := program.All(in)[0]
 			for _, x := range values {
 				if math.IsNaN(x - x) {
 					fault.Raise(derived.ErrUndefined)
 				}
 			}
-			return conjugacy.Laws{Loc: values, Var: []float64{0}}
+			return conjugacy.Marginals{Loc: values, Var: []float64{0}}
 		})
 	}
 }
@@ -60,17 +60,17 @@ func (e *Engine) picked(body *expr.Node, otherwise Formula) Formula {
 	}
 	program := e.compile(m.Local.RewriteAll(formulas)...)
 	m.Doubtful = true
-	given := func(in eval.Inputs, node *solve.Conditional) conjugacy.Laws {
+	given := func(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
 		columns := program.All(in)
 		pairs := columns[len(others):]
-		return conjugacy.Laws{Each: func(row int) dist.Dist {
+		return conjugacy.Marginals{Each: func(row int) dist.Dist {
 			var x dist.Dist
 			for k, ref := range form.Refs {
 				if coef := eval.At(pairs[2*k], row); coef != 0 && x != nil {
 					return nil
 				} else if coef != 0 {
 					element := []int32{int32(eval.At(pairs[2*k+1], row))}
-					x = dist.Affine(posteriors[k](node).Marginals(ref.Var, element).At(0), coef, 0)
+					x = dist.Affine(posteriors[k](given).Marginals(ref.Var, element).At(0), coef, 0)
 				}
 			}
 			if x == nil {

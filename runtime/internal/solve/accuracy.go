@@ -115,12 +115,12 @@ const twoSDs = 0.025
 // momentsAt returns how far a row's mean at a node lies from a centre, and its variance there. Both are 0 where
 // the row has no distribution.
 func (m *mixed) momentsAt(node, row int, centre float64) (gap, variance float64) {
-	switch laws := &m.nodes[node]; {
+	switch marginals := &m.nodes[node]; {
 	case m.fine[node] == 0:
-	case laws.Each == nil:
-		return eval.At(laws.Loc, row) - centre, eval.At(laws.Var, row)
+	case marginals.Each == nil:
+		return eval.At(marginals.Loc, row) - centre, eval.At(marginals.Var, row)
 	default:
-		if part := laws.Each(row); part != nil {
+		if part := marginals.Each(row); part != nil {
 			return part.Mean() - centre, part.Variance()
 		}
 	}

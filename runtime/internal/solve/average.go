@@ -70,7 +70,7 @@ func (a *Averager) Sums() bool {
 }
 
 // Pointwise reports whether the formulas' unknowns all have values at the same independent points. Average can then
-// take any formula in them, as Laws with no variance.
+// take any formula in them, as Marginals with no variance.
 func (a *Averager) Pointwise() bool {
 	return a.over != nil && a.over.Pointwise() > 0 && !slices.ContainsFunc(a.uses, func(v *expr.Variable) bool {
 		return a.solution.Owner(v) != a.over || a.over.Piece(v) != nil
@@ -79,7 +79,7 @@ func (a *Averager) Pointwise() bool {
 
 // Average returns the posterior of rows whose distributions are known in any Conditional. The inputs that given
 // gets have the held values. Its Conditional is nil where there is nothing to average over.
-func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional) conjugacy.Laws) conjugacy.Laws {
+func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional) conjugacy.Marginals) conjugacy.Marginals {
 	if a.over == nil {
 		return given(in, nil)
 	}
@@ -91,8 +91,8 @@ func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional)
 func (a *Averager) PosteriorOf(v *expr.Variable) func(*Conditional) conjugacy.Posterior {
 	owner := a.solution.Owner(v)
 	if owner != a.over {
-		only := owner.Typical().Of(v)
+		only := owner.Typical().of(v)
 		return func(*Conditional) conjugacy.Posterior { return only }
 	}
-	return func(c *Conditional) conjugacy.Posterior { return c.Of(v) }
+	return func(c *Conditional) conjugacy.Posterior { return c.of(v) }
 }

@@ -25,8 +25,6 @@ type coordinate struct {
 	heldElement
 	// likely is where its prior has its 5%, 50% and 95% points, if that is known.
 	likely []float64
-	// lower and upper are what the element nears as the coordinate falls and grows.
-	lower, upper float64
 }
 
 // coordinateMap stores the elements that some of the coordinates decide, and returns the log Jacobian of that.
@@ -74,7 +72,7 @@ func (all *coordinates) store(u []float64, into expr.Values) (logJacobian float6
 func (all *coordinates) addSimplex(v *expr.Variable, first, length int) {
 	at := len(all.axes)
 	for k := range length - 1 {
-		all.axes = append(all.axes, coordinate{heldElement{v, first + k}, []float64{-2, 0, 2}, 0, 1})
+		all.axes = append(all.axes, coordinate{heldElement{v, first + k}, []float64{-2, 0, 2}})
 	}
 	all.maps = append(all.maps, func(u []float64, into expr.Values) (logJacobian float64) {
 		p := into[v.ID][first:][:length]
@@ -93,11 +91,7 @@ func (all *coordinates) addCovariance(v *expr.Variable, side int) {
 	at := len(all.axes)
 	for i := range side {
 		for j := range i + 1 {
-			axis := coordinate{heldElement{v, i*side + j}, nil, math.Inf(-1), math.Inf(1)}
-			if i == j {
-				axis.lower = 0
-			}
-			all.axes = append(all.axes, axis)
+			all.axes = append(all.axes, coordinate{heldElement: heldElement{v, i*side + j}})
 		}
 	}
 	all.maps = append(all.maps, func(u []float64, into expr.Values) (logJacobian float64) {
@@ -185,7 +179,7 @@ func (all *coordinates) addScalars(scalars []heldScalar, bounds map[heldElement]
 
 func (all *coordinates) addScalar(h heldScalar, bounds []movingBound) {
 	at, fixed := len(all.axes), numeric.NewLine(h.Lower, h.Upper)
-	axis := coordinate{heldElement{h.variable, h.element}, nil, h.Lower, h.Upper}
+	axis := coordinate{heldElement: heldElement{h.variable, h.element}}
 	for _, hint := range h.Hints {
 		// A vague prior has quantiles so near a bound that nothing could be computed there.
 		const furthestLog = 15

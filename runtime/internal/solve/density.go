@@ -31,8 +31,8 @@ func (d *density) problem() quadrature.Problem {
 	}
 	logDensity := func(x []float64) float64 {
 		d.owner.budget.spend()
-		node, logDensity, err := d.solveAt(x, d.score)
-		if node.release(); err != nil {
+		given, logDensity, err := d.solveAt(x, d.score)
+		if given.release(); err != nil {
 			d.note(err)
 		}
 		return logDensity
@@ -80,7 +80,7 @@ func (d *density) check(err error) {
 	}
 	if errors.Is(err, quadrature.ErrTooNarrow) {
 		fault.Raise(d.env.store.Model.Source.Errorf(d.Held[0].Span,
-			"the posterior of %s is improper, or too narrow for 64-bit numbers", compiler.JoinNames(d.HeldNames())).
+			"the posterior of %s is improper, or too narrow for 64-bit numbers", compiler.JoinNames(d.heldNames())).
 			WithHint("If the model can fit some rows exactly, put a floor under its scale with lower=. " +
 				"Otherwise subtract a typical value from the data."))
 	}
@@ -107,7 +107,7 @@ func (c *integrand) unsettled(axes []int) error {
 
 // notIntegrable words a failure of quadrature that no one unknown is to blame for.
 func (c *integrand) notIntegrable(why string) error {
-	names := compiler.JoinNames(c.HeldNames())
+	names := compiler.JoinNames(c.heldNames())
 	return c.env.store.Model.Source.Errorf(c.Held[0].Span, "quadrature over %s %s", names, why).
 		WithHint("The posterior is too rough, or spreads too far, to be integrated. " +
 			"Try narrower priors with lighter tails.")

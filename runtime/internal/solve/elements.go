@@ -91,15 +91,15 @@ func (w *perElement) Points() (points int) {
 	return points
 }
 
-func (w *perElement) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
-	return conjugacy.Laws{Each: func(row int) dist.Dist {
+func (w *perElement) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
+	return conjugacy.Marginals{Each: func(row int) dist.Dist {
 		return w.elements[eval.At(elements, row)].Marginals(v, []int32{0}).At(0)
 	}}
 }
 
-func (w *perElement) average(ctx context.Context, a averaged) conjugacy.Laws {
+func (w *perElement) average(ctx context.Context, a averaged) conjugacy.Marginals {
 	blocks := a.blocks()
-	return conjugacy.Laws{Each: func(row int) dist.Dist {
+	return conjugacy.Marginals{Each: func(row int) dist.Dist {
 		one := a
 		one.Inputs = a.Inputs.Window(row, 1)
 		return w.elements[int(eval.At(blocks, row))-1].average(ctx, one).At(0)

@@ -114,12 +114,5 @@ func (e *env) newValues(vars []*expr.Variable) expr.Values {
 	if len(vars) == 0 {
 		return nil
 	}
-	values := make(expr.Values, len(e.store.Model.Variables))
-	for _, v := range vars {
-		values[v.ID] = make([]float64, conjugacy.Size(e, v))
-		for element, value := range e.Fixed(v) {
-			values[v.ID][element] = value
-		}
-	}
-	return values
+	return conjugacy.Allocate(make(expr.Values, len(e.store.Model.Variables)), e, vars)
 }

@@ -132,16 +132,16 @@ func (p *Problem) maximize(plan conjugacy.Node, e *env, into expr.Values) *Condi
 	if len(c.held) > 0 {
 		x = c.maximizeHeld(p.ctx)
 	}
-	node, _, err := c.solveAt(x, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
-	if node == nil && len(x) > 0 { // the search ran into a pole
-		fault.Raise(&conjugacy.NoMaximumError{Names: c.HeldNames()})
-	} else if node == nil {
+	given, _, err := c.solveAt(x, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
+	if given == nil && len(x) > 0 { // the search ran into a pole
+		fault.Raise(&conjugacy.NoMaximumError{Names: c.heldNames()})
+	} else if given == nil {
 		fault.Raise(c.explain(err))
 	}
 	if c.store(x, into); len(c.Held) > 0 {
 		return nil
 	}
-	return node
+	return given
 }
 
 func (c *integrand) maximizeHeld(ctx context.Context) []float64 {

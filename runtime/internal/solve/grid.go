@@ -160,10 +160,10 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	}
 	free = slices.DeleteFunc(free, func(v *expr.Variable) bool { return c.states[c.Given.PartOf(v)] != nil })
 	c.checkMixtures(free)
-	var marginals []func(*Conditional) conjugacy.Laws
+	var marginals []func(*Conditional) conjugacy.Marginals
 	for _, v := range free {
 		piece, elements := c.Given.PartOf(v), Count(0, conjugacy.Size(c.env, v))
-		marginal := func(node *Conditional) conjugacy.Laws { return node.Parts[piece].Marginals(v, elements) }
+		marginal := func(given *Conditional) conjugacy.Marginals { return given.Parts[piece].Marginals(v, elements) }
 		marginals = append(marginals, marginal)
 	}
 	c.marginals = map[*expr.Variable]*mixed{}
@@ -189,7 +189,7 @@ func (c *gridPosterior) checkMixtures(free []*expr.Variable) {
 	if elements*c.Points() > mostParts {
 		fault.Raise(c.env.store.Model.Source.Errorf(c.Held[0].Span,
 			"quadrature over %s needs %d unknowns at each of %d points, and the limit for their product is %d",
-			compiler.JoinNames(c.HeldNames()), elements, c.Points(), mostParts).
+			compiler.JoinNames(c.heldNames()), elements, c.Points(), mostParts).
 			WithHint("Give one of them a value, or use fewer groups or steps."))
 	}
 }
@@ -229,5 +229,5 @@ func (c *gridPosterior) warnings() []lang.Warning {
 	}
 	return []lang.Warning{lang.Warnf(lang.AccuracyWarning,
 		"quadrature over %s did not reach its usual accuracy: the log evidence may be off by %.1g",
-		compiler.JoinNames(c.HeldNames()), c.grid.Error)}
+		compiler.JoinNames(c.heldNames()), c.grid.Error)}
 }

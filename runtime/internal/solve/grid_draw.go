@@ -31,23 +31,23 @@ func (c *gridPosterior) drawer(d drawing) func(*rand.Rand, expr.Values) {
 	}
 	fromNodes := d.atNodes && !anyAmong(c.Held, d.wanted)
 	return func(rng *rand.Rand, into expr.Values) {
-		var node *Conditional
-		for tries := 0; node == nil; tries++ {
+		var given *Conditional
+		for tries := 0; given == nil; tries++ {
 			const mostTries = 100
 			var x []float64
 			if fromNodes || tries > mostTries {
 				cumulative := c.sampler.cumulative()
 				k, _ := slices.BinarySearch(cumulative, rng.Float64()*cumulative[len(cumulative)-1])
-				x, node = c.grid.Nodes[k], c.node(k)
+				x, given = c.grid.Nodes[k], c.node(k)
 			} else if x = c.sampler.draw()(rng); len(parts) > 0 {
-				node = c.nodeAt(x)
+				given = c.nodeAt(x)
 			} else if c.form.Allows(x) { // between the grid's lines, the edge of a support is only interpolated
-				node = &Conditional{}
+				given = &Conditional{}
 			}
 			c.store(x, into)
 		}
 		for _, k := range parts {
-			node.Parts[k].Draw(rng, into)
+			given.Parts[k].Draw(rng, into)
 		}
 	}
 }

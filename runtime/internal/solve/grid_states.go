@@ -33,8 +33,8 @@ func (c *gridPosterior) tabulateStates(ctx context.Context, part int) stateMargi
 	for first := 0; first < len(weights); first += batch {
 		tables := make([][]float64, min(batch, len(weights)-first))
 		parallel.Each(ctx, len(tables), func(k int) {
-			if node := c.solveNode(first + k); node != nil {
-				states := node.Parts[part].(conjugacy.Tabular)
+			if given := c.solveNode(first + k); given != nil {
+				states := given.Parts[part].(conjugacy.Tabular)
 				tables[k] = states.Table()
 				once.Do(func() {
 					layout, fine, coarse = states, make([]float64, len(tables[k])), make([]float64, len(tables[k]))

@@ -151,8 +151,8 @@ func (c *integrand) axisName(axis int) string {
 	return c.env.ElementName(c.held[axis].variable, c.held[axis].element)
 }
 
-// HeldNames names the held scalars.
-func (c *integrand) HeldNames() []string {
+// heldNames names the held scalars.
+func (c *integrand) heldNames() []string {
 	names := make([]string, len(c.held))
 	for axis := range names {
 		names[axis] = c.axisName(axis)

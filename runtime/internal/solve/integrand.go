@@ -33,8 +33,8 @@ type Conditional struct {
 	Plan  *conjugacy.Product
 }
 
-// Of returns the posterior that has an unknown which is not held.
-func (n *Conditional) Of(v *expr.Variable) conjugacy.Posterior { return n.Parts[n.Plan.PartOf(v)] }
+// of returns the posterior that has an unknown which is not held.
+func (n *Conditional) of(v *expr.Variable) conjugacy.Posterior { return n.Parts[n.Plan.PartOf(v)] }
 
 // leaveOut returns log p(row | the other rows, the held values) for a site's rows, or nil if no formula gives it.
 func (n *Conditional) leaveOut(site *conjugacy.Site) []float64 {
@@ -96,20 +96,20 @@ func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
 func (c *integrand) solveAt(x []float64, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
 	held := c.env.newValues(c.Held)
 	logJacobian := c.store(x, held)
-	node, total, err := c.solveGiven(held, score)
-	return node, total + logJacobian, err
+	given, total, err := c.solveGiven(held, score)
+	return given, total + logJacobian, err
 }
 
 // solveGiven is solveAt for the held unknowns' own values, which need no Jacobian.
 func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
-	node := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
+	given := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
 	total := 0.0
 	var failure error
 	for k, solver := range c.solvers {
 		var share float64
 		var err error
-		if node.Parts[k], err = solver(node.Held); err == nil {
-			share, err = score(node.Parts[k])
+		if given.Parts[k], err = solver(given.Held); err == nil {
+			share, err = score(given.Parts[k])
 		}
 		if total += share; err == nil && math.IsInf(share, -1) && (c.guards.Empty() || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
 			return nil, share, nil
@@ -118,7 +118,7 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 			failure = err
 		}
 	}
-	if err := c.guards.Violation(node.Held); err != nil {
+	if err := c.guards.Violation(given.Held); err != nil {
 		failure = err
 	}
 	switch {
@@ -129,7 +129,7 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 	case math.IsNaN(total):
 		return nil, total, conjugacy.ErrOutOfReach
 	}
-	return node, total, nil
+	return given, total, nil
 }
 
 // explain words the failure to solve the integrand. A nil error means that its density is zero.
@@ -150,6 +150,6 @@ func (c *integrand) explain(err error) error {
 
 // nodeAt returns the posterior at a point, or nil if it has none.
 func (c *integrand) nodeAt(x []float64) *Conditional {
-	node, _, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
-	return node
+	given, _, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
+	return given
 }

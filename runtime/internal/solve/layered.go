@@ -11,11 +11,11 @@ import (
 )
 
 func (m *mixed) isLayered(row int) bool {
-	laws := m.nodes[m.mode]
-	if laws.Each == nil {
+	marginals := m.nodes[m.mode]
+	if marginals.Each == nil {
 		return false
 	}
-	_, layered := laws.Each(row).(conjugacy.Layered)
+	_, layered := marginals.Each(row).(conjugacy.Layered)
 	return layered
 }
 
@@ -33,11 +33,11 @@ func (m *mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 	var weights []float64
 	var parts []dist.Dist
 	addLayers := func(first, stride float64) {
-		for k, laws := range m.nodes {
+		for k, marginals := range m.nodes {
 			if m.fine[k] == 0 {
 				continue
 			}
-			layered := laws.At(row).(conjugacy.Layered)
+			layered := marginals.At(row).(conjugacy.Layered)
 			for z := first; z <= furthest; z += stride {
 				if w := m.fine[k] * special.NormalDensity(z); w > negligible {
 					weights, parts = append(weights, w), append(parts, layered.Layer(dist.Normal{Var: 1}.CDF(z)))

@@ -20,13 +20,13 @@ import (
 // mixed is a distribution for each of some rows, as a mixture over a grid's nodes.
 type mixed struct {
 	grid      *quadrature.Grid
-	nodes     []conjugacy.Laws
+	nodes     []conjugacy.Marginals
 	fine      []float64 // the weights of the nodes, with 0 where one could not be solved
 	coarse    []float64
-	tail      float64              // beyond each end of an interval
-	shortfall float64              // that no grid could mend
-	mode      int                  // the node of greatest weight
-	probes    [][2]*conjugacy.Laws // for each of the grid's Tails
+	tail      float64                   // beyond each end of an interval
+	shortfall float64                   // that no grid could mend
+	mode      int                       // the node of greatest weight
+	probes    [][2]*conjugacy.Marginals // for each of the grid's Tails
 	rays      func() []ray
 	wider     func() *mixed // on a grid that reaches further, or nil
 	widened   bool          // it is another's wider
@@ -35,11 +35,11 @@ type mixed struct {
 }
 
 // undefined returns the weight of the nodes at which something has no distribution in one of its rows.
-func (c *gridPosterior) undefined(rows int, given func(*Conditional) conjugacy.Laws) (weight float64) {
+func (c *gridPosterior) undefined(rows int, given func(*Conditional) conjugacy.Marginals) (weight float64) {
 	for k, w := range c.grid.Weights {
-		if node := c.node(k); node != nil {
-			for row, laws := 0, given(node); row < rows; row++ {
-				if laws.At(row) == nil {
+		if conditional := c.node(k); conditional != nil {
+			for row, marginals := 0, given(conditional); row < rows; row++ {
+				if marginals.At(row) == nil {
 					weight += w
 					break
 				}
@@ -50,7 +50,7 @@ func (c *gridPosterior) undefined(rows int, given func(*Conditional) conjugacy.L
 }
 
 // average moves to finer grids if some of the rows need them.
-func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Marginals {
 	rows, given := a.Rows, a.at
 	if a.doubtful && c.undefined(rows, given) > Negligible {
 		fault.Raise(ErrInvalidArguments)
@@ -61,7 +61,7 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws 
 		better := c.better(worst, round)
 		if better == nil {
 			m.shortfall = c.shortfallWith(worst.error)
-			return conjugacy.Laws{Each: m.at}
+			return conjugacy.Marginals{Each: m.at}
 		}
 		c = better
 	}
@@ -69,15 +69,15 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Laws 
 
 // newMixed makes room for something's distributions at the nodes, whose weights are shared with others.
 func (c *gridPosterior) newMixed(
-	ctx context.Context, keep bool, given func(*Conditional) conjugacy.Laws, fine, coarse []float64,
+	ctx context.Context, keep bool, given func(*Conditional) conjugacy.Marginals, fine, coarse []float64,
 ) *mixed {
 	m := &mixed{
 		grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), fine: fine, coarse: coarse,
-		nodes: make([]conjugacy.Laws, len(fine)), probes: make([][2]*conjugacy.Laws, len(c.probes)),
+		nodes: make([]conjugacy.Marginals, len(fine)), probes: make([][2]*conjugacy.Marginals, len(c.probes)),
 	}
 	for tail, pair := range c.probes {
 		if pair[0] != nil && pair[1] != nil {
-			m.probes[tail] = [2]*conjugacy.Laws{new(given(pair[0])), new(given(pair[1]))}
+			m.probes[tail] = [2]*conjugacy.Marginals{new(given(pair[0])), new(given(pair[1]))}
 		}
 	}
 	rays, wider := c.rays, c.wider
@@ -98,25 +98,25 @@ func (c *gridPosterior) newMixed(
 }
 
 // mixEach mixes several things at once. With keep, the nodes are kept for the next query.
-func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Laws) []*mixed {
+func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Marginals) []*mixed {
 	all, fine, coarse := make([]*mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
 	for k, given := range givens {
 		all[k] = c.newMixed(ctx, keep, given, fine, coarse)
 	}
 	if len(givens) > 0 {
 		parallel.Each(ctx, len(fine), func(at int) {
-			var node *Conditional
+			var conditional *Conditional
 			if keep && c.nodes != nil {
-				node = c.node(at)
+				conditional = c.node(at)
 			} else {
-				node = c.solveNode(at)
-				defer node.release()
+				conditional = c.solveNode(at)
+				defer conditional.release()
 			}
 			for k, given := range givens {
-				if node == nil {
+				if conditional == nil {
 					fine[at], coarse[at] = 0, 0
 				} else {
-					all[k].nodes[at] = given(node)
+					all[k].nodes[at] = given(conditional)
 				}
 			}
 		})
@@ -131,14 +131,14 @@ func (m *mixed) mixture(row int, weights []float64) *dist.Mixture {
 		both := m.takeScratch()
 		defer m.scratch.Put(both)
 		if loc, scale := (*both)[:len(m.nodes)], (*both)[len(m.nodes):]; m.gather(row, first, loc, scale) {
-			standard := conjugacy.Laws{Loc: []float64{0}, Var: []float64{1}, DF: first.DF}
+			standard := conjugacy.Marginals{Loc: []float64{0}, Var: []float64{1}, DF: first.DF}
 			return dist.NewLocationScaleMixture(weights, loc, scale, standard.At(row))
 		}
 	}
 	parts, weights := make([]dist.Dist, len(weights)), slices.Clone(weights)
-	for k, laws := range m.nodes {
+	for k, marginals := range m.nodes {
 		if m.fine[k] > 0 {
-			parts[k] = laws.At(row)
+			parts[k] = marginals.At(row)
 		}
 		if parts[k] == nil {
 			parts[k], weights[k] = dist.Point{}, 0
@@ -155,16 +155,16 @@ func (m *mixed) takeScratch() *[]float64 {
 }
 
 // gather fills in a row's location and scale at each node. It fails if the degrees of freedom differ.
-func (m *mixed) gather(row int, first conjugacy.Laws, loc, scale []float64) bool {
+func (m *mixed) gather(row int, first conjugacy.Marginals, loc, scale []float64) bool {
 	for k := range m.nodes {
-		laws := &m.nodes[k]
+		marginals := &m.nodes[k]
 		if m.fine[k] == 0 {
 			continue
 		}
-		if first.DF != nil && eval.At(laws.DF, row) != eval.At(first.DF, row) {
+		if first.DF != nil && eval.At(marginals.DF, row) != eval.At(first.DF, row) {
 			return false
 		}
-		loc[k], scale[k] = eval.At(laws.Loc, row), math.Sqrt(eval.At(laws.Var, row))
+		loc[k], scale[k] = eval.At(marginals.Loc, row), math.Sqrt(eval.At(marginals.Var, row))
 	}
 	return true
 }
@@ -219,8 +219,8 @@ func (m *mixed) order(row int, mixture *dist.Mixture) float64 {
 
 // power finds how heavy a row's tails are, from how fast its size grows where the grid's mass fades.
 func (m *mixed) power(row int) float64 {
-	size := func(laws *conjugacy.Laws) float64 {
-		d := laws.At(row)
+	size := func(marginals *conjugacy.Marginals) float64 {
+		d := marginals.At(row)
 		if d == nil {
 			return math.NaN()
 		}
@@ -239,9 +239,9 @@ func (m *mixed) power(row int) float64 {
 }
 
 // Marginals returns the posteriors of some elements of one of the grid's unknowns.
-func (c *gridPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
-	each := func(marginal func(element int) dist.Dist) conjugacy.Laws {
-		return conjugacy.Laws{Each: func(row int) dist.Dist { return marginal(int(eval.At(elements, row))) }}
+func (c *gridPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
+	each := func(marginal func(element int) dist.Dist) conjugacy.Marginals {
+		return conjugacy.Marginals{Each: func(row int) dist.Dist { return marginal(int(eval.At(elements, row))) }}
 	}
 	if slices.Contains(c.Held, v) {
 		return each(func(element int) dist.Dist {

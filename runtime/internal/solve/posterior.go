@@ -19,7 +19,7 @@ type Posterior interface {
 	// Evidence is the log of the integral of the node's density, with an estimate of its absolute error.
 	Evidence() (logEvidence, absError float64)
 	// Marginals returns the posteriors of some elements of an unknown. Each carries its own error.
-	Marginals(v *expr.Variable, elements []int32) conjugacy.Laws
+	Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals
 	// Block returns a formula that differs between two elements only if they are independent.
 	Block(ref *expr.Node) *expr.Node
 	// Piece returns the rule that gives an unknown's posterior in each Conditional, or nil if the unknown has a
@@ -36,7 +36,7 @@ type Posterior interface {
 	// local rewrites a Ref into one that the Conditionals of its block understand.
 	local(ref *expr.Node) *expr.Node
 	// average returns the posterior of something whose distributions are known in each Conditional.
-	average(ctx context.Context, a averaged) conjugacy.Laws
+	average(ctx context.Context, a averaged) conjugacy.Marginals
 	// drawer prepares joint draws of at least the wanted unknowns.
 	drawer(d drawing) func(*rand.Rand, expr.Values)
 	// leaveOut returns log p(row | the other rows), for each row of an observed site that keeps its rows.
@@ -48,14 +48,14 @@ type Posterior interface {
 type averaged struct {
 	eval.Inputs
 	blocks func() []float64 // a column: the Block that each row rests on
-	given  func(in eval.Inputs, c *Conditional) conjugacy.Laws
+	given  func(in eval.Inputs, c *Conditional) conjugacy.Marginals
 	uses   []*expr.Variable // the unknowns that given looks at
 	// doubtful says that given may have no distribution in some Conditionals.
 	doubtful bool
 }
 
 // at returns the rows' distributions in a Conditional.
-func (a averaged) at(c *Conditional) conjugacy.Laws {
+func (a averaged) at(c *Conditional) conjugacy.Marginals {
 	in := a.Inputs
 	in.Unknowns = c.Held
 	return a.given(in, c)

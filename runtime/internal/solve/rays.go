@@ -25,8 +25,8 @@ type rayPoint struct {
 	node    *Conditional
 	fall    float64 // of the log of the mass per step, from that at the mode
 	outside bool    // the grid
-	// Laws, once raysOf has set them, are the distributions there of what is being judged.
-	conjugacy.Laws
+	// Marginals, once raysOf has set them, are the distributions there of what is being judged.
+	conjugacy.Marginals
 }
 
 // findRays returns a ray toward each end of each continuous axis.
@@ -63,25 +63,25 @@ func (c *gridPosterior) ray(mode, through []float64) (r ray) {
 			}
 			logJacobian += math.Log(line.Slope(x[axis]))
 		}
-		node, logDensity, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
-		if node == nil {
+		given, logDensity, _ := c.solveAt(x, conjugacy.Posterior.LogEvidence)
+		if given == nil {
 			return r
 		}
 		if distance == 0 {
 			top = logDensity + logJacobian
 		}
-		r = append(r, rayPoint{x: x, node: node, fall: top - logDensity - logJacobian, outside: distance > 1})
+		r = append(r, rayPoint{x: x, node: given, fall: top - logDensity - logJacobian, outside: distance > 1})
 	}
 	return r
 }
 
 // raysOf returns the rays with something's distributions at each point.
-func raysOf(rays []ray, given func(*Conditional) conjugacy.Laws) []ray {
+func raysOf(rays []ray, given func(*Conditional) conjugacy.Marginals) []ray {
 	all := make([]ray, len(rays))
 	for k, r := range rays {
 		all[k] = slices.Clone(r)
 		for j := range r {
-			all[k][j].Laws = given(r[j].node)
+			all[k][j].Marginals = given(r[j].node)
 		}
 	}
 	return all
@@ -106,9 +106,9 @@ func risesAgain(rays []ray, logSize func(*rayPoint) float64) bool {
 // failingRate is just below the least r for which E[exp(r·X)] fails, given the log of that at each point.
 func failingRate(rays []ray, logSize func(r float64, at *rayPoint) float64) float64 {
 	const widest, tolerance = 40, 1e-3 // in log r
-	fails := func(logRate float64) numeric.Step {
+	fails := func(logRate float64) numeric.Trial {
 		holds := risesAgain(rays, func(at *rayPoint) float64 { return logSize(math.Exp(logRate), at) })
-		return numeric.Step{Holds: holds, Delta: math.NaN()}
+		return numeric.Trial{Holds: holds, Delta: math.NaN()}
 	}
 	if !fails(widest).Holds {
 		return math.Inf(1)

@@ -36,7 +36,7 @@ func (r *rulePosterior) Points() int                  { return 1 }
 
 func (r *rulePosterior) Piece(*expr.Variable) *conjugacy.Piece { return r.piece }
 
-func (r *rulePosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
+func (r *rulePosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
 	return r.only.Parts[0].Marginals(v, elements)
 }
 
@@ -47,7 +47,9 @@ func (r *rulePosterior) Block(ref *expr.Node) *expr.Node {
 	return r.integrand.Block(ref)
 }
 
-func (r *rulePosterior) average(_ context.Context, a averaged) conjugacy.Laws { return a.at(r.only) }
+func (r *rulePosterior) average(_ context.Context, a averaged) conjugacy.Marginals {
+	return a.at(r.only)
+}
 
 func (r *rulePosterior) drawer(drawing) func(*rand.Rand, expr.Values) { return r.only.Parts[0].Draw }
 

@@ -50,7 +50,7 @@ func (s *sumPosterior) term(k int) *Conditional {
 func (s *sumPosterior) drawer(drawing) func(*rand.Rand, expr.Values) { return s.terms.Draw }
 
 // average works on a few rows at a time, as they are asked for, since each has a distribution in every term.
-func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Marginals {
 	const mostKept = 1 << 21 // rows times terms, in one window
 	weights := s.terms.Weights()
 	size := max(mostKept/len(weights), 1)
@@ -58,8 +58,8 @@ func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
 	if !anyAmong(a.uses, s.sum.Given.Vars) {
 		term = func(k int) *Conditional { return &Conditional{Held: s.terms.Values(k)} }
 	}
-	mix := func(first int) conjugacy.Laws {
-		window, terms := a, make([]conjugacy.Laws, len(weights))
+	mix := func(first int) conjugacy.Marginals {
+		window, terms := a, make([]conjugacy.Marginals, len(weights))
 		window.Inputs = a.Window(first, min(size, a.Rows-first))
 		parallel.EachSmall(ctx, len(terms), func(k int) { terms[k] = window.at(term(k)) })
 		if a.doubtful && undefinedWeight(weights, terms, window.Rows) > Negligible {
@@ -74,14 +74,14 @@ func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
 	for first := 0; a.doubtful && first < a.Rows; first += size { // now, while an error can still be raised
 		recent.at(first)
 	}
-	return conjugacy.Laws{Each: func(row int) dist.Dist { return recent.at(row - row%size).At(row % size) }}
+	return conjugacy.Marginals{Each: func(row int) dist.Dist { return recent.at(row - row%size).At(row % size) }}
 }
 
 // undefinedWeight is that of the terms in which some row has no distribution.
-func undefinedWeight(weights []float64, terms []conjugacy.Laws, rows int) (weight float64) {
-	for k, laws := range terms {
+func undefinedWeight(weights []float64, terms []conjugacy.Marginals, rows int) (weight float64) {
+	for k, marginals := range terms {
 		for row := range rows {
-			if laws.At(row) == nil {
+			if marginals.At(row) == nil {
 				weight += weights[k]
 				break
 			}
@@ -92,21 +92,21 @@ func undefinedWeight(weights []float64, terms []conjugacy.Laws, rows int) (weigh
 
 // recentWindows keeps the last few windows of rows, since several goroutines go through them nearly in order.
 type recentWindows struct {
-	make   func(first int) conjugacy.Laws
+	make   func(first int) conjugacy.Marginals
 	mutex  sync.Mutex
 	firsts []int
-	laws   []func() conjugacy.Laws
+	made   []func() conjugacy.Marginals
 }
 
-func (r *recentWindows) at(first int) conjugacy.Laws {
+func (r *recentWindows) at(first int) conjugacy.Marginals {
 	const kept = 4
 	r.mutex.Lock()
 	if !slices.Contains(r.firsts, first) {
 		drop := max(len(r.firsts)+1-kept, 0)
 		r.firsts = append(r.firsts[drop:], first)
-		r.laws = append(slices.Clone(r.laws[drop:]), sync.OnceValue(func() conjugacy.Laws { return r.make(first) }))
+		r.made = append(slices.Clone(r.made[drop:]), sync.OnceValue(func() conjugacy.Marginals { return r.make(first) }))
 	}
-	laws := r.laws[slices.Index(r.firsts, first)]
+	marginals := r.made[slices.Index(r.firsts, first)]
 	r.mutex.Unlock()
-	return laws()
+	return marginals()
 }

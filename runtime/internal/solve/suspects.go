@@ -60,7 +60,7 @@ func (m *mixed) sketch(row int, centres, widths []float64) {
 	clear(centres)
 	clear(widths)
 	if m.nodes[m.mode].Each == nil {
-		m.gather(row, conjugacy.Laws{}, centres, widths)
+		m.gather(row, conjugacy.Marginals{}, centres, widths)
 	}
 	for k := range m.nodes {
 		var part dist.Dist

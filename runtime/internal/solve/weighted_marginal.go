@@ -19,8 +19,8 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Laws {
-	return conjugacy.Laws{Each: func(row int) dist.Dist {
+func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
+	return conjugacy.Marginals{Each: func(row int) dist.Dist {
 		element := int(eval.At(elements, row))
 		if summed := w.summed[v]; summed != nil {
 			return summed().At(element)
@@ -32,7 +32,7 @@ func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjug
 	}}
 }
 
-func (w *weightedPosterior) averageMarginals(v *expr.Variable) conjugacy.Laws {
+func (w *weightedPosterior) averageMarginals(v *expr.Variable) conjugacy.Marginals {
 	size := conjugacy.Size(w.env, v)
 	elements := make([]float64, size)
 	for k := range elements {
@@ -40,15 +40,15 @@ func (w *weightedPosterior) averageMarginals(v *expr.Variable) conjugacy.Laws {
 	}
 	return w.average(w.ctx, averaged{
 		Inputs: eval.Inputs{Rows: size, Columns: [][]float64{elements}}, uses: []*expr.Variable{v},
-		given: func(in eval.Inputs, c *Conditional) conjugacy.Laws {
-			return c.Of(v).Marginals(v, conjugacy.WholeNumbers(in.Columns[0]))
+		given: func(in eval.Inputs, c *Conditional) conjugacy.Marginals {
+			return c.of(v).Marginals(v, conjugacy.WholeNumbers(in.Columns[0]))
 		},
 	})
 }
 
 // average works on a window of rows at a time, when one of them is asked for, since each row takes memory in
 // proportion to the points.
-func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.Laws {
+func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.Marginals {
 	const (
 		windowValues = 1 << 21 // rows times points
 		keptWindows  = 4
@@ -65,7 +65,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.L
 	}
 	var mutex sync.Mutex
 	windows, order := map[int]func() []dist.Dist{}, []int(nil)
-	return conjugacy.Laws{Each: func(row int) dist.Dist {
+	return conjugacy.Marginals{Each: func(row int) dist.Dist {
 		first := row / rows * rows
 		mutex.Lock()
 		if windows[first] == nil {
@@ -87,7 +87,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.L
 func (w *weightedPosterior) averageAccurately(ctx context.Context, sample *importance.Sample, a averaged) []dist.Dist {
 	const mostValues = 1 << 25 // rows times points
 	for {
-		laws, excesses := w.averageOver(ctx, sample, a)
+		posteriors, excesses := w.averageOver(ctx, sample, a)
 		excess := 0.0
 		for _, ratio := range excesses {
 			if ratio <= sample.Reach(mostValues/a.Rows) {
@@ -95,11 +95,11 @@ func (w *weightedPosterior) averageAccurately(ctx context.Context, sample *impor
 			}
 		}
 		if excess <= 1 {
-			return laws
+			return posteriors
 		}
 		more := sample.Larger(excess * excess)
 		if more == nil {
-			return laws
+			return posteriors
 		}
 		sample = more
 	}
@@ -148,7 +148,7 @@ func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.
 	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
 		return !slices.Contains(a.uses, v) && !(solves && slices.Contains(w.Held, v))
 	})
-	lawsAt := func(point int, values expr.Values) conjugacy.Laws {
+	marginalsAt := func(point int, values expr.Values) conjugacy.Marginals {
 		w.load(sample, point, vars, values)
 		given := &Conditional{Held: values}
 		if solves {
@@ -156,7 +156,7 @@ func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.
 		}
 		return a.at(given)
 	}
-	typical, rows := lawsAt(sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
+	typical, rows := marginalsAt(sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
 	pointsAlone := typical.Each == nil && len(typical.Var) == 1 && typical.Var[0] == 0
 	for row := range rows {
 		if pointsAlone {
@@ -170,11 +170,11 @@ func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.
 	for again := true; again; {
 		var misfits sync.Map
 		w.eachPoint(ctx, sample, vars, func(point int, values expr.Values, rng *rand.Rand) {
-			laws := lawsAt(point, values)
+			marginals := marginalsAt(point, values)
 			for row, b := range rows {
 				if pointsAlone {
-					b.draws[point] = eval.At(laws.Loc, row)
-				} else if d := laws.At(row); d == nil {
+					b.draws[point] = eval.At(marginals.Loc, row)
+				} else if d := marginals.At(row); d == nil {
 					fault.Raise(ErrInvalidArguments)
 				} else if !b.set(point, d, rng) {
 					misfits.Store(row, true)
@@ -186,9 +186,9 @@ func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.
 			rows[row.(int)], again = newByPoint(dist.Point{}, sample.Len()), true
 		}
 	}
-	laws, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
-	parallel.Each(ctx, a.Rows, func(row int) { laws[row], excesses[row] = rows[row].posterior(sample, w.env.tail) })
-	return laws, slices.Concat(excesses...)
+	posteriors, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
+	parallel.Each(ctx, a.Rows, func(row int) { posteriors[row], excesses[row] = rows[row].posterior(sample, w.env.tail) })
+	return posteriors, slices.Concat(excesses...)
 }
 
 // eachPoint visits the points whose weight could show in a result. Far out, a formula may overflow or be undefined.

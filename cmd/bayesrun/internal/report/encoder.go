@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // encoder appends named values as JSON, YAML or CSV. A document is an object whose fields can be lists
@@ -87,7 +88,7 @@ func (e *encoder) null(name string) {
 
 // number writes x at full precision, or null if it is not finite.
 func (e *encoder) number(name string, x float64) {
-	if !finite(x) {
+	if !numeric.Finite(x) {
 		e.null(name)
 		return
 	}
@@ -120,7 +121,7 @@ func (e *encoder) numbers(names []string, numbers []digits.Exact) {
 	if e.format == CSV {
 		buffer := e.buffer
 		for k := range numbers {
-			if buffer = append(buffer, ','); finite(numbers[k].Value) {
+			if buffer = append(buffer, ','); numeric.Finite(numbers[k].Value) {
 				buffer = numbers[k].Append(buffer)
 			}
 		}
@@ -128,7 +129,7 @@ func (e *encoder) numbers(names []string, numbers []digits.Exact) {
 		return
 	}
 	for k, name := range names {
-		if !finite(numbers[k].Value) {
+		if !numeric.Finite(numbers[k].Value) {
 			e.null(name)
 			continue
 		}
@@ -225,5 +226,3 @@ func (e *encoder) endRecord() {
 		e.raw("\n")
 	}
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

@@ -74,7 +74,7 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 			},
 			Values: []display.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"},
 				{Name: "mu0", Value: "1.9", Origin: "--set"}},
-			Steps: []display.Step{{
+			Steps: []display.PartPlan{{
 				Method: conjugacy.ClosedForm,
 				Rules:  []display.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
 			}},

@@ -75,7 +75,7 @@ func treeLines(nodes []display.PlanNode, indent string, isRoot bool) (lines []st
 	return lines
 }
 
-func encodeStep(e *encoder, step display.Step) {
+func encodeStep(e *encoder, step display.PartPlan) {
 	e.text("method", step.Method.String())
 	e.texts("held", step.Held)
 	e.array("rules", len(step.Rules), func(i int) {
@@ -137,9 +137,9 @@ func printPlan(p page, outline *runtime.Outline) {
 }
 
 // describeSteps words each step that integrates numerically, and all the closed forms as one.
-func describeSteps(steps []display.Step) []string {
-	closed := display.Step{Method: conjugacy.ClosedForm}
-	var shown []display.Step
+func describeSteps(steps []display.PartPlan) []string {
+	closed := display.PartPlan{Method: conjugacy.ClosedForm}
+	var shown []display.PartPlan
 	for _, step := range steps {
 		if step.Method == conjugacy.ClosedForm && len(step.Held) == 0 {
 			closed.Rules = append(closed.Rules, step.Rules...)
@@ -158,7 +158,7 @@ func describeSteps(steps []display.Step) []string {
 }
 
 // describeStep gives, for example, "quadrature over tau, by Normal–Normal for mu, theta".
-func describeStep(step display.Step) string {
+func describeStep(step display.PartPlan) string {
 	var patterns []string
 	unknowns := map[string][]string{}
 	for _, use := range step.Rules {

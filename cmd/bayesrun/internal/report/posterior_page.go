@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -161,7 +162,7 @@ func (r Posterior) cells(e element, terse bool) []string {
 	const visible = 2e-3 // an error that is this share of the spread can change a digit of the table
 	method := string(e.quantity.Method)
 	switch {
-	case e.quantity.Method == runtime.Sampled && finite(e.Error),
+	case e.quantity.Method == runtime.Sampled && numeric.Finite(e.Error),
 		slices.Contains([]runtime.Method{runtime.ClosedForm, runtime.Quadrature}, e.quantity.Method) &&
 			e.Error > visible*spreadOf(e.Summary):
 		method += " ±" + digits.Significant(e.Error, 2)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -75,7 +76,7 @@ func roundProbability(p, estimatedError float64) string {
 func spreadOf(s runtime.Summary) float64 {
 	spread := 0.0
 	for _, candidate := range [...]float64{s.SD, s.Upper - s.Lower} {
-		if candidate > 0 && finite(candidate) && (spread == 0 || candidate < spread) {
+		if candidate > 0 && numeric.Finite(candidate) && (spread == 0 || candidate < spread) {
 			spread = candidate
 		}
 	}

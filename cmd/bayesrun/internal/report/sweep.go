@@ -3,6 +3,8 @@ package report
 import (
 	"math"
 	"strconv"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Sweep is the value that one result of a sweep was given. It is zero outside a sweep.
@@ -50,7 +52,7 @@ func (s Sweep) cells(e *encoder) {
 
 func (s Sweep) encode(e *encoder) {
 	e.text("name", s.Name)
-	if number := numberIn(s.Value); finite(number) {
+	if number := numberIn(s.Value); numeric.Finite(number) {
 		e.number("value", number)
 	} else {
 		e.text("value", s.Value)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/plot"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -39,7 +40,7 @@ func (t *sweepTable) print(p page) error {
 	outline := t.outline()
 	printModel(p, t.title(), &outline)
 	values := column{t.Sweep.Name, figure}
-	if slices.ContainsFunc(t.results, func(r sweptResult) bool { return !finite(numberIn(r.Sweep.Value)) }) {
+	if slices.ContainsFunc(t.results, func(r sweptResult) bool { return !numeric.Finite(numberIn(r.Sweep.Value)) }) {
 		values.style = code
 	}
 	groups := t.groups()

@@ -11,6 +11,7 @@ import (
 	"github.com/go-analyze/charts/chartdraw"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // The library places things on whole units, so a figure has several units to each pixel on the screen.
@@ -78,7 +79,7 @@ type extent struct {
 func (e *extent) cover(values ...float64) {
 	for _, x := range values {
 		switch {
-		case !finite(x):
+		case !numeric.Finite(x):
 		case e.set:
 			e.lower, e.upper = min(e.lower, x), max(e.upper, x)
 		default:
@@ -97,9 +98,7 @@ func (e extent) padded() extent {
 	return e
 }
 
-func (e extent) drawable() bool { return e.set && e.lower < e.upper && finite(e.upper-e.lower) }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+func (e extent) drawable() bool { return e.set && e.lower < e.upper && numeric.Finite(e.upper-e.lower) }
 
 // tickedRange is an axis with ticks at round numbers, which the library's own are not.
 type tickedRange struct {

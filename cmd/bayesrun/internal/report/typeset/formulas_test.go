@@ -132,7 +132,7 @@ func (c *checker) check(equation derivation.Equation) {
 	name, last := plain(equation[0]), equation[len(equation)-1]
 	switch {
 	case len(equation) == 1 && last.Text == "~":
-		c.checkLaw(last.Args[0], last.Args[1])
+		c.checkDistribution(last.Args[0], last.Args[1])
 		return
 	case name == "log posterior":
 		c.checkDensity(last)
@@ -184,16 +184,16 @@ func (c *checker) checkSolution(equation derivation.Equation, m *mat.Dense) {
 	}
 }
 
-// checkLaw compares "x | data ~ law" with the result.
-func (c *checker) checkLaw(subject, law *formula) {
+// checkDistribution compares "x | data ~ distribution" with the result.
+func (c *checker) checkDistribution(subject, distribution *formula) {
 	name, _, _ := strings.Cut(strings.Replace(plain(subject.Args[0]), "²", "^2", 1), "[")
 	q := c.posterior.Quantity(name)
-	if q == nil || plain(subject.Args[1]) != "data" || law.Text == "MvNormal" || len(q.Shape) > 1 ||
-		law.Text == "Dirichlet" {
+	if q == nil || plain(subject.Args[1]) != "data" || distribution.Text == "MvNormal" || len(q.Shape) > 1 ||
+		distribution.Text == "Dirichlet" {
 		return
 	}
-	if c.checked++; plain(law) != plain(derivation.Law(q.Marginal(0))) {
-		c.Errorf("%s is printed as %s, but the result is %s", name, plain(law), plain(derivation.Law(q.Marginal(0))))
+	if c.checked++; plain(distribution) != plain(derivation.Distribution(q.Marginal(0))) {
+		c.Errorf("%s is printed as %s, but the result is %s", name, plain(distribution), plain(derivation.Distribution(q.Marginal(0))))
 	}
 }
 
@@ -205,14 +205,14 @@ func (c *checker) checkDensity(density *formula) {
 	}) {
 		return
 	}
-	law := q.Marginal(0)
-	low, high := law.Quantile(0.2), law.Quantile(0.9)
+	marginal := q.Marginal(0)
+	low, high := marginal.Quantile(0.2), marginal.Quantile(0.9)
 	from, to := c.with(q.Name, low).evaluate(density), c.with(q.Name, high).evaluate(density)
 	if from == nil || to == nil {
 		c.Errorf("%s uses something that was never given", plain(density))
 		return
 	}
-	if got, want := to.At(0, 0)-from.At(0, 0), law.LogProb(high)-law.LogProb(low); !(math.Abs(got-want) < 1e-4) {
+	if got, want := to.At(0, 0)-from.At(0, 0), marginal.LogProb(high)-marginal.LogProb(low); !(math.Abs(got-want) < 1e-4) {
 		c.Errorf("%s rises by %v, but the posterior's log density by %v", plain(density), got, want)
 	}
 	c.checked++

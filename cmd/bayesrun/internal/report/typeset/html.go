@@ -20,7 +20,7 @@ func HTML(document *derivation.Document) string {
 		parts = append(parts, tag("h3", htmlParagraph(section.Title)))
 		for _, block := range section.Blocks {
 			switch block := block.(type) {
-			case derivation.Step:
+			case derivation.Heading:
 				parts = append(parts, tag("h4", escaped(string(block))))
 			case derivation.Paragraph:
 				parts = append(parts, tag("p", htmlParagraph(block)))

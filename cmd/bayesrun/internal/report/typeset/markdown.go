@@ -15,7 +15,7 @@ func Markdown(document *derivation.Document) string {
 		blocks = append(blocks, "## "+markdownParagraph(section.Title))
 		for _, block := range section.Blocks {
 			switch block := block.(type) {
-			case derivation.Step:
+			case derivation.Heading:
 				blocks = append(blocks, "### "+report.MarkdownText(string(block)))
 			case derivation.Paragraph:
 				blocks = append(blocks, markdownParagraph(block))

@@ -95,7 +95,10 @@ func apply(f *formula, args []*mat.Dense) *mat.Dense {
 		if !known {
 			return nil
 		}
-		return scalar(map[bool]float64{true: 1}[holds])
+		if holds {
+			return scalar(1)
+		}
+		return scalar(0)
 	default:
 		return call(f.Text, args)
 	}

@@ -22,11 +22,11 @@ func Text(document *derivation.Document) string {
 		lines = append(lines, "", title, strings.Repeat("=", min(width(title), lineWidth)))
 		afterHeading := true
 		for _, block := range section.Blocks {
-			if _, isStep := block.(derivation.Step); isStep || !afterHeading {
+			if _, isStep := block.(derivation.Heading); isStep || !afterHeading {
 				lines = append(lines, "")
 			}
 			lines = append(lines, textBlock(block)...)
-			_, afterHeading = block.(derivation.Step)
+			_, afterHeading = block.(derivation.Heading)
 		}
 	}
 	return strings.Join(lines, "\n") + "\n"
@@ -34,7 +34,7 @@ func Text(document *derivation.Document) string {
 
 func textBlock(block derivation.Block) []string {
 	switch block := block.(type) {
-	case derivation.Step:
+	case derivation.Heading:
 		title := report.Visible(string(block))
 		return []string{title, strings.Repeat("-", width(title))}
 	case derivation.Paragraph:

@@ -2,17 +2,17 @@ package derivation
 
 import "github.com/bayesrun/bayesrun/lang/dist"
 
-// Law returns a distribution with its arguments named, or nil if it has no family.
-func Law(d dist.Dist) *Formula {
+// Distribution returns a distribution with its arguments named, or nil if it has no family.
+func Distribution(d dist.Dist) *Formula {
 	description, ok := describe(d)
 	if !ok {
 		return nil
 	}
-	law := Call(description.Family)
+	distribution := Call(description.Family)
 	for _, arg := range description.Args {
-		law.Args = append(law.Args, Argument(arg.Name, Number(arg.Value)))
+		distribution.Args = append(distribution.Args, Argument(arg.Name, Number(arg.Value)))
 	}
-	return law
+	return distribution
 }
 
 // describe also names the predictives that textbooks do, although no model can use them as priors.
@@ -37,8 +37,8 @@ func describe(d dist.Dist) (dist.Description, bool) {
 // Argument returns a named argument of a distribution.
 func Argument(name string, value *Formula) *Formula { return Infix("=", Words(name), value) }
 
-// Follows returns "f ~ law".
-func (f *Formula) Follows(law *Formula) *Formula { return Infix("~", f, law) }
+// Follows returns "f ~ distribution".
+func (f *Formula) Follows(distribution *Formula) *Formula { return Infix("~", f, distribution) }
 
 // Posterior returns "f | data", also given any other conditions.
 func (f *Formula) Posterior(conditions ...*Formula) *Formula {
