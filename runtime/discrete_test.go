@@ -385,3 +385,18 @@ func TestAComponentWhoseCentreIsFarOutInItsPrior(t *testing.T) {
 		t.Errorf("got %v and %v, want %v and %v", got, p.LogEvidence, mean, logEvidence)
 	}
 }
+
+func TestAFaintClusterOfAMixtureCountsInTheSD(t *testing.T) {
+	y := []float64{-19.6, -19.8, -19.8, -21, -20.4, -20.1, -19.7, -20.9, 228.8, 227.5, 227.6, 229.1, 227.2, 227.5,
+		479.4, 477.3, 477.3, 477.9, 477.1, 477.2}
+	logEvidence, _, sd := byGauss(edgesAround(0.1, 4e5, -20, 228, 478), func(m float64) float64 {
+		return logNormalAt(m, 0, 4e4) + sumOverRows(len(y), func(i int) float64 {
+			return floats.LogSumExp([]float64{logNormalAt(y[i], m, 1), logNormalAt(y[i], 0, 420)}) - math.Ln2
+		})
+	})
+	p := solved(t, listOf("y", y)+"; m ~ Normal(0, sd=4e4); z[i] ~ Bernoulli(0.5); "+
+		"y[i] ~ Normal(z[i]*m, sd=ifelse(z[i], 1, 420))")
+	if got := elementSummary(t, p, "m").SD; !agrees(got, sd, 1e-5) || !agrees(p.LogEvidence, logEvidence, 1e-6) {
+		t.Errorf("got %v and %v, want %v and %v", got, p.LogEvidence, sd, logEvidence)
+	}
+}

@@ -69,8 +69,15 @@ func (d *Density) addTerm(env conjugacy.Env, site *conjugacy.Site) {
 	for _, h := range d.Hazards {
 		switch {
 		case h.Site != site:
-		case h.Kind == Folded || h.Kind == Mixture:
+		case h.Kind == Folded:
 			d.addScan(h, d.axesOf(h.Moves))
+		case h.Kind == Mixture:
+			d.addScan(h, d.axesOf(h.Moves))
+			if t.logDensity >= 0 {
+				for _, lead := range leads(site, stateOf(site, d.has)) {
+					t.gauges = append(t.gauges, gauge{h, t.add(lead)})
+				}
+			}
 		case !computable(h.gauge, d.scalars):
 		case h.Kind == Step && len(h.Moves) == 1:
 			s := seam{newProgram(env, site, d.scalars), h}
@@ -232,6 +239,8 @@ func (g *gauge) measure(r expr.Interval) float64 {
 		top, _ := special.Logistic(r.Hi)
 		bottom, _ := special.Logistic(r.Lo)
 		return 3 * (top - bottom)
+	case Mixture:
+		return measureLead(r)
 	case Bump: // exp(−z²) is resolved where 1 + z² is
 		far := max(-r.Lo, r.Hi)
 		return (1 + far) / (1 + max(r.Lo, -r.Hi, 0)) / 2

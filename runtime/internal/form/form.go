@@ -41,7 +41,8 @@ type Hazard struct {
 	Moves, Scales []*expr.Node
 
 	// gauge is the formula whose range over a box tells whether the hazard is resolved there: a phase, a formula
-	// that changes sign at a step, and so on. It is nil for Folded and Mixture, which the rows' log densities gauge.
+	// that changes sign at a step, and so on. It is nil for Folded, which the rows' log densities gauge, and for
+	// Mixture, which has one for each state.
 	gauge *expr.Node
 	// offset is added to the gauge of a HeavyTail to give what the log is taken of.
 	offset float64

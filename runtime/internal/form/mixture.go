@@ -39,6 +39,27 @@ func likeliestState(site *conjugacy.Site, state *expr.Node) *expr.Node {
 	return state.Graph().Apply(expr.Max, inEachState(site.LogDensity, state.Var)...)
 }
 
+// leads returns by how much each state but the first fits a cell better than the best of the others, in logs.
+func leads(site *conjugacy.Site, state *expr.Node) (formulas []*expr.Node) {
+	g, densities := state.Graph(), inEachState(site.LogDensity, state.Var)
+	for k := 1; k < len(densities); k++ {
+		rival := densities[0]
+		for _, other := range slices.Delete(slices.Clone(densities), k, k+1)[1:] {
+			rival = g.Apply(expr.Max, rival, other)
+		}
+		formulas = append(formulas, expr.Accurate(g.Apply(expr.Add, densities[k], rival.Scaled(-1))))
+	}
+	return formulas
+}
+
+// measureLead is the range of a state's lead, as a multiple of the most in which no cluster's peak can hide. The row's
+// own log density cannot tell: a broad component puts a floor under it, however far the narrow one moves.
+func measureLead(r expr.Interval) float64 {
+	const decided, allowedChange = 40, 4
+	lo, hi := min(max(r.Lo, -decided), decided), min(max(r.Hi, -decided), decided)
+	return (hi - lo) / max(allowedChange, lo, -hi)
+}
+
 // readMixture adds the hazard of a site whose rows can go to one component or another. A component's centre then has
 // a peak at each cluster, and a level stretch wherever the others take all the rows. A component that can give only
 // zeros takes no others, so zero inflation is no hazard.
