@@ -28,6 +28,10 @@ var kinds = []kind{
 	{"lifetimes", lifetimes, 1},
 	{"variances", twoVariances, 1},
 	{"rotated", rotated, 1},
+	{"component", narrowComponent, 2},
+	{"states", hiddenStates, 1},
+	{"shift", discreteChange, 2},
+	{"recursion", movingAverage, 1},
 }
 
 // round lists each kind as often as it has turns. It starts with one of each, so that a short run has them all.
