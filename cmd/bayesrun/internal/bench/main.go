@@ -46,11 +46,11 @@ func main() {
 	check(build.Run())
 
 	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
-	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests()) {
+	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests(), b.discreteContests()) {
 		b.report(c)
 	}
 	fmt.Println("\n| Work | Small | Ten times that | Time grows | Memory grows |\n|---|--:|--:|--:|--:|")
-	for _, s := range b.scalings() {
+	for _, s := range append(b.scalings(), b.discreteScalings()...) {
 		b.reportScaling(s)
 	}
 	b.reportAPI()
