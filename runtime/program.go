@@ -9,8 +9,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
@@ -112,7 +112,7 @@ func (p *Program) describe(m *Model) {
 		p.restsOnCells = p.restsOnCells && n.Op != expr.Rows && n.Op != expr.Estimate
 		if n.Op == expr.Label && p.recipe.ColumnOn(n.Dim) != "" {
 			p.named = append(p.named,
-				summarize.Label{Column: p.recipe.ColumnOn(n.Dim), Text: data.CanonicalLabel(n.Text)})
+				summarize.Label{Column: p.recipe.ColumnOn(n.Dim), Text: tabular.CanonicalLabel(n.Text)})
 		}
 		return true
 	}, formulas...)

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -84,7 +85,7 @@ func (p *Program) column(name string) int {
 	return column
 }
 
-func (s *State) rowAsTable() data.Table {
+func (s *State) rowAsTable() tabular.Table {
 	var columns []data.Column
 	for k, value := range s.row {
 		switch name := s.program.columns[k]; value.Kind {
@@ -119,11 +120,11 @@ func (s *State) AddLabels(column string, labels ...string) error {
 		if !s.program.recipe.HasElements(column) {
 			fault.Raise(fmt.Errorf("no unknown has an element for each label of %s", column))
 		}
-		if slices.ContainsFunc(labels, func(label string) bool { return data.CanonicalLabel(label) == "" }) {
+		if slices.ContainsFunc(labels, func(label string) bool { return tabular.CanonicalLabel(label) == "" }) {
 			fault.Raise(errors.New("a label cannot be empty"))
 		}
 		for _, label := range labels {
-			s.totals.AddLabel(summarize.Label{Column: column, Text: data.CanonicalLabel(label)})
+			s.totals.AddLabel(summarize.Label{Column: column, Text: tabular.CanonicalLabel(label)})
 		}
 	})
 }

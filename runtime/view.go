@@ -8,8 +8,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 )
@@ -50,7 +50,7 @@ func (s *State) Lookup(ctx context.Context, name string, labels ...string) (summ
 	var fresh []summarize.Label
 	s.mutex.Lock()
 	for k, column := range columns[:min(len(columns), len(labels))] {
-		label := summarize.Label{Column: column, Text: data.CanonicalLabel(labels[k])}
+		label := summarize.Label{Column: column, Text: tabular.CanonicalLabel(labels[k])}
 		if column != "" && !s.totals.Has(label) {
 			fresh = append(fresh, label)
 		}

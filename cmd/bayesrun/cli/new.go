@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/formula"
-	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 )
 
 func (r Runner) newCommand() *cobra.Command {
@@ -58,14 +58,14 @@ model text, to read and edit. A file that is already there is never overwritten.
 }
 
 func (s *session) writeNew(ctx context.Context, request formula.Request, path string) error {
-	var tables []data.Table
+	var tables []tabular.Table
 	for _, file := range s.options.Data {
-		if file.Table == nil || len(tables) > 0 && !data.SameColumns(tables[0], file.Table) {
+		if file.Table == nil || len(tables) > 0 && !tabular.SameColumns(tables[0], file.Table) {
 			return fmt.Errorf("%s: a formula needs one table, or several with the same columns", file.Name)
 		}
 		tables = append(tables, file.Table)
 	}
-	request.Table, request.Flags = data.Stack(tables...), s.readingFlags()
+	request.Table, request.Flags = tabular.Stack(tables...), s.readingFlags()
 	if !slices.Contains(s.data, standardStream) {
 		for _, name := range s.data {
 			request.Paths = append(request.Paths, relativeTo(path, name))

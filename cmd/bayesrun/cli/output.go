@@ -12,8 +12,8 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // output is where a command's results go: standard output, or what -o names.
@@ -118,7 +118,7 @@ func (o *output) spareData(path string) error {
 	if o.existing == nil {
 		return nil
 	}
-	paths, _ := data.Paths(path) // a folder that cannot be read is refused if it is used
+	paths, _ := tabular.Paths(path) // a folder that cannot be read is refused if it is used
 	for _, path := range paths {
 		if err := o.spare(path); err != nil {
 			return err

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 func (r Runner) predictCommand() *cobra.Command {
@@ -35,7 +35,7 @@ func (r Runner) predictCommand() *cobra.Command {
 			return err
 		}
 		s.options.Keep = keep
-		var rows *data.File
+		var rows *tabular.File
 		if *newRows == "" {
 			s.options.Reread = true
 		} else if rows, err = s.openNewRows(*newRows); err != nil {
@@ -58,7 +58,7 @@ func checkKept(names []string) error {
 }
 
 // openNewRows opens one file, or stacks the tables of a folder.
-func (s *session) openNewRows(path string) (*data.File, error) {
+func (s *session) openNewRows(path string) (*tabular.File, error) {
 	files, err := s.openData(path)
 	if err != nil {
 		return nil, err
@@ -66,17 +66,17 @@ func (s *session) openNewRows(path string) (*data.File, error) {
 	if len(files) == 1 {
 		return files[0], nil
 	}
-	tables := make([]data.Table, len(files))
+	tables := make([]tabular.Table, len(files))
 	for k, file := range files {
-		if tables[k] = file.Table; file.Table == nil || !data.SameColumns(tables[0], file.Table) {
+		if tables[k] = file.Table; file.Table == nil || !tabular.SameColumns(tables[0], file.Table) {
 			return nil, fmt.Errorf("%s: the files of a folder of new rows must all be tables with the same columns",
 				file.Name)
 		}
 	}
-	return &data.File{Name: path, Table: data.Stack(tables...)}, nil
+	return &tabular.File{Name: path, Table: tabular.Stack(tables...)}, nil
 }
 
-func (s *session) predict(ctx context.Context, writer *report.Writer, j job, rows *data.File) error {
+func (s *session) predict(ctx context.Context, writer *report.Writer, j job, rows *tabular.File) error {
 	model, err := s.compile(j)
 	if err != nil {
 		return err

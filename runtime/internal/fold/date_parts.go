@@ -5,21 +5,21 @@ import (
 	"strconv"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 )
 
 // partCoder is a Worker that turns fields of dates into the codes of their weekdays, months or years.
 type partCoder struct {
-	data.Worker
+	tabular.Worker
 	sources []source
 	sets    []*labelSet
 	codes   []map[float64]float64 // of each part that a field has had
 	coded   [][]float64
-	block   data.Block
+	block   tabular.Block
 }
 
 // withDateParts wraps a worker, if some of its fields are labelled by a part of their dates.
-func withDateParts(worker data.Worker, sources []source, sets []*labelSet) data.Worker {
+func withDateParts(worker tabular.Worker, sources []source, sets []*labelSet) tabular.Worker {
 	c := &partCoder{Worker: worker, sources: sources, sets: sets}
 	for k, from := range sources {
 		if from.data.Of == nil {
@@ -36,7 +36,7 @@ func withDateParts(worker data.Worker, sources []source, sets []*labelSet) data.
 	return c
 }
 
-func (c *partCoder) Add(block *data.Block) error {
+func (c *partCoder) Add(block *tabular.Block) error {
 	c.block.Rows, c.block.Fields = block.Rows, append(c.block.Fields[:0], block.Fields...)
 	for k, codes := range c.codes {
 		if codes == nil {
@@ -47,7 +47,7 @@ func (c *partCoder) Add(block *data.Block) error {
 		for row, days := range block.Fields[k] {
 			part := partOf(days)
 			if math.IsNaN(part) && !math.IsNaN(days) {
-				return &data.RowError{Row: row, Field: k, Err: notADate(days)}
+				return &tabular.RowError{Row: row, Field: k, Err: notADate(days)}
 			}
 			c.coded[k] = append(c.coded[k], c.code(k, part))
 		}
@@ -69,5 +69,5 @@ func (c *partCoder) code(field int, part float64) float64 {
 }
 
 func notADate(days float64) error {
-	return &data.Error{Message: expr.FormatNumber(days) + " is a number, and not a date"}
+	return &tabular.Error{Message: expr.FormatNumber(days) + " is a number, and not a date"}
 }

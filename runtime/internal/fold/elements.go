@@ -6,8 +6,8 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Elements finds those of an array by their labels. It is safe for concurrent use.
@@ -51,7 +51,7 @@ func (e *Elements) Find(labels []string) (element int, err error) {
 	for k, label := range labels {
 		index, _ := strconv.Atoi(label) // 0 is no index
 		if e.labels[k] != nil {
-			index = e.places[k]()[data.CanonicalLabel(label)]
+			index = e.places[k]()[tabular.CanonicalLabel(label)]
 		}
 		if index -= e.box.From[k]; index < 0 || index >= e.box.Lengths[k] {
 			return 0, fmt.Errorf("%s has no element %q", e.name, labels)

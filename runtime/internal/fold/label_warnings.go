@@ -8,8 +8,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // LabelWarnings says what is doubtful in the labels that have been read.
@@ -40,7 +40,7 @@ func (s *Store) firstUse(dim *expr.Dim) lang.Span {
 func (set *labelSet) name() string { return lang.QuoteName(set.dim.LabelSources[0].Name) }
 
 func (set *labelSet) lookalikes() []string {
-	pairs := data.Lookalikes(set.sorted())
+	pairs := tabular.Lookalikes(set.sorted())
 	if len(pairs) == 0 {
 		return nil
 	}

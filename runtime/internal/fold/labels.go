@@ -13,8 +13,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // labelSet is the labels of one axis. While rows are read they have codes, in no fixed order. Once all
@@ -22,7 +22,7 @@ import (
 type labelSet struct {
 	store      *Store
 	dim        *expr.Dim
-	dictionary *data.Dictionary
+	dictionary *tabular.Dictionary
 	read       map[*expr.Data]bool
 	literals   []*literal
 
@@ -42,7 +42,7 @@ func (s *Store) labelSet(dim *expr.Dim) *labelSet {
 	root := dim.Root()
 	if s.labelSets[root] == nil {
 		s.labelSets[root] = &labelSet{
-			store: s, dim: root, dictionary: data.NewDictionary(), read: map[*expr.Data]bool{},
+			store: s, dim: root, dictionary: tabular.NewDictionary(), read: map[*expr.Data]bool{},
 		}
 	}
 	return s.labelSets[root]
@@ -117,13 +117,13 @@ func (set *labelSet) sorted() []string {
 		case d.Table == nil:
 			set.code(d)
 		default:
-			set.store.scan(set.store.schema.tables[d.Table.ID], []source{{d, set.dim}}, false, func() data.Worker {
+			set.store.scan(set.store.schema.tables[d.Table.ID], []source{{d, set.dim}}, false, func() tabular.Worker {
 				return &loader{}
 			})
 		}
 	}
 	set.labels, set.byCode = set.seen(), make([]float64, set.dictionary.Len())
-	data.SortLabels(set.labels)
+	tabular.SortLabels(set.labels)
 	for k, label := range set.labels {
 		set.byCode[int(set.dictionary.Code(label))-1] = float64(k + 1)
 	}
@@ -244,12 +244,12 @@ func (s *Store) tooManyUnknowns(v *expr.Variable, count float64) error {
 
 // FirstLabels returns the labels in the first rows of a column, or as many as can be read.
 func (s *Store) FirstLabels(d *expr.Data) []string {
-	t, labels := s.schema.tables[d.Table.ID], data.NewDictionary()
+	t, labels := s.schema.tables[d.Table.ID], tabular.NewDictionary()
 	for _, file := range t.files {
 		fault.Check(file.Spool())
 	}
 	// The worker ends the scan with an error, and a fault in a later row does not matter here.
-	_ = t.rows.Scan(s.ctx, []data.Field{{Column: d.Column, Labels: labels}}, func() data.Worker {
+	_ = t.rows.Scan(s.ctx, []tabular.Field{{Column: d.Column, Labels: labels}}, func() tabular.Worker {
 		return &firstBlock{}
 	})
 	return labels.Labels()
@@ -257,4 +257,4 @@ func (s *Store) FirstLabels(d *expr.Data) []string {
 
 type firstBlock struct{ loader }
 
-func (*firstBlock) Add(*data.Block) error { return io.EOF }
+func (*firstBlock) Add(*tabular.Block) error { return io.EOF }

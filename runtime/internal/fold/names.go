@@ -8,8 +8,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Namer returns what appends the name of an element of an array over a domain, such as alpha[Hennepin].
@@ -116,7 +116,7 @@ func (s *Store) Verbatim(columns []*expr.Data) [][]string {
 		for _, file := range t.files {
 			fault.Check(file.Spool())
 		}
-		for k, cells := range fault.Must(data.Texts(s.ctx, t.rows, wanted)) {
+		for k, cells := range fault.Must(tabular.Texts(s.ctx, t.rows, wanted)) {
 			texts[places[k]] = cells
 		}
 	}

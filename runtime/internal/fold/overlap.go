@@ -6,8 +6,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Overlap is a pair of statements that may observe the same values. Only the rows can tell if they do.
@@ -140,7 +140,7 @@ func exclusive(a, b *expr.Node) bool {
 
 func surelyDiffer(a, b *expr.Node) bool {
 	if a.Op == expr.Label && b.Op == expr.Label {
-		return data.CanonicalLabel(a.Text) != data.CanonicalLabel(b.Text)
+		return tabular.CanonicalLabel(a.Text) != tabular.CanonicalLabel(b.Text)
 	}
 	return a.Op == expr.Const && b.Op == expr.Const && a != b
 }

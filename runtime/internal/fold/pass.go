@@ -10,8 +10,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Job computes formulas of the data, for every row of a domain.
@@ -26,7 +26,7 @@ type Job struct {
 	TakesCodes, Streamed bool
 }
 
-// consumer takes a Job's results, as a data.Worker takes rows. Add can return a *rowFault.
+// consumer takes a Job's results, as a tabular.Worker takes rows. Add can return a *rowFault.
 type consumer interface {
 	Add(block *Block) error
 	Finish()
@@ -122,7 +122,7 @@ func (s *Store) run(jobs []*Job, last bool) {
 }
 
 func (s *Store) runInMemory(job *Job) {
-	const chunkRows = 64 * data.BlockRows
+	const chunkRows = 64 * tabular.BlockRows
 	box, consumer := s.Box(job.Domain), job.NewConsumer()
 	runner := eval.Compile(s.resolver.RewriteAll(job.Formulas), func(n *expr.Node) (eval.Leaf, bool) {
 		if n.Op == expr.Index {
@@ -135,7 +135,7 @@ func (s *Store) runInMemory(job *Job) {
 	}
 	in := eval.Inputs{Columns: make([][]float64, len(job.Domain))}
 	for first := 0; first < box.Size; first += in.Rows {
-		in.Rows = min(data.BlockRows, box.Size-first)
+		in.Rows = min(tabular.BlockRows, box.Size-first)
 		box.indexes(first, in.Rows, in.Columns)
 		err := consumer.Add(&Block{Rows: in.Rows, Columns: runner.Run(in)})
 		if bad := new(rowFault); errors.As(err, &bad) {
@@ -188,7 +188,7 @@ type collector struct {
 }
 
 func (c *collector) Add(block *Block) error {
-	return c.loader.Add(&data.Block{Rows: block.Rows, Fields: c.widen(block.Columns, block.Rows, nil)})
+	return c.loader.Add(&tabular.Block{Rows: block.Rows, Fields: c.widen(block.Columns, block.Rows, nil)})
 }
 
 // widener gives columns a value for each row.

@@ -11,8 +11,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/grow"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Store holds what has been learnt of a model's data. One goroutine at a time can use it, except that
@@ -41,7 +41,7 @@ type Store struct {
 	computed   map[expr.Attr]*expr.Data      // the members of those with no parameters
 	below      sync.Map                      // the set of each Factor.IfBelow that the rows need
 	overlaps   map[statementKey][]Overlap
-	digests    map[*table][]*data.Digest // nil unless they are wanted
+	digests    map[*table][]*tabular.Digest // nil unless they are wanted
 }
 
 // source is some data as numbers or, with a Dim, as positions among its labels.
@@ -196,7 +196,7 @@ func (s *Store) load(sources []source) {
 			continue
 		}
 		columns := make([][]float64, len(wanted))
-		s.scan(t, wanted, false, func() data.Worker {
+		s.scan(t, wanted, false, func() tabular.Worker {
 			return &loader{total: columns, chunk: make([][]float64, len(wanted))}
 		})
 		for k, from := range wanted {
@@ -211,7 +211,7 @@ func (s *Store) load(sources []source) {
 
 type loader struct{ total, chunk [][]float64 }
 
-func (l *loader) Add(block *data.Block) error {
+func (l *loader) Add(block *tabular.Block) error {
 	for k := range l.chunk {
 		l.chunk[k] = append(l.chunk[k], block.Fields[k]...)
 	}
@@ -230,7 +230,7 @@ func (l *loader) Merge() error {
 
 func (s *Store) rowCount(t *expr.Table) int {
 	if _, known := s.rowCounts[t]; !known {
-		s.scan(s.schema.tables[t.ID], nil, false, func() data.Worker { return &loader{} })
+		s.scan(s.schema.tables[t.ID], nil, false, func() tabular.Worker { return &loader{} })
 	}
 	return s.rowCounts[t]
 }

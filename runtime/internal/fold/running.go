@@ -12,13 +12,13 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 )
 
 // FutureRows returns a file whose table has the given columns, and whose rows are yet to come.
-func FutureRows(name string, numbers, labels, dates []string) *data.File {
+func FutureRows(name string, numbers, labels, dates []string) *tabular.File {
 	columns := slices.Concat(numbers, labels, dates)
-	return &data.File{Name: name, Table: &futureTable{name, columns, len(numbers), len(columns) - len(dates)}}
+	return &tabular.File{Name: name, Table: &futureTable{name, columns, len(numbers), len(columns) - len(dates)}}
 }
 
 type futureTable struct {
@@ -32,14 +32,14 @@ func (t *table) timesIn(column int) calendar.Kind {
 	if future, ok := t.files[0].Table.(*futureTable); ok && column >= future.firstDate {
 		return calendar.Dates
 	}
-	return data.TimesIn(t.rows, column)
+	return tabular.TimesIn(t.rows, column)
 }
 
 func (t *futureTable) Name() string                  { return t.name }
 func (t *futureTable) Columns() []string             { return t.columns }
 func (t *futureTable) LooksLikeText(column int) bool { return column >= t.firstLabel }
 
-func (t *futureTable) Scan(context.Context, []data.Field, func() data.Worker) error {
+func (t *futureTable) Scan(context.Context, []tabular.Field, func() tabular.Worker) error {
 	return errors.New("the model needs all its rows at once, so it cannot take them as they come")
 }
 
@@ -81,22 +81,22 @@ type Running struct {
 	Rows int
 
 	folded       []*Folded
-	dictionaries map[*expr.Dim]*data.Dictionary
+	dictionaries map[*expr.Dim]*tabular.Dictionary
 
 	// These serve AddRow. The worker is nil until it is needed, and after it has met a fault.
 	worker *streamWorker
-	row    data.Block
+	row    tabular.Block
 	codes  []map[Value]float64 // for each field of labels
 }
 
 // Start returns the statistics of no rows.
 func (f *Folding) Start() *Running {
-	r := &Running{Folding: f, dictionaries: map[*expr.Dim]*data.Dictionary{}}
+	r := &Running{Folding: f, dictionaries: map[*expr.Dim]*tabular.Dictionary{}}
 	for _, site := range f.sites {
 		r.folded = append(r.folded, &Folded{Site: site, total: stat.NewTotal(&site.Spec)})
 	}
 	for dim, labels := range f.literals {
-		r.dictionaries[dim] = data.NewDictionary()
+		r.dictionaries[dim] = tabular.NewDictionary()
 		for _, label := range labels {
 			r.dictionaries[dim].Code(label)
 		}
@@ -121,24 +121,24 @@ func (r *Running) Cells(sites int) (cells int) {
 }
 
 // Dictionary returns the codes of the labels on an axis.
-func (r *Running) Dictionary(dim *expr.Dim) *data.Dictionary { return r.dictionaries[dim.Root()] }
+func (r *Running) Dictionary(dim *expr.Dim) *tabular.Dictionary { return r.dictionaries[dim.Root()] }
 
 // Scan adds the rows of a table. After an error, it has added some of them.
-func (r *Running) Scan(ctx context.Context, rows data.Table) error {
-	fields, sets := make([]data.Field, len(r.plan.fields)), make([]*labelSet, len(r.plan.fields))
+func (r *Running) Scan(ctx context.Context, rows tabular.Table) error {
+	fields, sets := make([]tabular.Field, len(r.plan.fields)), make([]*labelSet, len(r.plan.fields))
 	for k, from := range r.plan.fields {
 		name := cmp.Or(from.data.Of, from.data).Name
-		column, found, err := data.Find(rows, name, false)
+		column, found, err := tabular.Find(rows, name, false)
 		if err != nil {
 			return err
 		} else if !found {
-			return &data.Error{File: rows.Name(), Message: "the model needs the column " + name}
+			return &tabular.Error{File: rows.Name(), Message: "the model needs the column " + name}
 		}
 		if fields[k].Column, sets[k] = column, (&labelSet{dictionary: r.dictionaries[from.dim]}); from.data.Of == nil {
 			fields[k].Labels = sets[k].dictionary
 		}
 	}
-	return rows.Scan(ctx, fields, func() data.Worker {
+	return rows.Scan(ctx, fields, func() tabular.Worker {
 		worker := r.plan.newWorker(func(job int) consumer { return r.folders[job](r.folded[job]) })
 		return withDateParts(&counter{Worker: worker, total: &r.Rows}, r.plan.fields, sets)
 	})
@@ -180,7 +180,7 @@ const MostSum = 1e290
 // label but those that Remember has seen. Otherwise it changes nothing, and the row is left to Scan.
 func (r *Running) AddRow(values []Value) (added bool) {
 	if r.worker == nil {
-		r.worker, r.row = r.newRowWorker(), data.Block{Rows: 1}
+		r.worker, r.row = r.newRowWorker(), tabular.Block{Rows: 1}
 		for range r.plan.fields {
 			r.row.Fields = append(r.row.Fields, make([]float64, 1))
 		}
@@ -240,7 +240,7 @@ func (r *Running) Remember(values []Value, scanned *Running, labels int) {
 			continue
 		}
 		value := from.among(values)
-		label := data.CanonicalLabel(value.Text)
+		label := tabular.CanonicalLabel(value.Text)
 		if value.Kind == NumberValue {
 			label = expr.FormatNumber(value.Number)
 		}

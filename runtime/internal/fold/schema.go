@@ -13,31 +13,31 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/calendar"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Schema is the data that a model is given. Tables with the same columns count as one.
 type Schema struct {
-	files  []*data.File
+	files  []*tabular.File
 	tables []*table
 	stored stored
 }
 
 type table struct {
 	expr.Table
-	rows  data.Table
-	files []*data.File
+	rows  tabular.Table
+	files []*tabular.File
 }
 
 // NewSchema describes some files.
-func NewSchema(files []*data.File) *Schema {
+func NewSchema(files []*tabular.File) *Schema {
 	s := &Schema{files: files}
 	for _, file := range files {
 		if file.Table == nil {
 			continue
 		}
-		at := slices.IndexFunc(s.tables, func(t *table) bool { return data.SameColumns(t.rows, file.Table) })
+		at := slices.IndexFunc(s.tables, func(t *table) bool { return tabular.SameColumns(t.rows, file.Table) })
 		if at < 0 {
 			at, s.tables = len(s.tables),
 				append(s.tables, &table{Table: expr.Table{ID: len(s.tables)}, rows: file.Table})
@@ -45,11 +45,11 @@ func NewSchema(files []*data.File) *Schema {
 		s.tables[at].files = append(s.tables[at].files, file)
 	}
 	for _, t := range s.tables {
-		parts := make([]data.Table, len(t.files))
+		parts := make([]tabular.Table, len(t.files))
 		for k, file := range t.files {
 			parts[k] = file.Table
 		}
-		t.rows = data.Stack(parts...)
+		t.rows = tabular.Stack(parts...)
 		t.Name = t.rows.Name()
 	}
 	return s
@@ -91,7 +91,7 @@ func (s *Schema) Names() []string {
 func (s *Schema) Find(name string, anyCase bool) ([]compiler.Datum, error) {
 	var found []compiler.Datum
 	for _, t := range s.tables {
-		column, ok, err := data.Find(t.rows, spelling(t.rows.Columns(), name), anyCase)
+		column, ok, err := tabular.Find(t.rows, spelling(t.rows.Columns(), name), anyCase)
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +125,7 @@ func (t *table) column(column int) expr.Data {
 	}
 }
 
-func valueData(file *data.File, value *data.Value) expr.Data {
+func valueData(file *tabular.File, value *tabular.Value) expr.Data {
 	return expr.Data{
 		Name: lang.NormalizeName(value.Name), Origin: file.Name, IsText: value.IsText(), Numbers: value.Numbers,
 		Labels: value.Labels,
@@ -146,8 +146,8 @@ func spelling(columns []string, name string) string {
 }
 
 // With returns the schema with one more file, and a schema of that file alone.
-func (s *Schema) With(file *data.File) (both, added *Schema) {
-	added = NewSchema([]*data.File{file})
+func (s *Schema) With(file *tabular.File) (both, added *Schema) {
+	added = NewSchema([]*tabular.File{file})
 	for _, t := range added.tables {
 		t.ID = len(s.tables)
 	}
@@ -157,8 +157,8 @@ func (s *Schema) With(file *data.File) (both, added *Schema) {
 // Run returns the names of a table's columns from one to another.
 func (s *Schema) Run(first, last string) ([]string, bool) {
 	for _, t := range s.tables {
-		from, hasFirst, _ := data.Find(t.rows, first, true)
-		to, hasLast, _ := data.Find(t.rows, last, true)
+		from, hasFirst, _ := tabular.Find(t.rows, first, true)
+		to, hasLast, _ := tabular.Find(t.rows, last, true)
 		if hasFirst && hasLast && from <= to {
 			return t.rows.Columns()[from : to+1], true
 		}

@@ -12,8 +12,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/calendar"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
@@ -188,7 +188,7 @@ func (s *Store) Texts(d *expr.Data) (values []string, shape []int) {
 }
 
 // HasAny reports whether some files have one of the names whose rows a summary has folded.
-func HasAny(files []*data.File, arrays []summary.Array) bool {
+func HasAny(files []*tabular.File, arrays []summary.Array) bool {
 	schema := NewSchema(files)
 	return slices.ContainsFunc(arrays, func(a summary.Array) bool {
 		found, err := schema.Find(a.Name, true)

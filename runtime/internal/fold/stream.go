@@ -8,8 +8,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // ErrNoRows is the cause of the error for a table that has only its header.
@@ -104,7 +104,7 @@ type streamPlan struct {
 
 func (s *Store) stream(t *table, jobs []*Job, last bool) {
 	plan := s.planStream(t, jobs)
-	s.scan(t, plan.fields, last, func() data.Worker {
+	s.scan(t, plan.fields, last, func() tabular.Worker {
 		return plan.newWorker(func(job int) consumer { return jobs[job].NewConsumer() })
 	})
 }
@@ -152,7 +152,7 @@ type streamWorker struct {
 	columns   [][]float64
 }
 
-func (w *streamWorker) Add(block *data.Block) error {
+func (w *streamWorker) Add(block *tabular.Block) error {
 	copy(w.columns[expr.MaxAxes:], block.Fields)
 	for k, job := range w.jobs {
 		for inner := range job.inner.Size {
@@ -184,7 +184,7 @@ func (w *streamWorker) placed(err error) error {
 	if diagnostic.Hint != "" {
 		message += "\n" + diagnostic.Hint
 	}
-	return &data.RowError{Row: bad.Row, Field: field, Err: errors.New(message)}
+	return &tabular.RowError{Row: bad.Row, Field: field, Err: errors.New(message)}
 }
 
 func (w *streamWorker) Finish() {
@@ -203,7 +203,7 @@ func (w *streamWorker) Merge() error {
 }
 
 // scan reads a table's rows. It counts them, and gathers any of the model's labels that are still unread.
-func (s *Store) scan(t *table, sources []source, last bool, newWorker func() data.Worker) {
+func (s *Store) scan(t *table, sources []source, last bool, newWorker func() tabular.Worker) {
 	sources = slices.Clone(sources)
 	for _, dim := range s.labelledDims() {
 		for _, d := range dim.LabelSources {
@@ -212,7 +212,7 @@ func (s *Store) scan(t *table, sources []source, last bool, newWorker func() dat
 			}
 		}
 	}
-	fields, sets := make([]data.Field, len(sources)), make([]*labelSet, len(sources))
+	fields, sets := make([]tabular.Field, len(sources)), make([]*labelSet, len(sources))
 	for k, from := range sources {
 		if fields[k].Column = from.data.Column; from.dim != nil {
 			sets[k] = s.labelSet(from.dim)
@@ -227,23 +227,23 @@ func (s *Store) scan(t *table, sources []source, last bool, newWorker func() dat
 		}
 	}
 	rows := 0
-	fault.Check(s.rowsOf(t).Scan(s.ctx, fields, func() data.Worker {
+	fault.Check(s.rowsOf(t).Scan(s.ctx, fields, func() tabular.Worker {
 		return withDateParts(&counter{Worker: newWorker(), sets: sets, total: &rows}, sources, sets)
 	}))
 	if rows == 0 {
-		fault.Raise(&data.Error{File: t.Name, Message: ErrNoRows.Error(), Err: ErrNoRows})
+		fault.Raise(&tabular.Error{File: t.Name, Message: ErrNoRows.Error(), Err: ErrNoRows})
 	}
 	s.rowCounts[&t.Table] = rows
 }
 
 type counter struct {
-	data.Worker
+	tabular.Worker
 	sets  []*labelSet // of each field, or nil
 	chunk int
 	total *int
 }
 
-func (c *counter) Add(block *data.Block) error {
+func (c *counter) Add(block *tabular.Block) error {
 	c.chunk += block.Rows
 	for k, set := range c.sets {
 		if set != nil {

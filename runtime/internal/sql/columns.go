@@ -9,8 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // demand is a condition on a row that refuses the query's result.
@@ -41,7 +41,7 @@ func (d Dialect) hasType(column string, types ...[]string) string {
 
 // unpadded is the text of a column, without what a data file's cell loses at its ends.
 func (d Dialect) unpadded(column string) string {
-	return "trim(BOTH " + fmt.Sprintf(d.fromHex, data.Padding) + " FROM " + d.asText(column) + ")"
+	return "trim(BOTH " + fmt.Sprintf(d.fromHex, tabular.Padding) + " FROM " + d.asText(column) + ")"
 }
 
 func (t *translator) matches(text term, pattern string) term {
@@ -95,7 +95,7 @@ func (t *translator) numberColumn(name string) term {
 // numberWords lists the words that stand for each number, and the numbers that the user calls missing.
 func (t *translator) numberWords() (words map[string][]string, marks []float64) {
 	words = map[string][]string{}
-	all := data.NumberWords()
+	all := tabular.NumberWords()
 	for _, word := range slices.Sorted(maps.Keys(all)) {
 		if value := all[word]; !math.IsNaN(value) || len(t.missing) == 0 || word == "" {
 			words[fmt.Sprint(value)] = append(words[fmt.Sprint(value)], word)
@@ -105,7 +105,7 @@ func (t *translator) numberWords() (words map[string][]string, marks []float64) 
 		if x, err := strconv.ParseFloat(mark, 64); err == nil && !math.IsNaN(x-x) {
 			marks = append(marks, x)
 		} else {
-			words["NaN"] = append(words["NaN"], strings.ToLower(data.CanonicalLabel(mark)))
+			words["NaN"] = append(words["NaN"], strings.ToLower(tabular.CanonicalLabel(mark)))
 		}
 	}
 	return words, marks

@@ -9,7 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
-	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 )
 
@@ -108,7 +108,7 @@ func (t *translator) translate(n *expr.Node) term {
 	case expr.Const:
 		return t.constant(n.Value)
 	case expr.Label:
-		return textTerm(data.CanonicalLabel(n.Text))
+		return textTerm(tabular.CanonicalLabel(n.Text))
 	case expr.Read:
 		return t.read(n, false)
 	case expr.Lookup:

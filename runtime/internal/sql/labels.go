@@ -9,10 +9,10 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/calendar"
-	"github.com/bayesrun/bayesrun/runtime/data"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 )
 
-// labelColumn takes a column of any type as text, spelt as data.CanonicalLabel spells it. Where an engine
+// labelColumn takes a column of any type as text, spelt as tabular.CanonicalLabel spells it. Where an engine
 // cannot do that for some row, the result is refused.
 func (t *translator) labelColumn(d *expr.Data) term {
 	if label, done := t.labels[d]; done {
@@ -42,7 +42,7 @@ func (t *translator) labelColumn(d *expr.Data) term {
 		marks = marks[:1]
 	}
 	for _, mark := range t.missing {
-		marks = append(marks, data.CanonicalLabel(mark))
+		marks = append(marks, tabular.CanonicalLabel(mark))
 	}
 	t.labels[d] = t.named(t.fill("CASE WHEN {a} NOT IN {b} THEN {a} END", label, listTerm(marks)))
 	return t.labels[d]
@@ -104,7 +104,7 @@ func (t *translator) composed(text term) term {
 	}
 	var named []rune
 	for _, use := range t.layout.Labelled {
-		named = append(named, []rune(data.CanonicalLabel(strings.Join(use.Named, " ")))...)
+		named = append(named, []rune(tabular.CanonicalLabel(strings.Join(use.Named, " ")))...)
 	}
 	slices.Sort(named)
 	var spellings []string

@@ -10,8 +10,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
@@ -30,7 +30,7 @@ type query struct {
 const lastStep = "formulas"
 
 // Query returns the query whose result is the summary of a table, which is named by its parts.
-// missing is as in data.Options.
+// missing is as in tabular.Options.
 func Query(d Dialect, layout *summarize.Layout, table, missing []string) string {
 	arrays := layout.Arrays()
 	q := &query{translator: newTranslator(d, layout, missing)}
@@ -122,7 +122,7 @@ func (q *query) addArray(array summary.Array) {
 		if !use.All {
 			var named []string
 			for _, text := range use.Named {
-				named = append(named, literalText(data.CanonicalLabel(text)))
+				named = append(named, literalText(tabular.CanonicalLabel(text)))
 			}
 			wanted = label + " IN (" + strings.Join(named, ", ") + ")"
 		}

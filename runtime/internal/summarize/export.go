@@ -8,8 +8,8 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
@@ -78,7 +78,7 @@ func (l *Layout) summaryOf(arrays []summary.Array, folded []*fold.Folded, texts 
 		for _, key := range folded[k].Cells.Columns[0] {
 			label := texts.ofKey(use.Node, key)
 			if use.All ||
-				slices.ContainsFunc(use.Named, func(named string) bool { return data.CanonicalLabel(named) == label }) {
+				slices.ContainsFunc(use.Named, func(named string) bool { return tabular.CanonicalLabel(named) == label }) {
 				array.Labels = append(array.Labels, label)
 			}
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
@@ -51,7 +51,7 @@ func (l *Layout) UnseenLabels(arrays []summary.Array) (unseen []*lang.Diagnostic
 		}
 		labels := l.labelsOn(use.Node.Dim, arrays)
 		for _, label := range use.Named {
-			if slices.Contains(labels, data.CanonicalLabel(label)) {
+			if slices.Contains(labels, tabular.CanonicalLabel(label)) {
 				continue
 			}
 			hint := "Check its spelling and letter case."
@@ -79,7 +79,7 @@ func (l *Layout) labelsOn(dim *expr.Dim, arrays []summary.Array) (labels []strin
 		}
 	}
 	for k, label := range labels {
-		labels[k] = data.CanonicalLabel(label)
+		labels[k] = tabular.CanonicalLabel(label)
 	}
 	return labels
 }
@@ -134,7 +134,7 @@ func (l *Layout) keyReaders(s *Statement, spec *stat.Spec) []keyReader {
 				positions[label] = at + 1
 			}
 			readers[k] = func(file *summary.File, text string) float64 {
-				position := positions[data.CanonicalLabel(text)]
+				position := positions[tabular.CanonicalLabel(text)]
 				if position == 0 {
 					refuse(file, text, "one of the labels that the summary lists")
 				}

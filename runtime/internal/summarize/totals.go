@@ -11,8 +11,8 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
@@ -91,11 +91,11 @@ func (t *Totals) HasLabels() bool { return len(t.labels) > 0 }
 func (t *Totals) AddLabel(label Label) { t.labels[label] = true }
 
 // Summarise returns the summary of a table's rows.
-func (r *Recipe) Summarise(ctx context.Context, rows data.Table) *summary.File {
+func (r *Recipe) Summarise(ctx context.Context, rows tabular.Table) *summary.File {
 	return r.scan(ctx, rows).File(nil)
 }
 
-func (r *Recipe) scan(ctx context.Context, rows data.Table) *Totals {
+func (r *Recipe) scan(ctx context.Context, rows tabular.Table) *Totals {
 	part := r.Start()
 	fault.Check(part.running.Scan(ctx, rows))
 	return part
@@ -103,7 +103,7 @@ func (r *Recipe) scan(ctx context.Context, rows data.Table) *Totals {
 
 // AddRow adds a row with a value for each of the table's columns, or raises its fault and changes nothing.
 // asTable is called for a row that is not plain, such as one with a new label.
-func (t *Totals) AddRow(values []fold.Value, asTable func() data.Table) {
+func (t *Totals) AddRow(values []fold.Value, asTable func() tabular.Table) {
 	if !t.running.AddRow(values) {
 		part := t.scan(context.Background(), asTable())
 		t.Add(part.File(nil))
@@ -128,7 +128,7 @@ func (t *Totals) Add(file *summary.File) {
 			t.rows += a.Shape[0]
 		}
 		for _, text := range a.Labels {
-			t.AddLabel(Label{a.Name, data.CanonicalLabel(text)})
+			t.AddLabel(Label{a.Name, tabular.CanonicalLabel(text)})
 		}
 	}
 	for pair, rows := range file.Overlaps {

@@ -18,15 +18,15 @@ import (
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // Request says what model to write.
 type Request struct {
 	Formula string
 	Family  string // one of Families, or empty for the one that the formula suggests
-	Table   data.Table
+	Table   tabular.Table
 	// Paths are for the model's data statements.
 	Paths []string
 	// Flags are those that the data must be read with.

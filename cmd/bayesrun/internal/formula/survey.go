@@ -12,8 +12,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/data"
 )
 
 // moments sums up some numbers.
@@ -41,7 +41,7 @@ func (m moments) sd() float64 { return math.Sqrt(m.squares / (m.count - 1)) }
 
 // survey is what the rows that have every value show of some arithmetic and some labels.
 type survey struct {
-	table  data.Table
+	table  tabular.Table
 	rows   int
 	of     map[string]moments  // by the text of the arithmetic
 	labels map[string][]string // by the text of the variable, in order
@@ -52,14 +52,14 @@ type survey struct {
 	scatter scatter
 }
 
-func findColumn(table data.Table, name string) int {
+func findColumn(table tabular.Table, name string) int {
 	names := table.Columns()
 	if at := slices.IndexFunc(names, func(own string) bool {
 		return own != name && lang.NormalizeName(own) == name
 	}); at >= 0 {
 		name = names[at]
 	}
-	column, found, err := data.Find(table, name, true)
+	column, found, err := tabular.Find(table, name, true)
 	if fault.Check(err); found {
 		return column
 	}
@@ -72,11 +72,11 @@ func findColumn(table data.Table, name string) int {
 }
 
 // newSurvey reads the table once.
-func newSurvey(ctx context.Context, table data.Table, numbers, factors []string) *survey {
-	var fields []data.Field
+func newSurvey(ctx context.Context, table tabular.Table, numbers, factors []string) *survey {
+	var fields []tabular.Field
 	graph, cells := expr.NewGraph(), map[string]*expr.Node{}
 	for _, name := range namesIn(numbers...) {
-		cells[name], fields = graph.Cell(len(fields)), append(fields, data.Field{Column: findColumn(table, name)})
+		cells[name], fields = graph.Cell(len(fields)), append(fields, tabular.Field{Column: findColumn(table, name)})
 	}
 	var formulas []*expr.Node
 	for _, text := range numbers {
@@ -92,10 +92,10 @@ func newSurvey(ctx context.Context, table data.Table, numbers, factors []string)
 		if nameOf(text) == "" {
 			fault.Raise(fmt.Errorf("formula: only a column can give labels, and not %s", text))
 		}
-		fields = append(fields, data.Field{Column: findColumn(table, nameOf(text)), Labels: data.NewDictionary()})
+		fields = append(fields, tabular.Field{Column: findColumn(table, nameOf(text)), Labels: tabular.NewDictionary()})
 	}
 	total, program := newTally(len(numbers), len(factors)), eval.Compile(formulas, eval.BindCells)
-	fault.Check(table.Scan(ctx, fields, func() data.Worker {
+	fault.Check(table.Scan(ctx, fields, func() tabular.Worker {
 		return &surveyor{tally: newTally(len(numbers), len(factors)), total: &total, texts: numbers,
 			runner: program.NewRunner()}
 	}))
@@ -110,7 +110,7 @@ func newSurvey(ctx context.Context, table data.Table, numbers, factors []string)
 		for code := range total.codes[k] {
 			seen = append(seen, all[int(code)-1])
 		}
-		data.SortLabels(seen)
+		tabular.SortLabels(seen)
 		s.labels[text] = seen
 	}
 	return s
@@ -139,7 +139,7 @@ type surveyor struct {
 	runner *eval.Runner
 }
 
-func (s *surveyor) Add(block *data.Block) error {
+func (s *surveyor) Add(block *tabular.Block) error {
 	columns := s.runner.Run(eval.Inputs{Rows: block.Rows, Columns: block.Fields})
 	point := make([]float64, len(columns))
 	for row := range block.Rows {
@@ -151,7 +151,7 @@ func (s *surveyor) Add(block *data.Block) error {
 		for k, column := range columns {
 			x := eval.At(column, row)
 			if math.IsNaN(x) || math.IsInf(x, 0) {
-				return &data.RowError{Row: row, Field: -1,
+				return &tabular.RowError{Row: row, Field: -1,
 					Err: fmt.Errorf("%s is not a finite number in this row", s.texts[k])}
 			}
 			s.moments[k].merge(moments{count: 1, mean: x, least: x, most: x, fractions: x != math.Trunc(x)})
