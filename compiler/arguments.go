@@ -42,7 +42,8 @@ func (c *compiler) family(call *lang.Call) *dist.Family {
 // formOf returns the form of a family whose arguments a call names, unless it names one of the family's own too.
 func formOf(family *dist.Family, call *lang.Call) *dist.Family {
 	isNamed := func(param dist.Param) bool {
-		return slices.ContainsFunc(call.Args, func(arg lang.Arg) bool { return arg.Name != nil && arg.Name.Name == param.Name })
+		names := func(arg lang.Arg) bool { return arg.Name != nil && arg.Name.Name == param.Name }
+		return slices.ContainsFunc(call.Args, names)
 	}
 	for _, form := range family.Forms {
 		if slices.ContainsFunc(form.Params, isNamed) && !slices.ContainsFunc(family.Params, isNamed) {
@@ -58,21 +59,25 @@ func foreignSpelling(name string) string {
 	case "normal":
 		return "Stan's normal(mu, sigma) is written Normal(mu, sd=sigma) here." + variance
 	case "dnorm":
-		return "The dnorm(mu, tau) of BUGS and JAGS is written Normal(mu, prec=tau) here, and R's Normal(mu, sd=sigma)." + variance
+		return "The dnorm(mu, tau) of BUGS and JAGS is written Normal(mu, prec=tau) here, " +
+			"and R's Normal(mu, sd=sigma)." + variance
 	case "N", "Gaussian", "norm":
 		return "Write Normal(mean, var)." + variance
 	case "lognormal", "dlnorm":
 		return "Write LogNormal(meanlog, sd=…), or give var= or prec= instead."
 	}
 	if here := map[string]string{
-		"dbin": "Binomial(n, p), with n first", "dbinom": "Binomial(n, p)", "dbern": "Bernoulli(p)", "dpois": "Poisson(rate)",
-		"dexp": "Exponential(rate)", "Exp": "Exponential(rate)", "dunif": "Uniform(lower, upper)", "dcat": "Categorical(p)",
+		"dbin": "Binomial(n, p), with n first", "dbinom": "Binomial(n, p)", "dbern": "Bernoulli(p)",
+		"dpois": "Poisson(rate)", "dexp": "Exponential(rate)", "Exp": "Exponential(rate)",
+		"dunif": "Uniform(lower, upper)", "dcat": "Categorical(p)",
 		"dt": "StudentT(df, loc, scale)", "dmnorm": "MvNormal(mean, prec=…)", "multi_normal": "MvNormal(mean, cov)",
 		"InverseGamma": "InvGamma(shape, scale)", "NegativeBinomial": "NegBinomial(r, p)",
 		"neg_binomial_2": "NegBinomial(mean=…, size=…)", "ordered_logistic": "OrderedLogit(eta, cut)",
 		"OrderedLogistic": "OrderedLogit(eta, cut)", "MultivariateNormal": "MvNormal(mean, cov)",
-		"ChiSquared": "Gamma(df/2, 1/2)", "ChiSq": "Gamma(df/2, 1/2)", "chi_square": "Gamma(df/2, 1/2)", "dchisq": "Gamma(df/2, 1/2)",
-		"TruncatedNormal": "Normal(mean, var, lower=…, upper=…)", "t": "StudentT(df, loc, scale)", "U": "Uniform(lower, upper)",
+		"ChiSquared": "Gamma(df/2, 1/2)", "ChiSq": "Gamma(df/2, 1/2)",
+		"chi_square": "Gamma(df/2, 1/2)", "dchisq": "Gamma(df/2, 1/2)",
+		"TruncatedNormal": "Normal(mean, var, lower=…, upper=…)",
+		"t":               "StudentT(df, loc, scale)", "U": "Uniform(lower, upper)",
 	}[name]; here != "" {
 		return "Here that is written " + here + "."
 	}
@@ -135,10 +140,12 @@ func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments
 		}
 		param := family.Params[position]
 		if param.MustBeNamed && len(param.Alternatives) == 0 {
-			fault.Raise(c.errorf(arg.Value, "the %s of %s must be named", param.Name, family.Name).WithHint("Write %s.", Signature(family)))
+			fault.Raise(c.errorf(arg.Value, "the %s of %s must be named", param.Name, family.Name).
+				WithHint("Write %s.", Signature(family)))
 		}
 		if param.MustBeNamed {
-			fault.Raise(c.errorf(arg.Value, "the spread of %s must be named, since other tools differ on what it means", family.Name).
+			fault.Raise(c.errorf(arg.Value,
+				"the spread of %s must be named, since other tools differ on what it means", family.Name).
 				WithHint("Write %s.", offerSpellings(param, arg.Value)))
 		}
 		if family.IsNormal() && position == 1 {
@@ -148,7 +155,8 @@ func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments
 	}
 	for k, param := range family.Params {
 		if bound.params[k].Expr == nil {
-			fault.Raise(c.errorf(call, "%s needs its %s", family.Name, joinWords(spellings(param), "or")).WithHint("Write %s.", Signature(family)))
+			fault.Raise(c.errorf(call, "%s needs its %s", family.Name, joinWords(spellings(param), "or")).
+				WithHint("Write %s.", Signature(family)))
 		}
 	}
 	return bound
@@ -156,7 +164,8 @@ func (c *compiler) bindArguments(call *lang.Call, family *dist.Family) arguments
 
 func (c *compiler) tooManyArguments(extra lang.Expr, family *dist.Family) *lang.Diagnostic {
 	return c.errorf(extra, "too many arguments for %s", Signature(family)).
-		WithHint("A bound is given by name, as in lower=0. A decimal takes a point, and several values go in square brackets.")
+		WithHint("A bound is given by name, as in lower=0. " +
+			"A decimal takes a point, and several values go in square brackets.")
 }
 
 func offerSpellings(param dist.Param, e lang.Expr) string {
@@ -169,7 +178,8 @@ func offerSpellings(param dist.Param, e lang.Expr) string {
 
 func (c *compiler) bind(slot *Argument, arg Argument, family *dist.Family) {
 	if slot.Name == arg.Name {
-		fault.Raise(c.errorf(arg.Expr, "the %s of %s is given twice", arg.Name, family.Name).WithHint("Give it once: %s.", Signature(family)))
+		fault.Raise(c.errorf(arg.Expr, "the %s of %s is given twice", arg.Name, family.Name).
+			WithHint("Give it once: %s.", Signature(family)))
 	}
 	if slot.Expr != nil {
 		fault.Raise(c.errorf(arg.Expr, "%s is given both %s and %s", family.Name, slot.Name, arg.Name).
@@ -189,7 +199,8 @@ func (c *compiler) bindNamed(bound *arguments, arg lang.Arg, family *dist.Family
 	}
 	allowed = append(allowed, Modifiers(family)...)
 	if !slices.Contains(allowed, written.Name) {
-		fault.Raise(c.errorf(arg.Name, "%s has no argument %s", family.Name, written.Name).WithHint("%s", argumentAdvice(written.Name, allowed, family)))
+		fault.Raise(c.errorf(arg.Name, "%s has no argument %s", family.Name, written.Name).
+			WithHint("%s", argumentAdvice(written.Name, allowed, family)))
 	}
 	if slices.ContainsFunc(bound.modifiers, func(other Argument) bool { return other.Name == written.Name }) {
 		fault.Raise(c.errorf(arg.Name, "%s is given twice", written.Name).WithHint("Remove one of the two."))
@@ -227,9 +238,11 @@ func argumentAdvice(name string, allowed []string, family *dist.Family) string {
 	}
 	// What other tools call it, and what it may be called here.
 	for _, here := range map[string][]string{
-		"mu": {"meanlog", "mean", "loc"}, "loc": {"mean"}, "sigma": {"sd", "scale"}, "std": {"sd"}, "sdlog": {"sd"}, "scale": {"sd"},
-		"variance": {"var"}, "sigma2": {"var"}, "tau": {"prec"}, "precision": {"prec"}, "lambda": {"rate"}, "lam": {"rate"}, "nu": {"df"},
-		"alpha": {"shape", "a"}, "beta": {"b", "rate", "scale"}, "size": {"n", "r"}, "prob": {"p"}, "min": {"lower"}, "max": {"upper"},
+		"mu": {"meanlog", "mean", "loc"}, "loc": {"mean"},
+		"sigma": {"sd", "scale"}, "std": {"sd"}, "sdlog": {"sd"}, "scale": {"sd"},
+		"variance": {"var"}, "sigma2": {"var"}, "tau": {"prec"}, "precision": {"prec"},
+		"lambda": {"rate"}, "lam": {"rate"}, "nu": {"df"}, "alpha": {"shape", "a"}, "beta": {"b", "rate", "scale"},
+		"size": {"n", "r"}, "prob": {"p"}, "min": {"lower"}, "max": {"upper"},
 	}[name] {
 		if slices.Contains(allowed, here) {
 			return fmt.Sprintf("Did you mean %s?", here)
@@ -252,7 +265,8 @@ func describeDraw(d *draw, bound arguments) string {
 	}
 	text := shortened(d.target) + " ~ " + d.Dist.Func.Name + "(" + strings.Join(args, ", ") + ")"
 	for k, r := range d.For {
-		text += []string{" for ", ", "}[min(k, 1)] + r.Index.Name + " in " + shortened(&lang.Range{From: r.From, To: r.To})
+		bounds := shortened(&lang.Range{From: r.From, To: r.To})
+		text += []string{" for ", ", "}[min(k, 1)] + r.Index.Name + " in " + bounds
 	}
 	if d.Condition != nil {
 		text += " where " + shortened(d.Condition)

@@ -61,7 +61,8 @@ type numberedIndex struct {
 func newDimensions() dimensions {
 	return dimensions{
 		tables: map[*expr.Table]*expr.Dim{}, labelsOf: map[*expr.Data]*expr.Dim{},
-		categoriesOf: map[*expr.Variable]*expr.Dim{}, series: map[*expr.Series]*expr.Series{}, dateParts: map[datePart]*expr.Data{},
+		categoriesOf: map[*expr.Variable]*expr.Dim{}, series: map[*expr.Series]*expr.Series{},
+		dateParts: map[datePart]*expr.Data{},
 		lookupsOn: map[*expr.Dim]subscriptPlace{}, lookups: map[*expr.Node]subscriptPlace{},
 	}
 }

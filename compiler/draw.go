@@ -125,7 +125,8 @@ func (l *drawLowering) lowerSubject(batchRank int) {
 	if len(subject.shape) < rank || rank == 2 && len(subject.shape)+len(d.subscripts) > 2 {
 		fault.Raise(l.errorf(d.target, "%s is a distribution of %s, but %s is %s", f.Family.Name,
 			[]string{"", "a vector", "one matrix"}[rank], f.Target, describeShape(subject.shape)).
-			WithHint("Put the whole vector or matrix on the left. Several columns make rows of vectors, as in columns(a, b)."))
+			WithHint("Put the whole vector or matrix on the left. " +
+				"Several columns make rows of vectors, as in columns(a, b)."))
 	}
 	l.batch = subject.shape[:len(subject.shape)-rank]
 	f.Subject = l.overEvent(subject, rank, d.target)
@@ -140,8 +141,10 @@ func (l *drawLowering) observedSubject() value {
 	switch {
 	case !subject.body.Known():
 		l.refuseFreeIn(d.target)
-		fault.Raise(l.errorf(d.target, "%s depends on an unknown, so it can be neither observed nor given a prior", f.Target).
-			WithHint("The left of a ~ is data, an unknown or its square. For a prior on log(x), draw z and define x = exp(z)."))
+		fault.Raise(l.errorf(d.target,
+			"%s depends on an unknown, so it can be neither observed nor given a prior", f.Target).
+			WithHint("The left of a ~ is data, an unknown or its square. " +
+				"For a prior on log(x), draw z and define x = exp(z)."))
 	case priorOnly(f.Family):
 		fault.Raise(l.errorf(d.target, "%s has a value, but %s can only be a prior", f.Target, f.Family.Name).
 			WithHint("If %s is meant as an unknown, give it a name that the data do not use.", f.Target))
@@ -176,13 +179,15 @@ func (l *drawLowering) placeArgument(k int, arg Argument, v value) {
 		rank = 0
 	}
 	if len(v.shape) < rank {
+		example := []string{"", "[0.2, 0.8]", "[[1, 0], [0, 1]], or define K[i, j] = v*(i == j)"}[rank]
 		fault.Raise(l.errorf(arg.Expr, "the %s of %s must be %s, but this is %s", arg.Name, f.Family.Name,
 			[]string{"", "a vector", "a matrix"}[rank], describeShape(v.shape)).
-			WithHint("Write it as in %s.", []string{"", "[0.2, 0.8]", "[[1, 0], [0, 1]], or define K[i, j] = v*(i == j)"}[rank]))
+			WithHint("Write it as in %s.", example))
 	}
 	if batch := v.shape[:len(v.shape)-rank]; len(batch) > 0 {
 		if len(batch) != len(l.batch) {
-			fault.Raise(l.errorf(arg.Expr, "this %s is %s, but %s is %s", arg.Name, describeShape(v.shape), f.Target, describeShape(l.batch)).
+			fault.Raise(l.errorf(arg.Expr, "this %s is %s, but %s is %s",
+				arg.Name, describeShape(v.shape), f.Target, describeShape(l.batch)).
 				WithHint("%s", shapeAdvice(len(batch))))
 		}
 		l.joinShapes(l.batch, batch, arg.Expr.Where())
@@ -289,7 +294,8 @@ func (l *drawLowering) excludeFixedElements() {
 	}
 	for _, definition := range l.draw.unknown.definitions {
 		if f.Family.Rank > 0 {
-			fault.Raise(l.errorf(definition, "an element of %s cannot be fixed, since %s draws them together", f.Var.Name, f.Family.Name).
+			fault.Raise(l.errorf(definition, "an element of %s cannot be fixed, since %s draws them together",
+				f.Var.Name, f.Family.Name).
 				WithHint("Draw a shorter vector, and define another name from it."))
 		}
 		differs := l.liesOutside(f.Subject, definition)
@@ -307,7 +313,8 @@ func (l *drawLowering) bindRows() {
 	for _, index := range l.scope.indexes {
 		set := expr.IndexSet(1) << index.slot
 		if !f.Subject.Uses(set) {
-			if slices.ContainsFunc(append(f.Inputs(), f.Where), func(n *expr.Node) bool { return n != nil && n.Uses(set) }) {
+			usesIndex := func(n *expr.Node) bool { return n != nil && n.Uses(set) }
+			if slices.ContainsFunc(append(f.Inputs(), f.Where), usesIndex) {
 				fault.Raise(l.indexNotOnLeft(index.name))
 			}
 			continue
@@ -334,7 +341,8 @@ func (l *drawLowering) bindRows() {
 // eachFormula replaces each of the statement's formulas for one row. Some are nil.
 func (f *Factor) eachFormula(replace func(*expr.Node) *expr.Node) {
 	for _, n := range []**expr.Node{
-		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper, &f.Censored, &f.Until, &f.Weight, &f.Include, &f.LogDensity,
+		&f.Where, &f.condition, &f.Subject, &f.Lower, &f.Upper,
+		&f.Censored, &f.Until, &f.Weight, &f.Include, &f.LogDensity,
 	} {
 		*n = replace(*n)
 	}
@@ -352,8 +360,10 @@ func (l *drawLowering) checkSample() {
 		return
 	}
 	byRow := func(n *expr.Node) bool { return n != nil && n.Uses(expr.RowIndexes) }
-	if !f.Family.IsNormal() || !f.Plain() || f.Weight != nil || f.Where != nil || len(l.draw.For) > 0 || slices.ContainsFunc(f.Args, byRow) {
-		fault.Raise(l.errorf(l.draw, "%s is known only by its summary, which is enough only for a Normal with one mean and variance", f.Target).
+	simple := f.Family.IsNormal() && f.Plain() && f.Weight == nil && f.Where == nil && len(l.draw.For) == 0
+	if !simple || slices.ContainsFunc(f.Args, byRow) {
+		fault.Raise(l.errorf(l.draw,
+			"%s is known only by its summary, which is enough only for a Normal with one mean and variance", f.Target).
 			WithHint("Give its values, or simplify the statement."))
 	}
 }

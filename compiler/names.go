@@ -48,7 +48,8 @@ func (c *compiler) valueOf(s *symbol, use lang.Span) value {
 		return c.shapeVariable(s, 0)
 	case s.lowering && s.unknownsOutside == c.openUnknowns:
 		fault.Raise(c.errorf(use, "%s is defined in terms of itself", lang.QuoteName(s.name)).
-			WithHint("A definition cannot be circular. A series can use its earlier elements, as in v[t] = a*v[t - 1]."))
+			WithHint("A definition cannot be circular. " +
+				"A series can use its earlier elements, as in v[t] = a*v[t - 1]."))
 	}
 	// A circle through a prior may be a series, as in mu[t] = x[t-1]; x[t] ~ Normal(mu[t], 1). The
 	// definition is then lowered again from within, where the unknown ends the circle.

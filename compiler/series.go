@@ -110,8 +110,10 @@ func (c *compiler) stepsOf(p *piece, member int) (steps []expr.Piece) {
 	case moving == nil:
 		return []expr.Piece{{Span: p.Span, Member: member, From: p.from, To: p.to, Body: p.body}}
 	case p.to.Op != expr.Const || p.to.Value-float64(p.from) >= mostWrittenOut:
-		fault.Raise(c.errorf(p.Value, "a definition that uses its own past can take %s, which changes from step to step, "+
-			"only over a range of at most %d that ends at a plain number", expr.Domain{{Name: "t"}}.Format(moving), mostWrittenOut).
+		shown := expr.Domain{{Name: "t"}}.Format(moving)
+		fault.Raise(c.errorf(p.Value,
+			"a definition that uses its own past can take %s, which changes from step to step, "+
+				"only over a range of at most %d that ends at a plain number", shown, mostWrittenOut).
 			WithHint("For a random walk, draw each step with ~ from the one before. " +
 				"For a season or a group, multiply single unknowns by columns of 0 and 1."))
 	}
@@ -174,8 +176,10 @@ func (c *compiler) inStepOrder(names []string, pieces []expr.Piece) []expr.Piece
 				switch {
 				case other.Member != earlier.Slot || endsBefore(other, piece) || endsBefore(piece, other):
 				case states[j] == open:
-					fault.Raise(c.errorf(piece.Span, "%s is defined in terms of itself", lang.QuoteName(names[other.Member])).
-						WithHint("A definition can use only its earlier elements, as in %s[t - 1], and needs a first one.",
+					name := lang.QuoteName(names[other.Member])
+					fault.Raise(c.errorf(piece.Span, "%s is defined in terms of itself", name).
+						WithHint("A definition can use only its earlier elements, as in %s[t - 1], "+
+							"and needs a first one.",
 							names[other.Member]))
 				case states[j] != done:
 					visit(j)

@@ -161,7 +161,8 @@ func separated(part *Part, site *Site) []*Site {
 		share.LogDensity, constant = part.Model.Graph.Apply(expr.Add, densities...), part.Model.Graph.Const(0)
 		shares = append(shares, &share)
 	}
-	if len(shares) == 0 || len(shares) == 1 && len(part.FreeIn(shares[0].LogDensity)) == len(part.FreeIn(site.LogDensity)) {
+	unknownsIn := func(s *Site) int { return len(part.FreeIn(s.LogDensity)) }
+	if len(shares) == 0 || len(shares) == 1 && unknownsIn(shares[0]) == unknownsIn(site) {
 		return []*Site{site}
 	}
 	return shares

@@ -47,7 +47,8 @@ func (p *Planner) collapseError(c component, name string, value, step float64) e
 	return p.Model.Source.Errorf(v.Span,
 		"the posterior is improper: the component with %s can collapse onto the rows where %s is tied at %s",
 		name, c.site.Factor.Target, expr.FormatNumber(value)).
-		WithHint("Its density there grows without limit as its spread shrinks. Put a floor under the sds, as with %s=%.2g "+
+		WithHint("Its density there grows without limit as its spread shrinks. "+
+			"Put a floor under the sds, as with %s=%.2g "+
 			"in the prior of %s.\nThat is an sd of half the least gap in the data.", bound, floor, v.Title())
 }
 

@@ -71,7 +71,8 @@ func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why
 		why.Blame = continuous(part.Vars)
 		return nil, why
 	}
-	limit, smooth := float64(mostTerms), !slices.ContainsFunc(shared, func(v *expr.Variable) bool { return switches(part, v) })
+	limit := float64(mostTerms)
+	smooth := !slices.ContainsFunc(shared, func(v *expr.Variable) bool { return switches(part, v) })
 	if terms = p.combinations(shared, r); nested && smooth {
 		limit = mostSmoothTerms
 	} else if nested {
@@ -152,7 +153,8 @@ func isRows(dim *expr.Dim) bool { return dim.Root().Length != nil && dim.Root().
 // ofSingleRows reports whether each observed row picks elements of its own from a vector, as in a mixture.
 func ofSingleRows(part *Part, v *expr.Variable) bool {
 	return slices.ContainsFunc(part.Sites, func(site *Site) bool {
-		return site.Factor.Observed() && slices.ContainsFunc(expr.Find(expr.Ref, site.Formulas()...), func(ref *expr.Node) bool {
+		refs := expr.Find(expr.Ref, site.Formulas()...)
+		return site.Factor.Observed() && slices.ContainsFunc(refs, func(ref *expr.Node) bool {
 			return ref.Var == v && ref.Has(expr.Cells)
 		})
 	})

@@ -303,7 +303,8 @@ func (s *gaussianSystem) tolerance(held expr.Values) linalg.Tolerance {
 	switch {
 	case inSum: // whose terms are closed forms too
 		return linalg.Tolerance{}
-	case s.scale != nil && len(s.residualDF) != 1: // each label's own squares must be right, however small beside the others'
+	case s.scale != nil && len(s.residualDF) != 1:
+		// Each label's own squares must be right, however small beside the others'.
 		return linalg.Tolerance{}
 	case held == nil && s.pattern.CornerSize() < largeCorner:
 		return linalg.Tolerance{}

@@ -53,7 +53,8 @@ func (p *Planner) latent(sites []*Site) *Latent {
 func (p *Planner) latentOver(sites []*Site, vars []*expr.Variable) (latent *Latent, unfit []*expr.Variable) {
 	isLatent := func(v *expr.Variable) bool { return slices.Contains(vars, v) }
 	latent = &Latent{Scope: Scope{Vars: vars}}
-	latent.Sites = slices.DeleteFunc(slices.Clone(sites), func(site *Site) bool { return !slices.ContainsFunc(site.Vars, isLatent) })
+	apart := func(site *Site) bool { return !slices.ContainsFunc(site.Vars, isLatent) }
+	latent.Sites = slices.DeleteFunc(slices.Clone(sites), apart)
 	part := p.newPart(latent.Sites, slices.DeleteFunc(varsOf(latent.Sites), isLatent))
 	gaussian := *part
 	gaussian.Sites = nil
@@ -123,7 +124,8 @@ func (p *Planner) outsidePredictor(part *Part, args []*expr.Node) []*expr.Variab
 			return nil
 		})
 		outside := part.FreeIn(replace.RewriteAll(args)...)
-		kept := slices.DeleteFunc(part.FreeIn(predictor), func(v *expr.Variable) bool { return slices.Contains(outside, v) })
+		isOutside := func(v *expr.Variable) bool { return slices.Contains(outside, v) }
+		kept := slices.DeleteFunc(part.FreeIn(predictor), isOutside)
 		if count := p.scalars(kept); count > most {
 			best, most = outside, count
 		}
@@ -168,9 +170,11 @@ func predictorsIn(expander *expr.Expander, density *expr.Node) []*expr.Node {
 }
 
 // inTermsOf writes a density that depends on the active unknowns only through a predictor in terms of that, or
-// returns nil. Folding may have multiplied a term such as y·η out into Σ dₖ·xₖ. For η = offset + Σ cₖ·xₖ, the d are then
-// a multiple of the c, and that multiple is Σ dₖ·cₖ / Σ cₖ².
-func inTermsOf(expander *expr.Expander, density, predictor *expr.Node, form expr.Affine, placeholder *expr.Node) *expr.Node {
+// returns nil. Folding may have multiplied a term such as y·η out into Σ dₖ·xₖ. For η = offset + Σ cₖ·xₖ,
+// the d are then a multiple of the c, and that multiple is Σ dₖ·cₖ / Σ cₖ².
+func inTermsOf(
+	expander *expr.Expander, density, predictor *expr.Node, form expr.Affine, placeholder *expr.Node,
+) *expr.Node {
 	rest, obstacle := expander.Affine(expr.Replace(density, predictor, placeholder))
 	if obstacle != nil {
 		return nil

@@ -59,7 +59,8 @@ func (l *Latent) Bind(env Env) (*LatentSystem, error) {
 		b.dense = b.steady
 		for _, ref := range rows.Predictor.Refs {
 			unknowns, fixed := s.system.unknowns(ref.Var, Elements(env, rows.Site, ref))
-			b.unknowns, b.fixed, b.dense = append(b.unknowns, unknowns), append(b.fixed, fixed), b.dense && len(unknowns) == 1
+			b.unknowns, b.fixed = append(b.unknowns, unknowns), append(b.fixed, fixed)
+			b.dense = b.dense && len(unknowns) == 1
 		}
 		s.rows, blocks = append(s.rows, b), append(blocks, b.shape())
 	}
@@ -102,7 +103,10 @@ func (s *LatentSystem) Designs(held expr.Values) []Design {
 	designs := make([]Design, len(s.rows))
 	for k, b := range s.rows {
 		columns := b.columns(held)
-		designs[k] = Design{Cells: b.cells, Offset: columns[0], Coefs: slices.Clone(columns[1:]), Unknowns: b.unknowns, steady: b.steady}
+		designs[k] = Design{
+			Cells: b.cells, Offset: columns[0], Coefs: slices.Clone(columns[1:]),
+			Unknowns: b.unknowns, steady: b.steady,
+		}
 		for term, fixed := range b.fixed {
 			if fixed != nil {
 				designs[k].Coefs[term] = mapColumns(designs[k].Coefs[term], fixed, multiply)
@@ -143,7 +147,8 @@ func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
 	for cell, target := range standIn.Target {
 		gaps[cell] = eval.At(design.Offset, cell) - target
 	}
-	values := linalg.Values{Weights: standIn.Precision, Coefficients: append(slices.Clip(design.Coefs), gaps), Steady: kept}
+	coefficients := append(slices.Clip(design.Coefs), gaps)
+	values := linalg.Values{Weights: standIn.Precision, Coefficients: coefficients, Steady: kept}
 	if one := []float64{1}; b.dense {
 		values = linalg.Values{
 			Weights: one, Coefficients: slices.Repeat([][]float64{one}, len(values.Coefficients)),

@@ -61,12 +61,16 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 			notNormal = append(notNormal, site.Factor.Var)
 		}
 	}
-	forward := slices.DeleteFunc(slices.Clone(predictives), func(site *Site) bool { return !slices.Contains(notNormal, site.Factor.Var) })
+	isNormal := func(site *Site) bool { return !slices.Contains(notNormal, site.Factor.Var) }
+	forward := slices.DeleteFunc(slices.Clone(predictives), isNormal)
 	parts, err := p.Parts(without(sites, forward))
 	if len(forward) < len(predictives) && (err != nil || method(parts) > Quadrature ||
 		p.countHeld(parts) > 0 && slices.ContainsFunc(sites, isObserved)) {
 		apart, errApart := p.Parts(without(sites, predictives))
-		if err != nil || errApart == nil && (method(parts) > Quadrature || method(apart) <= Quadrature && p.countHeld(apart) < p.countHeld(parts)) {
+		isBetterApart := func() bool {
+			return method(parts) > Quadrature || method(apart) <= Quadrature && p.countHeld(apart) < p.countHeld(parts)
+		}
+		if err != nil || errApart == nil && isBetterApart() {
 			parts, forward, err = apart, predictives, errApart
 		}
 	}
@@ -138,7 +142,8 @@ func (p *Planner) Predictives(sites []*Site) []*Site {
 	for _, site := range sites {
 		f := site.Factor
 		drawable := f.Family.New != nil || f.Family.DrawsCategory() || f.Family.IsMvNormal()
-		if !f.Observed() && (len(site.Vars) == 1 || !drawable || len(priors[f.Var]) > 1 || len(f.Var.Fixed) > 0 || slices.Contains(p.Model.Recursive, f.Var)) {
+		if !f.Observed() && (len(site.Vars) == 1 || !drawable || len(priors[f.Var]) > 1 ||
+			len(f.Var.Fixed) > 0 || slices.Contains(p.Model.Recursive, f.Var)) {
 			reach([]*Site{site})
 		}
 	}

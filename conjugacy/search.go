@@ -26,7 +26,8 @@ func (p *Planner) search(sites []*Site) (Node, error) {
 			given, mismatch := p.cover(sites, held)
 			if mismatch == nil {
 				if p.Exact && len(held) > 0 {
-					return nil, p.refusal(first, "Without --exact, it is solved by quadrature over "+compiler.JoinNames(compiler.Titles(held))+".")
+					names := compiler.JoinNames(compiler.Titles(held))
+					return nil, p.refusal(first, "Without --exact, it is solved by quadrature over "+names+".")
 				}
 				return nodeFor(Integral{Scope{sites, varsOf(sites)}, held, given}, byElement), nil
 			}
@@ -132,7 +133,8 @@ func unknownSubscript(part *Part) *Mismatch {
 	for _, site := range part.Sites {
 		for _, ref := range expr.Find(expr.Ref, site.Formulas()...) {
 			if len(expr.Variables(ref.Args...)) > 0 && len(part.FreeIn(ref)) > 0 {
-				return &Mismatch{Site: site, Blame: part.FreeIn(ref), Reason: "a subscript of " + ref.Var.Title() + " is itself unknown"}
+				reason := "a subscript of " + ref.Var.Title() + " is itself unknown"
+				return &Mismatch{Site: site, Blame: part.FreeIn(ref), Reason: reason}
 			}
 		}
 	}
@@ -150,7 +152,8 @@ func uncovered(part *Part) *Mismatch {
 	}
 	return &Mismatch{
 		Site: site, Blame: involved,
-		Reason:  fmt.Sprintf("with %s, no conjugate rule covers this %s and the priors of %s", usesOf(site, involved...), site.Factor.Family.Name, compiler.JoinNames(priors)),
+		Reason: fmt.Sprintf("with %s, no conjugate rule covers this %s and the priors of %s",
+			usesOf(site, involved...), site.Factor.Family.Name, compiler.JoinNames(priors)),
 		nearest: "`bayesrun rules` lists the conjugate pairs. Each has one unknown, or one per label, in one argument.",
 	}
 }

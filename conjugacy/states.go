@@ -40,8 +40,8 @@ func matchStates(part *Part, r ranges) *States {
 			return !part.Free(ref.Var)
 		})
 		hasUnknownSubscript := func(ref *expr.Node) bool { return len(expr.Variables(ref.Args...)) > 0 }
-		if site.LogDensity == nil || len(refs) == 0 || len(refs) > 2 || slices.ContainsFunc(refs, hasUnknownSubscript) ||
-			len(refs) == 2 && m.width*m.width > mostTableEntries {
+		if site.LogDensity == nil || len(refs) == 0 || len(refs) > 2 ||
+			slices.ContainsFunc(refs, hasUnknownSubscript) || len(refs) == 2 && m.width*m.width > mostTableEntries {
 			return nil
 		}
 		m.refs = append(m.refs, refs)
@@ -134,8 +134,10 @@ func (m *States) Bind(env Env) (Solver, error) {
 	for _, v := range m.part.Vars {
 		for element, value := range env.Fixed(v) {
 			if r := m.ranges[v]; value < r.Lo || value > r.Hi || value != math.Trunc(value) {
-				return nil, m.part.Model.Source.Errorf(v.Span, "%s is fixed at %v, which is not a value that its prior allows",
-					env.ElementName(v, element), value).WithHint("Those are the whole numbers from %v to %v.", r.Lo, r.Hi)
+				return nil, m.part.Model.Source.Errorf(v.Span,
+					"%s is fixed at %v, which is not a value that its prior allows",
+					env.ElementName(v, element), value).
+					WithHint("Those are the whole numbers from %v to %v.", r.Lo, r.Hi)
 			}
 			s.fixed[int32(size+element)] = int(value - m.ranges[v].Lo)
 		}
@@ -267,7 +269,8 @@ func (s *stateGraph) connect(size int) error {
 func (s *stateGraph) loop(site *Site, a, b int32) error {
 	return s.part.Model.Source.Errorf(site.Factor.Span, "no closed form: %s and %s are linked by two routes, "+
 		"and discrete unknowns can be summed out only along chains and trees", s.name(a), s.name(b)).
-		WithHint("Let each state depend on just one before it. To remember two steps, make each pair of states one state.")
+		WithHint("Let each state depend on just one before it. " +
+			"To remember two steps, make each pair of states one state.")
 }
 
 func (s *stateGraph) variableOf(node int32) *expr.Variable {

@@ -31,7 +31,8 @@ func matchSubset(part *Part) (Match, *Mismatch) {
 		if m.priors = append(m.priors, site); !part.Free(site.Factor.Var) || len(part.FreeIn(site.Include)) > 0 {
 			return nil, &Mismatch{
 				Site: site, Blame: part.FreeIn(site.Include),
-				Reason:  "with include=, the coefficients of a GPrior can enter only the mean of a Normal, and linearly",
+				Reason: "with include=, the coefficients of a GPrior can enter " +
+					"only the mean of a Normal, and linearly",
 				nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
 			}
 		}

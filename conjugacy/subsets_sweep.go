@@ -60,7 +60,8 @@ func newSubsetSweep(b *boundSum) *subsetSweep {
 
 // isExchangeable reports whether a part has z only in one prior, which is the same for all its elements.
 func isExchangeable(part *Part, z *expr.Variable) bool {
-	withZ := slices.DeleteFunc(slices.Clone(part.Sites), func(site *Site) bool { return !slices.Contains(site.Vars, z) })
+	lacksZ := func(site *Site) bool { return !slices.Contains(site.Vars, z) }
+	withZ := slices.DeleteFunc(slices.Clone(part.Sites), lacksZ)
 	if len(withZ) != 1 || withZ[0].Factor.Var != z || withZ[0].whole != nil {
 		return false
 	}
@@ -174,7 +175,9 @@ func (s *subsetSweep) addBySweeps(p *SumPosterior) bool {
 		return false
 	}
 	ratios := make([]float64, p.terms)
-	prior.EachRatio(f.sweeper, func(term int, logRatio, squares float64) { ratios[term] = logRatio/2 + f.logFit(squares) })
+	prior.EachRatio(f.sweeper, func(term int, logRatio, squares float64) {
+		ratios[term] = logRatio/2 + f.logFit(squares)
+	})
 	whole, _ := f.LogEvidence()
 	for term, ratio := range ratios {
 		p.logWeights[term] += whole + (ratio - ratios[p.terms-1])

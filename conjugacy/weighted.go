@@ -92,7 +92,8 @@ func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch)
 	rest, held := sites, []*expr.Variable(nil)
 	if latent != nil {
 		rest = without(sites, latent.Sites)
-		held = slices.DeleteFunc(varsOf(latent.Sites), func(v *expr.Variable) bool { return slices.Contains(latent.Vars, v) })
+		isLatent := func(v *expr.Variable) bool { return slices.Contains(latent.Vars, v) }
+		held = slices.DeleteFunc(varsOf(latent.Sites), isLatent)
 	}
 	needed := len(held)
 	bySize := func(a, b *expr.Variable) int { return cmp.Compare(p.freeScalars(a), p.freeScalars(b)) }

@@ -147,7 +147,8 @@ func (w *window) at(held expr.Values) *stat.Cells {
 	cuts = append(cuts, int32(len(w.keys)))
 	slices.Sort(cuts)
 	size := w.layout.Len
-	cells := &stat.Cells{Len: size, Columns: slices.Clone(w.layout.Columns), Grams: make([]stat.Float, 0, len(w.layout.Grams))}
+	grams := make([]stat.Float, 0, len(w.layout.Grams))
+	cells := &stat.Cells{Len: size, Columns: slices.Clone(w.layout.Columns), Grams: grams}
 	room := make([]float64, (w.sums+1)*size)
 	for j := range w.sums {
 		cells.Columns[j] = room[j*size:][:size]

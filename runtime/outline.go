@@ -34,14 +34,17 @@ func (m *Model) Check() (outline Outline, err error) {
 }
 
 // planWithoutRows plans the model as if the rows made each vector long or, failing that, short.
-func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []lang.Warning) {
+func (m *Model) planWithoutRows() (
+	planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []lang.Warning,
+) {
 	store := fold.NewStore(context.Background(), m.compiled, m.schema)
 	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	for _, f := range m.compiled.Factors {
 		sites = append(sites, store.Reduce(f, false))
 	}
 	assumed := conjugacy.MaxHeld + 1
-	planner = &conjugacy.Planner{Model: m.compiled, Rules: m.options.Library.Rules, Exact: m.options.Exact, Scalars: func(v *expr.Variable) int {
+	planner = &conjugacy.Planner{Model: m.compiled, Rules: m.options.Library.Rules, Exact: m.options.Exact}
+	planner.Scalars = func(v *expr.Variable) int {
 		if fold.SizedByRows(v) {
 			return assumed
 		}
@@ -50,7 +53,7 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 			size *= length
 		}
 		return size - len(store.Fixed(v))
-	}}
+	}
 	plan, err := planner.Plan(sites)
 	if err == nil {
 		return planner, sites, plan, nil
@@ -67,7 +70,9 @@ func (m *Model) planWithoutRows() (planner *conjugacy.Planner, sites []*conjugac
 func holdsOnePerRow(part conjugacy.Node) bool {
 	_, byElement := part.(*conjugacy.PerElement)
 	return !byElement && slices.ContainsFunc(conjugacy.HeldBy(part), func(v *expr.Variable) bool {
-		return slices.ContainsFunc(v.Shape, func(dim *expr.Dim) bool { return dim.Root().Length != nil && dim.Root().Length.Op == expr.Rows })
+		return slices.ContainsFunc(v.Shape, func(dim *expr.Dim) bool {
+			return dim.Root().Length != nil && dim.Root().Length.Op == expr.Rows
+		})
 	})
 }
 
@@ -83,7 +88,10 @@ func predictivesOf(planner *conjugacy.Planner, sites []*conjugacy.Site) map[*exp
 
 func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]bool) Outline {
 	model := m.compiled
-	outline := Outline{Model: model.Source.Name, Method: methodOf(plan.Root.Method()), ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings)}
+	outline := Outline{
+		Model: model.Source.Name, Method: methodOf(plan.Root.Method()),
+		ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings),
+	}
 	outline.Warnings = append(outline.Warnings, repeatedFiles(slices.Concat(m.options.Data, m.opened))...)
 	outline.PriorOnly = m.options.Prior
 	derived := map[string]bool{}
@@ -106,11 +114,14 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	}
 	for _, statement := range m.file.Statements {
 		if definition, ok := statement.(*lang.Definition); ok && derived[definition.Name()] {
-			outline.Statements = append(outline.Statements, display.Statement{Text: describeDefinition(model.Source, definition), Role: display.RoleDefinition, Observations: -1})
+			outline.Statements = append(outline.Statements, display.Statement{
+				Text: describeDefinition(model.Source, definition), Role: display.RoleDefinition, Observations: -1,
+			})
 		}
 	}
 	for _, value := range model.Values {
-		outline.Values = append(outline.Values, display.ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin})
+		source := display.ValueSource{Name: value.Name, Value: value.Summary, Origin: value.Origin}
+		outline.Values = append(outline.Values, source)
 	}
 	for _, part := range plan.Root.Parts {
 		for _, node := range planNodes(part) {
@@ -131,7 +142,8 @@ func planNodes(nodes ...conjugacy.Node) (described []display.PlanNode) {
 		}
 		if len(vars) > 0 {
 			described = append(described, display.PlanNode{
-				Title: explain.Title(node), Unknowns: compiler.Titles(vars), Holds: len(held) > 0, Below: planNodes(node.Below()...),
+				Title: explain.Title(node), Unknowns: compiler.Titles(vars), Holds: len(held) > 0,
+				Below: planNodes(node.Below()...),
 			})
 		}
 	}
@@ -154,7 +166,8 @@ func repeatedFiles(files []*data.File) (warnings []lang.Warning) {
 	for _, file := range files {
 		name := file.Name
 		if seen[filepath.Clean(name)] {
-			warnings = append(warnings, lang.Warnf(lang.DataWarning, "%s is given twice, so its rows count twice", name))
+			warning := lang.Warnf(lang.DataWarning, "%s is given twice, so its rows count twice", name)
+			warnings = append(warnings, warning)
 		}
 		seen[filepath.Clean(name)] = true
 	}
@@ -164,7 +177,8 @@ func repeatedFiles(files []*data.File) (warnings []lang.Warning) {
 func describeDefinition(source *lang.Source, definition *lang.Definition) string {
 	const most = 400
 	text := lang.FormatExpr(definition.Target) + " = " + lang.FormatExpr(definition.Value)
-	if clauses := strings.Fields(source.Slice(lang.Span{Start: definition.Value.Where().End, End: definition.End})); len(clauses) > 0 {
+	after := lang.Span{Start: definition.Value.Where().End, End: definition.End}
+	if clauses := strings.Fields(source.Slice(after)); len(clauses) > 0 {
 		text += " " + strings.Join(clauses, " ")
 	}
 	if len(text) > most {

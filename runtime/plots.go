@@ -33,7 +33,8 @@ func (p *Posterior) Prior(ctx context.Context, name string) (prior *Quantity) {
 	_ = during(ctx, func(ctx context.Context) {
 		priors, scalars := priorsBehind(expr.Variables(outputs[at].Body), p.solution.Folded), 0
 		for _, folded := range priors {
-			if scalars += p.solution.Planner.Scalars(folded.Site.Factor.Var); folded.Site.Factor.Improper || scalars > mostScalars {
+			scalars += p.solution.Planner.Scalars(folded.Site.Factor.Var)
+			if folded.Site.Factor.Improper || scalars > mostScalars {
 				return
 			}
 		}
@@ -70,7 +71,8 @@ func priorsBehind(unknowns []*expr.Variable, all []*fold.Folded) []*fold.Folded 
 func (p *Posterior) Curves(ctx context.Context) ([]display.Curve, error) {
 	var curves []display.Curve
 	for k, f := range p.model.compiled.Factors {
-		if observations := p.Statements[k].Observations; observations > 1 && f.Sample == nil && len(f.Domain) == 1 && f.Plain() {
+		observations := p.Statements[k].Observations
+		if observations > 1 && f.Sample == nil && len(f.Domain) == 1 && f.Plain() {
 			// One that cannot be had, for want of the rows or without many draws, is left out.
 			_ = fault.Catch(func() {
 				if fit, ok := p.fitOf(f, observations); ok {
@@ -127,13 +129,18 @@ func (fit plottedFit) formulas() []*expr.Node {
 
 func (fit plottedFit) curve() display.Curve {
 	byRow := func(op expr.Op) []*expr.Node {
-		return slices.DeleteFunc(expr.Find(op, fit.formulas()...), func(n *expr.Node) bool { return !n.Uses(expr.RowIndexes) })
+		isShared := func(n *expr.Node) bool { return !n.Uses(expr.RowIndexes) }
+		return slices.DeleteFunc(expr.Find(op, fit.formulas()...), isShared)
 	}
 	reads, elements := byRow(expr.Read), byRow(expr.Ref)
 	lagged := slices.ContainsFunc(reads, func(read *expr.Node) bool {
-		return slices.ContainsFunc(read.Args, func(subscript *expr.Node) bool { return subscript.Op != expr.Index && subscript.Uses(expr.RowIndexes) })
+		return slices.ContainsFunc(read.Args, func(subscript *expr.Node) bool {
+			return subscript.Op != expr.Index && subscript.Uses(expr.RowIndexes)
+		})
 	})
-	chained := slices.ContainsFunc(elements, func(ref *expr.Node) bool { return slices.Contains(fit.model.compiled.Recursive, ref.Var) })
+	chained := slices.ContainsFunc(elements, func(ref *expr.Node) bool {
+		return slices.Contains(fit.model.compiled.Recursive, ref.Var)
+	})
 	switch {
 	case lagged || conjugacy.UsesPosition(fit.mean) && (chained || len(elements) == 0):
 		return fit.alongRows()
@@ -181,7 +188,8 @@ func (fit plottedFit) addBands(c *display.Curve, along *expr.Node, exact bool) {
 	moved := fit.mapped(func(n *expr.Node) *expr.Node { return expr.Replace(n, along, grid) })
 	k := fold.NewKeyer(store)
 	keyed := moved.mapped(k.Rewrite)
-	keyed.summarizeBands(c, store.KeysOver(&compiler.Factor{Span: fit.factor.Span, Domain: domain, Args: moved.formulas()}, k.Keys), exact)
+	factor := &compiler.Factor{Span: fit.factor.Span, Domain: domain, Args: moved.formulas()}
+	keyed.summarizeBands(c, store.KeysOver(factor, k.Keys), exact)
 }
 
 func (fit plottedFit) againstItself() display.Curve {
@@ -191,7 +199,10 @@ func (fit plottedFit) againstItself() display.Curve {
 	var unsorted display.Curve
 	keyed.summarizeBands(&unsorted, keys, true)
 
-	c := display.Curve{XName: display.FittedMean, YName: fit.name, DataY: keys.Columns[len(k.Keys)], DataRows: fit.observations}
+	c := display.Curve{
+		XName: display.FittedMean, YName: fit.name,
+		DataY: keys.Columns[len(k.Keys)], DataRows: fit.observations,
+	}
 	for _, mean := range unsorted.Mean {
 		c.DataX = append(c.DataX, mean.Median)
 	}

@@ -263,7 +263,8 @@ func (e *Expander) logarithm(n *Node) ([]Term, bool) {
 		rest := other.Monomial.Scaled(other.Coef.Value / one.Coef.Value).Map(Log1p)
 		return append(e.constant(one.Coef.Map(Log)), e.atom(rest)...), true
 	}
-	if len(inner) != 1 || inner[0].Monomial == n.Args[0] && len(inner[0].Powers) == 1 && inner[0].Powers[0].Exponent == 1 {
+	if len(inner) != 1 ||
+		inner[0].Monomial == n.Args[0] && len(inner[0].Powers) == 1 && inner[0].Powers[0].Exponent == 1 {
 		return nil, false
 	}
 	terms := e.constant(e.logMagnitude(inner[0].Coef))

@@ -11,7 +11,7 @@ import (
 func (s *sampler) adapt(q *proposal) *proposal {
 	const (
 		mostRounds = 12
-		// With this share of effective points there is little left to gain, since the tails take a good part of the rest.
+		// With this share of effective points there is little left to gain, since the tails take much of the rest.
 		goodEfficiency = 0.5
 		worthwhileGain = 1.15
 		// A pilot must have several effective points for each coordinate.
@@ -25,7 +25,8 @@ func (s *sampler) adapt(q *proposal) *proposal {
 		}
 		q = q.refit(pilot)
 		efficiency := pilot.Effective / float64(pilot.Len())
-		if efficiency > goodEfficiency || pilot.Effective > enoughToFit(len(q.Mean)) && efficiency < worthwhileGain*before {
+		stalled := pilot.Effective > enoughToFit(len(q.Mean)) && efficiency < worthwhileGain*before
+		if efficiency > goodEfficiency || stalled {
 			break
 		}
 		before = efficiency

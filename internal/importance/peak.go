@@ -317,7 +317,8 @@ func Climb(ctx context.Context, density Density, start []float64, tolerance floa
 }
 
 // CheckTails returns a *LevelError if, along some axis or principal direction from a peak, the density falls no
-// faster than the given power of the distance. For a power of 1 its integral is then infinite, and for 0 it has no peak.
+// faster than the given power of the distance. For a power of 1 its integral is then infinite,
+// and for 0 it has no peak.
 func CheckTails(ctx context.Context, density Density, p Peak, power float64) error {
 	const stride, probes = 3.0, 6 // out to 4·3⁵, or about a thousand sds
 	dim := len(p.Mean)

@@ -48,7 +48,8 @@ func (e *TooDenseError) Error() string {
 // A matrix of this pattern is a flat array of slots: the sparse columns' entries
 // below the diagonal, then their diagonal, then the packed corner.
 type Pattern struct {
-	ctx           context.Context //nolint:containedctx // it bounds every Solve, and the inversions that are done on demand
+	// ctx bounds every Solve, and the inversions that are done on demand.
+	ctx           context.Context
 	n             int
 	blocks        []Block
 	positions     []int32 // of unknown u at u+1, so that -1 gives the constant's

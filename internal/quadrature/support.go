@@ -67,7 +67,8 @@ func (d *density) outOfCorner(m mode) mode {
 			var ends [sides]float64
 			for s := range sides {
 				ends[s] = numeric.Search{Hi: reach}.From(1, func(t float64) numeric.Trial {
-					return numeric.Trial{Holds: !(d.within(m.at.with(j, m.at[j]+s.sign()*t)) > level), Delta: math.NaN()}
+					inside := d.within(m.at.with(j, m.at[j]+s.sign()*t)) > level
+					return numeric.Trial{Holds: !inside, Delta: math.NaN()}
 				})
 			}
 			if middle := m.at.with(j, m.at[j]+(ends[above]-ends[below])/2); finite(d.within(middle)) {

@@ -2,8 +2,8 @@ package special
 
 import "math"
 
-// GaussRuleByBin replaces weighted points by fewer. Those in each bin of the given width give way to their two-point Gauss
-// rule, which has the same total weight and the same first three moments.
+// GaussRuleByBin replaces weighted points by fewer. Those in each bin of the given width give way to their
+// two-point Gauss rule, which has the same total weight and the same first three moments.
 func GaussRuleByBin(weights, points []float64, width float64) (fewerWeights, fewerPoints []float64) {
 	type bin struct {
 		origin  float64 // its first point

@@ -73,7 +73,8 @@ func (d Weibull) affine(scale, offset float64) (Dist, bool) {
 }
 
 func (d Weibull) logMoment(k float64) (logUnit, excess float64) {
-	return special.Log(d.Scale) - special.EulerGamma/d.Shape, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
+	logUnit = special.Log(d.Scale) - special.EulerGamma/d.Shape
+	return logUnit, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
 }
 
 // windowMoments are those of X given a < X <= b, which has the given log probability. They use that the cumulative

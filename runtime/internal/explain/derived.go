@@ -99,7 +99,8 @@ func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (marginal
 func tabulateQuantity(s *derivation.Section, q *Quantity) {
 	s.Tabulate(derivation.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
 		summary := q.Summary(k)
-		return append(derivation.Cells(q.ElementName(k), summary.Mean, summary.SD), derivation.Distribution(q.Marginal(k)))
+		cells := derivation.Cells(q.ElementName(k), summary.Mean, summary.SD)
+		return append(cells, derivation.Distribution(q.Marginal(k)))
 	})
 }
 

@@ -144,7 +144,8 @@ func (g *gaussianWriter) studentise(shape, rate, precision *formula) {
 			derivation.Call("sqrt", rate.Over(shape).Times(n.Letter("Q", "P").Raised(-1).Sub(j, j))))
 		return
 	}
-	scale := g.Work(words("spread"), derivation.Call("sqrt", rate.Over(shape.Times(precision))), math.Sqrt(marginal.Var[0]))
+	squared := rate.Over(shape.Times(precision))
+	scale := g.Work(words("spread"), derivation.Call("sqrt", squared), math.Sqrt(marginal.Var[0]))
 	g.Show(g.posteriorOf(n.Show(g.notation.Element(v))).
 		Follows(derivation.Call("StudentT", derivation.Argument("df", valueOr(df)),
 			derivation.Argument("loc", valueOr(words("posterior mean").Worth(marginal.Loc[0]))),

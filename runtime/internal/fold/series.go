@@ -53,8 +53,8 @@ func (s *Sieve) series(outcome fate, formulas ...*expr.Node) {
 		}
 		column := s.column(n.Needs())
 		s.tests = append(s.tests, test{
-			column: column, shown: column, sure: finiteNumbers(), passes: func(x float64) bool { return !math.IsNaN(x) },
-			fate: outcome, word: word,
+			column: column, shown: column, fate: outcome, word: word,
+			sure: finiteNumbers(), passes: func(x float64) bool { return !math.IsNaN(x) },
 		})
 	}
 }

@@ -14,7 +14,8 @@ func stateOf(site *conjugacy.Site, chosen func(*expr.Variable) bool) *expr.Node 
 	states := slices.DeleteFunc(expr.Find(expr.Ref, site.LogDensity), func(ref *expr.Node) bool {
 		return !ref.Var.Discrete || chosen(ref.Var)
 	})
-	if !site.Factor.Observed() || len(states) != 1 || !(states[0].Var.Support.Hi-states[0].Var.Support.Lo < mostStates) {
+	if !site.Factor.Observed() || len(states) != 1 ||
+		!(states[0].Var.Support.Hi-states[0].Var.Support.Lo < mostStates) {
 		return nil
 	}
 	return states[0]

@@ -49,7 +49,8 @@ func newProgram(env conjugacy.Env, site *conjugacy.Site, scalars []Scalar) *prog
 // computable reports whether a formula depends on no unknowns but the scalars, each at a known subscript, and has no
 // series.
 func computable(n *expr.Node, scalars []Scalar) bool {
-	return expr.Find(expr.Recurrence, n) == nil && !slices.ContainsFunc(expr.Find(expr.Ref, n), func(ref *expr.Node) bool {
+	refs := expr.Find(expr.Ref, n)
+	return expr.Find(expr.Recurrence, n) == nil && !slices.ContainsFunc(refs, func(ref *expr.Node) bool {
 		listed := slices.ContainsFunc(scalars, func(s Scalar) bool { return s.Var == ref.Var })
 		return !listed || ref.Var.PositiveDefinite || len(expr.Variables(ref.Args...)) > 0
 	})

@@ -68,7 +68,8 @@ func (m *Model) evaluate(ctx context.Context, h *held, l *local) {
 	l.total = h.eachBlock(ctx, func(site, first, cells int) float64 {
 		columns := m.rows[site].slopes.All(h.inputs(site, first, l.predictors[site][first:][:cells], nil))
 		for cell := range cells {
-			l.slopes[site][first+cell], l.curvatures[site][first+cell] = eval.At(columns[1], cell), -eval.At(columns[2], cell)
+			l.slopes[site][first+cell] = eval.At(columns[1], cell)
+			l.curvatures[site][first+cell] = -eval.At(columns[2], cell)
 		}
 		return eval.Sum(columns[0], cells)
 	})
@@ -226,7 +227,8 @@ func (m *Model) advance(ctx context.Context, h *held, here, there *local, gain f
 		change := there.total - here.total
 		for site, predictors := range here.predictors {
 			for cell, predictor := range predictors {
-				change -= (there.predictors[site][cell] - predictor) * (here.pulls[site][cell] + there.pulls[site][cell]) / 2
+				pulls := here.pulls[site][cell] + there.pulls[site][cell]
+				change -= (there.predictors[site][cell] - predictor) * pulls / 2
 			}
 		}
 		if change > sufficient*gain-rounding {
@@ -234,7 +236,9 @@ func (m *Model) advance(ctx context.Context, h *held, here, there *local, gain f
 			return true
 		}
 		for site := range here.predictors {
-			for _, pair := range [][2][]float64{{there.predictors[site], here.predictors[site]}, {there.pulls[site], here.pulls[site]}} {
+			for _, pair := range [][2][]float64{
+				{there.predictors[site], here.predictors[site]}, {there.pulls[site], here.pulls[site]},
+			} {
 				floats.Add(pair[0], pair[1])
 				floats.Scale(0.5, pair[0])
 			}
@@ -247,7 +251,9 @@ func (m *Model) advance(ctx context.Context, h *held, here, there *local, gain f
 
 // Rival looks for another peak, from starts far around a Fit. It returns a latent number that differs between the
 // two if the other's mass matters, and else -1.
-func (m *Model) Rival(ctx context.Context, values expr.Values, fit *Fit, matters func(logMass, distance float64) bool) int {
+func (m *Model) Rival(
+	ctx context.Context, values expr.Values, fit *Fit, matters func(logMass, distance float64) bool,
+) int {
 	h, rng := m.hold(values), rand.New(rand.NewPCG(1, 1))
 	normal := fault.Must(m.Solve(values, h.designs, fit.standIns))
 	defer normal.Release()

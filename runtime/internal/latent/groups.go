@@ -126,7 +126,9 @@ func (i *integrals) prepare(g *groups, h *held, normal conjugacy.Approximation) 
 		normal.Colour(direction)
 		for site, slopes := range i.slopes[e] {
 			clear(slopes)
-			g.eachTerm(h.designs[site], func(cell int, unknown int32, coef float64) { slopes[cell] += coef * direction[unknown] })
+			g.eachTerm(h.designs[site], func(cell int, unknown int32, coef float64) {
+				slopes[cell] += coef * direction[unknown]
+			})
 		}
 	}
 }

@@ -41,7 +41,8 @@ func New(env conjugacy.Env, plan *conjugacy.Latent) (*Model, error) {
 	for _, predicted := range plan.Rows {
 		// A term of a predictor costs about a twentieth of a log density.
 		terms := float64(len(predicted.Predictor.Refs))
-		m.rows, m.cost = append(m.rows, newRows(env, predicted)), m.cost+float64(env.Cells(predicted.Site).Len)*(1+terms/20)
+		m.rows = append(m.rows, newRows(env, predicted))
+		m.cost += float64(env.Cells(predicted.Site).Len) * (1 + terms/20)
 	}
 	return m, nil
 }
@@ -81,7 +82,8 @@ func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
 func withOneSoftplus(density *expr.Node) *expr.Node {
 	all := expr.Find(expr.Softplus, density)
 	for _, kept := range all {
-		if negated := kept.Args[0].Map(expr.Neg).Map(expr.Softplus); kept.Args[0].Op != expr.Neg && slices.Contains(all, negated) {
+		negated := kept.Args[0].Map(expr.Neg).Map(expr.Softplus)
+		if kept.Args[0].Op != expr.Neg && slices.Contains(all, negated) {
 			density = expr.Replace(density, negated, kept.Minus(kept.Args[0]))
 		}
 	}

@@ -55,9 +55,11 @@ func classOf(model *compiler.Model, f *compiler.Factor) (class *expr.Node, prior
 		return nil, nil
 	}
 	v := refs[0].Var
-	priors := slices.DeleteFunc(slices.Clone(model.Factors), func(other *compiler.Factor) bool { return other.Var != v })
-	if len(priors) != 1 || priors[0].Subject != refs[0] || priors[0].Where != nil || slices.Contains(model.Recursive, v) ||
-		!refs[0].Uses(expr.RowIndexes) || !(v.Support.Hi-v.Support.Lo < mostClasses) {
+	ofAnother := func(other *compiler.Factor) bool { return other.Var != v }
+	priors := slices.DeleteFunc(slices.Clone(model.Factors), ofAnother)
+	if len(priors) != 1 || priors[0].Subject != refs[0] || priors[0].Where != nil ||
+		slices.Contains(model.Recursive, v) || !refs[0].Uses(expr.RowIndexes) ||
+		!(v.Support.Hi-v.Support.Lo < mostClasses) {
 		return nil, nil
 	}
 	return refs[0], priors[0]
@@ -69,7 +71,8 @@ const farEnd = 1e308
 // mixtureOf returns the family that mixes some members of another. Each has its share, its two ends, and then its
 // own parameters.
 func mixtureOf(family *dist.Family, members int) *dist.Family {
-	each := append([]dist.Param{{Name: "share", Domain: dist.NonNegative}, {Name: "from"}, {Name: "to"}}, family.Params...)
+	own := []dist.Param{{Name: "share", Domain: dist.NonNegative}, {Name: "from"}, {Name: "to"}}
+	each := append(own, family.Params...)
 	return &dist.Family{
 		Name: "mixture of " + family.Name, Params: slices.Repeat(each, members), Discrete: family.Discrete,
 		New: func(args []float64) dist.Dist {

@@ -58,7 +58,8 @@ func (p *Fit) forecasts(statements []*compiler.Factor) map[*compiler.Factor]fore
 			all[f] = forecast{stopped: "a series with several indexes is forecast only one step"}
 		}
 		r := c.recurrences[f]
-		if r == nil || len(c.lags(f.Inputs()...))+len(c.lags(f.Where))+len(expr.Find(expr.Recurrence, f.Inputs()...)) == 0 {
+		if r == nil ||
+			len(c.lags(f.Inputs()...))+len(c.lags(f.Where))+len(expr.Find(expr.Recurrence, f.Inputs()...)) == 0 {
 			continue
 		}
 		own, stopped := c.series[r.newest.Data], ""

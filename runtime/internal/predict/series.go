@@ -19,7 +19,8 @@ func (c *chain) hasData(n *expr.Node, t int) bool {
 
 // runsOn reports whether some formulas need a series in row t that the data do not suffice for.
 func (c *chain) runsOn(t int, formulas ...*expr.Node) bool {
-	return slices.ContainsFunc(expr.Find(expr.Recurrence, formulas...), func(n *expr.Node) bool { return !c.hasData(n, t) })
+	lacksData := func(n *expr.Node) bool { return !c.hasData(n, t) }
+	return slices.ContainsFunc(expr.Find(expr.Recurrence, formulas...), lacksData)
 }
 
 // element returns what stands for a Recurrence node in the row. Past the data that is one step from earlier elements

@@ -25,7 +25,8 @@ type LinkSummary struct {
 func (e *Engine) Chain(links []Link, interval Interval) (steps []LinkSummary) {
 	const mostSolved, mostMixed = 400, 100 // in closed form and by quadrature, where each link costs more than the last
 	for k, link := range links {
-		if k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature || link.Value == nil || !e.isNormalLink(link) {
+		tooFar := k >= mostSolved || k >= mostMixed && steps[k-1].Method == Quadrature
+		if tooFar || link.Value == nil || !e.isNormalLink(link) {
 			return append(steps, e.sampleChain(links, k, interval)...)
 		}
 		var summary [1]Summary

@@ -65,7 +65,8 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 			found[row] = nil
 		}
 	})
-	return Result{Method: max(least, slices.Max(methods)), Marginals: conjugacy.Marginals{Each: func(row int) dist.Dist {
+	method := max(least, slices.Max(methods))
+	return Result{Method: method, Marginals: conjugacy.Marginals{Each: func(row int) dist.Dist {
 		d := found[row]
 		if d == nil {
 			d, _ = find(row)

@@ -93,7 +93,8 @@ func surelyApart(ref *expr.Node, others map[*expr.Node]*expr.Node) bool {
 func (e *Engine) gaussian(n *expr.Node) *term {
 	form, variance, ok := e.withoutPredictives(n)
 	isPicked := func(ref *expr.Node) bool { return slices.ContainsFunc(ref.Args, e.expander.Active) }
-	if !ok || len(form.Refs) == 0 && variance.Is(0) || slices.ContainsFunc(expr.Find(expr.Ref, append(form.Refs, variance)...), isPicked) {
+	if !ok || len(form.Refs) == 0 && variance.Is(0) ||
+		slices.ContainsFunc(expr.Find(expr.Ref, append(form.Refs, variance)...), isPicked) {
 		return nil
 	}
 	posterior := e.withNoise(form, variance, nil, func(in eval.Inputs) eval.Inputs { return in })
@@ -149,7 +150,7 @@ func (e *Engine) withNoise(
 }
 
 // average returns the posterior of rows whose distributions are known given the held unknowns.
-func average(m *solve.Averager, in eval.Inputs, given func(eval.Inputs, *solve.Conditional) conjugacy.Marginals) Result {
+func average(m *solve.Averager, in eval.Inputs, given solve.Given) Result {
 	return Result{m.Average(in, given), m.Method()}
 }
 

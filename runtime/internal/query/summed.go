@@ -56,7 +56,8 @@ func (e *Engine) picked(body *expr.Node, otherwise Formula) Formula {
 		if e.solution.Owner(ref.Var) == nil || e.solution.IsHeld(ref.Var) || e.expander.Active(e.offset(ref)) {
 			return otherwise
 		}
-		formulas, posteriors = append(formulas, form.Coefs[k], e.offset(ref)), append(posteriors, m.PosteriorOf(ref.Var))
+		formulas = append(formulas, form.Coefs[k], e.offset(ref))
+		posteriors = append(posteriors, m.PosteriorOf(ref.Var))
 	}
 	program := e.compile(m.Local.RewriteAll(formulas)...)
 	m.Doubtful = true

@@ -77,9 +77,12 @@ func (a *Averager) Pointwise() bool {
 	})
 }
 
-// Average returns the posterior of rows whose distributions are known in any Conditional. The inputs that given
-// gets have the held values. Its Conditional is nil where there is nothing to average over.
-func (a *Averager) Average(in eval.Inputs, given func(eval.Inputs, *Conditional) conjugacy.Marginals) conjugacy.Marginals {
+// Given returns the distributions of some rows in a Conditional. Its inputs have the held values, and the Conditional
+// is nil where there is nothing to average over.
+type Given func(eval.Inputs, *Conditional) conjugacy.Marginals
+
+// Average returns the posterior of rows whose distributions are known in any Conditional.
+func (a *Averager) Average(in eval.Inputs, given Given) conjugacy.Marginals {
 	if a.over == nil {
 		return given(in, nil)
 	}

@@ -140,7 +140,8 @@ func (c *integrand) movingBounds() map[heldElement][]movingBound {
 				used[k] = conjugacy.Elements(c.env, site, ref)
 			}
 			for cell, element := range drawnElements(c.env, site) {
-				bound := movingBound{upper: side == 0, value: func(held expr.Values) float64 { return eval.At(column(held)[0], cell) }}
+				value := func(held expr.Values) float64 { return eval.At(column(held)[0], cell) }
+				bound := movingBound{upper: side == 0, value: value}
 				for k, ref := range refs {
 					bound.uses = append(bound.uses, heldElement{ref.Var, int(eval.At(used[k], cell))})
 				}

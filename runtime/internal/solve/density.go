@@ -17,7 +17,7 @@ import (
 // density is an integrand's log density in its held scalars. It remembers why it could not be computed.
 type density struct {
 	*integrand
-	score func(conjugacy.Posterior) (float64, error)
+	score scorer
 
 	mutex            sync.Mutex
 	invalid, failure error

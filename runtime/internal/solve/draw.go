@@ -38,7 +38,8 @@ func (s *Solution) Drawer(wanted []*expr.Variable, atNodes bool) *Drawer {
 	var forward []func(*rand.Rand, expr.Values)
 	for _, site := range slices.Backward(s.Plan.Forward) {
 		if slices.Contains(needed, site.Factor.Var) {
-			needed, d.vars, forward = append(needed, site.Vars...), append(d.vars, site.Factor.Var), append(forward, s.forwardStep(site))
+			needed = append(needed, site.Vars...)
+			d.vars, forward = append(d.vars, site.Factor.Var), append(forward, s.forwardStep(site))
 		}
 	}
 	d.drawing = drawing{wanted, needed, atNodes}
@@ -66,7 +67,9 @@ func (d *Drawer) Draw(rng *rand.Rand, into expr.Values) {
 // forwardStep prepares the draw of a predictive, given its parents.
 func (s *Solution) forwardStep(site *conjugacy.Site) func(*rand.Rand, expr.Values) {
 	f, elements := site.Factor, drawnElements(s.env, site)
-	invalid := s.Store.Model.Source.Errorf(f.Span, "the arguments of this %s are not valid for some of the values that their unknowns can take", f.Family.Name)
+	invalid := s.Store.Model.Source.Errorf(f.Span,
+		"the arguments of this %s are not valid for some of the values that their unknowns can take",
+		f.Family.Name)
 	if f.Family.IsMvNormal() {
 		return s.forwardVector(site, elements, invalid)
 	}
@@ -85,7 +88,8 @@ func (s *Solution) forwardStep(site *conjugacy.Site) func(*rand.Rand, expr.Value
 
 // forwardVector draws mean + L·z, where L·Lᵀ is the covariance and z is standard Normal.
 func (s *Solution) forwardVector(site *conjugacy.Site, elements []int32, invalid error) func(*rand.Rand, expr.Values) {
-	d, means, matrices := int(site.Event.Value), s.env.Events(site, site.Args[0], 1), s.env.Events(site, site.Args[1], 2)
+	d := int(site.Event.Value)
+	means, matrices := s.env.Events(site, site.Args[0], 1), s.env.Events(site, site.Args[1], 2)
 	return func(rng *rand.Rand, into expr.Values) {
 		mean, matrix, z, deviation := means(into), matrices(into), make([]float64, d), make([]float64, d)
 		for first := 0; first < len(elements); first += d {

@@ -53,11 +53,14 @@ func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, 
 			cellsOf[k][element] = append(cellsOf[k][element], int32(cell))
 		}
 	}
-	planner := &conjugacy.Planner{Model: p.Store.Model, Rules: p.Planner.Rules, Scalars: func(*expr.Variable) int { return 1 }}
+	oneScalar := func(*expr.Variable) int { return 1 }
+	planner := &conjugacy.Planner{Model: p.Store.Model, Rules: p.Planner.Rules, Scalars: oneScalar}
 	single := fault.Must(planner.Parts(sites))[0]
 	elements := make([]*env, length)
 	for element := range elements {
-		e := &env{store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail, ctx: p.ctx}
+		e := &env{
+			store: p.Store, folded: map[*conjugacy.Site]*fold.Folded{}, only: element, tail: p.env.tail, ctx: p.ctx,
+		}
 		for k, site := range sites {
 			e.folded[site] = &fold.Folded{Site: site, Cells: p.env.Cells(planned.Sites[k]).Pick(cellsOf[k][element])}
 		}

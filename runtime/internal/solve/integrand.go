@@ -61,7 +61,8 @@ func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
 	if cases, split := node.(*conjugacy.Product); split {
 		planned = &conjugacy.Integral{Scope: cases.Scope, Given: cases}
 	} else if scope := node.Covers(); planned == nil {
-		planned = &conjugacy.Integral{Scope: scope, Given: &conjugacy.Product{Scope: scope, Parts: []conjugacy.Node{node}}}
+		alone := &conjugacy.Product{Scope: scope, Parts: []conjugacy.Node{node}}
+		planned = &conjugacy.Integral{Scope: scope, Given: alone}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
 	for _, part := range planned.Given.Parts {
@@ -91,9 +92,12 @@ func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
 	return nil
 }
 
+// scorer gives the log evidence of a piece, or its log density at its mode.
+type scorer func(conjugacy.Posterior) (float64, error)
+
 // solveAt returns the pieces' posteriors at a point, and the sum of a score of each, with any Jacobian.
-// The node is nil where the density is zero.
-func (c *integrand) solveAt(x []float64, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
+// The Conditional is nil where the density is zero.
+func (c *integrand) solveAt(x []float64, score scorer) (*Conditional, float64, error) {
 	held := c.env.newValues(c.Held)
 	logJacobian := c.store(x, held)
 	given, total, err := c.solveGiven(held, score)
@@ -101,7 +105,7 @@ func (c *integrand) solveAt(x []float64, score func(conjugacy.Posterior) (float6
 }
 
 // solveGiven is solveAt for the held unknowns' own values, which need no Jacobian.
-func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior) (float64, error)) (*Conditional, float64, error) {
+func (c *integrand) solveGiven(held expr.Values, score scorer) (*Conditional, float64, error) {
 	given := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
 	total := 0.0
 	var failure error
@@ -111,7 +115,9 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 		if given.Parts[k], err = solver(given.Held); err == nil {
 			share, err = score(given.Parts[k])
 		}
-		if total += share; err == nil && math.IsInf(share, -1) && (c.guards.Empty() || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
+		total += share
+		if err == nil && math.IsInf(share, -1) &&
+			(c.guards.Empty() || !c.Given.Parts[k].Covers().Sites[0].Factor.Observed()) {
 			return nil, share, nil
 		}
 		if failure == nil {
@@ -134,7 +140,8 @@ func (c *integrand) solveGiven(held expr.Values, score func(conjugacy.Posterior)
 
 // explain words the failure to solve the integrand. A nil error means that its density is zero.
 func (c *integrand) explain(err error) error {
-	at := c.Sites[max(slices.IndexFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() }), 0)].Factor
+	observed := slices.IndexFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() })
+	at := c.Sites[max(observed, 0)].Factor
 	source := c.env.store.Model.Source
 	switch invalid := (conjugacy.InvalidArgumentError{}); {
 	case errors.As(err, &invalid):
@@ -143,7 +150,8 @@ func (c *integrand) explain(err error) error {
 		return source.Errorf(at.Span, "the data are impossible under this model: it gives them a probability of zero").
 			WithHint("Check the bounds of the distributions against the data.")
 	case errors.Is(err, conjugacy.ErrOutOfReach):
-		return source.Errorf(at.Span, "%v", err).WithHint("Rescale the data, or the priors, to nearer 1, and check that no vector has a missing value.")
+		return source.Errorf(at.Span, "%v", err).
+			WithHint("Rescale the data, or the priors, to nearer 1, and check that no vector has a missing value.")
 	}
 	return err
 }

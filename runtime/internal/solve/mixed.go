@@ -98,7 +98,9 @@ func (c *gridPosterior) newMixed(
 }
 
 // mixEach mixes several things at once. With keep, the nodes are kept for the next query.
-func (c *gridPosterior) mixEach(ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Marginals) []*mixed {
+func (c *gridPosterior) mixEach(
+	ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Marginals,
+) []*mixed {
 	all, fine, coarse := make([]*mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
 	for k, given := range givens {
 		all[k] = c.newMixed(ctx, keep, given, fine, coarse)

@@ -43,7 +43,8 @@ func (p *Problem) checkPriors(sites []*conjugacy.Site) {
 		for _, element := range drawnElements(p.env, site) {
 			if covering[v][element] {
 				fault.Raise(source.Errorf(site.Factor.Span, "%s has two priors", p.env.ElementName(v, int(element))).
-					WithHint("Give the statements ranges that do not overlap, as in x[1] ~ … and x[t] ~ … for t in 2:n."))
+					WithHint("Give the statements ranges that do not overlap, " +
+						"as in x[1] ~ … and x[t] ~ … for t in 2:n."))
 			}
 			covering[v][element] = true
 		}
@@ -57,7 +58,8 @@ func (p *Problem) checkPriors(sites []*conjugacy.Site) {
 		for element, covered := range covering[v] {
 			if _, fixed := p.env.Fixed(v)[element]; !covered && !fixed {
 				fault.Raise(source.Errorf(v.Span, "%s has no prior", p.env.ElementName(v, element)).
-					WithHint("Every element of %s needs a prior or a value. Widen a range, or add a statement for it.", v.Name))
+					WithHint("Every element of %s needs a prior or a value. "+
+						"Widen a range, or add a statement for it.", v.Name))
 			}
 		}
 	}

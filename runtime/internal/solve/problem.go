@@ -34,15 +34,20 @@ type Problem struct {
 }
 
 // NewProblem returns a Problem. Quadrature aims at intervals of the given level.
-func NewProblem(ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64) *Problem {
+func NewProblem(
+	ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64,
+) *Problem {
 	p := &Problem{
 		Store: store, Folded: folded, ctx: ctx,
-		env:      &env{store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2, ctx: ctx},
+		env: &env{
+			store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2, ctx: ctx,
+		},
 		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
-	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Env: p.env, Exact: exact, Scalars: func(v *expr.Variable) int {
+	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Env: p.env, Exact: exact}
+	p.Planner.Scalars = func(v *expr.Variable) int {
 		return conjugacy.Size(p.env, v) - len(p.env.Fixed(v))
-	}}
+	}
 	return p
 }
 
@@ -64,7 +69,8 @@ func (p *Problem) sites(folded []*fold.Folded) []*conjugacy.Site {
 	var sites []*conjugacy.Site
 	for _, f := range folded {
 		v := f.Site.Factor.Var
-		if v != nil && f.Cells.Len == 0 && slices.ContainsFunc(folded, func(other *fold.Folded) bool { return other.Site.Factor.Var == v && other.Cells.Len > 0 }) {
+		drawsSome := func(other *fold.Folded) bool { return other.Site.Factor.Var == v && other.Cells.Len > 0 }
+		if v != nil && f.Cells.Len == 0 && slices.ContainsFunc(folded, drawsSome) {
 			continue
 		}
 		if p.resolved[f] == nil {

@@ -104,7 +104,8 @@ func (r *recentWindows) at(first int) conjugacy.Marginals {
 	if !slices.Contains(r.firsts, first) {
 		drop := max(len(r.firsts)+1-kept, 0)
 		r.firsts = append(r.firsts[drop:], first)
-		r.made = append(slices.Clone(r.made[drop:]), sync.OnceValue(func() conjugacy.Marginals { return r.make(first) }))
+		window := sync.OnceValue(func() conjugacy.Marginals { return r.make(first) })
+		r.made = append(slices.Clone(r.made[drop:]), window)
 	}
 	marginals := r.made[slices.Index(r.firsts, first)]
 	r.mutex.Unlock()

@@ -143,7 +143,9 @@ func (b *byPoint) set(point int, d dist.Dist, rng *rand.Rand) bool {
 }
 
 // averageOver returns each row's posterior from one sample, and the errors of their statistics over what is allowed.
-func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.Sample, a averaged) ([]dist.Dist, []float64) {
+func (w *weightedPosterior) averageOver(
+	ctx context.Context, sample *importance.Sample, a averaged,
+) ([]dist.Dist, []float64) {
 	solves := slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil })
 	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
 		return !slices.Contains(a.uses, v) && !(solves && slices.Contains(w.Held, v))
@@ -187,7 +189,9 @@ func (w *weightedPosterior) averageOver(ctx context.Context, sample *importance.
 		}
 	}
 	posteriors, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
-	parallel.Each(ctx, a.Rows, func(row int) { posteriors[row], excesses[row] = rows[row].posterior(sample, w.env.tail) })
+	parallel.Each(ctx, a.Rows, func(row int) {
+		posteriors[row], excesses[row] = rows[row].posterior(sample, w.env.tail)
+	})
 	return posteriors, slices.Concat(excesses...)
 }
 

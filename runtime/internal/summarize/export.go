@@ -77,8 +77,8 @@ func (l *Layout) summaryOf(arrays []summary.Array, folded []*fold.Folded, texts 
 		array := arrayNamed(arrays, use.name)
 		for _, key := range folded[k].Cells.Columns[0] {
 			label := texts.ofKey(use.Node, key)
-			if use.All ||
-				slices.ContainsFunc(use.Named, func(named string) bool { return tabular.CanonicalLabel(named) == label }) {
+			isLabel := func(named string) bool { return tabular.CanonicalLabel(named) == label }
+			if use.All || slices.ContainsFunc(use.Named, isLabel) {
 				array.Labels = append(array.Labels, label)
 			}
 		}

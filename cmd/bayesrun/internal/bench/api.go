@@ -14,34 +14,40 @@ import (
 
 func (b *bench) reportAPI() {
 	fmt.Println("\n| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
-	b.report(contest{name: "Go API, regression on 5M × 11 in memory", peerName: "gonum's QR solve", goal: 2, tolerance: 1e-9, prepare: func() (ours, peer sides) {
-		const rows, predictors = 5_000_000, 10
-		rng, design, y := rand.New(rand.NewPCG(1, 2)), mat.NewDense(rows, predictors+1, nil), make([]float64, rows)
-		columns := []data.Column{{Name: "y", Numbers: y}}
-		for k := range predictors + 1 {
-			x := make([]float64, rows)
-			for row := range x {
-				if x[row] = 1; k > 0 {
-					x[row] = rng.NormFloat64()
-				}
-				y[row] += x[row] + rng.NormFloat64()
+	b.report(contest{
+		name: "Go API, regression on 5M × 11 in memory", peerName: "gonum's QR solve", goal: 2, tolerance: 1e-9,
+		prepare: regressionInMemory,
+	})
+}
+
+func regressionInMemory() (ours, peer sides) {
+	const rows, predictors = 5_000_000, 10
+	rng, design, y := rand.New(rand.NewPCG(1, 2)), mat.NewDense(rows, predictors+1, nil), make([]float64, rows)
+	columns := []data.Column{{Name: "y", Numbers: y}}
+	for k := range predictors + 1 {
+		x := make([]float64, rows)
+		for row := range x {
+			if x[row] = 1; k > 0 {
+				x[row] = rng.NormFloat64()
 			}
-			design.SetCol(k, x)
-			columns = append(columns, data.Column{Name: fmt.Sprint("x", k), Numbers: x})
+			y[row] += x[row] + rng.NormFloat64()
 		}
-		timed := func(intercept func() float64) sides {
-			return func() measurement {
-				start := time.Now()
-				answer := intercept()
-				return measurement{seconds: time.Since(start).Seconds(), answer: answer}
-			}
+		design.SetCol(k, x)
+		columns = append(columns, data.Column{Name: fmt.Sprint("x", k), Numbers: x})
+	}
+	timed := func(intercept func() float64) sides {
+		return func() measurement {
+			start := time.Now()
+			answer := intercept()
+			return measurement{seconds: time.Since(start).Seconds(), answer: answer}
 		}
-		return timed(func() float64 {
-				return must(runtime.Run(context.Background(), "y ~ Normal(a + columns(x1:x10) * b, v)", columns...)).Quantity("a").Summary(0).Mean
-			}), timed(func() float64 {
-				var coefficients mat.VecDense
-				check(coefficients.SolveVec(design, mat.NewVecDense(rows, y)))
-				return coefficients.AtVec(0)
-			})
-	}})
+	}
+	return timed(func() float64 {
+			const model = "y ~ Normal(a + columns(x1:x10) * b, v)"
+			return must(runtime.Run(context.Background(), model, columns...)).Quantity("a").Summary(0).Mean
+		}), timed(func() float64 {
+			var coefficients mat.VecDense
+			check(coefficients.SolveVec(design, mat.NewVecDense(rows, y)))
+			return coefficients.AtVec(0)
+		})
 }

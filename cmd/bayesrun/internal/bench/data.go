@@ -96,7 +96,9 @@ func (b *bench) labelsFile(rows, labels int) string {
 
 // lists writes columns as JSON, as YAML or as a model's own definitions.
 func (b *bench) lists(name string, rows int, names []string, row func(rng *rand.Rand, k int) []float64) string {
-	syntax := map[string][3]string{"json": {`"%s": [`, "],\n", "\"rows\": 0}\n"}, "yaml": {"%s: [", "]\n"}, "bayes": {"%s = [", "]\n"}}[name[strings.LastIndex(name, ".")+1:]]
+	syntax := map[string][3]string{
+		"json": {`"%s": [`, "],\n", "\"rows\": 0}\n"}, "yaml": {"%s: [", "]\n"}, "bayes": {"%s = [", "]\n"},
+	}[name[strings.LastIndex(name, ".")+1:]]
 	return b.generate(name, func(out *bufio.Writer, _ *rand.Rand) {
 		if syntax[2] != "" {
 			must(out.WriteString("{"))
@@ -117,7 +119,8 @@ func (b *bench) lists(name string, rows int, names []string, row func(rng *rand.
 
 // groupsFile has the columns of the radon survey.
 func (b *bench) groupsFile(rows, groups int) string {
-	return b.lists(fmt.Sprintf("groups-%d.json", groups), rows, []string{"county_idx", "floor_measure", "log_radon"}, func(rng *rand.Rand, k int) []float64 {
+	names := []string{"county_idx", "floor_measure", "log_radon"}
+	return b.lists(fmt.Sprintf("groups-%d.json", groups), rows, names, func(rng *rand.Rand, k int) []float64 {
 		group := k % groups
 		if k >= groups {
 			group = int(float64(groups) * rng.Float64() * rng.Float64())

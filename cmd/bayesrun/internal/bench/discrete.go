@@ -67,13 +67,17 @@ func (b *bench) discreteScalings() []scaling {
 	const unknownMeans = "m[1] ~ Normal(0, 1); m[2] ~ Normal(3, 1)\n"
 	return []scaling{
 		// With no change in the data every term counts, which is the slowest case.
-		{"One change point, 10k rows", 1e4, func(size int) []string { return run(changeModel, b.switchingFile(size, 0)) }},
+		{"One change point, 10k rows", 1e4, func(size int) []string {
+			return run(changeModel, b.switchingFile(size, 0))
+		}},
 		{"Hidden Markov model, 100k steps", 1e5, func(size int) []string {
 			return run(statesModel+"m = [0, 3]\n", b.switchingFile(size, 0.1))
 		}},
 		{"Hidden Markov model, two unknown means, 1,000 steps", 1000, func(size int) []string {
 			return run(statesModel+unknownMeans, b.switchingFile(size, 0.1))
 		}},
-		{"Exponential smoothing, 10k steps", 1e4, func(size int) []string { return run(smoothingModel, b.seriesFile(size)) }},
+		{"Exponential smoothing, 10k steps", 1e4, func(size int) []string {
+			return run(smoothingModel, b.seriesFile(size))
+		}},
 	}
 }

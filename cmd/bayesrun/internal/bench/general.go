@@ -18,12 +18,16 @@ type glmm struct {
 }
 
 var glmms = []glmm{
-	{"birthwt.csv", "logit", "low", "", []string{"smoke", "age", "lwt", "ptl", "ht", "ui", "ftv", "race == 2", "race == 3"}, nil, 2.5, 1},
+	{"birthwt.csv", "logit", "low", "",
+		[]string{"smoke", "age", "lwt", "ptl", "ht", "ui", "ftv", "race == 2", "race == 3"}, nil, 2.5, 1},
 	{"wells_data.json", "logit", "switched", "", []string{"arsenic", "dist/100.0", "assoc", "educ/4.0"}, nil, 2.5, 1},
-	{"cbpp.csv", "binomial", "incidence", "size", []string{"period == 2", "period == 3", "period == 4"}, []string{"herd"}, 2.5, 1},
+	{"cbpp.csv", "binomial", "incidence", "size",
+		[]string{"period == 2", "period == 3", "period == 4"}, []string{"herd"}, 2.5, 1},
 	{"bacteria.csv", "logit", "y", "", []string{"week > 2", `trt == "drug"`, `trt == "drug+"`}, []string{"ID"}, 5, 2},
 	{"epil.csv", "Poisson", "y", "", []string{"lbase", `trt == "progabide"`, "lage", "V4"}, []string{"subject"}, 5, 1},
-	{"verbagg.csv", "logit", "r2", "", []string{`btype == "shout"`, `btype == "scold"`, `Gender == "M"`, `situ == "self"`}, []string{"id", "item"}, 2.5, 2},
+	{"verbagg.csv", "logit", "r2", "",
+		[]string{`btype == "shout"`, `btype == "scold"`, `Gender == "M"`, `situ == "self"`},
+		[]string{"id", "item"}, 2.5, 2},
 }
 
 // families gives each one's number in glmm.stan, and its distribution given the trials and the predictor.
@@ -34,12 +38,14 @@ var families = map[string][2]string{
 }
 
 func (g glmm) model() string {
-	text, predictor := fmt.Sprintf("b[k] ~ Normal(0, sd=%v) for k in 1:%d\n", g.coefficientSD, len(g.predictors)+1), "b[1]"
+	text := fmt.Sprintf("b[k] ~ Normal(0, sd=%v) for k in 1:%d\n", g.coefficientSD, len(g.predictors)+1)
+	predictor := "b[1]"
 	for k, term := range g.predictors {
 		predictor += fmt.Sprintf(" + b[%d]*(%s)", k+2, term)
 	}
 	for _, factor := range g.factors {
-		text += fmt.Sprintf("tau_%[1]s ~ HalfNormal(sd=%[2]v); u_%[1]s[j] ~ Normal(0, sd=tau_%[1]s)\n", factor, g.effectSD)
+		text += fmt.Sprintf("tau_%[1]s ~ HalfNormal(sd=%[2]v); u_%[1]s[j] ~ Normal(0, sd=tau_%[1]s)\n",
+			factor, g.effectSD)
 		predictor += fmt.Sprintf(" + u_%[1]s[%[1]s]", factor)
 	}
 	return text + g.outcome + " ~ " + fmt.Sprintf(families[g.family][1], g.trials, predictor) + "\n"
@@ -50,7 +56,8 @@ func (b *bench) generalContests() (all []contest) {
 	for _, g := range glmms {
 		name := fmt.Sprintf("Importance: %s, %s", strings.Split(strings.Split(g.file, ".")[0], "_")[0], g.family)
 		// The tolerance is about four of Stan's standard errors, on the least certain of these coefficients.
-		all = append(all, contest{name: name, peerName: "CmdStan, 4 chains", tolerance: 0.04, prepare: func() (ours, peer sides) {
+		c := contest{name: name, peerName: "CmdStan, 4 chains", tolerance: 0.04}
+		c.prepare = func() (ours, peer sides) {
 			file := must(filepath.Abs(filepath.Join(b.datasets, g.file)))
 			if _, err := os.Stat(file); err != nil {
 				return nil, nil
@@ -59,13 +66,15 @@ func (b *bench) generalContests() (all []contest) {
 			return b.ours("b[2]", "run", b.write("glmm.bayes", g.model()), "--data", file),
 				b.script("stan.py", file, families[g.family][0], g.outcome, g.trials, strings.Join(g.predictors, ";"),
 					strings.Join(g.factors, ";"), fmt.Sprint(g.coefficientSD), fmt.Sprint(g.effectSD))
-		}})
+		}
+		all = append(all, c)
 	}
 	return append(all, contest{
 		name: "Importance: logistic, 1M rows × 20", peerName: "polars + statsmodels, point estimate", tolerance: 1e-3,
 		prepare: func() (ours, peer sides) {
 			file := b.logisticFile(1e6, 19)
-			model := b.write("logistic.bayes", "b[k] ~ Normal(0, sd=2.5)\ny ~ Bernoulli(inv_logit(columns(1, x1:x19) * b))\n")
+			model := b.write("logistic.bayes",
+				"b[k] ~ Normal(0, sd=2.5)\ny ~ Bernoulli(inv_logit(columns(1, x1:x19) * b))\n")
 			return b.ours("b[1]", "run", model, "--data", file), b.script("logit.py", file)
 		},
 	})

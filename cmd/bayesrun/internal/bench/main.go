@@ -26,9 +26,11 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	flag.StringVar(&b.python, "python", "python3", "a Python with polars, NumPy, SciPy, scikit-learn, statsmodels and openpyxl")
+	flag.StringVar(&b.python, "python", "python3",
+		"a Python with polars, NumPy, SciPy, scikit-learn, statsmodels and openpyxl")
 	flag.StringVar(&b.radon, "radon", "", "posteriordb's radon_all.json, in place of simulated data of its shape")
-	flag.StringVar(&b.datasets, "datasets", "", "a `folder` with the published data sets that docs/performance.md names")
+	flag.StringVar(&b.datasets, "datasets", "",
+		"a `folder` with the published data sets that docs/performance.md names")
 	flag.StringVar(&b.folder, "keep", "", "a `folder` in which to keep the data for the next run")
 	flag.IntVar(&b.repeats, "repeats", 5, "runs of each side, of which the median counts")
 	only := flag.String("only", "", "run only the cases whose name matches")

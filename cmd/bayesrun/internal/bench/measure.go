@@ -78,7 +78,8 @@ func (b *bench) report(c contest) {
 		memory = fmt.Sprintf("%.0f MB", both[0].megabytes)
 	}
 	fmt.Printf("| %s | %s | %s | %s | %s | %.1fx | %gx |\n",
-		c.name, duration(both[0].seconds), memory, c.peerName, duration(both[1].seconds), both[1].seconds/both[0].seconds, c.goal)
+		c.name, duration(both[0].seconds), memory, c.peerName, duration(both[1].seconds),
+		both[1].seconds/both[0].seconds, c.goal)
 }
 
 func duration(seconds float64) string {
@@ -145,14 +146,16 @@ func (b *bench) jags(model, data string, names []string, iterations, times int) 
 	b.write("model.bug", model)
 	b.write("data.R", data)
 	const burnIn = 1000
-	b.write("script.jags", fmt.Sprintf("model in model.bug\ndata in data.R\ncompile\ninitialize\nupdate %d\nmonitor %s\nupdate %d\ncoda *\nexit\n",
+	b.write("script.jags", fmt.Sprintf(
+		"model in model.bug\ndata in data.R\ncompile\ninitialize\nupdate %d\nmonitor %s\nupdate %d\ncoda *\nexit\n",
 		burnIn, strings.Join(names, "\nmonitor "), iterations))
 	return func() (total measurement) {
 		for range times {
 			m, _ := b.timed("jags", "script.jags")
 			total.seconds += m.seconds
 		}
-		for _, draw := range regexp.MustCompile(`(?m) (\S+)$`).FindAllSubmatch(must(os.ReadFile(b.path("CODAchain1.txt"))), iterations) {
+		chain := must(os.ReadFile(b.path("CODAchain1.txt")))
+		for _, draw := range regexp.MustCompile(`(?m) (\S+)$`).FindAllSubmatch(chain, iterations) {
 			total.answer += must(strconv.ParseFloat(string(draw[1]), 64)) / float64(iterations)
 		}
 		return total

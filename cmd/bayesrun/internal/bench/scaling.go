@@ -30,7 +30,8 @@ func (b *bench) reportScaling(s scaling) {
 		})
 	}
 	both := b.alternate(sides...)
-	fmt.Printf("| %s | %s | %s, %.0f MB | %.1fx | %.1fx |\n", s.name, duration(both[0].seconds), duration(both[1].seconds), both[1].megabytes,
+	fmt.Printf("| %s | %s | %s, %.0f MB | %.1fx | %.1fx |\n",
+		s.name, duration(both[0].seconds), duration(both[1].seconds), both[1].megabytes,
 		both[1].seconds/both[0].seconds, both[1].megabytes/both[0].megabytes)
 }
 
@@ -43,31 +44,38 @@ func (b *bench) scalings() []scaling {
 	}
 	const mean = "m ~ Normal(0, 100)\ny ~ Normal(m, 1)\n"
 	numbers := func(size int, extension string) string {
-		return b.lists(fmt.Sprintf("numbers-%d.%s", size, extension), size, []string{"y"}, func(rng *rand.Rand, _ int) []float64 { return []float64{rng.NormFloat64()} })
+		normal := func(rng *rand.Rand, _ int) []float64 { return []float64{rng.NormFloat64()} }
+		return b.lists(fmt.Sprintf("numbers-%d.%s", size, extension), size, []string{"y"}, normal)
 	}
 	all := []scaling{
 		{"Varying intercepts, 1,000 groups", 1000, func(size int) []string {
 			return run("groups", groupsModel, b.groupsFile(20*size, size), "--format", "csv")
 		}},
-		{"Local level, 100k steps", 1e5, func(size int) []string { return run("series", seriesModel, b.seriesFile(size), "--format", "csv") }},
+		{"Local level, 100k steps", 1e5, func(size int) []string {
+			return run("series", seriesModel, b.seriesFile(size), "--format", "csv")
+		}},
 		{"Local level, two unknown variances, 1,000 steps", 1000, func(size int) []string {
-			const model = "q, r ~ HalfCauchy(1)\nlevel[1] ~ Normal(0, 1e6)\nlevel[t] ~ Normal(level[t-1], q^2) for t in 2:length(y)\ny[t] ~ Normal(level[t], r^2)\n"
+			const model = "q, r ~ HalfCauchy(1)\nlevel[1] ~ Normal(0, 1e6)\n" +
+				"level[t] ~ Normal(level[t-1], q^2) for t in 2:length(y)\ny[t] ~ Normal(level[t], r^2)\n"
 			return run("noisy", model, b.seriesFile(size), "--format", "csv")
 		}},
 		{"`predict`, 100k rows", 1e5, func(size int) []string {
-			return []string{"predict", b.regressionModel(5), "--format", "csv", "--data", b.regressionFile(shape{rows: 1e3, predictors: 5, decimals: 6}),
+			fitted := b.regressionFile(shape{rows: 1e3, predictors: 5, decimals: 6})
+			return []string{"predict", b.regressionModel(5), "--format", "csv", "--data", fitted,
 				"--new", b.regressionFile(shape{rows: size, predictors: 5, decimals: 6})}
 		}},
 		{"gzip, 100k rows", 1e5, func(size int) []string {
 			return run("mean", mean, b.regressionFile(shape{rows: size, predictors: 10, decimals: 6, suffix: ".gz"}))
 		}},
 		{"xlsx, 10k rows", 1e4, func(size int) []string {
-			return run("mean", mean, b.converted(b.regressionFile(shape{rows: size, predictors: 5, decimals: 6}), ".xlsx"))
+			file := b.regressionFile(shape{rows: size, predictors: 5, decimals: 6})
+			return run("mean", mean, b.converted(file, ".xlsx"))
 		}},
 		{"JSON, 100k numbers", 1e5, func(size int) []string { return run("mean", mean, numbers(size, "json")) }},
 		{"YAML, 50k numbers", 5e4, func(size int) []string { return run("mean", mean, numbers(size, "yaml")) }},
 		{"Inline list, 100k numbers", 1e5, func(size int) []string {
-			return []string{"run", b.write(fmt.Sprintf("inline-%d.bayes", size), string(must(os.ReadFile(b.path(numbers(size, "bayes")))))+mean)}
+			list := string(must(os.ReadFile(b.path(numbers(size, "bayes")))))
+			return []string{"run", b.write(fmt.Sprintf("inline-%d.bayes", size), list+mean)}
 		}},
 	}
 	for _, rule := range [][2]string{

@@ -1,7 +1,8 @@
 // Package formula writes a model from an R formula.
 //
 // It reads the formula (parse.go), takes the scale of each column from the data (survey.go, collinear.go), and writes
-// ordinary model text: the coefficients (coefficients.go), the group effects (groups.go) and the likelihood (family.go).
+// ordinary model text: the coefficients (coefficients.go), the group effects (groups.go) and the likelihood
+// (family.go).
 package formula
 
 import (
