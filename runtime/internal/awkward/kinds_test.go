@@ -1,5 +1,7 @@
 package awkward
 
+import "slices"
+
 // kind is one family of awkward models.
 type kind struct {
 	name string
@@ -46,3 +48,16 @@ var round = func() (round []kind) {
 	}
 	return round
 }()
+
+// costly kinds take a second or so, in the solver or in brute force, where most take a hundredth of that.
+var costly = []string{"window", "logistic", "pair", "rotated"}
+
+// kindOf takes the kinds in turn. In three rounds of four, a costly kind gives its turn to the one before it.
+func kindOf(seed int) kind {
+	const everyRounds = 4
+	turn := seed % len(round)
+	for seed/len(round)%everyRounds != 0 && slices.Contains(costly, round[turn].name) {
+		turn--
+	}
+	return round[turn]
+}

@@ -113,9 +113,9 @@ func (m model) judge(a answer) (worst verdict, notes []string) {
 	return worst, notes
 }
 
-// generate makes the model of a seed. Seeds take the kinds in turn.
+// generate makes the model of a seed.
 func generate(seed int) (kind, model) {
-	k, r := round[seed%len(round)], dice{rand.New(rand.NewPCG(uint64(seed), 0))}
+	k, r := kindOf(seed), dice{rand.New(rand.NewPCG(uint64(seed), 0))}
 	m := k.make(r)
 	m.level = oneOf(r, 0.95, 0.95, 0.95, 0.95, 0.5, 0.99, 0.9999)
 	return k, m
