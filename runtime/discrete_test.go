@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"strings"
@@ -371,32 +372,34 @@ func TestPredictionsOfClassesAndStates(t *testing.T) {
 }
 
 // Far from both clusters the broad component takes every row, so the density is level there and a climb finds nothing.
-func TestAComponentWhoseCentreIsFarOutInItsPrior(t *testing.T) {
-	y := []float64{99.2, 100.4, 100.9, 99.6, 100.1, 399.5, 400.3, 401.2, 399.8, 400.6}
-	logEvidence, mean, _ := byGauss(edgesAround(0.1, 8000, 100, 400), func(m float64) float64 {
-		return logNormalAt(m, 0, 1000) + sumOverRows(len(y), func(i int) float64 {
-			return floats.LogSumExp([]float64{logNormalAt(y[i], m, 1), logNormalAt(y[i], 250, 200)}) - math.Ln2
+func TestEveryClusterThatAComponentCouldTakeIsFound(t *testing.T) {
+	for name, c := range map[string]struct {
+		y, clusters               []float64
+		priorSD, restMean, restSD float64
+	}{
+		"far out in the prior": {
+			[]float64{99.2, 100.4, 100.9, 99.6, 100.1, 399.5, 400.3, 401.2, 399.8, 400.6},
+			[]float64{100, 400}, 1000, 250, 200,
+		},
+		"faint, but felt in the sd": {
+			[]float64{-19.6, -19.8, -19.8, -21, -20.4, -20.1, -19.7, -20.9, 228.8, 227.5, 227.6, 229.1, 227.2, 227.5,
+				479.4, 477.3, 477.3, 477.9, 477.1, 477.2},
+			[]float64{-20, 228, 478}, 4e4, 0, 420,
+		},
+	} {
+		logEvidence, mean, sd := byGauss(edgesAround(0.1, 8*c.priorSD, c.clusters...), func(m float64) float64 {
+			return logNormalAt(m, 0, c.priorSD) + sumOverRows(len(c.y), func(i int) float64 {
+				either := []float64{logNormalAt(c.y[i], m, 1), logNormalAt(c.y[i], c.restMean, c.restSD)}
+				return floats.LogSumExp(either) - math.Ln2
+			})
 		})
-	})
-	// The bound keeps this from being a sum of closed forms.
-	p := solved(t, listOf("y", y)+"; m ~ Normal(0, sd=1000, upper=1e5); z[i] ~ Bernoulli(0.5); "+
-		"y[i] ~ Normal(ifelse(z[i], m, 250), sd=ifelse(z[i], 1, 200))")
-	if got := elementSummary(t, p, "m").Mean; !agrees(got, mean, 1e-3) || !agrees(p.LogEvidence, logEvidence, 1e-5) {
-		t.Errorf("got %v and %v, want %v and %v", got, p.LogEvidence, mean, logEvidence)
-	}
-}
-
-func TestAFaintClusterOfAMixtureCountsInTheSD(t *testing.T) {
-	y := []float64{-19.6, -19.8, -19.8, -21, -20.4, -20.1, -19.7, -20.9, 228.8, 227.5, 227.6, 229.1, 227.2, 227.5,
-		479.4, 477.3, 477.3, 477.9, 477.1, 477.2}
-	logEvidence, _, sd := byGauss(edgesAround(0.1, 4e5, -20, 228, 478), func(m float64) float64 {
-		return logNormalAt(m, 0, 4e4) + sumOverRows(len(y), func(i int) float64 {
-			return floats.LogSumExp([]float64{logNormalAt(y[i], m, 1), logNormalAt(y[i], 0, 420)}) - math.Ln2
-		})
-	})
-	p := solved(t, listOf("y", y)+"; m ~ Normal(0, sd=4e4); z[i] ~ Bernoulli(0.5); "+
-		"y[i] ~ Normal(z[i]*m, sd=ifelse(z[i], 1, 420))")
-	if got := elementSummary(t, p, "m").SD; !agrees(got, sd, 1e-5) || !agrees(p.LogEvidence, logEvidence, 1e-6) {
-		t.Errorf("got %v and %v, want %v and %v", got, p.LogEvidence, sd, logEvidence)
+		// The bound keeps this from being a sum of closed forms.
+		p := solved(t, listOf("y", c.y)+fmt.Sprintf("; m ~ Normal(0, sd=%v, upper=1e7); z[i] ~ Bernoulli(0.5); "+
+			"y[i] ~ Normal(ifelse(z[i], m, %v), sd=ifelse(z[i], 1, %v))", c.priorSD, c.restMean, c.restSD))
+		got := elementSummary(t, p, "m")
+		if !agrees(got.Mean, mean, 1e-3) || !agrees(got.SD, sd, 1e-5) || !agrees(p.LogEvidence, logEvidence, 1e-6) {
+			t.Errorf("%s: got %v ± %v and %v, want %v ± %v and %v", name, got.Mean, got.SD, p.LogEvidence,
+				mean, sd, logEvidence)
+		}
 	}
 }
