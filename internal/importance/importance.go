@@ -11,6 +11,7 @@ package importance
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -48,8 +49,8 @@ type Target struct {
 	Width int
 	// Cost is the work of one point, in terms of a log density.
 	Cost float64
-	// Unimodal promises a single peak, so that a few points can vouch for a proposal that nearly equals the density.
-	Unimodal   bool
+	// CanPlace says that a Weigher's Place gives the values that its Weigh does.
+	CanPlace   bool
 	NewWeigher func() Weigher
 }
 
@@ -76,6 +77,9 @@ type Settings struct {
 	Tail float64
 }
 
+// ErrTooCostly reports that even the fewest points would pass MostWork.
+var ErrTooCostly = errors.New("it would take too long")
+
 // UnreliableError reports that the weights are too uneven to trust.
 type UnreliableError struct {
 	Points    int
@@ -100,12 +104,15 @@ type sampler struct {
 	drawn   uint64          // replicates so far, each of which had its own stream of random numbers
 }
 
-// Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError.
-// A statistic that no affordable number of points makes accurate does not fail it: see Marginal.
+// Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError or
+// ErrTooCostly. A statistic that no affordable number of points makes accurate does not fail it.
 func Integrate(ctx context.Context, target Target, start Gaussian, settings Settings) (*Sample, error) {
 	s := &sampler{Target: target, Settings: settings, ctx: ctx, sharing: firstSharing(target.Outer)}
 	if sample := s.nearlyGaussian(start); sample != nil {
 		return sample, nil
+	}
+	if s.Cost*2*LeastPoints > MostWork {
+		return nil, ErrTooCostly
 	}
 	q := s.adapt(newProposal(start, target.Outer))
 	// A longer run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.

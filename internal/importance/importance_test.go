@@ -29,7 +29,7 @@ func integrate(t *testing.T, density Density, dim int, cost float64, seed uint64
 	if err != nil {
 		t.Fatal(err)
 	}
-	target := Target{Width: dim, Cost: cost, Unimodal: true, NewWeigher: func() Weigher { return byDensity(density) }}
+	target := Target{Width: dim, Cost: cost, CanPlace: true, NewWeigher: func() Weigher { return byDensity(density) }}
 	return Integrate(t.Context(), target, peak.Gaussian, Settings{Seed: seed, Tail: 0.025})
 }
 

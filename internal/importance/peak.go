@@ -316,6 +316,19 @@ func Climb(ctx context.Context, density Density, start []float64, tolerance floa
 	return Peak{}, c.levelAlong(floats.SubTo(before, c.u, before))
 }
 
+// Approach returns where a short climb ends that starts at the peak of a similar density.
+func Approach(ctx context.Context, density Density, from Peak) []float64 {
+	const tolerance = 0.5
+	c := &climber{ctx: ctx, density: density, u: slices.Clone(from.Mean)}
+	for k := range from.Mean {
+		c.basis = append(c.basis, mat.Col(nil, k, from.Factor))
+	}
+	if c.height = c.at(0, c.u, 0, nil); !math.IsInf(c.height, -1) {
+		c.ascend(tolerance, func() bool { return false })
+	}
+	return c.u
+}
+
 // CheckTails returns a *LevelError if, along some axis or principal direction from a peak, the density falls no
 // faster than the given power of the distance. For a power of 1 its integral is then infinite,
 // and for 0 it has no peak.

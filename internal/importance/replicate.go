@@ -176,7 +176,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		reach     = 5
 		mostShare = 0.4 // beyond this α, little is saved
 	)
-	if s.Cost < costly || !s.Unimodal {
+	if s.Cost < costly || !s.CanPlace {
 		return nil
 	}
 	q, smallest := newProposal(start, s.Outer).gaussian(), 2

@@ -27,6 +27,7 @@ func (v verdict) String() string {
 const (
 	fewHeldAccuracy  = 1e-6
 	manyHeldAccuracy = 1e-3
+	importanceError  = 0.01
 	// A closed form is better than this, but brute force is not.
 	closedFormAccuracy = 1e-7
 	draws              = 100_000
@@ -95,6 +96,9 @@ func (m model) claims(a answer, t *truth) []claim {
 	accuracy := fewHeldAccuracy
 	if m.manyHeld {
 		accuracy = manyHeldAccuracy
+	}
+	if m.weighted {
+		accuracy = standardErrors * importanceError
 	}
 	var claims []claim
 	if !math.IsNaN(t.logEvidence) {

@@ -34,6 +34,7 @@ var kinds = []kind{
 	{"states", hiddenStates, 1},
 	{"shift", discreteChange, 2},
 	{"recursion", movingAverage, 1},
+	{"reflected", reflected, 1},
 }
 
 // round lists each kind as often as it has turns. It starts with one of each, so that a short run has them all.

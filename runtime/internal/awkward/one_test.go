@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 )
 
 // single is a model of one held unknown, named x, to which the usual extras are added at random.
@@ -214,19 +215,37 @@ func extremeScales(r dice) model {
 		logRow:        func(i int, x float64) float64 { return noise.logDensity((y[i]-x)/unit) - logUnit }}.model(r)
 }
 
-// rotated has two or three unknowns, in coordinates that mix independent problems of one unknown each. A spherical
-// Normal prior is the same in any such coordinates, so the evidence is a product and the moments are sums.
+// rotated has two or three unknowns.
 func rotated(r dice) model {
-	// The rows are orthogonal, and of length 3.
-	mixing := oneOf(r, [][]float64{{1.8, 2.4}, {2.4, -1.8}}, [][]float64{{1.8, 2.4}, {2.4, -1.8}},
-		[][]float64{{1, 2, 2}, {2, 1, -2}, {2, -2, 1}})
+	return mixedBy(r, oneOf(r, [][]float64{{1.8, 2.4}, {2.4, -1.8}}, [][]float64{{1.8, 2.4}, {2.4, -1.8}},
+		[][]float64{{1, 2, 2}, {2, 1, -2}, {2, -2, 1}}), 0.4)
+}
+
+// reflected has too many unknowns for quadrature. They are mixed by a Householder reflection.
+func reflected(r dice) model {
+	mixing := make([][]float64, oneOf(r, 5, 6, 8, 12))
+	for k := range mixing {
+		mixing[k] = several(len(mixing), func(j int) float64 { return 3*indicator(j == k) - 6/float64(len(mixing)) })
+	}
+	m := mixedBy(r, mixing, 1/float64(len(mixing)))
+	if m.weighted = true; r.chance(0.5) { // with 1e9 degrees of freedom it is the same prior, but b is then held and not latent
+		prior, rest, _ := strings.Cut(m.text, " for j")
+		m.text = strings.Replace(prior, "Normal(0, sd=", "StudentT(1e9, 0, ", 1) + " for j" + rest
+	}
+	return m
+}
+
+// mixedBy has unknowns in coordinates that mix independent problems of one unknown each, of which a share have two
+// clusters. The rows of mixing are orthogonal, and of length 3. A spherical Normal prior is the same in any such
+// coordinates, so the evidence is a product and the moments are sums.
+func mixedBy(r dice, mixing [][]float64, clustered float64) model {
 	const length = 3
 	sd, df := oneOf(r, 3.0, 30), oneOf(r, 2.0, 8)
 	noise := studentT(df, 0, 1)
 	m := model{text: fmt.Sprintf("b[j] ~ Normal(0, sd=%v) for j in 1:%d", sd, len(mixing)), manyHeld: len(mixing) > 2}
 	var parts []joint
 	for k, row := range mixing {
-		gap := oneOf(r, 0.0, 0, 0, 4, sd*length)
+		gap := indicator(r.chance(clustered)) * oneOf(r, 4, sd*length)
 		y := several(4, func(i int) float64 { return r.normal(gap*float64(i%2), 1) })
 		mean := "0"
 		for j, weight := range row {

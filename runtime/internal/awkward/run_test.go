@@ -29,6 +29,7 @@ type model struct {
 	level       float64
 	leaveOneOut bool
 	manyHeld    bool // three or four numbers are held, so the stated accuracy is lower
+	weighted    bool // more are, and the result has standard errors
 	improper    bool // it must be refused, and needs no truth
 	truth       func(e effort) truth
 }
@@ -66,7 +67,7 @@ func (m model) run(ctx context.Context) (answer, error) {
 			s := q.Summary(element)
 			a.summaries = append(a.summaries, summary{
 				name:       string(q.ElementName(nil, element)),
-				closedForm: q.Method == runtime.ClosedForm, sampled: q.Method == runtime.Sampled,
+				closedForm: q.Method == runtime.ClosedForm, sampled: q.Method == runtime.Sampled || q.Method == runtime.Importance,
 				mean: s.Mean, sd: s.SD, err: s.Error, quantiles: [3]float64{s.Lower, s.Median, s.Upper},
 			})
 		}

@@ -65,7 +65,7 @@ func Title(node conjugacy.Node) string {
 		return piece.Match.Pattern()
 	}
 	if _, ok := node.(*conjugacy.Latent); ok {
-		return "Normal stand-ins"
+		return "reweighted Normal stand-ins"
 	}
 	if conjugacy.IntegralOf(node) == nil {
 		return node.Method().String()

@@ -3,7 +3,6 @@ package latent
 import (
 	"context"
 	"math"
-	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -247,32 +246,6 @@ func (m *Model) advance(ctx context.Context, h *held, here, there *local, gain f
 		m.evaluate(ctx, h, there)
 	}
 	return false
-}
-
-// Rival looks for another peak, from starts far around a Fit. It returns a latent number that differs between the
-// two if the other's mass matters, and else -1.
-func (m *Model) Rival(
-	ctx context.Context, values expr.Values, fit *Fit, matters func(logMass, distance float64) bool,
-) int {
-	h, rng := m.hold(values), rand.New(rand.NewPCG(1, 1))
-	normal := fault.Must(m.Solve(values, h.designs, fit.standIns))
-	defer normal.Release()
-	for _, reach := range []float64{5, 5, 15, 15, 50, 50, 200, 200} { // in sds
-		x := make([]float64, m.Size())
-		normal.Solution.Draw(rng, x)
-		floats.AddScaledTo(x, fit.Mode, reach, x)
-		other, err := m.newton(ctx, h, h.standInsAt(x, fit.standIns), 1e-3)
-		if err != nil {
-			continue
-		}
-		for k, variance := range normal.Variances() {
-			x[k] = math.Abs(other.Mode[k]-fit.Mode[k]) / math.Sqrt(variance)
-		}
-		if furthest := floats.MaxIdx(x); matters(other.LogEvidence-fit.LogEvidence, x[furthest]) {
-			return furthest
-		}
-	}
-	return -1
 }
 
 // centred refits the stand-ins to the rows' densities averaged over the Normal posterior, in place of those at its

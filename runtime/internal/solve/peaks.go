@@ -29,6 +29,7 @@ type landscape struct {
 	latent *latent.Model // or nil
 	// reference is where each fit of the latent unknowns starts, so that none depends on those before it.
 	reference *latent.Fit
+	heavy     []heavySite
 }
 
 func (p *Problem) landscape(node *conjugacy.Weighted, e *env, atMode bool) *landscape {
@@ -37,7 +38,7 @@ func (p *Problem) landscape(node *conjugacy.Weighted, e *env, atMode bool) *land
 	if l.coordinates = bound.coordinates(); atMode {
 		l.score = func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(e.newValues(bound.Vars)) }
 	}
-	if node.Latent != nil {
+	if l.heavy = l.heavySites(); node.Latent != nil {
 		l.latent = fault.Must(latent.New(e, node.Latent))
 	}
 	return l
@@ -65,10 +66,10 @@ func (l *landscape) givenAt(u []float64) (*Conditional, float64) {
 	return given, logDensity + logJacobian
 }
 
-// The tolerances of the searches. A peak for a proposal needs a twentieth of an sd, and a point estimate about 1e-6.
+// The tolerances of the searches. A peak for a proposal needs a hundredth of an sd, and a point estimate about 1e-6.
 // An error of d sds is one of d²/2 in the log density, and differences of that need a hundredth of it.
 const (
-	proposalTolerance, proposalGain = 0.05, 1e-5
+	proposalTolerance, proposalGain = 0.01, 1e-6
 	estimateTolerance, estimateGain = 1e-6, 1e-12
 )
 
@@ -157,7 +158,6 @@ func (l *landscape) mayHaveSeveralPeaks() bool {
 
 // peaks returns the peaks that a search from several starts finds, the highest first. With search false, it has one start.
 func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, error) {
-	const restarts, reachInSDs = 12, 20
 	start, err := l.start(ctx)
 	if err != nil {
 		return nil, err
@@ -172,14 +172,12 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 		return nil, err
 	}
 	_ = l.refer(ctx, first.Mean) // the search has just fitted there
-	peaks, rng := []importance.Peak{first}, rand.New(rand.NewPCG(2, 2))
-	for try := 0; search && try < restarts; try++ {
-		reach := first.SDs()
-		floats.Scale(reachInSDs, reach)
-		start := l.scattered(rng, first.Mean, reach)
-		for k := 0; try%2 == 1 && k < len(start); k++ { // a vague prior's bulk is too far out to climb from
-			start[k] = first.Mean[k] + reach[k]*(2*rng.Float64()-1)
-		}
+	peaks := []importance.Peak{first}
+	var starts [][]float64
+	if search {
+		starts = l.restarts(ctx, first)
+	}
+	for _, start := range starts {
 		peak, err := importance.Climb(ctx, logDensity, start, tolerance, peaks)
 		// A search that strays onto a low plateau shows nothing, but one that rises without end does.
 		if level := new(importance.LevelError); errors.As(err, &level) && level.Height > first.Height {
@@ -206,10 +204,13 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 	return peaks, nil
 }
 
+// reached is how many sds from a peak the points will find another by themselves.
+const reached = 4
+
 // matters reports whether a second peak, with the given log of its mass over the first's, would show in the results
-// if the points missed it. A share p at d sds adds p·d² to the variance. Within about four sds, the points find it.
+// if the points missed it. A share p at d sds adds p·d² to the variance.
 func matters(logShare, distance float64) bool {
-	const reached, unseen = 4, importance.MomentError / 2
+	const unseen = importance.MomentError / 2
 	return distance > reached && math.Exp(logShare)*distance*distance > unseen
 }
 
@@ -248,8 +249,11 @@ func (p *Problem) maximizeWeighted(node *conjugacy.Weighted, e *env, into expr.V
 	l.coordinates.store(peaks[0].Mean, into)
 	_, _, err = l.solveGiven(into, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
 	if fault.Check(err); l.latent != nil {
-		fit := fault.Must(l.fitLatent(p.ctx, into))
-		l.checkRival(p.ctx, into, fit, func(logShare, distance float64) bool { return logShare > -tied && distance > 1 })
+		before := fault.Must(l.fitLatent(p.ctx, into))
+		fit := l.bestLatent(p.ctx, into, func(logShare, distance float64) bool { return logShare > -tied && distance > 1 })
+		if len(l.Held) > 0 && fit.Height > before.Height+tied { // the held values were those of the lower peak
+			fault.Raise(l.severalPeaks(l.nameOf(0)))
+		}
 		l.latent.Store(fit.Mode, into)
 	}
 }
@@ -289,14 +293,32 @@ func (l *landscape) raise(err error) {
 	}
 }
 
-// checkRival refuses latent unknowns that have another peak which matters.
-func (l *landscape) checkRival(ctx context.Context, held expr.Values, fit *latent.Fit, matters func(logShare, distance float64) bool) {
-	if len(l.hazards(l.node.Latent.Vars)) == 0 {
-		return
+// bestLatent returns the highest peak of the latent unknowns that it can reach from the reference. It refuses them if
+// another peak matters beside that.
+func (l *landscape) bestLatent(ctx context.Context, held expr.Values, matters func(logShare, distance float64) bool) *latent.Fit {
+	const mostMoves = 10
+	fit := fault.Must(l.fitLatent(ctx, held))
+	score := func(fit *latent.Fit) float64 {
+		if l.atMode {
+			return fit.Height
+		}
+		return fit.LogEvidence
 	}
-	if unknown := l.latent.Rival(ctx, held, fit, matters); unknown >= 0 {
-		fault.Raise(l.severalPeaks(l.latent.Name(unknown)))
+	for move := 0; len(l.hazards(l.node.Latent.Vars)) > 0; move++ {
+		rivals := slices.DeleteFunc(l.latent.Rivals(ctx, held, fit), func(r latent.Rival) bool {
+			return !matters(score(r.Fit)-score(fit), r.Distance)
+		})
+		if len(rivals) == 0 {
+			break
+		}
+		best := slices.MaxFunc(rivals, func(a, b latent.Rival) int { return cmp.Compare(score(a.Fit), score(b.Fit)) })
+		if move == mostMoves || matters(score(fit)-score(best.Fit), best.Distance) {
+			fault.Raise(l.severalPeaks(l.latent.Name(best.Unknown)))
+		}
+		l.reference = best.Fit
+		fit = fault.Must(l.fitLatent(ctx, held))
 	}
+	return fit
 }
 
 func (l *landscape) severalPeaks(v *expr.Variable, name string) error {

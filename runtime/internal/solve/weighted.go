@@ -63,7 +63,7 @@ func (p *Problem) prepareWeighted(node *conjugacy.Weighted, e *env) func() Poste
 	search := w.mayHaveSeveralPeaks()
 	return func() Posterior {
 		w.checkSize()
-		w.integrate(w.start(search), !search)
+		w.integrate(w.start(search))
 		return w
 	}
 }
@@ -90,7 +90,7 @@ func (w *weightedPosterior) start(search bool) importance.Gaussian {
 	if w.reference == nil {
 		w.raise(importance.ErrNoMass)
 	}
-	w.checkRival(w.ctx, held, w.reference, matters)
+	w.reference = w.bestLatent(w.ctx, held, matters)
 	around := []expr.Values{held}
 	for _, sds := range []float64{-2, 2} { // a variance is a coordinate that grows with it, so these have them all small or large
 		values, _ := w.valuesAt(floats.AddScaledTo(make([]float64, len(top.Mean)), top.Mean, sds, top.SDs()))
@@ -110,8 +110,8 @@ func (w *weightedPosterior) checkSize() {
 	}
 }
 
-func (w *weightedPosterior) target(unimodal bool) importance.Target {
-	t := importance.Target{Width: w.width, Unimodal: unimodal, Cost: float64(w.width), NewWeigher: w.newWeigher}
+func (w *weightedPosterior) target() importance.Target {
+	t := importance.Target{Width: w.width, CanPlace: true, Cost: float64(w.width), NewWeigher: w.newWeigher}
 	for _, part := range w.Given.Parts {
 		for _, site := range part.Covers().Sites {
 			t.Cost += float64(w.env.Cells(site).Len)
@@ -124,18 +124,23 @@ func (w *weightedPosterior) target(unimodal bool) importance.Target {
 				return w.first[v] <= value && value < w.first[v]+conjugacy.Size(w.env, v)
 			})
 		}
-		t.Unimodal = unimodal && w.sampler.Groups() == 0 // a point that is only placed skips their integrals
+		t.CanPlace = w.sampler.Groups() == 0 // a point that is only placed skips their integrals
 	}
 	return t
 }
 
-func (w *weightedPosterior) integrate(start importance.Gaussian, unimodal bool) {
+func (w *weightedPosterior) integrate(start importance.Gaussian) {
 	settings := importance.Settings{Seed: w.owner.Seed, Tail: w.env.tail}
 	var err error
-	w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
+	w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
+	if errors.Is(err, importance.ErrTooCostly) {
+		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,
+			"importance sampling would take too long: each of many thousand points has %.2g densities to compute",
+			w.target().Cost).WithHint("Use fewer rows or groups. Rows with the same predictors count only once."))
+	}
 	if err != nil && w.sampler != nil && w.sampler.Groups() == 0 && w.sampler.Refine() {
-		w.sample, err = importance.Integrate(w.ctx, w.target(unimodal), start, settings)
+		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	}
 	if unreliable := new(importance.UnreliableError); w.invalid == nil && errors.As(err, &unreliable) {
 		vars := w.node.Whole.Held
