@@ -1,6 +1,8 @@
 // Package compiler turns a syntax tree into a model: it resolves names, shapes and indexes against
 // the schema of the data, and gives each ~ statement its rows, arguments and log density as formulas
 // of package expr. It reads no rows and knows no conjugate rule.
+//
+// It serves the floors above. A rule's author only reads a [Factor], and a user needs none of it.
 package compiler
 
 import (
@@ -213,14 +215,14 @@ type Value struct{ Name, Summary, Origin string }
 
 // LengthCheck asks for two lengths to be equal.
 type LengthCheck struct {
-	Span    lang.Span
-	Owners  [2]string
+	span    lang.Span
+	owners  [2]string
 	Lengths [2]*expr.Node
 }
 
 // Failure words the failure of the check.
 func (c LengthCheck) Failure(source *lang.Source, first, second int) *lang.Diagnostic {
-	return source.Errorf(c.Span, "lengths differ: %s has %d, but %s has %d", c.Owners[0], first, c.Owners[1], second).
+	return source.Errorf(c.span, "lengths differ: %s has %d, but %s has %d", c.owners[0], first, c.owners[1], second).
 		WithHint("Vectors that are used together must be equally long; nothing is recycled.\n" +
 			"To use a part of one, give the statement a range, as in `for i in 1:n`.")
 }

@@ -50,14 +50,14 @@ func (p *Planner) sharesOf(part *Part, site *Site) []*Site {
 	var shares []*Site
 	rest := &Site{Factor: site.Factor, Spec: site.Spec, whole: site, LogDensity: p.Model.Graph.Const(0)}
 	for _, c := range s.cases {
-		rest.Guards = append(rest.Guards, guardsOfCase(part, c)...)
-		c.site.Guards = nil
+		rest.guards = append(rest.guards, guardsOfCase(part, c)...)
+		c.site.guards = nil
 		shares = append(shares, separated(part, c.weighted())...)
 	}
 	if len(s.cases) == 1 && len(shares) == 1 && shares[0].LogDensity == site.LogDensity {
 		return nil
 	}
-	if len(rest.Guards) > 0 {
+	if len(rest.guards) > 0 {
 		shares = append(shares, rest)
 	}
 	for _, share := range shares {
@@ -106,7 +106,7 @@ func (c siteCase) weighted() *Site {
 // free ones together any more, so they are tried at two points where they all differ: p + q = 1 holds at 0.5.
 func guardsOfCase(part *Part, c siteCase) (checks []compiler.Check) {
 	g := part.Model.Graph
-	for _, check := range c.site.Guards {
+	for _, check := range c.site.guards {
 		if check.Value.Uses(expr.EventIndexes) || (expr.Bounds{}).Of(check.Value).Within(check.Range) {
 			continue
 		}

@@ -1,8 +1,6 @@
 package conjugacy
 
 import (
-	"math"
-
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 )
@@ -10,7 +8,7 @@ import (
 // folded returns the site of an observed statement whose rows are folded, or nil if they cannot be.
 func folded(f *compiler.Factor, cellPerRow bool) *Site {
 	g := f.Subject.Graph()
-	site := &Site{Factor: f, Event: f.Event, Guards: f.Guards}
+	site := &Site{Factor: f, Event: f.Event, guards: f.Guards}
 	rows := expr.ExpanderOverRows(g)
 	switch residual, jacobian := normalResidual(f); {
 	case f.Event != nil:
@@ -144,28 +142,4 @@ func (s *Site) foldSums(rows *expr.Expander) {
 		density = append(density, g.Cell(len(s.Spec.Sums)+k).Map(expr.AtMost, limit))
 	}
 	s.LogDensity = g.Apply(expr.Add, density...)
-}
-
-// Limit is a bound on one element of an unknown, from a term such as AtMost(y, top).
-type Limit struct {
-	Ref, Bound *expr.Node
-	Upper      bool
-}
-
-// LimitOf returns the bound that a term of a log density puts on an active unknown, if it is one.
-func LimitOf(expander *expr.Expander, term expr.Term) (Limit, bool) {
-	if term.Monomial.Op != expr.AtMost || expander.Active(term.Coef) {
-		return Limit{}, false
-	}
-	// The term asks that offset + coef·ref >= 0.
-	slack, obstacle := expander.Affine(term.Monomial.Args[1].Minus(term.Monomial.Args[0]))
-	if obstacle != nil || len(slack.Refs) != 1 || slack.Coefs[0].Op != expr.Const {
-		return Limit{}, false
-	}
-	coef := slack.Coefs[0]
-	bound, g := slack.Offset.Map(expr.Neg).Over(coef), coef.Graph()
-	if term.Coef.Op != expr.Const { // the cells where it is 0 set no bound
-		bound = expr.IfElse(term.Coef.Map(expr.NotEqual, g.Const(0)), bound, g.Const(math.Inf(1)*-coef.Value))
-	}
-	return Limit{Ref: slack.Refs[0], Bound: bound, Upper: coef.Value < 0}, true
 }

@@ -74,7 +74,7 @@ func (s *gaussianSystem) bindVector(b *gaussianBlock) error {
 		known := coefficients(nil)
 		coefficients = func(expr.Values) [][]float64 { return known }
 	}
-	steadyPrecision := !varies(b.variance.Scale) && b.Include == nil
+	steadyPrecision := !varies(b.variance.Scale) && b.include == nil
 	logNormaliser := -eval.Sum(b.rows, b.Cells) * special.Log(2*math.Pi) / 2
 	b.evaluate = func(held expr.Values) (blockValues, error) {
 		packed, logDets, err := precisions(held)
@@ -238,8 +238,8 @@ func (s *gaussianSystem) bindDesign(b *gaussianBlock) (precisionMatrices, error)
 	}
 	variance := s.env.Columns(b.Site, b.variance.Scale)
 	var include func(expr.Values) []float64
-	if b.Include != nil {
-		include = s.env.Events(b.Site, b.Include, 1)
+	if b.include != nil {
+		include = s.env.Events(b.Site, b.include, 1)
 	}
 	return func(held expr.Values) ([]dd.Float, []float64, error) {
 		v, gram, factor := variance(held)[0][0], gram, factor

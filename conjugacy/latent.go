@@ -94,7 +94,7 @@ func (p *Planner) predicted(part *Part, site *Site) (*Predicted, []*expr.Variabl
 	}
 	// A predictor that can leave its range, or move the support, has edges that no Normal stands in for.
 	edges := expr.Find(expr.AtMost, site.LogDensity)
-	for _, guard := range site.Guards {
+	for _, guard := range site.guards {
 		edges = append(edges, guard.Value)
 	}
 	if unfit := part.FreeIn(edges...); len(unfit) > 0 {

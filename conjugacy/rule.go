@@ -1,11 +1,25 @@
 // Package conjugacy finds the closed forms in a model.
 //
-// Reduce turns each ~ statement into a Site: the statistic to keep of its rows, and its log density
-// as a formula in that statistic. This depends on the statement alone, not on any prior. A Planner
-// then splits the model into connected Parts, and finds a Rule for each, holding as few scalars fixed
-// as it must.
+// # For a rule's author
 //
-// A rule goes in a file of its own, and is listed in Rules. Most need only a Pair.
+// docs/extending.md has whole examples. A rule needs no more than this:
+//
+//   - Most rules are a [Pair], which is only a few formulas.
+//   - Any other implements [Rule], and describes itself by an [Info] with its [Example] list.
+//   - It reads a [Part], which has a [Site] for each statement, and gives a [Match] or a [Mismatch]. [LimitOf] finds
+//     the terms that bound an unknown.
+//   - The Match binds to an [Env], with the help of [Size] and [Elements], and gives a [Solver].
+//   - The Solver gives a [Posterior], with its [Marginals].
+//   - [Separable], [Periodic], [Linear], [CrossValidator], [Releaser] and [Rounded] are optional.
+//
+// A built-in rule goes in a file of its own, and is listed in [Rules].
+//
+// # For the floors above
+//
+// Every other name serves the runtime, and may change. [Reduce] turns each ~ statement into a Site: the statistic to
+// keep of its rows, and its log density as a formula in that statistic. This depends on the statement alone, not on
+// any prior. A [Planner] then splits the model into connected Parts, and finds a Rule for each, holding as few scalars
+// fixed as it must. Its [Plan] is a tree of [Node] values, and a [Working] shows a derivation how a rule went.
 package conjugacy
 
 import (

@@ -29,10 +29,10 @@ type Site struct {
 	// Gaps says that folded vectors may lack elements. The last keys then say which are present, one for
 	// each element, and a missing one's feature is 0.
 	Gaps bool
-	// Guards are the Factor's.
-	Guards []compiler.Check
-	// Include is the Factor's.
-	Include *expr.Node
+	// guards are the Factor's.
+	guards []compiler.Check
+	// include is the Factor's.
+	include *expr.Node
 
 	whole *Site      // that this is a share of, if it is one; see cases.go
 	holds *expr.Node // the condition on the cells that the share has, or nil for all
@@ -52,12 +52,12 @@ type NormalForm struct {
 
 // formulas returns the places of all the site's formulas. Some hold nil.
 func (s *Site) formulas() []**expr.Node {
-	places := []**expr.Node{&s.LogDensity, &s.Subject, &s.Lower, &s.Upper, &s.Event, &s.Include}
+	places := []**expr.Node{&s.LogDensity, &s.Subject, &s.Lower, &s.Upper, &s.Event, &s.include}
 	for k := range s.Args {
 		places = append(places, &s.Args[k])
 	}
-	for k := range s.Guards {
-		places = append(places, &s.Guards[k].Value, &s.Guards[k].Shown)
+	for k := range s.guards {
+		places = append(places, &s.guards[k].Value, &s.guards[k].Shown)
 	}
 	if normal := s.Normal; normal != nil {
 		places = append(places, &normal.Variance, &normal.Count, &normal.Constant)
@@ -80,7 +80,7 @@ func (s *Site) Formulas() []*expr.Node {
 // Rewritten returns a copy of the site with its formulas rewritten.
 func (s *Site) Rewritten(r *expr.Rewriter) *Site {
 	site := *s
-	site.Args, site.Guards = slices.Clone(s.Args), slices.Clone(s.Guards)
+	site.Args, site.guards = slices.Clone(s.Args), slices.Clone(s.guards)
 	if s.Normal != nil {
 		normal := *s.Normal
 		normal.Coefs = slices.Clone(normal.Coefs)
@@ -104,11 +104,11 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	}
 	g := f.Subject.Graph()
 	site := &Site{
-		Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, Guards: f.Guards,
+		Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, guards: f.Guards,
 	}
 	if !f.Observed() || f.Event != nil {
 		site.Subject, site.Args, site.Lower, site.Upper = f.Subject, f.Args, f.Lower, f.Upper
-		site.Include = f.Include
+		site.include = f.Include
 	}
 	if !f.Observed() && f.Family.DrawsCategory() {
 		site.Event = f.CategoryCount

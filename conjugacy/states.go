@@ -156,7 +156,7 @@ func (m *States) Bind(env Env) (Solver, error) {
 // tabulate writes the site's log density in each state. It is undefined in one that fails a guard.
 func (s *stateGraph) tabulate(site *Site, refs []*expr.Node) *stateTable {
 	g, t := s.part.Model.Graph, &stateTable{site: site}
-	formulas := []*expr.Node{guarded(site.LogDensity, site.Guards, s.part)}
+	formulas := []*expr.Node{guarded(site.LogDensity, site.guards, s.part)}
 	for _, ref := range refs {
 		nodes := slices.Clone(Elements(s.env, site, ref))
 		for k := range nodes {

@@ -15,12 +15,12 @@ import (
 // evidence. The other sites, and the posterior, see it multiplied by 0.
 type subsetMatch struct {
 	*gaussianMatch
-	priors []*Site         // those with an Include
+	priors []*Site         // those with include=
 	masked map[*Site]*Site // each site of the part, as the Gaussian rule sees it
 	whole  *Part
 }
 
-func hasInclude(site *Site) bool { return site.Include != nil }
+func hasInclude(site *Site) bool { return site.include != nil }
 
 func matchSubset(part *Part) (Match, *Mismatch) {
 	m := &subsetMatch{masked: map[*Site]*Site{}, whole: part}
@@ -28,9 +28,9 @@ func matchSubset(part *Part) (Match, *Mismatch) {
 		if !hasInclude(site) {
 			continue
 		}
-		if m.priors = append(m.priors, site); !part.Free(site.Factor.Var) || len(part.FreeIn(site.Include)) > 0 {
+		if m.priors = append(m.priors, site); !part.Free(site.Factor.Var) || len(part.FreeIn(site.include)) > 0 {
 			return nil, &Mismatch{
-				Site: site, Blame: part.FreeIn(site.Include),
+				Site: site, Blame: part.FreeIn(site.include),
 				Reason: "with include=, the coefficients of a GPrior can enter " +
 					"only the mean of a Normal, and linearly",
 				nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
@@ -40,7 +40,7 @@ func matchSubset(part *Part) (Match, *Mismatch) {
 	mask := expr.NewRewriter(func(n *expr.Node) *expr.Node {
 		for _, prior := range m.priors {
 			if n.Op == expr.Ref && n.Var == prior.Factor.Var {
-				return expr.Substitute(prior.Include, map[int]*expr.Node{expr.EventRow: n.Args[0]}).Times(n)
+				return expr.Substitute(prior.include, map[int]*expr.Node{expr.EventRow: n.Args[0]}).Times(n)
 			}
 		}
 		return nil
@@ -74,7 +74,7 @@ func (m *subsetMatch) Bind(env Env) (Solver, error) {
 	}
 	var includes []func(expr.Values) []float64
 	for _, prior := range m.priors {
-		includes = append(includes, env.Events(prior, prior.Include, 1))
+		includes = append(includes, env.Events(prior, prior.include, 1))
 	}
 	return func(held expr.Values) (Posterior, error) {
 		inner, err := solver(held)

@@ -38,13 +38,13 @@ func newSubsetSweep(b *boundSum) *subsetSweep {
 		if !ok {
 			continue
 		}
-		size, include := 0, m.priors[0].Include
+		size, include := 0, m.priors[0].include
 		for _, v := range m.gaussians {
 			size += Size(b.env, v) + mostUnknowns*len(v.Fixed)
 		}
 		usesZ := func(site *Site) bool {
 			bare := *site
-			bare.Include = nil
+			bare.include = nil
 			return slices.Contains(expr.Variables(bare.Formulas()...), z)
 		}
 		if len(m.priors) == 1 && include.Op == expr.Ref && include.Args[0].Op == expr.Index && size <= mostUnknowns &&

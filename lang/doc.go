@@ -1,5 +1,7 @@
 // Package lang reads and writes the text of a model. It knows nothing of probability or data.
 //
+// A user needs [Source], [Diagnostic], [Warning] and [Format]. The syntax tree serves the floors above.
+//
 // Text becomes a tree in four steps:
 //
 //   - source.go decodes a file as it was saved.

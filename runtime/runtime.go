@@ -1,4 +1,4 @@
-// Package runtime runs models: text and data in, the exact posterior out.
+// Package runtime runs models: text and data in, the exact posterior out. It is where a user starts.
 //
 // There are three ways in, which share one fold of the rows and one solver:
 //

@@ -1,5 +1,7 @@
 // Package eval computes formulas over blocks of rows.
 //
+// A rule's author needs [At] and [Sum], to read columns. The rest serves the floors above.
+//
 // A column is a slice with a value for each row, or with one value that all rows share.
 package eval
 

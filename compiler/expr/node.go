@@ -1,6 +1,9 @@
 // Package expr is the compiled form of a model's expressions: scalar formulas in data, unknowns and
 // index variables. Equal formulas are one Node, so nodes compare with ==, and a formula that uses a
 // part twice does not grow. Expand reduces a formula to the normal form that rules match on.
+//
+// A rule's author needs [Node] with its [Op], [Variable], [Values], [Expander], [Term] and [Interval]. The rest serves
+// the compiler and the floors above.
 package expr
 
 import (

@@ -1,4 +1,4 @@
-// Package ruletest checks a conjugate rule without trusting any of its formulas.
+// Package ruletest checks a conjugate rule without trusting any of its formulas. It is for a rule's author.
 //
 // It works out prior × likelihood one row at a time, from each family's own distribution and not from
 // its LogDensity formula, integrates that numerically, and holds the rule's answers against the

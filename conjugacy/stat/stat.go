@@ -1,6 +1,8 @@
 // Package stat holds the statistics that rows are folded into. The rows of a statement are grouped
 // into cells by their keys, and each cell keeps sums, maxima and a Gram matrix. Statistics of separate
 // runs of rows merge into those of all the rows, which is how threads, shards and updates combine.
+//
+// It serves the floors above. A rule's author only reads the length of some [Cells].
 package stat
 
 import (

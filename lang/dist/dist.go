@@ -1,5 +1,7 @@
 // Package dist holds the probability distributions, one to a file. A Family is what a model can
 // name; a Dist is one member of it, with numbers for its parameters.
+//
+// It is for users, whose results are each a [Dist], and for the author of a [Family] or a rule.
 package dist
 
 import "github.com/bayesrun/bayesrun/internal/numeric"

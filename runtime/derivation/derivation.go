@@ -1,5 +1,7 @@
 // Package derivation holds a derivation as data: sections of sentences, equations and tables, in no
 // particular format. All text in it is plain, and whoever prints it escapes it.
+//
+// It is for a rule's author, who adds to a [Section], and for a user who prints a [Document] in a format of their own.
 package derivation
 
 import (

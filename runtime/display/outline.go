@@ -1,5 +1,5 @@
 // Package display holds what reports show beside a posterior: the model as it was read, its plan, the outcome of
-// its expectations, and curves to plot. It serves the command, and a program that only wants results can ignore it.
+// its expectations, and curves to plot. It serves the command, and a user who only wants results can ignore it.
 package display
 
 import "github.com/bayesrun/bayesrun/conjugacy"

@@ -1,4 +1,5 @@
-// Package summary reads the files that hold a model's sufficient statistics. docs/updates.md describes them.
+// Package summary reads the files that hold a model's sufficient statistics. It is for users, and
+// docs/updates.md describes the files.
 package summary
 
 import (

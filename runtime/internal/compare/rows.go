@@ -116,7 +116,7 @@ func Track(site *conjugacy.Site) {
 
 // Row is one row of the data, with log p(its values | the other rows).
 type Row struct {
-	Score float64
+	score float64
 	sum   float64 // of its values, by which it is known again in another model
 }
 
@@ -159,13 +159,13 @@ func Score(solution *solve.Solution, spaces Spaces) (rows []Row) {
 			case samePart(k + 1):
 				joint, jointRows = append(joint, []solve.Cells{share.cells}), append(jointRows, len(rows))
 			default: // the parts are independent, so their scores add
-				row.Score += share.Score
+				row.score += share.score
 			}
 		}
 		rows, entries = append(rows, row), entries[count:]
 	}
 	for k, score := range solution.LeaveOutTogether(joint) {
-		rows[jointRows[k]].Score += score
+		rows[jointRows[k]].score += score
 	}
 	return rows
 }
@@ -197,7 +197,7 @@ func entriesOf(store *fold.Store, folded *fold.Folded, spaces Spaces, scores []f
 func Total(rows []Row) float64 {
 	scores := make([]float64, len(rows))
 	for k, row := range rows {
-		scores[k] = row.Score
+		scores[k] = row.score
 	}
 	return floats.SumCompensated(scores)
 }
@@ -213,7 +213,7 @@ func DifferenceError(rows, others []Row) (standardError float64, paired bool) {
 	}
 	differences := make([]float64, len(rows))
 	for k := range rows {
-		differences[k] = rows[k].Score - others[k].Score
+		differences[k] = rows[k].score - others[k].score
 	}
 	return math.Sqrt(float64(len(rows)) * stat.Variance(differences, nil)), true
 }

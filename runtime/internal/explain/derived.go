@@ -20,11 +20,11 @@ func (e *explanation) writePredictives() {
 }
 
 func (e *explanation) writePredictive(f *compiler.Factor) {
-	n, written := e.notation, e.notation.Statement(f)
-	next, parents := n.Unknown(f.Var), e.notation.Names(expr.Variables(f.Inputs()...))
+	n, written := e.notation, e.notation.statement(f)
+	next, parents := n.unknown(f.Var), e.notation.Names(expr.Variables(f.Inputs()...))
 	s := e.Section("{}: posterior predictive", next)
 	if written != nil {
-		next = n.Show(written.Subject)
+		next = n.show(written.Subject)
 	}
 	if parents != nil {
 		s.Say("Nothing is observed of {}, so its distribution is that of its statement, "+
@@ -39,7 +39,7 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 			s.Say("The numbers are those of its first element.")
 		}
 		of := func(text string) (*formula, dist.Dist) {
-			return n.Show(written.Formula(text)),
+			return n.show(written.formula(text)),
 				e.firstRow(f, fault.Must(f.Subject.Graph().Formula(text, f.FormulaNames())))
 		}
 		centre, ofCentre := of(mean)

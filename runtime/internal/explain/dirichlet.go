@@ -11,13 +11,13 @@ import (
 // writeDirichlet shows that the counts add to the prior's alpha.
 func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	n, v := w.notation, w.part.Vars[0]
-	typical := w.notation.Element(v)
-	p, category := n.Show(typical), n.Show(typical.Args[len(typical.Args)-1])
+	typical := w.notation.element(v)
+	p, category := n.show(typical), n.show(typical.Args[len(typical.Args)-1])
 	count, alpha := words("count").Sub(category), words("prior alpha").Sub(category)
 	over := func(body *formula) *formula { return derivation.Operator("Σ", body, category) }
 	logP, constant := derivation.Call("log", p), words("constant")
 	if len(v.Shape) > 1 {
-		w.Say("Each vector of probabilities in {} is updated apart, from its own rows.", n.Unknown(v))
+		w.Say("Each vector of probabilities in {} is updated apart, from its own rows.", n.unknown(v))
 	}
 	w.Step("Log-likelihood")
 	w.Say("The data matter only through how often each category {} occurs.", category)
@@ -34,13 +34,13 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	w.Step("Update")
 	w.Say("The log prior is made of the same terms, so the posterior is a Dirichlet too:")
 	w.Show(logPrior(), over(alpha.Minus(number(1)).Times(logP)).Plus(constant))
-	if s := n.Statement(w.part.Priors(v)[0].Factor); s != nil && len(w.part.Priors(v)) == 1 {
-		w.Show(alpha, n.Show(s.Args[0]))
+	if s := n.statement(w.part.Priors(v)[0].Factor); s != nil && len(w.part.Priors(v)) == 1 {
+		w.Show(alpha, n.show(s.Args[0]))
 	}
 	updated := words("posterior alpha").Sub(category)
 	w.Show(updated, alpha.Plus(count))
 	w.Show(words("posterior mean").Sub(category), updated.Over(over(updated)))
-	w.Show(w.posteriorOf(n.Unknown(v)).Follows(derivation.Call("Dirichlet", words("posterior alpha"))))
+	w.Show(w.posteriorOf(n.unknown(v)).Follows(derivation.Call("Dirichlet", words("posterior alpha"))))
 	priorTotal, dataTotal := math.NaN(), math.NaN()
 	if w.posterior != nil {
 		priorTotal, dataTotal = w.tabulateCounts(working)

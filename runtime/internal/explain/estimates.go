@@ -41,7 +41,7 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) {
 	}
 	s := e.Section(title)
 	if e.Fit == nil {
-		s.Say(meaning, derivation.Call(method, n.Unknown(v)))
+		s.Say(meaning, derivation.Call(method, n.unknown(v)))
 		return
 	}
 	estimate := e.Fit.Solution.EstimateOf(method, v)

@@ -78,7 +78,7 @@ type writtenNormal struct {
 }
 
 func (g *gaussianWriter) writable(site *conjugacy.Site) bool {
-	_, ok := g.normal(g.notation.Statement(site.Factor))
+	_, ok := g.normal(g.notation.statement(site.Factor))
 	return ok
 }
 
@@ -107,7 +107,7 @@ func (g *gaussianWriter) normal(s *written) (writtenNormal, bool) {
 
 // written is normal for a site that is writable.
 func (g *gaussianWriter) written(site *conjugacy.Site) writtenNormal {
-	form, _ := g.normal(g.notation.Statement(site.Factor))
+	form, _ := g.normal(g.notation.statement(site.Factor))
 	return form
 }
 
@@ -132,8 +132,8 @@ const anyElement = -1
 // c·θ + rest with variance v adds c²/v to θ's precision, and -c·rest/v to the weighted sum.
 // The values are the rule's own, for all that the site says of the given element.
 func (g *gaussianWriter) pullOf(site *conjugacy.Site, ref *expr.Node, element int, sums *statistics) pull {
-	typical := g.notation.Element(ref.Var)
-	s := g.notation.Statement(site.Factor).About(ref, typical)
+	typical := g.notation.element(ref.Var)
+	s := g.notation.statement(site.Factor).about(ref, typical)
 	form, _ := g.normal(s)
 	zero := g.notation.Graph.Const(0)
 	coef := zero
@@ -156,7 +156,7 @@ func (g *gaussianWriter) unit() *expr.Node {
 	if g.Scale == nil {
 		return g.notation.Graph.Const(1)
 	}
-	return g.notation.Element(g.Scale.Var).Raised(-g.Scale.Power)
+	return g.notation.element(g.Scale.Var).Raised(-g.Scale.Power)
 }
 
 // introduceScale says that the work is first done as if the scale were known.
@@ -165,7 +165,7 @@ func (g *gaussianWriter) introduceScale() {
 		n := g.notation
 		g.Say("Every variance is a known multiple of {}. So first take that as given, "+
 			"and count precisions in units of {}.",
-			n.Tidy(g.unit()), n.Tidy(g.unit().Raised(-1)))
+			n.tidy(g.unit()), n.tidy(g.unit().Raised(-1)))
 	}
 }
 
@@ -174,22 +174,22 @@ func (g *gaussianWriter) givenScale(x *formula) *formula {
 	if g.Scale == nil {
 		return g.posteriorOf(x)
 	}
-	return g.posteriorOf(x, g.notation.Show(g.notation.Element(g.Scale.Var)))
+	return g.posteriorOf(x, g.notation.show(g.notation.element(g.Scale.Var)))
 }
 
 // misfit writes a statement's sum of squared residuals, each over its variance.
 func misfit(n *notation, s *written, variance *expr.Node) *formula {
-	residual := n.Tidy(residualOf(s))
+	residual := n.tidy(residualOf(s))
 	switch f := s.Factor; {
 	case f.Family.Designed:
-		design := n.Show(s.Args[0])
-		return derivation.Product(residual.Transposed(), design.Transposed(), design, residual).Over(n.Tidy(variance))
+		design := n.show(s.Args[0])
+		return derivation.Product(residual.Transposed(), design.Transposed(), design, residual).Over(n.tidy(variance))
 	case f.Event != nil && f.Precision:
-		return s.Over("Σ", derivation.Product(residual.Transposed(), n.Tidy(variance), residual))
+		return s.over("Σ", derivation.Product(residual.Transposed(), n.tidy(variance), residual))
 	case f.Event != nil:
-		return s.Over("Σ", derivation.Product(residual.Transposed(), n.Tidy(variance).Raised(-1), residual))
+		return s.over("Σ", derivation.Product(residual.Transposed(), n.tidy(variance).Raised(-1), residual))
 	}
-	return n.Tidy(new(statistics).Add(s, residualOf(s).Raised(2).Over(variance), math.NaN()))
+	return n.tidy(new(statistics).Add(s, residualOf(s).Raised(2).Over(variance), math.NaN()))
 }
 
 // vectorLogDensity writes that of an MvNormal, without its constant.
@@ -199,7 +199,7 @@ func vectorlogDensity(n *notation, s *written, unknowns []*expr.Variable) *formu
 	if !involves(s.Factor.Args[1], unknowns) {
 		return density
 	}
-	logDet := half.Times(s.Over("Σ", derivation.Call("log det", n.Tidy(s.Args[1]))))
+	logDet := half.Times(s.over("Σ", derivation.Call("log det", n.tidy(s.Args[1]))))
 	if s.Factor.Precision {
 		return density.Plus(logDet)
 	}

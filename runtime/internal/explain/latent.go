@@ -21,7 +21,7 @@ func (e *explanation) writeLatent(b branch, node *conjugacy.Weighted) {
 		s.Show(logPosterior(), joint)
 	}
 	s.Step("The proposal")
-	q := n.Letter("q", "g")
+	q := n.letter("q", "g")
 	s.Say("Each such row gets a stand-in: a Normal that follows its log-likelihood, as a function of its linear "+
 		"predictor. With the stand-ins, the Gaussian rule gives a Normal for {}, to draw points from.", latent)
 	if held := n.Names(node.Held); held != nil {

@@ -10,7 +10,7 @@ import (
 // explainMean explains one unknown mean, or one per label: precisions add, and weigh the means.
 func (g *gaussianWriter) explainMean() {
 	n, v := g.notation, g.means[0]
-	element, theta := g.example(v), n.Show(g.notation.Element(v))
+	element, theta := g.example(v), n.show(g.notation.element(v))
 	sums := &statistics{Several: len(g.data) > 1}
 	prior, data := g.totalPull(g.priors, element, nil), g.totalPull(g.data, element, sums)
 	g.introduceElements(v, element)
@@ -34,24 +34,24 @@ func (g *gaussianWriter) explainMean() {
 	}
 	var fromPrior source
 	if hasPrior {
-		fromPrior.size = g.Work(words("prior precision"), n.Tidy(prior.precision), prior.precisionValue)
+		fromPrior.size = g.Work(words("prior precision"), n.tidy(prior.precision), prior.precisionValue)
 	}
-	fromData := source{size: g.Work(words("data precision"), n.Tidy(data.precision), data.precisionValue)}
+	fromData := source{size: g.Work(words("data precision"), n.tidy(data.precision), data.precisionValue)}
 	precision, total := fromData.size, prior.precisionValue+data.precisionValue
 	if hasPrior {
 		precision = g.Work(words("posterior precision"), fromPrior.size.Plus(fromData.size), g.Precision(example))
-		weighted := derivation.Sum(n.Tidy(prior.weighted), n.Tidy(data.weighted))
-		g.Work(words("posterior mean"), weighted.Over(n.Tidy(prior.precision).Plus(n.Tidy(data.precision))), mean)
+		weighted := derivation.Sum(n.tidy(prior.weighted), n.tidy(data.weighted))
+		g.Work(words("posterior mean"), weighted.Over(n.tidy(prior.precision).Plus(n.tidy(data.precision))), mean)
 		g.concludeMean(theta, mean, precision)
 		g.Step("Meaning")
 		g.Say("The posterior mean is an average of the prior mean and the data's own estimate, " +
 			"weighted by their precisions:")
-		fromPrior.mean = g.Work(words("prior mean"), n.Ratio(prior.weighted, prior.precision), prior.target())
-		fromData.mean = g.Work(words("data estimate"), n.Ratio(data.weighted, data.precision), data.target())
+		fromPrior.mean = g.Work(words("prior mean"), n.ratio(prior.weighted, prior.precision), prior.target())
+		fromData.mean = g.Work(words("data estimate"), n.ratio(data.weighted, data.precision), data.target())
 		fromPrior.share, fromData.share = prior.precisionValue/total, data.precisionValue/total
 		g.weigh(fromPrior, fromData, precision, mean)
 	} else {
-		g.Work(g.centre(theta), n.Ratio(data.weighted, data.precision), mean)
+		g.Work(g.centre(theta), n.ratio(data.weighted, data.precision), mean)
 		g.concludeMean(theta, mean, precision)
 	}
 	g.explainScale(precision)
@@ -77,7 +77,7 @@ func (g *gaussianWriter) concludeMean(theta *formula, mean float64, precision *f
 		return
 	}
 	n := g.notation
-	variance := n.Ratio(g.unit(), n.Symbol(valueOr(precision)))
+	variance := n.ratio(g.unit(), n.symbol(valueOr(precision)))
 	if g.Scale == nil {
 		value := math.NaN()
 		if precision.Value != nil {
@@ -99,7 +99,7 @@ func (g *gaussianWriter) totalPull(sites []*conjugacy.Site, element int, sums *s
 			p := g.pullOf(site, ref, element, sums)
 			if sums == nil && p.precisionValue != 0 {
 				if g.posterior == nil {
-					p.precisionValue, p.weightedValue = g.notation.Value(p.precision), g.notation.Value(p.weighted)
+					p.precisionValue, p.weightedValue = g.notation.value(p.precision), g.notation.value(p.weighted)
 				}
 				return p
 			} else if sums != nil {

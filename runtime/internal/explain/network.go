@@ -19,7 +19,7 @@ func (g *gaussianWriter) explainNetwork() {
 		g.Show(logPosterior(), density)
 	}
 	g.Step("Update")
-	theta, q, mean, h := g.stack("θ", "φ", "ξ"), n.Letter("Q", "P"), n.Letter("m", "μ", "c"), n.Letter("h", "η")
+	theta, q, mean, h := g.stack("θ", "φ", "ξ"), n.letter("Q", "P"), n.letter("m", "μ", "c"), n.letter("h", "η")
 	g.Say("The log density is quadratic in {}, so the posterior is jointly Normal. "+
 		"Each statement adds its own precision to a matrix {}, "+
 		"and its precision times what it points to, to a vector {}. The posterior mean solves {}.", theta, q, h,
@@ -69,10 +69,10 @@ func (g *gaussianWriter) average(v *expr.Variable, sites []*conjugacy.Site) {
 				return
 			}
 			p := g.pullOf(site, ref, anyElement, sums)
-			precisions, terms = append(precisions, n.Tidy(p.precision)), append(terms, n.Tidy(p.weighted))
+			precisions, terms = append(precisions, n.tidy(p.precision)), append(terms, n.tidy(p.weighted))
 		}
 	}
-	element := n.Show(g.notation.Element(v))
+	element := n.show(g.notation.element(v))
 	if series {
 		g.Say("For {}, away from the ends:", element)
 	} else {

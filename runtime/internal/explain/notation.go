@@ -6,6 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/greek"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -66,23 +67,23 @@ func readsOf(model *compiler.Model) []*expr.Node {
 	return expr.Find(expr.Read, formulas...)
 }
 
-// Letter returns the first of some letters that the model does not use, or else the last with primes.
-func (n *notation) Letter(choices ...string) *formula {
+// letter returns the first of some letters that the model does not use, or else the last with primes.
+func (n *notation) letter(choices ...string) *formula {
 	for _, letter := range choices {
-		if !n.taken[letter] && !n.taken[derivation.GreekName(letter)] {
+		if !n.taken[letter] && !n.taken[greek.Name(letter)] {
 			return derivation.Name(letter)
 		}
 	}
-	return n.Letter(choices[len(choices)-1] + "′")
+	return n.letter(choices[len(choices)-1] + "′")
 }
 
-// Symbol returns a new node that algebra leaves whole, and that is shown as the given formula.
-func (n *notation) Symbol(shown *formula) *expr.Node {
+// symbol returns a new node that algebra leaves whole, and that is shown as the given formula.
+func (n *notation) symbol(shown *formula) *expr.Node {
 	return n.ref(n.newSymbol(symbol{shown: shown}))
 }
 
-// Statistic is like Symbol, for a number that the data give.
-func (n *notation) Statistic(shown *formula) *expr.Node {
+// statistic is like symbol, for a number that the data give.
+func (n *notation) statistic(shown *formula) *expr.Node {
 	return n.ref(n.newSymbol(symbol{shown: shown, late: true}))
 }
 
@@ -111,8 +112,8 @@ func (n *notation) index(name string) *expr.Node {
 	return n.ref(n.once("index "+name, func() symbol { return symbol{shown: derivation.Name(name), index: true} }))
 }
 
-// Value computes a written formula. It is NaN unless all its symbols have values.
-func (n *notation) Value(node *expr.Node) float64 { return expr.Evaluate(node, n.leafValue) }
+// value computes a written formula. It is NaN unless all its symbols have values.
+func (n *notation) value(node *expr.Node) float64 { return expr.Evaluate(node, n.leafValue) }
 
 func (n *notation) leafValue(ref *expr.Node) float64 {
 	s, isSymbol := n.symbols[ref.Var]
@@ -126,26 +127,26 @@ func (n *notation) leafValue(ref *expr.Node) float64 {
 	return math.NaN()
 }
 
-// Unknown returns an unknown as the model writes it, with no subscripts.
-func (n *notation) Unknown(v *expr.Variable) *formula { return n.Show(n.ref(v)) }
+// unknown returns an unknown as the model writes it, with no subscripts.
+func (n *notation) unknown(v *expr.Variable) *formula { return n.show(n.ref(v)) }
 
-// Unknowns is Unknown for each of several.
-func (n *notation) Unknowns(vars []*expr.Variable) []*formula {
+// unknowns is unknown for each of several.
+func (n *notation) unknowns(vars []*expr.Variable) []*formula {
 	shown := make([]*formula, len(vars))
 	for k, v := range vars {
-		shown[k] = n.Unknown(v)
+		shown[k] = n.unknown(v)
 	}
 	return shown
 }
 
 // Names lists some unknowns. It is nil if there are none.
-func (n *notation) Names(vars []*expr.Variable) *formula { return derivation.List(n.Unknowns(vars)...) }
+func (n *notation) Names(vars []*expr.Variable) *formula { return derivation.List(n.unknowns(vars)...) }
 
 // literal returns a number that algebra leaves as it is.
 func (n *notation) literal(x float64) *expr.Node {
 	shown := number(x)
 	shown.Value = number(x)
-	return n.Symbol(shown)
+	return n.symbol(shown)
 }
 
 // unknownsIn returns the model's unknowns in some written formulas.
@@ -167,7 +168,7 @@ func (n *notation) withPlainExponents(node *expr.Node) *expr.Node {
 		if part.Op != expr.Pow || len(unknownsIn(part.Args[0])) == 0 || len(unknownsIn(part.Args[1])) > 0 {
 			return nil
 		}
-		if exponent := n.Value(part.Args[1]); !math.IsNaN(exponent) {
+		if exponent := n.value(part.Args[1]); !math.IsNaN(exponent) {
 			return rewriter.Rewrite(part.Args[0]).Raised(exponent)
 		}
 		return nil

@@ -77,7 +77,7 @@ func (w *partWriter) writePair(k *conjugacy.PairWorking) {
 // newPairWriter sorts the terms of the written statements as Match did the real ones. It returns nil where the names
 // hide too much for that, as a list of unknowns does.
 func (w *partWriter) newPairWriter(k *conjugacy.PairWorking, element int) *pairWriter {
-	t := &pairWriter{partWriter: w, PairWorking: k, element: element, theta: w.notation.Element(k.Var)}
+	t := &pairWriter{partWriter: w, PairWorking: k, element: element, theta: w.notation.element(k.Var)}
 	t.expander = expr.ExpanderOver(w.notation.Graph, w.part.Free)
 	t.sums.Several = len(k.Sites)-len(w.part.Priors(k.Var)) > 1
 	t.prior, t.data = t.noMultiples(), t.noMultiples()
@@ -98,16 +98,16 @@ func (w *partWriter) newPairWriter(k *conjugacy.PairWorking, element int) *pairW
 }
 
 func (t *pairWriter) addSite(f *compiler.Factor, share conjugacy.Share) bool {
-	s := t.notation.Statement(f)
-	if s == nil || s.LogDensity() == nil {
+	s := t.notation.statement(f)
+	if s == nil || s.logDensity() == nil {
 		return false
 	}
 	refs := refsOf(t.Var, append([]*expr.Node{s.Subject}, s.Args...)...)
 	if len(refs) != 1 {
 		return false
 	}
-	s = s.About(refs[0], t.theta)
-	formulas, ok := t.Multiples(s.LogDensity(), t.expander)
+	s = s.about(refs[0], t.theta)
+	formulas, ok := t.Multiples(s.logDensity(), t.expander)
 	for term, multiple := range formulas {
 		if value := share.Multiples[term]; multiple.Is(0) {
 			continue
@@ -134,14 +134,14 @@ func refsOf(v *expr.Variable, formulas ...*expr.Node) []*expr.Node {
 func (t *pairWriter) addLimit(s *written, greatest float64) {
 	var end *expr.Node
 	if family := s.Factor.Family; s.Factor.Plain() && family.Upper != "" {
-		end = s.Subject.Map(expr.AtMost, s.Formula(family.Upper))
+		end = s.Subject.Map(expr.AtMost, s.formula(family.Upper))
 	} else if s.Factor.Plain() && family.Lower != "" {
-		end = s.Formula(family.Lower).Map(expr.AtMost, s.Subject)
+		end = s.formula(family.Lower).Map(expr.AtMost, s.Subject)
 	}
 	shown := words("the lower bound of " + s.Factor.Target)
 	if end != nil {
 		if limit, ok := conjugacy.LimitOf(t.expander, expr.Term{Coef: end.Graph().Const(1), Monomial: end}); ok {
-			shown = s.Over("max", t.notation.Tidy(limit.Bound))
+			shown = s.over("max", t.notation.tidy(limit.Bound))
 		}
 	}
 	if t.limits = append(t.limits, shown.Worth(greatest)); shown.Kind == derivation.KindOperator {
@@ -159,14 +159,14 @@ func (t *pairWriter) bound() *formula {
 	return derivation.Call("max", t.limits...)
 }
 
-func (t *pairWriter) name() *formula { return t.notation.Show(t.theta) }
+func (t *pairWriter) name() *formula { return t.notation.show(t.theta) }
 
 // logKernel writes Σ multiple·term + constant.
 func (t *pairWriter) logKernel(sides ...multiples) *formula {
 	n := t.notation
 	var terms []*formula
 	for j, text := range t.Pair.Terms {
-		term := t.notation.Formula(text, map[string]*expr.Node{"x": t.theta.Raised(t.Power)})
+		term := t.notation.formula(text, map[string]*expr.Node{"x": t.theta.Raised(t.Power)})
 		multiple := n.Graph.Const(0)
 		for _, side := range sides {
 			multiple = multiple.Plus(side.formulas[j])
@@ -174,14 +174,14 @@ func (t *pairWriter) logKernel(sides ...multiples) *formula {
 		if own := t.expander.Expand(term); len(own) == 1 {
 			term, multiple = own[0].Monomial, multiple.Times(own[0].Coef)
 		}
-		terms = append(terms, n.Multiple(multiple, term))
+		terms = append(terms, n.multiple(multiple, term))
 	}
 	return derivation.Sum(terms...).Plus(words("constant"))
 }
 
 // total returns the names that the pair's Params use. With jacobian they are those of x, and not of θ.
 func (t *pairWriter) total(jacobian bool) map[string]*expr.Node {
-	names := map[string]*expr.Node{"lower": t.notation.Symbol(t.bound())}
+	names := map[string]*expr.Node{"lower": t.notation.symbol(t.bound())}
 	for j, prior := range t.prior.formulas {
 		if j == 0 && jacobian {
 			prior = prior.Plus(prior.Graph().Const(1/t.Power - 1))
@@ -228,18 +228,18 @@ func (t *pairWriter) parameters() []*formula {
 	if power != 1 {
 		t.Say("That family is the one of {}. Changing the variable to it multiplies the density by a power of it, "+
 			"which shifts the shape:",
-			t.notation.Tidy(t.theta.Raised(power)))
+			t.notation.tidy(t.theta.Raised(power)))
 	}
 	if t.Pair.Period > 0 {
 		t.Say("Angles that differ by a whole turn are the same, so a value is given within the prior's own turn:")
 	}
 	var params []*formula
 	for j, text := range t.Pair.Params {
-		shown := t.notation.Tidy(t.notation.Formula(text, names))
+		shown := t.notation.tidy(t.notation.formula(text, names))
 		params = append(params, t.Work(words("posterior "+family.Params[j].Name), shown, t.Param(j, t.element)))
 		distribution.Args = append(distribution.Args,
 			derivation.Argument(family.Params[j].Name, valueOr(shown.Worth(t.Param(j, t.element)))))
 	}
-	t.Show(t.posteriorOf(t.notation.Tidy(t.theta.Raised(power))).Follows(distribution))
+	t.Show(t.posteriorOf(t.notation.tidy(t.theta.Raised(power))).Follows(distribution))
 	return params
 }

@@ -33,8 +33,8 @@ type quantity struct {
 // at gives a formula in the multiples.
 func (t *pairWriter) at(text string, m multiples) quantity {
 	n := t.notation
-	value := n.Formula(text, map[string]*expr.Node{"c1": n.Graph.Const(m.values[0]), "c2": n.Graph.Const(m.values[1])})
-	return quantity{n.Formula(text, map[string]*expr.Node{"c1": m.formulas[0], "c2": m.formulas[1]}), n.Value(value)}
+	value := n.formula(text, map[string]*expr.Node{"c1": n.Graph.Const(m.values[0]), "c2": n.Graph.Const(m.values[1])})
+	return quantity{n.formula(text, map[string]*expr.Node{"c1": m.formulas[0], "c2": m.formulas[1]}), n.value(value)}
 }
 
 // addedBy gives what the data add to a formula that is affine in the multiples.
@@ -63,7 +63,7 @@ func (t *pairWriter) interpret(ratio meanRatio, dataTop, dataSize quantity) {
 	n, mean := t.notation, math.NaN()
 	priorTop, priorSize := t.at(ratio.top, t.prior), t.at(ratio.bottom, t.prior)
 	if t.posterior == nil {
-		priorTop.value, priorSize.value = n.Value(priorTop.node), n.Value(priorSize.node)
+		priorTop.value, priorSize.value = n.value(priorTop.node), n.value(priorSize.node)
 	} else {
 		mean = t.marginal(t.Var, t.element).Mean()
 	}
@@ -74,12 +74,12 @@ func (t *pairWriter) interpret(ratio meanRatio, dataTop, dataSize quantity) {
 	t.Say("The prior acts like " + ratio.meaning +
 		" before the data. So the posterior mean is a weighted average of the prior mean and the data's own estimate:")
 	total := priorSize.value + dataSize.value
-	prior := source{size: t.Work(words("prior "+ratio.size), n.Tidy(priorSize.node), priorSize.value),
+	prior := source{size: t.Work(words("prior "+ratio.size), n.tidy(priorSize.node), priorSize.value),
 		share: priorSize.value / total}
-	data := source{size: t.Work(words("data "+ratio.size), n.Tidy(dataSize.node), dataSize.value),
+	data := source{size: t.Work(words("data "+ratio.size), n.tidy(dataSize.node), dataSize.value),
 		share: dataSize.value / total}
-	prior.mean = t.Work(words("prior mean"), n.Ratio(priorTop.node, priorSize.node), priorTop.value/priorSize.value)
-	data.mean = t.Work(words("data estimate"), n.Ratio(dataTop.node, dataSize.node), dataTop.value/dataSize.value)
+	prior.mean = t.Work(words("prior mean"), n.ratio(priorTop.node, priorSize.node), priorTop.value/priorSize.value)
+	data.mean = t.Work(words("data estimate"), n.ratio(dataTop.node, dataSize.node), dataTop.value/dataSize.value)
 	t.weigh(prior, data, prior.size.Plus(data.size), mean)
 }
 
@@ -103,7 +103,7 @@ func (t *pairWriter) maximise() {
 	default:
 		distribution := derivation.Call(pair.Family.Name)
 		for _, text := range pair.Params {
-			distribution.Args = append(distribution.Args, n.Tidy(t.notation.Formula(text, names)))
+			distribution.Args = append(distribution.Args, n.tidy(t.notation.formula(text, names)))
 		}
 		t.Say("This peaks at the mode of the distribution that has the same log density:")
 		t.Show(distribution)
@@ -115,5 +115,5 @@ func (t *pairWriter) maximise() {
 	}
 	t.Say("Its slope is zero at:")
 	t.Work(t.estimateOf(t.name()),
-		n.Ratio(t.notation.Formula(top, names), t.notation.Formula(bottom, names)).Raised(1/math.Abs(t.Power)), value)
+		n.ratio(t.notation.formula(top, names), t.notation.formula(bottom, names)).Raised(1/math.Abs(t.Power)), value)
 }

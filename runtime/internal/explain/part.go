@@ -115,18 +115,18 @@ func logDensity(n *notation, sites []*conjugacy.Site, unknowns []*expr.Variable)
 	var terms []*formula
 	sums := statistics{Several: len(sites) > 1}
 	for _, site := range sites {
-		s := n.Statement(site.Factor)
+		s := n.statement(site.Factor)
 		switch {
-		case s == nil || truncationMatters(site) || !site.Factor.Family.DrawsNormalVector() && s.LogDensity() == nil:
+		case s == nil || truncationMatters(site) || !site.Factor.Family.DrawsNormalVector() && s.logDensity() == nil:
 			return nil
 		case site.Factor.Family.DrawsNormalVector():
 			terms = append(terms, vectorlogDensity(n, s, unknowns))
 		case site.Normal != nil:
-			for _, term := range n.Varying(s.LogDensity(), unknowns) {
-				terms = append(terms, n.Tidy(sums.Add(s, term, math.NaN())))
+			for _, term := range n.varying(s.logDensity(), unknowns) {
+				terms = append(terms, n.tidy(sums.Add(s, term, math.NaN())))
 			}
 		default:
-			terms = append(terms, s.LogKernel(unknowns))
+			terms = append(terms, s.logKernel(unknowns))
 		}
 	}
 	return derivation.Sum(terms...).Plus(words("constant"))
@@ -140,7 +140,7 @@ func truncationMatters(site *conjugacy.Site) bool {
 
 // posteriorOf returns "x | held, data".
 func (w *partWriter) posteriorOf(x *formula, conditions ...*formula) *formula {
-	return x.Posterior(append(conditions, w.notation.Unknowns(w.held)...)...)
+	return x.Posterior(append(conditions, w.notation.unknowns(w.held)...)...)
 }
 
 // showResult shows the marginal posteriors, or the estimates, of some unknowns. With no data it adds nothing.
@@ -216,7 +216,7 @@ func (w *partWriter) example(v *expr.Variable) int {
 
 // introduceElements says that each element of a vector is a problem of its own.
 func (w *partWriter) introduceElements(v *expr.Variable, example int) {
-	switch element := w.notation.Show(w.notation.Element(v)); {
+	switch element := w.notation.show(w.notation.element(v)); {
 	case len(v.Shape) == 0:
 	case w.posterior == nil:
 		w.Say("Each {} is updated apart, from its own rows.", element)

@@ -251,7 +251,7 @@ func (e *explanation) heldValues(vars []*expr.Variable, values expr.Values) *for
 		if len(v.Shape) == 0 {
 			value = value.Args[0]
 		}
-		equations = append(equations, derivation.Infix("=", e.notation.Unknown(v), value))
+		equations = append(equations, derivation.Infix("=", e.notation.unknown(v), value))
 	}
 	return derivation.List(equations...)
 }

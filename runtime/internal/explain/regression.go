@@ -54,16 +54,16 @@ func (g *gaussianWriter) system(sites []*conjugacy.Site, factor float64) system 
 func (g *gaussianWriter) stack(letters ...string) *formula {
 	n := g.notation
 	if len(g.means) == 1 && len(g.means[0].Fixed) == 0 {
-		return n.Unknown(g.means[0])
+		return n.unknown(g.means[0])
 	}
-	vector, entries := n.Letter(letters...), n.Unknowns(g.means)
+	vector, entries := n.letter(letters...), n.unknowns(g.means)
 	if g.posterior != nil {
 		coefficients, count := g.coefficients()
 		entries = nil
 		for _, c := range coefficients[:shownOf(count)] {
 			shown := derivation.Code(g.env.ElementName(c.Var, c.Index))
 			if len(c.Var.Shape) == 0 {
-				shown = n.Unknown(c.Var)
+				shown = n.unknown(c.Var)
 			}
 			entries = append(entries, shown)
 		}
@@ -101,7 +101,7 @@ func (g *gaussianWriter) explainRegression() {
 	} else {
 		precision, weighted = g.designStatistics(beta)
 	}
-	q, mean := n.Letter("Q", "P"), n.Letter("m", "μ", "c")
+	q, mean := n.letter("Q", "P"), n.letter("m", "μ", "c")
 	all := g.system(slices.Concat(g.data, g.priors), 1)
 	g.Step("Update")
 	if len(g.priors) == 0 {
@@ -132,7 +132,7 @@ func (g *gaussianWriter) conclude(vector, q, mean *formula) {
 		g.Say("The density is highest at that solution, so {}.", derivation.Infix("=", g.estimateOf(vector), mean))
 		return
 	}
-	covariance := g.notation.Tidy(g.unit()).Times(q.Raised(-1))
+	covariance := g.notation.tidy(g.unit()).Times(q.Raised(-1))
 	g.Show(g.givenScale(vector).
 		Follows(derivation.Call("MvNormal", derivation.Argument("mean", mean), derivation.Argument("cov", covariance))))
 }
@@ -150,9 +150,9 @@ func (g *gaussianWriter) results() {
 // designStatistics shows XᵀX and Xᵀy, and returns the two sides that the data give the normal equations.
 func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *formula) {
 	n, first := g.notation, g.written(g.data[0])
-	x, y := n.Letter("X", "A", "D"), n.Letter("y", "z", "u")
-	if response := first.residual.Offset; len(g.data) == 1 && n.IsColumn(response) {
-		y = n.Whole(response)
+	x, y := n.letter("X", "A", "D"), n.letter("y", "z", "u")
+	if response := first.residual.Offset; len(g.data) == 1 && n.isColumn(response) {
+		y = n.whole(response)
 	}
 	if design := g.wholeDesign(); design != nil && design.Kind == derivation.KindName {
 		x = design
@@ -163,25 +163,25 @@ func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *f
 			"of the multipliers of the unknowns:", beta, x)
 		g.tabulateDesign()
 	}
-	if len(g.data) > 1 || !n.IsColumn(first.residual.Offset) {
+	if len(g.data) > 1 || !n.isColumn(first.residual.Offset) {
 		var responses []*formula
 		for _, site := range g.data {
-			responses = append(responses, n.Tidy(g.written(site).residual.Offset))
+			responses = append(responses, n.tidy(g.written(site).residual.Offset))
 		}
 		g.Say("The vector {} holds what is observed, less any known part of its mean: {}.", y,
 			derivation.List(responses...))
 	}
-	variance, factor := n.Tidy(first.variance), n.Value(first.variance)
+	variance, factor := n.tidy(first.variance), n.value(first.variance)
 	left := x.Transposed()
 	differs := func(site *conjugacy.Site) bool {
 		form := g.written(site)
-		return form.Varies(form.variance) || !n.Tidy(form.variance).Equal(variance)
+		return form.varies(form.variance) || !n.tidy(form.variance).Equal(variance)
 	}
 	if slices.ContainsFunc(g.data, differs) || math.IsNaN(factor) && g.posterior != nil {
-		w := n.Letter("W", "V")
+		w := n.letter("W", "V")
 		var weights []*formula
 		for _, site := range g.data {
-			weights = append(weights, n.Tidy(g.written(site).variance.Raised(-1)))
+			weights = append(weights, n.tidy(g.written(site).variance.Raised(-1)))
 		}
 		g.Say("The diagonal matrix {} holds each row's precision: {}.", w, derivation.List(weights...))
 		left, variance, factor = left.Times(w), number(1), 1
@@ -202,9 +202,9 @@ func (g *gaussianWriter) tabulateDesign() {
 	for _, site := range g.data {
 		form := g.written(site)
 		for k, ref := range form.residual.Refs {
-			row := []*formula{n.Show(ref), n.Tidy(form.residual.Coefs[k].Map(expr.Neg))}
+			row := []*formula{n.show(ref), n.tidy(form.residual.Coefs[k].Map(expr.Neg))}
 			if len(g.data) > 1 {
-				row = append(row, n.Show(form.Subject))
+				row = append(row, n.show(form.Subject))
 			}
 			rows = append(rows, row)
 		}
@@ -216,7 +216,7 @@ func (g *gaussianWriter) tabulateDesign() {
 // vectorStatistics is designStatistics where whole vectors are observed.
 func (g *gaussianWriter) vectorStatistics() (precision, weighted *formula) {
 	n, form := g.notation, g.written(g.data[0])
-	inverse := n.Tidy(form.variance)
+	inverse := n.tidy(form.variance)
 	if !form.Factor.Precision {
 		inverse = inverse.Raised(-1)
 	}
@@ -226,14 +226,14 @@ func (g *gaussianWriter) vectorStatistics() (precision, weighted *formula) {
 			"and with their rows and columns of its covariance.")
 	}
 	if !partial && len(g.data) == 1 && len(refs) == 1 && len(refs[0].Args) == 0 && form.Args[0] == refs[0] {
-		precision, weighted = form.Over("Σ", inverse), form.Over("Σ", inverse.Times(n.Show(form.Subject)))
-		if !form.Varies(form.variance) {
-			count := n.Letter("n", "N")
+		precision, weighted = form.over("Σ", inverse), form.over("Σ", inverse.Times(n.show(form.Subject)))
+		if !form.varies(form.variance) {
+			count := n.letter("n", "N")
 			g.Show(count, words("vectors observed"), count.Worth(g.Vectors(g.data[0])).Value)
-			precision, weighted = count.Times(inverse), inverse.Times(form.Over("Σ", n.Show(form.Subject)))
+			precision, weighted = count.Times(inverse), inverse.Times(form.over("Σ", n.show(form.Subject)))
 		}
 	} else {
-		x, c, y := n.Letter("X", "A", "D"), n.Letter("C", "V"), n.Letter("y", "z", "u")
+		x, c, y := n.letter("X", "A", "D"), n.letter("C", "V"), n.letter("y", "z", "u")
 		g.Say("Write each observed vector, less any known part of its mean, as {}, its covariance as {}, "+
 			"and the multipliers of the unknowns in its mean as {}.", y, c, x)
 		left := x.Transposed().Times(c.Raised(-1))
@@ -254,16 +254,16 @@ func (g *gaussianWriter) priorOf(q, mean *formula) (q0, m0 *formula) {
 	g.Say("The prior is Normal, with a mean {} and a precision matrix {}:", m0, q0)
 	g.Tabulate(derivation.Headings("unknown", "prior mean", "prior precision"), len(g.priors), func(k int) []*formula {
 		form := g.written(g.priors[k])
-		centre, precision := n.Show(form.Args[0]), n.Tidy(form.variance.Raised(-1))
+		centre, precision := n.show(form.Args[0]), n.tidy(form.variance.Raised(-1))
 		switch f := form.Factor; {
 		case f.Family.Designed:
-			centre, precision = number(0), centre.Transposed().Times(centre).Over(n.Tidy(form.variance))
+			centre, precision = number(0), centre.Transposed().Times(centre).Over(n.tidy(form.variance))
 		case f.Precision:
-			precision = n.Tidy(form.variance)
+			precision = n.tidy(form.variance)
 		case f.Event != nil:
-			precision = n.Tidy(form.variance).Raised(-1)
+			precision = n.tidy(form.variance).Raised(-1)
 		}
-		return []*formula{n.Show(form.Subject), centre, precision}
+		return []*formula{n.show(form.Subject), centre, precision}
 	})
 	if prior := g.system(g.priors, 1); prior.matrix != nil {
 		g.Show(q0, prior.matrix)
@@ -301,14 +301,14 @@ func (g *gaussianWriter) compareWithLeastSquares() {
 func (g *gaussianWriter) shrinkage() {
 	n, prior, data := g.notation, g.written(g.priors[0]), g.written(g.data[0])
 	design := g.wholeDesign()
-	if !prior.Factor.Family.Designed || design == nil || !design.Equal(n.Show(prior.Args[0])) ||
-		data.Varies(data.variance) {
+	if !prior.Factor.Family.Designed || design == nil || !design.Equal(n.show(prior.Args[0])) ||
+		data.varies(data.variance) {
 		return
 	}
 	g.Say("With a g-prior the two matrices are in proportion, so one weight shrinks every coefficient toward 0:")
 	total := prior.variance.Plus(data.variance)
-	g.Work(words("weight on the data"), n.Tidy(prior.variance).Over(n.Tidy(prior.variance).Plus(n.Tidy(data.variance))),
-		n.Value(prior.variance.Over(total)))
+	g.Work(words("weight on the data"), n.tidy(prior.variance).Over(n.tidy(prior.variance).Plus(n.tidy(data.variance))),
+		n.value(prior.variance.Over(total)))
 }
 
 // wholeDesign returns the model's own name for X, where the one mean is X times a vector, or else nil.
@@ -317,8 +317,8 @@ func (g *gaussianWriter) wholeDesign() *formula {
 	if len(g.data) > 1 || len(residual.Refs) != 1 || len(residual.Refs[0].Args) > 0 {
 		return nil
 	}
-	if row := n.Simplified(residual.Coefs[0].Map(expr.Neg)); n.IsColumn(row) {
-		return n.Whole(row)
+	if row := n.simplified(residual.Coefs[0].Map(expr.Neg)); n.isColumn(row) {
+		return n.whole(row)
 	}
 	return nil
 }

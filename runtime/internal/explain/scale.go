@@ -20,7 +20,7 @@ func (g *gaussianWriter) explainScale(precision *formula) {
 	if len(g.means) > 0 { // the example is that of the first mean
 		element = g.ScaleOf(conjugacy.Element{Var: g.means[0], Index: g.example(g.means[0])})
 	}
-	scale := n.Show(n.Element(v))
+	scale := n.show(n.element(v))
 	g.Step("The unknown scale")
 	t := g.newPairWriter(g.Scale, element)
 	if t == nil {
@@ -79,14 +79,14 @@ func (g *gaussianWriter) misfits(element int) (*expr.Node, float64) {
 	if len(names) > 1 {
 		names[0] = g.Work(words("misfit"), derivation.Sum(names...), total)
 	}
-	return n.Statistic(names[0]), total
+	return n.statistic(names[0]), total
 }
 
 // aboutScale narrows a written statement to the rows of one element of the scale.
 func (g *gaussianWriter) aboutScale(site *conjugacy.Site) *written {
-	s := g.notation.Statement(site.Factor)
+	s := g.notation.statement(site.Factor)
 	for _, ref := range refsOf(g.Scale.Var, s.Args[1]) {
-		return s.About(ref, g.notation.Element(ref.Var))
+		return s.about(ref, g.notation.element(ref.Var))
 	}
 	return s
 }
@@ -105,10 +105,10 @@ func (g *gaussianWriter) rowsLeft(element int) (*expr.Node, float64) {
 	n := g.notation
 	observed, _ := g.Misfit(g.data, element)
 	var subscripts []*formula
-	for _, subscript := range g.notation.Element(g.Scale.Var).Args {
-		subscripts = append(subscripts, n.Show(subscript))
+	for _, subscript := range g.notation.element(g.Scale.Var).Args {
+		subscripts = append(subscripts, n.show(subscript))
 	}
-	count := n.Letter("n", "N").Sub(subscripts...)
+	count := n.letter("n", "N").Sub(subscripts...)
 	g.Show(count, words("numbers observed"), count.Worth(observed).Value)
 
 	others, meaning, sign := observed-g.Spare(element), "unknowns with a flat prior", -1.0
@@ -120,11 +120,11 @@ func (g *gaussianWriter) rowsLeft(element int) (*expr.Node, float64) {
 		meaning, sign, some = "unknowns with a Normal prior", 1, len(g.priors) > 0
 	}
 	if !some {
-		return n.Statistic(count.Worth(observed)), observed
+		return n.statistic(count.Worth(observed)), observed
 	}
-	letter := n.Letter("p", "k", "d")
+	letter := n.letter("p", "k", "d")
 	g.Show(letter, words(meaning), letter.Worth(others).Value)
-	return n.Statistic(count.Worth(observed).Plus(number(sign).Times(letter.Worth(others)))), observed + sign*others
+	return n.statistic(count.Worth(observed).Plus(number(sign).Times(letter.Worth(others)))), observed + sign*others
 }
 
 // studentise shows what not knowing the scale does to the other unknowns.
@@ -136,17 +136,17 @@ func (g *gaussianWriter) studentise(shape, rate, precision *formula) {
 	}
 	g.Step("Result")
 	g.Say("Averaging the Normal over the posterior of {} widens it into a StudentT with the same centre:",
-		n.Show(g.notation.Element(g.Scale.Var)))
+		n.show(g.notation.element(g.Scale.Var)))
 	df := g.Work(words("degrees of freedom"), number(2).Times(shape), marginal.DF[0])
 	if precision == nil {
-		j := n.Letter("j", "k")
+		j := n.letter("j", "k")
 		g.Show(words("spread").Sub(j),
-			derivation.Call("sqrt", rate.Over(shape).Times(n.Letter("Q", "P").Raised(-1).Sub(j, j))))
+			derivation.Call("sqrt", rate.Over(shape).Times(n.letter("Q", "P").Raised(-1).Sub(j, j))))
 		return
 	}
 	squared := rate.Over(shape.Times(precision))
 	scale := g.Work(words("spread"), derivation.Call("sqrt", squared), math.Sqrt(marginal.Var[0]))
-	g.Show(g.posteriorOf(n.Show(g.notation.Element(v))).
+	g.Show(g.posteriorOf(n.show(g.notation.element(v))).
 		Follows(derivation.Call("StudentT", derivation.Argument("df", valueOr(df)),
 			derivation.Argument("loc", valueOr(words("posterior mean").Worth(marginal.Loc[0]))),
 			derivation.Argument("scale", valueOr(scale)))))

@@ -10,8 +10,8 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
-// Show typesets a written formula in the order of its own arithmetic.
-func (n *notation) Show(node *expr.Node) *formula { return n.typeset(node, n.Show) }
+// show typesets a written formula in the order of its own arithmetic.
+func (n *notation) show(node *expr.Node) *formula { return n.typeset(node, n.show) }
 
 // typeset writes a node's own operation, around its arguments as inner writes them.
 func (n *notation) typeset(node *expr.Node, inner func(*expr.Node) *formula) *formula {
@@ -88,13 +88,13 @@ func canTypeset(op expr.Op) bool {
 func (n *notation) power(base *expr.Node, exponent float64) *formula {
 	if base.Op != expr.Ref {
 		if base.Op == expr.Add {
-			return n.Tidy(base).Raised(exponent)
+			return n.tidy(base).Raised(exponent)
 		}
-		return n.typeset(base, n.Tidy).Raised(exponent)
+		return n.typeset(base, n.tidy).Raised(exponent)
 	}
 	subscripts := make([]*formula, len(base.Args))
 	for k, subscript := range base.Args {
-		subscripts[k] = n.Tidy(subscript)
+		subscripts[k] = n.tidy(subscript)
 	}
 	if s, isSymbol := n.symbols[base.Var]; isSymbol {
 		return s.shown.Sub(subscripts...).Raised(exponent)
@@ -113,8 +113,8 @@ func isArithmetic(op expr.Op) bool {
 	return slices.Contains([]expr.Op{expr.Add, expr.Neg, expr.Mul, expr.Weighted, expr.Div, expr.Pow, expr.Sqrt}, op)
 }
 
-// Tidy multiplies a written formula out, gathers like terms, and typesets it.
-func (n *notation) Tidy(node *expr.Node) *formula {
+// tidy multiplies a written formula out, gathers like terms, and typesets it.
+func (n *notation) tidy(node *expr.Node) *formula {
 	terms := slices.Clone(n.algebra.Expand(node))
 	slices.SortStableFunc(terms, func(a, b expr.Term) int { return cmp.Compare(n.lateness(a), n.lateness(b)) })
 	if at := slices.IndexFunc(terms, func(term expr.Term) bool { return term.Coef.Value > 0 }); at > 0 {
@@ -191,8 +191,8 @@ func (n *notation) sumOf(terms []expr.Term) *expr.Node {
 	return n.Graph.Apply(expr.Add, nodes...)
 }
 
-// Simplified multiplies a written formula out, and gathers like terms.
-func (n *notation) Simplified(node *expr.Node) *expr.Node { return n.sumOf(n.algebra.Expand(node)) }
+// simplified multiplies a written formula out, and gathers like terms.
+func (n *notation) simplified(node *expr.Node) *expr.Node { return n.sumOf(n.algebra.Expand(node)) }
 
 func (n *notation) mixesSigns(node *expr.Node) bool {
 	return slices.ContainsFunc(n.algebra.Expand(node), func(term expr.Term) bool { return term.Coef.Value < 0 })
@@ -229,8 +229,8 @@ func (n *notation) factored(node *expr.Node, indexes []*expr.Node) (shared, rest
 	return expr.Product(n.Graph, common).Scaled(size), n.sumOf(left)
 }
 
-// Varying multiplies a written formula out in some unknowns, and returns the terms that hold any.
-func (n *notation) Varying(node *expr.Node, unknowns []*expr.Variable) []*expr.Node {
+// varying multiplies a written formula out in some unknowns, and returns the terms that hold any.
+func (n *notation) varying(node *expr.Node, unknowns []*expr.Variable) []*expr.Node {
 	var varying []*expr.Node
 	for _, term := range expr.ExpanderOver(n.Graph, func(v *expr.Variable) bool {
 		return slices.Contains(unknowns, v)
@@ -242,41 +242,41 @@ func (n *notation) Varying(node *expr.Node, unknowns []*expr.Variable) []*expr.N
 	return varying
 }
 
-// Multiple typesets multiple·term without multiplying the two out.
-func (n *notation) Multiple(multiple, term *expr.Node) *formula {
+// multiple typesets multiple·term without multiplying the two out.
+func (n *notation) multiple(multiple, term *expr.Node) *formula {
 	terms := n.algebra.Expand(multiple)
 	if len(terms) > 0 && !slices.ContainsFunc(terms, func(term expr.Term) bool { return term.Coef.Value > 0 }) {
-		return n.Multiple(multiple.Map(expr.Neg), term).Negated()
+		return n.multiple(multiple.Map(expr.Neg), term).Negated()
 	}
 	if own := n.algebra.Expand(term); len(own) == 1 && len(own[0].Powers) == 1 && own[0].Powers[0].Exponent < 0 {
 		if len(terms) > 1 {
-			return n.Tidy(multiple).Over(n.Tidy(term.Raised(-1)))
+			return n.tidy(multiple).Over(n.tidy(term.Raised(-1)))
 		}
-		return n.Tidy(multiple.Times(term))
+		return n.tidy(multiple.Times(term))
 	}
-	return n.Tidy(multiple).Times(n.Tidy(term))
+	return n.tidy(multiple).Times(n.tidy(term))
 }
 
-// Ratio typesets a quotient, and cancels what it can.
-func (n *notation) Ratio(top, bottom *expr.Node) *formula {
+// ratio typesets a quotient, and cancels what it can.
+func (n *notation) ratio(top, bottom *expr.Node) *formula {
 	topShared, topRest := n.factored(top, nil)
 	bottomShared, bottomRest := n.factored(bottom, nil)
 	if topShared.Op == expr.Const && bottomShared.Op == expr.Const && topShared != bottomShared {
-		return n.Tidy(top).Over(n.Tidy(bottom))
+		return n.tidy(top).Over(n.tidy(bottom))
 	}
 	whole := func(rest *expr.Node) *expr.Node {
 		if rest.Is(1) || topRest == bottomRest {
 			return n.Graph.Const(1)
 		}
-		return n.Statistic(n.Tidy(rest))
+		return n.statistic(n.tidy(rest))
 	}
-	return n.Tidy(topShared.Over(bottomShared).Times(whole(topRest)).Over(whole(bottomRest)))
+	return n.tidy(topShared.Over(bottomShared).Times(whole(topRest)).Over(whole(bottomRest)))
 }
 
-// IsColumn reports whether a written formula is just a name with one index, as y[i] is.
-func (n *notation) IsColumn(node *expr.Node) bool {
+// isColumn reports whether a written formula is just a name with one index, as y[i] is.
+func (n *notation) isColumn(node *expr.Node) bool {
 	return node.Op == expr.Ref && len(node.Args) == 1 && n.symbols[node.Args[0].Var].index
 }
 
-// Whole typesets the name of a column, without its index.
-func (n *notation) Whole(column *expr.Node) *formula { return n.Show(n.ref(column.Var)) }
+// whole typesets the name of a column, without its index.
+func (n *notation) whole(column *expr.Node) *formula { return n.show(n.ref(column.Var)) }

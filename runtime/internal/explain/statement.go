@@ -21,14 +21,14 @@ type written struct {
 	Weight   *expr.Node // 1 if there is none
 	// Indexes run over the rows, and Conditions say which rows count.
 	Indexes, Conditions []*expr.Node
-	// Element holds the subscripts of the element that About narrowed the rows to.
+	// Element holds the subscripts of the element that about narrowed the rows to.
 	Element []*expr.Node
 
 	notation *notation
 }
 
-// Statement returns a statement as it was written, or nil if it is too long or too indirect for that.
-func (n *notation) Statement(f *compiler.Factor) *written {
+// statement returns a statement as it was written, or nil if it is too long or too indirect for that.
+func (n *notation) statement(f *compiler.Factor) *written {
 	if _, done := n.statements[f]; !done {
 		n.statements[f] = n.newStatement(f)
 	}
@@ -145,18 +145,18 @@ func (n *notation) impliedIndex(f *compiler.Factor, axis int) string {
 	letters = append(letters, "u")
 	for earlier := range axis {
 		if f.Domain[earlier].Name == "" {
-			used := n.Letter(letters...).Text
+			used := n.letter(letters...).Text
 			letters = append(slices.DeleteFunc(letters, func(letter string) bool { return letter == used }), used+"′")
 		}
 	}
-	return n.Letter(letters...).Text
+	return n.letter(letters...).Text
 }
 
 // argument turns a written argument into the family's parameter.
 func (n *notation) argument(f *compiler.Factor, k int, node *expr.Node) *expr.Node {
 	written, param := f.Written[k], f.Family.Params[k]
 	node = n.withPlainExponents(node)
-	value, isEnd := n.Value(node), param.Name == f.Family.Lower || param.Name == f.Family.Upper
+	value, isEnd := n.value(node), param.Name == f.Family.Lower || param.Name == f.Family.Upper
 	isNeutral := value == 0 ||
 		value == 1 && (f.Family.NormalIn != "" || f.Family.Rank > 0 || f.Family.OverCategories) ||
 		k == 0 && f.Family.IsNormal()
@@ -168,53 +168,53 @@ func (n *notation) argument(f *compiler.Factor, k int, node *expr.Node) *expr.No
 	}
 	for _, alternative := range param.Alternatives {
 		if alternative.Name == written.Name && alternative.Formula != "" {
-			return n.Formula(alternative.Formula, map[string]*expr.Node{written.Name: node})
+			return n.formula(alternative.Formula, map[string]*expr.Node{written.Name: node})
 		}
 	}
 	return node
 }
 
-// Formula compiles a formula of a family or a rule, in written names. One that is not valid stays text.
-func (n *notation) Formula(text string, names map[string]*expr.Node) *expr.Node {
+// formula compiles a formula of a family or a rule, in written names. One that is not valid stays text.
+func (n *notation) formula(text string, names map[string]*expr.Node) *expr.Node {
 	node, err := n.Graph.Formula(text, names)
 	if err != nil {
-		return n.Symbol(derivation.Code(text))
+		return n.symbol(derivation.Code(text))
 	}
 	return node
 }
 
-// Formula returns one of the family's formulas, such as its LogDensity, for one row of the statement.
-func (s *written) Formula(text string) *expr.Node {
+// formula returns one of the family's formulas, such as its logDensity, for one row of the statement.
+func (s *written) formula(text string) *expr.Node {
 	names := map[string]*expr.Node{"x": s.Subject}
 	for k, param := range s.Factor.Family.Params {
 		names[param.Name] = s.Args[k]
 	}
-	return s.notation.withPlainExponents(s.notation.Formula(text, names))
+	return s.notation.withPlainExponents(s.notation.formula(text, names))
 }
 
-// LogDensity returns that of one row, without any truncation. It is nil where the family has no formula.
-func (s *written) LogDensity() *expr.Node {
+// logDensity returns that of one row, without any truncation. It is nil where the family has no formula.
+func (s *written) logDensity() *expr.Node {
 	family := s.Factor.Family
 	if family.LogDensity == "" || s.Censored != nil && (family.LogSurvival == "" || !s.Factor.CensorsOnlyAbove()) {
 		return nil
 	}
-	density := s.Formula(family.LogDensity)
+	density := s.formula(family.LogDensity)
 	if s.Censored != nil {
 		exact := s.notation.Graph.Const(1).Minus(s.Censored)
-		density = exact.Times(density).Plus(s.Censored.Times(s.Formula(family.LogSurvival)))
+		density = exact.Times(density).Plus(s.Censored.Times(s.formula(family.LogSurvival)))
 	}
 	return s.Weight.Times(density)
 }
 
-// LogKernel typesets the log density of all the rows as the family spells it, with each argument kept
+// logKernel typesets the log density of all the rows as the family spells it, with each argument kept
 // whole, and without the terms that hold none of some unknowns. The family must have a formula.
-func (s *written) LogKernel(unknowns []*expr.Variable) *formula {
+func (s *written) logKernel(unknowns []*expr.Variable) *formula {
 	n, whole := s.notation, *s
 	varying := map[*expr.Node]bool{}
 	keep := func(node *expr.Node) *expr.Node {
 		symbol := node
 		if node.Op != expr.Const {
-			symbol = n.Symbol(n.Show(node))
+			symbol = n.symbol(n.show(node))
 		}
 		varying[symbol] = involves(node, unknowns)
 		return symbol
@@ -231,34 +231,34 @@ func (s *written) LogKernel(unknowns []*expr.Variable) *formula {
 				add(term)
 			}
 		} else if slices.ContainsFunc(expr.Find(expr.Ref, node), func(ref *expr.Node) bool { return varying[ref] }) {
-			terms = append(terms, n.Show(node))
+			terms = append(terms, n.show(node))
 		}
 	}
-	if add(whole.LogDensity()); len(terms) == 0 {
+	if add(whole.logDensity()); len(terms) == 0 {
 		return number(0)
 	}
-	return s.Over("Σ", n.Show(s.Weight).Times(derivation.Sum(terms...)))
+	return s.over("Σ", n.show(s.Weight).Times(derivation.Sum(terms...)))
 }
 
-// Element returns a typical element of an unknown, with an index for each subscript.
-func (n *notation) Element(v *expr.Variable) *expr.Node {
+// element returns a typical element of an unknown, with an index for each subscript.
+func (n *notation) element(v *expr.Variable) *expr.Node {
 	isNoIndex := func(arg *expr.Node) bool { return !n.symbols[arg.Var].index }
 	for _, f := range n.priors[v] {
-		if prior := n.Statement(f); prior != nil && prior.Subject.Op == expr.Ref &&
+		if prior := n.statement(f); prior != nil && prior.Subject.Op == expr.Ref &&
 			!slices.ContainsFunc(prior.Subject.Args, isNoIndex) {
 			return prior.Subject
 		}
 	}
 	subscripts := make([]*expr.Node, len(v.Shape))
 	for k := range subscripts {
-		subscripts[k] = n.index(n.Letter(string(rune('j' + k))).Text)
+		subscripts[k] = n.index(n.letter(string(rune('j' + k))).Text)
 	}
 	return n.ref(v, subscripts...)
 }
 
-// About narrows the statement to the rows in which a Ref is a given element of the same unknown. An index
+// about narrows the statement to the rows in which a Ref is a given element of the same unknown. An index
 // that this settles is replaced, as t by t+1 where x[t-1] must be x[t]. Other subscripts add conditions.
-func (s *written) About(ref, element *expr.Node) *written {
+func (s *written) about(ref, element *expr.Node) *written {
 	n := s.notation
 	replaced := map[*expr.Node]*expr.Node{ref: element}
 	about := *s
@@ -266,14 +266,14 @@ func (s *written) About(ref, element *expr.Node) *written {
 	var unsettled []int
 	for k, subscript := range ref.Args[:min(len(ref.Args), len(element.Args))] {
 		at := slices.IndexFunc(s.Indexes, func(index *expr.Node) bool {
-			return replaced[index] == nil && !n.varies(n.Simplified(subscript.Minus(index)), s.Indexes)
+			return replaced[index] == nil && !n.varies(n.simplified(subscript.Minus(index)), s.Indexes)
 		})
 		if at < 0 {
 			unsettled = append(unsettled, k)
 			continue
 		}
 		index := s.Indexes[at]
-		replaced[index] = n.Simplified(element.Args[k].Minus(subscript.Minus(index)))
+		replaced[index] = n.simplified(element.Args[k].Minus(subscript.Minus(index)))
 	}
 	for _, index := range s.Indexes {
 		if replaced[index] != nil {
@@ -308,8 +308,8 @@ func (n *notation) varies(node *expr.Node, indexes []*expr.Node) bool {
 	})
 }
 
-// Over returns the Σ or the max of a formula over the statement's rows.
-func (s *written) Over(operator string, body *formula) *formula {
+// over returns the Σ or the max of a formula over the statement's rows.
+func (s *written) over(operator string, body *formula) *formula {
 	if len(s.Indexes) == 0 {
 		return body
 	}
@@ -320,7 +320,7 @@ func (s *written) Over(operator string, body *formula) *formula {
 func (s *written) rows() *formula {
 	var conditions []*formula
 	for _, condition := range s.Conditions {
-		conditions = append(conditions, s.notation.Show(condition))
+		conditions = append(conditions, s.notation.show(condition))
 	}
 	return derivation.List(conditions...)
 }

@@ -36,9 +36,9 @@ func (sums *statistics) Add(s *written, node *expr.Node, total float64) *expr.No
 	n := s.notation
 	shared, rest := s.factored(node)
 	sums.Indicators = sums.Indicators || len(s.Indexes) == 0 && len(s.Conditions) > 0
-	value := total / n.Value(shared)
+	value := total / n.value(shared)
 	if value < 0 && n.mixesSigns(rest) {
-		shared, rest, value = shared.Map(expr.Neg), n.Simplified(rest.Map(expr.Neg)), -value
+		shared, rest, value = shared.Map(expr.Neg), n.simplified(rest.Map(expr.Neg)), -value
 	}
 	if math.IsInf(value, 0) {
 		value = math.NaN()
@@ -49,14 +49,14 @@ func (sums *statistics) Add(s *written, node *expr.Node, total float64) *expr.No
 	case len(s.Indexes) == 0:
 		if math.IsNaN(value) && rest.Op != expr.Add {
 			return shared.Times(rest)
-		} else if !math.IsNaN(n.Value(rest)) {
+		} else if !math.IsNaN(n.value(rest)) {
 			value = math.NaN() // its names show their own values
 		}
-		return shared.Times(n.Statistic(n.Tidy(rest).Worth(value)))
+		return shared.Times(n.statistic(n.tidy(rest).Worth(value)))
 	}
 	key := statisticKey{s.Factor, rest, len(s.Element)}
 	if sums.nodes[key] == nil {
-		sum := statistic{Name: s.Over("Σ", n.Tidy(rest))}
+		sum := statistic{Name: s.over("Σ", n.tidy(rest))}
 		if rest.Is(1) {
 			counted := words("elements of " + s.observedName())
 			if s.Factor.Observed() {
@@ -68,7 +68,7 @@ func (sums *statistics) Add(s *written, node *expr.Node, total float64) *expr.No
 		if sums.nodes == nil {
 			sums.nodes = map[statisticKey]*expr.Node{}
 		}
-		sums.nodes[key], sums.Statistics = n.Statistic(sum.Name), append(sums.Statistics, sum)
+		sums.nodes[key], sums.Statistics = n.statistic(sum.Name), append(sums.Statistics, sum)
 	}
 	return shared.Times(sums.nodes[key])
 }
@@ -83,14 +83,14 @@ func (s *written) factored(node *expr.Node) (shared, rest *expr.Node) {
 		}
 		return n.factored(node, s.Element)
 	}
-	if node = n.Simplified(node); !n.varies(node, s.Indexes) {
+	if node = n.simplified(node); !n.varies(node, s.Indexes) {
 		return node, n.Graph.Const(1)
 	}
 	return n.factored(node, s.Indexes)
 }
 
-// Varies reports whether a formula differs from row to row.
-func (s *written) Varies(node *expr.Node) bool { return s.notation.varies(node, s.Indexes) }
+// varies reports whether a formula differs from row to row.
+func (s *written) varies(node *expr.Node) bool { return s.notation.varies(node, s.Indexes) }
 
 // observedName is the first name on the statement's left.
 func (s *written) observedName() string {
@@ -112,9 +112,9 @@ func (s *written) count(several bool) *formula {
 		subscripts = append(subscripts, derivation.Name(s.observedName()))
 	}
 	for _, subscript := range s.Element {
-		subscripts = append(subscripts, s.notation.Show(subscript))
+		subscripts = append(subscripts, s.notation.show(subscript))
 	}
-	return s.notation.Letter("n", "N").Sub(subscripts...)
+	return s.notation.letter("n", "N").Sub(subscripts...)
 }
 
 // flatSum rewrites ((a + b) + c) + … as one sum. Otherwise algebra would multiply out each partial sum, in a time that

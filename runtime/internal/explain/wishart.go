@@ -27,7 +27,7 @@ func scatterOf(vectors conjugacy.Vectors) *formula {
 // writeWishart shows the update of the mean, if it is unknown, and then that of the matrix.
 func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 	n := w.notation
-	if slices.ContainsFunc(w.part.Sites, func(site *conjugacy.Site) bool { return n.Statement(site.Factor) == nil }) {
+	if slices.ContainsFunc(w.part.Sites, func(site *conjugacy.Site) bool { return n.statement(site.Factor) == nil }) {
 		w.outline(nil)
 		return
 	}
@@ -39,10 +39,10 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 	if m.Mean != nil {
 		w.writeMeanVector(m, prior, data)
 	}
-	matrix := n.Unknown(m.Matrix)
+	matrix := n.unknown(m.Matrix)
 	w.Step("Update of the matrix")
 	if m.Mean != nil {
-		w.Say("Each scatter is taken about the posterior mean of {}.", n.Unknown(m.Mean))
+		w.Say("Each scatter is taken about the posterior mean of {}.", n.unknown(m.Mean))
 	}
 	scatters := []*formula{words("data scatter")}
 	w.Show(scatters[0], derivation.Sum(data.scatters...), scatterOf(data.Vectors))
@@ -52,12 +52,12 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 	}
 	df, scale := number(0), number(0)
 	if m.Prior != nil {
-		df, scale = n.Show(n.Statement(m.Prior.Factor).Args[0]), n.Show(n.Statement(m.Prior.Factor).Args[1])
+		df, scale = n.show(n.statement(m.Prior.Factor).Args[0]), n.show(n.statement(m.Prior.Factor).Args[1])
 	}
 	if m.Precision && m.Prior != nil {
 		scale = scale.Raised(-1)
 	}
-	psi, flatMeans := n.Letter("Ψ"), number(0)
+	psi, flatMeans := n.letter("Ψ"), number(0)
 	if m.Mean != nil && len(prior.counts) == 0 {
 		if flatMeans = number(1); len(m.Mean.Shape) > 1 {
 			flatMeans = words("mean vectors").Worth(m.MeanVectors)
@@ -82,14 +82,14 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 	w.Say(meaning)
 	if m.Mean != nil {
 		w.Say("Averaged over {}, each element of {} is a StudentT, "+
-			"whose df is the posterior df + 1 less the length of a vector.", matrix, n.Unknown(m.Mean))
+			"whose df is the posterior df + 1 less the length of a vector.", matrix, n.unknown(m.Mean))
 	}
 	w.showResult(w.unknowns()...)
 }
 
 func (w *partWriter) writeMeanVector(m *conjugacy.WishartWorking, prior, data wishartSide) {
 	n := w.notation
-	mean, matrix := n.Unknown(m.Mean), n.Unknown(m.Matrix)
+	mean, matrix := n.unknown(m.Mean), n.unknown(m.Matrix)
 	w.Step("Update of the mean")
 	w.Say("Every covariance is a multiple of the same matrix, "+
 		"so each source of information on {} counts as some number of vectors.", mean)
@@ -127,27 +127,27 @@ func (w *partWriter) wishartSide(m *conjugacy.WishartWorking, isData bool) wisha
 		if !belongs(site) {
 			continue
 		}
-		s, weight := n.Statement(site.Factor), n.Graph.Const(1)
+		s, weight := n.statement(site.Factor), n.Graph.Const(1)
 		if matrix, ok := expander.ScaledPower(s.Args[1]); ok && m.Precision {
 			weight = matrix.Scale
 		} else if ok {
 			weight = weight.Over(matrix.Scale)
 		}
 		own := m.Sum(func(other *conjugacy.Site) bool { return other == site })
-		residual := n.Tidy(s.Subject.Minus(s.Args[0]))
+		residual := n.tidy(s.Subject.Minus(s.Args[0]))
 		side.scatters = append(side.scatters,
-			s.Over("Σ", derivation.Product(n.Tidy(weight), residual, residual.Transposed())))
-		side.counts = append(side.counts, n.Tidy(sums.Add(s, n.Graph.Const(1), own.Count)))
+			s.over("Σ", derivation.Product(n.tidy(weight), residual, residual.Transposed())))
+		side.counts = append(side.counts, n.tidy(sums.Add(s, n.Graph.Const(1), own.Count)))
 		form, obstacle := expander.Affine(s.Subject.Minus(s.Args[0]))
 		switch {
 		case obstacle != nil || len(form.Refs) != 1:
 		case isData:
-			s = s.About(form.Refs[0], w.notation.Element(m.Mean))
-			side.kappas = append(side.kappas, n.Tidy(sums.Add(s, weight.Times(form.Coefs[0].Raised(2)), own.Size)))
-			side.totals = append(side.totals, n.Tidy(new(statistics).
+			s = s.about(form.Refs[0], w.notation.element(m.Mean))
+			side.kappas = append(side.kappas, n.tidy(sums.Add(s, weight.Times(form.Coefs[0].Raised(2)), own.Size)))
+			side.totals = append(side.totals, n.tidy(new(statistics).
 				Add(s, weight.Times(form.Coefs[0]).Times(form.Offset).Map(expr.Neg), math.NaN())))
 		default:
-			side.kappas, side.totals = append(side.kappas, n.Tidy(weight)), append(side.totals, n.Show(s.Args[0]))
+			side.kappas, side.totals = append(side.kappas, n.tidy(weight)), append(side.totals, n.show(s.Args[0]))
 		}
 	}
 	return side

@@ -12,7 +12,7 @@ import (
 // computeAggregates computes the aggregates of data in some formulas, together where it can.
 func (s *Store) computeAggregates(formulas []*expr.Node) {
 	var nodes []*expr.Node
-	var jobs []*Job
+	var jobs []*rowJob
 	var totals []*moments
 	for _, n := range expr.Find(expr.Aggregate, formulas...) {
 		if s.aggregates[n] != nil || n.Has(expr.Unknowns) {
@@ -23,7 +23,7 @@ func (s *Store) computeAggregates(formulas []*expr.Node) {
 			terms.Domain = append(terms.Domain, expr.Axis{From: s.Model.Graph.Const(1), To: length})
 		}
 		sieve := s.NewSieve(terms, n.Args[:1]).forAggregate()
-		job := &Job{Domain: terms.Domain, Formulas: sieve.Formulas(), NewConsumer: func() consumer {
+		job := &rowJob{domain: terms.Domain, formulas: sieve.formulas, newConsumer: func() consumer {
 			return &momentFolder{sieve.newSifter(), newMoments(), total}
 		}}
 		nodes, jobs, totals = append(nodes, n), append(jobs, job), append(totals, total)
@@ -114,17 +114,17 @@ type momentFolder struct {
 	chunk, total *moments
 }
 
-func (f *momentFolder) Add(block *Block) error {
+func (f *momentFolder) Add(block *computedBlock) error {
 	sifted, err := f.sifter.sift(block, 1)
 	if err != nil {
 		return err
 	}
 	m := newMoments()
-	for _, x := range sifted.Columns[0] {
+	for _, x := range sifted.columns[0] {
 		m.count, m.sum, m.least, m.greatest = m.count+1, m.sum.AddFloat(x), min(m.least, x), max(m.greatest, x)
 	}
 	mean := m.mean()
-	for _, x := range sifted.Columns[0] {
+	for _, x := range sifted.columns[0] {
 		deviation := x - mean.Hi - mean.Lo
 		m.squares += deviation * deviation
 	}

@@ -28,7 +28,7 @@ func (s *Store) FoldFactors(factors []*compiler.Factor, later []*expr.Node) (all
 
 // noteBelow records, from any goroutine, that a statement's rows were refused for their code of censoring.
 func (s *Store) noteBelow(f *compiler.Factor, err error) {
-	if bad, ok := errors.AsType[*rowFault](err); ok && f.IfBelow != nil && bad.About == f.Censored {
+	if bad, ok := errors.AsType[*rowFault](err); ok && f.IfBelow != nil && bad.about == f.Censored {
 		s.below.Store(f.IfBelow, true)
 	}
 }

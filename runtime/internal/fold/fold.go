@@ -26,7 +26,7 @@ type Folded struct {
 	Summarised bool
 
 	total *stat.Total
-	job   *Job
+	job   *rowJob
 }
 
 // Tally counts the rows of a statement.
@@ -60,12 +60,12 @@ func (s *Store) Reduce(f *compiler.Factor, keepRows bool) *conjugacy.Site {
 // resolved afterwards. With digest, each Tally gets its Digest.
 func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) []*Folded {
 	all := make([]*Folded, len(sites))
-	var jobs []*Job
+	var jobs []*rowJob
 	for k, site := range sites {
 		all[k] = &Folded{Site: site, total: stat.NewTotal(&site.Spec)}
 		if site.Factor.Sample == nil {
 			job, newFolder := s.foldJob(site, digest)
-			job.NewConsumer = func() consumer { return newFolder(all[k]) }
+			job.newConsumer = func() consumer { return newFolder(all[k]) }
 			jobs, all[k].job = append(jobs, job), job
 		}
 		later = append(later, site.Formulas()...)
@@ -85,7 +85,7 @@ func (s *Store) Fold(sites []*conjugacy.Site, later []*expr.Node, digest bool) [
 }
 
 // foldJob returns the job that folds a site's rows, and what makes its consumers.
-func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *Job, newFolder func(into *Folded) *siteFolder) {
+func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *rowJob, newFolder func(into *Folded) *siteFolder) {
 	f := site.Factor
 	formulas := site.Spec.Formulas()
 	width := len(formulas)
@@ -96,9 +96,9 @@ func (s *Store) foldJob(site *conjugacy.Site, digest bool) (job *Job, newFolder 
 		formulas = append(formulas, observedValues(f)...)
 	}
 	sieve := s.NewSieve(f, formulas).forFolding(site)
-	job = &Job{
-		Domain: f.Domain, Formulas: sieve.Formulas(), Ordered: site.Spec.KeepRows,
-		TakesCodes: !digest &&
+	job = &rowJob{
+		domain: f.Domain, formulas: sieve.formulas, ordered: site.Spec.KeepRows,
+		takesCodes: !digest &&
 			!slices.ContainsFunc(slices.Concat(site.Spec.Sums, site.Spec.Maxima, site.Spec.Features), isLookup),
 	}
 	return job, func(into *Folded) *siteFolder {
@@ -134,14 +134,14 @@ type siteFolder struct {
 
 func (f *siteFolder) reserve(rows int) { f.into.total.Reserve(rows) }
 
-func (f *siteFolder) Add(block *Block) error {
+func (f *siteFolder) Add(block *computedBlock) error {
 	sifted, err := f.sifter.sift(block, f.columns)
 	if err != nil {
 		f.sifter.sieve.store.noteBelow(f.into.Site.Factor, err)
 		return err
 	}
-	f.chunk.Rows, f.chunk.LeftOut = f.chunk.Rows+sifted.Rows, f.chunk.LeftOut+sifted.LeftOut
-	observed := sifted.Columns[f.width:]
+	f.chunk.Rows, f.chunk.LeftOut = f.chunk.Rows+sifted.rows, f.chunk.LeftOut+sifted.leftOut
+	observed := sifted.columns[f.width:]
 	if f.into.Site.Factor.Censored != nil {
 		f.chunk.Censored += floats.Count(func(code float64) bool { return code != 0 }, observed[0])
 		observed = observed[1:]
@@ -149,7 +149,7 @@ func (f *siteFolder) Add(block *Block) error {
 	for _, column := range observed {
 		f.chunk.Digest += digestOf(column)
 	}
-	return f.grow(func() { f.folder.Add(f.sifter.sieve.store.ctx, sifted.Rows, sifted.Columns[:f.width]) })
+	return f.grow(func() { f.folder.Add(f.sifter.sieve.store.ctx, sifted.rows, sifted.columns[:f.width]) })
 }
 
 // grow returns the error that adding to the statistic raises.
@@ -196,9 +196,9 @@ func (s *Store) finishFold(folded *Folded) {
 	if sample := site.Factor.Sample; sample != nil {
 		cells, folded.Rows = s.sampleCells(site), int(sample.N)
 		folded.Digest = digestOf([]float64{sample.N, sample.Mean, sample.SD})
-	} else if job := folded.job; job.Streamed && job.TakesCodes {
+	} else if job := folded.job; job.streamed && job.takesCodes {
 		for k, key := range spec.Keys {
-			if isLookup(key) && isField(key, job.Domain[0].To.Table) {
+			if isLookup(key) && isField(key, job.domain[0].To.Table) {
 				s.labelSet(key.Dim).positions(cells.Columns[spec.FirstKey()+k])
 			}
 		}

@@ -39,19 +39,19 @@ type KeyRows struct {
 
 func (r *KeyRows) add(sifted sifted, all int) {
 	if r.Columns == nil {
-		r.Columns = make([][]float64, len(sifted.Columns))
+		r.Columns = make([][]float64, len(sifted.columns))
 	}
-	for k, column := range sifted.Columns {
+	for k, column := range sifted.columns {
 		r.Columns[k] = append(grow.For(r.Columns[k], len(column)), column...)
 	}
-	r.Places = grow.For(r.Places, sifted.Rows)
-	for row := range sifted.Rows {
-		if sifted.Kept != nil {
-			row = int(sifted.Kept[row])
+	r.Places = grow.For(r.Places, sifted.rows)
+	for row := range sifted.rows {
+		if sifted.kept != nil {
+			row = int(sifted.kept[row])
 		}
 		r.Places = append(r.Places, int32(r.All+row))
 	}
-	r.Rows, r.All, r.LeftOut = r.Rows+sifted.Rows, r.All+all, r.LeftOut+sifted.LeftOut
+	r.Rows, r.All, r.LeftOut = r.Rows+sifted.rows, r.All+all, r.LeftOut+sifted.leftOut
 }
 
 // emptied returns no rows, in the same memory.
@@ -118,8 +118,8 @@ func (s *Store) KeysOver(f *compiler.Factor, keys []*expr.Node) KeyRows {
 	var all KeyRows
 	s.EachChunk(f.Domain, []*Sieve{s.NewSieve(f, keys).ForPredictors()}, func(chunks []KeyRows) error {
 		chunk := chunks[0]
-		block := Block{Rows: chunk.Rows, Columns: chunk.Columns}
-		all.add(sifted{Block: block, Kept: chunk.Places, LeftOut: chunk.LeftOut}, chunk.All)
+		block := computedBlock{rows: chunk.Rows, columns: chunk.Columns}
+		all.add(sifted{computedBlock: block, kept: chunk.Places, leftOut: chunk.LeftOut}, chunk.All)
 		return nil
 	})
 	return all
@@ -128,11 +128,11 @@ func (s *Store) KeysOver(f *compiler.Factor, keys []*expr.Node) KeyRows {
 // EachChunk computes the first formulas of some sieves over a domain, and hands over each chunk of rows in order,
 // with a KeyRows for each sieve. Their memory is used again, so to keep one, take swaps it for another.
 func (s *Store) EachChunk(domain expr.Domain, sieves []*Sieve, take func(chunks []KeyRows) error) {
-	job := &Job{Domain: domain, Ordered: true}
+	job := &rowJob{domain: domain, ordered: true}
 	for _, sieve := range sieves {
-		job.Formulas = append(job.Formulas, sieve.Formulas()...)
+		job.formulas = append(job.formulas, sieve.formulas...)
 	}
-	job.NewConsumer = func() consumer {
+	job.newConsumer = func() consumer {
 		g := &keyGatherer{chunks: make([]KeyRows, len(sieves)), take: take}
 		for _, sieve := range sieves {
 			g.sifters = append(g.sifters, sieve.newSifter())
@@ -149,15 +149,15 @@ type keyGatherer struct {
 	take    func(chunks []KeyRows) error
 }
 
-func (g *keyGatherer) Add(block *Block) error {
+func (g *keyGatherer) Add(block *computedBlock) error {
 	own := *block
 	for k, sifter := range g.sifters {
 		sifted, err := sifter.sift(&own, sifter.sieve.given)
 		if err != nil {
 			return err
 		}
-		g.chunks[k].add(sifted, block.Rows)
-		own.Columns = own.Columns[len(sifter.sieve.formulas):]
+		g.chunks[k].add(sifted, block.rows)
+		own.columns = own.columns[len(sifter.sieve.formulas):]
 	}
 	return nil
 }

@@ -14,41 +14,41 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 )
 
-// Job computes formulas of the data, for every row of a domain.
-type Job struct {
-	Domain      expr.Domain
-	Formulas    []*expr.Node
-	NewConsumer func() consumer
-	// Ordered asks for the rows in row-major order.
-	Ordered bool
-	// TakesCodes allows a formula that is just a label to give its code, not its position, which
-	// saves a pass. Streamed then says whether it did.
-	TakesCodes, Streamed bool
+// rowJob computes formulas of the data, for every row of a domain.
+type rowJob struct {
+	domain      expr.Domain
+	formulas    []*expr.Node
+	newConsumer func() consumer
+	// ordered asks for the rows in row-major order.
+	ordered bool
+	// takesCodes allows a formula that is just a label to give its code, not its position, which
+	// saves a pass. streamed then says whether it did.
+	takesCodes, streamed bool
 }
 
-// consumer takes a Job's results, as a tabular.Worker takes rows. Add can return a *rowFault.
+// consumer takes a job's results, as a tabular.Worker takes rows. Add can return a *rowFault.
 type consumer interface {
-	Add(block *Block) error
+	Add(block *computedBlock) error
 	Finish()
 	Merge() error
 }
 
-// Block holds a column, as package eval means it, for each of a Job's formulas.
-type Block struct {
-	Rows    int
-	Columns [][]float64
+// computedBlock holds a column, as package eval means it, for each of a job's formulas.
+type computedBlock struct {
+	rows    int
+	columns [][]float64
 }
 
-// rowFault is a complaint about one row of a Block.
+// rowFault is a complaint about one row of a block.
 type rowFault struct {
-	Row int
-	// About is the formula at fault, which gives the column and the file.
-	About *expr.Node
-	// Word gives the message. place is empty, or reads like " in row 3".
-	Word func(place string) *lang.Diagnostic
+	row int
+	// about is the formula at fault, which gives the column and the file.
+	about *expr.Node
+	// word gives the message. place is empty, or reads like " in row 3".
+	word func(place string) *lang.Diagnostic
 }
 
-func (f *rowFault) Error() string { return f.Word("").Message }
+func (f *rowFault) Error() string { return f.word("").Message }
 
 // Box is a resolved domain.
 type Box struct {
@@ -97,16 +97,16 @@ func (b Box) indexes(first, rows int, columns [][]float64) {
 }
 
 // Run does jobs, with one scan of each table for all those that can stream.
-func (s *Store) Run(jobs ...*Job) { s.run(jobs, false) }
+func (s *Store) Run(jobs ...*rowJob) { s.run(jobs, false) }
 
-func (s *Store) run(jobs []*Job, last bool) {
+func (s *Store) run(jobs []*rowJob, last bool) {
 	var all, inMemory []*expr.Node
-	byTable := map[*expr.Table][]*Job{}
+	byTable := map[*expr.Table][]*rowJob{}
 	for _, job := range jobs {
 		t := streamedTable(job)
-		byTable[t], all = append(byTable[t], job), append(all, job.Formulas...)
-		if job.Streamed = t != nil; t == nil {
-			inMemory = append(inMemory, job.Formulas...)
+		byTable[t], all = append(byTable[t], job), append(all, job.formulas...)
+		if job.streamed = t != nil; t == nil {
+			inMemory = append(inMemory, job.formulas...)
 		}
 	}
 	s.computeAggregates(all)
@@ -121,10 +121,10 @@ func (s *Store) run(jobs []*Job, last bool) {
 	}
 }
 
-func (s *Store) runInMemory(job *Job) {
+func (s *Store) runInMemory(job *rowJob) {
 	const chunkRows = 64 * tabular.BlockRows
-	box, consumer := s.Box(job.Domain), job.NewConsumer()
-	runner := eval.Compile(s.resolver.RewriteAll(job.Formulas), func(n *expr.Node) (eval.Leaf, bool) {
+	box, consumer := s.Box(job.domain), job.newConsumer()
+	runner := eval.Compile(s.resolver.RewriteAll(job.formulas), func(n *expr.Node) (eval.Leaf, bool) {
 		if n.Op == expr.Index {
 			return eval.Leaf{Column: n.Slot}, true
 		}
@@ -133,13 +133,13 @@ func (s *Store) runInMemory(job *Job) {
 	if keeper, ok := consumer.(interface{ reserve(rows int) }); ok {
 		keeper.reserve(min(box.Size, compiler.MaxUnknowns))
 	}
-	in := eval.Inputs{Columns: make([][]float64, len(job.Domain))}
+	in := eval.Inputs{Columns: make([][]float64, len(job.domain))}
 	for first := 0; first < box.Size; first += in.Rows {
 		in.Rows = min(tabular.BlockRows, box.Size-first)
 		box.indexes(first, in.Rows, in.Columns)
-		err := consumer.Add(&Block{Rows: in.Rows, Columns: runner.Run(in)})
+		err := consumer.Add(&computedBlock{rows: in.Rows, columns: runner.Run(in)})
 		if bad := new(rowFault); errors.As(err, &bad) {
-			err = bad.Word(s.place(job.Domain, box, first+bad.Row, bad.About))
+			err = bad.word(s.place(job.domain, box, first+bad.row, bad.about))
 		}
 		fault.Check(cmp.Or(err, s.ctx.Err()))
 		if done := first + in.Rows; done%chunkRows == 0 || done == box.Size {
@@ -176,7 +176,7 @@ func (s *Store) place(domain expr.Domain, box Box, row int, about *expr.Node) st
 // Columns returns the values of formulas of the data in every row of a domain.
 func (s *Store) Columns(domain expr.Domain, formulas ...*expr.Node) [][]float64 {
 	columns := make([][]float64, len(formulas))
-	s.Run(&Job{Domain: domain, Formulas: formulas, Ordered: true, NewConsumer: func() consumer {
+	s.Run(&rowJob{domain: domain, formulas: formulas, ordered: true, newConsumer: func() consumer {
 		return &collector{loader: loader{total: columns, chunk: make([][]float64, len(formulas))}}
 	}})
 	return columns
@@ -187,8 +187,8 @@ type collector struct {
 	widener
 }
 
-func (c *collector) Add(block *Block) error {
-	return c.loader.Add(&tabular.Block{Rows: block.Rows, Fields: c.widen(block.Columns, block.Rows, nil)})
+func (c *collector) Add(block *computedBlock) error {
+	return c.loader.Add(&tabular.Block{Rows: block.rows, Fields: c.widen(block.columns, block.rows, nil)})
 }
 
 // widener gives columns a value for each row.

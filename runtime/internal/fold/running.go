@@ -55,7 +55,7 @@ type Folding struct {
 // NewFolding compiles the fold of some sites, which must take the rows of one table, each by itself.
 func (s *Store) NewFolding(rows *expr.Table, sites []*conjugacy.Site) *Folding {
 	f := &Folding{sites: sites, literals: map[*expr.Dim][]string{}}
-	var jobs []*Job
+	var jobs []*rowJob
 	for _, site := range sites {
 		job, newFolder := s.foldJob(site, false)
 		if streamedTable(job) != rows {

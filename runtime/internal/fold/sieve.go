@@ -8,7 +8,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/compiler"
-	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
@@ -54,7 +53,7 @@ func (t *test) surelyPasses(column []float64) bool {
 	return true
 }
 
-// Sieve decides which rows of a statement count. It adds the formulas that it needs to a Job's.
+// Sieve decides which rows of a statement count. It adds the formulas that it needs to a job's.
 type Sieve struct {
 	store    *Store
 	factor   *compiler.Factor
@@ -73,9 +72,6 @@ func (s *Store) NewSieve(f *compiler.Factor, formulas []*expr.Node) *Sieve {
 	}
 	return sieve
 }
-
-// Formulas are those whose columns a sifter needs.
-func (s *Sieve) Formulas() []*expr.Node { return s.formulas }
 
 func (s *Sieve) column(n *expr.Node) int {
 	if _, known := s.places[n]; !known {
@@ -337,74 +333,4 @@ func (s *Sieve) skipIfAllMissing(length, slot int) {
 		some = some.Map(expr.OrElse, at(k))
 	}
 	s.present(skipped, some)
-}
-
-// sifter applies a Sieve, on one goroutine.
-type sifter struct {
-	sieve *Sieve
-	fates []fate
-	kept  []int32
-	// finite says, for each column, that the current block was seen to hold only finite numbers.
-	finite []bool
-	widener
-}
-
-// newSifter returns a sifter.
-func (s *Sieve) newSifter() *sifter {
-	return &sifter{sieve: s, finite: make([]bool, len(s.formulas)), kept: []int32{}}
-}
-
-// sifted is the rows of a block that count.
-type sifted struct {
-	Block
-	// Kept lists their places in the block, or is nil if they are all of it.
-	Kept    []int32
-	LeftOut int
-}
-
-// sift returns the first columns of a block, with a value for each row that counts.
-func (s *sifter) sift(block *Block, columns int) (sifted, error) {
-	s.fates = append(s.fates[:0], make([]fate, block.Rows)...)
-	clear(s.finite)
-	var first *rowFault
-	dropped := 0
-	for k := range s.sieve.tests {
-		t := &s.sieve.tests[k]
-		column := block.Columns[t.column]
-		if s.finite[t.column] && t.sure == finiteNumbers() && !t.whole || t.surelyPasses(column) {
-			s.finite[t.column] = true
-			continue
-		}
-		for row := range block.Rows {
-			x := eval.At(column, row)
-			if t.passes(x) || s.fates[row] != kept {
-				continue
-			}
-			if s.fates[row], dropped = t.fate, dropped+1; t.fate == faulty && (first == nil || row < first.Row) {
-				shown := eval.At(block.Columns[t.shown], row)
-				first = &rowFault{
-					Row: row, About: s.sieve.formulas[t.shown],
-					Word: func(place string) *lang.Diagnostic { return t.word(shown, place) },
-				}
-			}
-		}
-	}
-	if first != nil {
-		return sifted{}, first
-	}
-	sifted := sifted{Block: Block{Rows: block.Rows - dropped}}
-	if dropped > 0 {
-		s.kept = s.kept[:0]
-		for row, outcome := range s.fates {
-			switch outcome {
-			case kept:
-				s.kept = append(s.kept, int32(row))
-			case leftOut:
-				sifted.LeftOut++
-			}
-		}
-		sifted.Kept = s.kept
-	}
-	sifted.Columns = s.widen(block.Columns[:columns], block.Rows, sifted.Kept)
-	return sifted, nil
 }

@@ -26,18 +26,18 @@ func isField(n *expr.Node, t *expr.Table) bool {
 }
 
 // streamedTable returns the table whose rows a job can take one at a time, if there is one.
-func streamedTable(job *Job) *expr.Table {
-	if len(job.Domain) == 0 || !job.Domain[0].From.Is(1) || job.Domain[0].To.Op != expr.Rows ||
-		job.Ordered && len(job.Domain) > 1 {
+func streamedTable(job *rowJob) *expr.Table {
+	if len(job.domain) == 0 || !job.domain[0].From.Is(1) || job.domain[0].To.Op != expr.Rows ||
+		job.ordered && len(job.domain) > 1 {
 		return nil
 	}
-	t := job.Domain[0].To.Table
+	t := job.domain[0].To.Table
 	expr.Walk(func(n *expr.Node) bool {
 		if n.Op == expr.Index && n.Slot == 0 {
 			t = nil
 		}
 		return t != nil && n.Uses(firstIndex) && !isField(n, t)
-	}, job.Formulas...)
+	}, job.formulas...)
 	return t
 }
 
@@ -88,9 +88,9 @@ func (s *Store) streamResolver(t *expr.Table) *expr.Rewriter {
 	return r
 }
 
-// streamJob is a Job made ready for a scan. Its program's columns are the inner indexes, then the fields.
+// streamJob is a job made ready for a scan. Its program's columns are the inner indexes, then the fields.
 type streamJob struct {
-	*Job
+	*rowJob
 	program *eval.Program
 	inner   Box
 }
@@ -102,21 +102,21 @@ type streamPlan struct {
 	fields []source
 }
 
-func (s *Store) stream(t *table, jobs []*Job, last bool) {
+func (s *Store) stream(t *table, jobs []*rowJob, last bool) {
 	plan := s.planStream(t, jobs)
 	s.scan(t, plan.fields, last, func() tabular.Worker {
-		return plan.newWorker(func(job int) consumer { return jobs[job].NewConsumer() })
+		return plan.newWorker(func(job int) consumer { return jobs[job].newConsumer() })
 	})
 }
 
-func (s *Store) planStream(t *table, jobs []*Job) *streamPlan {
+func (s *Store) planStream(t *table, jobs []*rowJob) *streamPlan {
 	resolver := s.streamResolver(&t.Table)
 	var fields []source
 	var ready []streamJob
 	for _, job := range jobs {
-		formulas := slices.Clone(job.Formulas)
+		formulas := slices.Clone(job.formulas)
 		for k, formula := range formulas {
-			if !job.TakesCodes || formula.Op != expr.Lookup || !isField(formula, &t.Table) {
+			if !job.takesCodes || formula.Op != expr.Lookup || !isField(formula, &t.Table) {
 				formulas[k] = resolver.Rewrite(formula)
 			}
 		}
@@ -131,7 +131,7 @@ func (s *Store) planStream(t *table, jobs []*Job) *streamPlan {
 			}
 			return eval.Leaf{Column: expr.MaxAxes + slices.Index(fields, sourceOf(n))}, true
 		})
-		ready = append(ready, streamJob{job, program, s.Box(job.Domain[1:])})
+		ready = append(ready, streamJob{job, program, s.Box(job.domain[1:])})
 	}
 	return &streamPlan{s.Model.Source, ready, fields}
 }
@@ -146,7 +146,7 @@ func (p *streamPlan) newWorker(newConsumer func(job int) consumer) *streamWorker
 
 type streamWorker struct {
 	*streamPlan
-	results   Block
+	results   computedBlock
 	runners   []*eval.Runner
 	consumers []consumer
 	columns   [][]float64
@@ -157,8 +157,8 @@ func (w *streamWorker) Add(block *tabular.Block) error {
 	for k, job := range w.jobs {
 		for inner := range job.inner.Size {
 			job.inner.indexes(inner, 1, w.columns)
-			w.results = Block{
-				Rows: block.Rows, Columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns}),
+			w.results = computedBlock{
+				rows: block.Rows, columns: w.runners[k].Run(eval.Inputs{Rows: block.Rows, Columns: w.columns}),
 			}
 			if err := w.consumers[k].Add(&w.results); err != nil {
 				return w.placed(err)
@@ -175,16 +175,16 @@ func (w *streamWorker) placed(err error) error {
 		return err
 	}
 	field := -1
-	if about := tableSources([]*expr.Node{bad.About}); len(about) > 0 {
+	if about := tableSources([]*expr.Node{bad.about}); len(about) > 0 {
 		field = slices.Index(w.fields, about[0])
 	}
-	diagnostic, model := bad.Word(""), w.model
+	diagnostic, model := bad.word(""), w.model
 	line, _ := model.Position(diagnostic.Span.Start)
 	message := fmt.Sprintf("%s (%s, line %d)", diagnostic.Message, model.Name, line)
 	if diagnostic.Hint != "" {
 		message += "\n" + diagnostic.Hint
 	}
-	return &tabular.RowError{Row: bad.Row, Field: field, Err: errors.New(message)}
+	return &tabular.RowError{Row: bad.row, Field: field, Err: errors.New(message)}
 }
 
 func (w *streamWorker) Finish() {

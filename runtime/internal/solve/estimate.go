@@ -65,12 +65,12 @@ func (p *Problem) estimate(wanted expr.Attr) {
 	for _, u := range e.Plan.Covers().Vars {
 		p.Store.SetEstimate(method, u, e.Values[u.ID])
 	}
-	p.Estimates = append(p.Estimates, e)
+	p.estimates = append(p.estimates, e)
 }
 
 // EstimateOf returns the stage that gave mle(v) or map(v), or nil.
 func (p *Problem) EstimateOf(method string, v *expr.Variable) *Estimate {
-	for _, e := range p.Estimates {
+	for _, e := range p.estimates {
 		if e.Method == method && slices.Contains(e.Plan.Covers().Vars, v) {
 			return e
 		}

@@ -28,17 +28,17 @@ type integrand struct {
 // Conditional is a posterior at some values of the held scalars.
 type Conditional struct {
 	Held expr.Values
-	// Parts has the posterior of each part of Plan.
+	// Parts has the posterior of each part of plan.
 	Parts []conjugacy.Posterior
-	Plan  *conjugacy.Product
+	plan  *conjugacy.Product
 }
 
 // of returns the posterior that has an unknown which is not held.
-func (n *Conditional) of(v *expr.Variable) conjugacy.Posterior { return n.Parts[n.Plan.PartOf(v)] }
+func (n *Conditional) of(v *expr.Variable) conjugacy.Posterior { return n.Parts[n.plan.PartOf(v)] }
 
 // leaveOut returns log p(row | the other rows, the held values) for a site's rows, or nil if no formula gives it.
 func (n *Conditional) leaveOut(site *conjugacy.Site) []float64 {
-	return conjugacy.LeaveOut(n.Plan, n.Parts, site)
+	return conjugacy.LeaveOut(n.plan, n.Parts, site)
 }
 
 // release ends the use of a node, which may be nil.
@@ -106,7 +106,7 @@ func (c *integrand) solveAt(x []float64, score scorer) (*Conditional, float64, e
 
 // solveGiven is solveAt for the held unknowns' own values, which need no Jacobian.
 func (c *integrand) solveGiven(held expr.Values, score scorer) (*Conditional, float64, error) {
-	given := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), Plan: c.Given}
+	given := &Conditional{Held: held, Parts: make([]conjugacy.Posterior, len(c.solvers)), plan: c.Given}
 	total := 0.0
 	var failure error
 	for k, solver := range c.solvers {

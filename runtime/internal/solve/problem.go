@@ -23,8 +23,8 @@ type Problem struct {
 	Planner *conjugacy.Planner
 	// Seed decides the points of importance sampling.
 	Seed uint64
-	// Estimates are the point estimates made so far, each after those that it uses.
-	Estimates []*Estimate
+	// estimates are the point estimates made so far, each after those that it uses.
+	estimates []*Estimate
 
 	ctx        context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
 	env        *env

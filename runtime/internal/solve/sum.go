@@ -44,7 +44,7 @@ func (s *sumPosterior) Piece(v *expr.Variable) *conjugacy.Piece {
 
 func (s *sumPosterior) term(k int) *Conditional {
 	term := s.terms.Term(k)
-	return &Conditional{Held: term.Held, Parts: term.Parts, Plan: s.sum.Given}
+	return &Conditional{Held: term.Held, Parts: term.Parts, plan: s.sum.Given}
 }
 
 func (s *sumPosterior) drawer(drawing) func(*rand.Rand, expr.Values) { return s.terms.Draw }

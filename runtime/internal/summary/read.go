@@ -93,10 +93,10 @@ func checkVersion(name string, first Line) {
 	if first.Entry != versionEntry || err != nil || version < 1 {
 		fault.Raise(damaged(name, "line 2 does not give the version of its format, so its lines may be out of order"))
 	}
-	if version > Version {
+	if version > newestVersion {
 		fault.Raise(refusal(name, "Read it with a newer bayesrun.",
 			"this summary is in a newer format: it has version %d, and this bayesrun reads up to version %d",
-			version, Version))
+			version, newestVersion))
 	}
 }
 

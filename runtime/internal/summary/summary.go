@@ -12,8 +12,8 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 )
 
-// Version is that of the format which Write uses. Read takes it, and every earlier one.
-const Version = 2
+// newestVersion is that of the format which Write uses. Read takes it, and every earlier one.
+const newestVersion = 2
 
 // File is a summary.
 type File struct {

@@ -55,7 +55,7 @@ func (f *File) statisticsLines() (lines []Line) {
 
 // Opening returns the first lines of a summary.
 func Opening(batches ...Batch) []Line {
-	lines := []Line{{versionEntry, strconv.Itoa(Version)}}
+	lines := []Line{{versionEntry, strconv.Itoa(newestVersion)}}
 	for _, batch := range batches {
 		fields := []string{batch.ID, batch.Source}
 		if batch.Content != "" {

@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
+	"github.com/bayesrun/bayesrun/internal/greek"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -276,11 +277,11 @@ func splitName(name string) (letter, subscript string, ok bool) {
 		stem = strings.TrimRight(name, "0123456789")
 		suffix = name[len(stem):]
 	}
-	if greek := derivation.GreekLetter(stem); greek != "" {
-		stem = greek
+	if letter := greek.Letter(stem); letter != "" {
+		stem = letter
 	}
 	bare := strings.TrimRight(stem, "′")
-	isLetter := derivation.GreekName(bare) != "" || len(bare) == 1 && isWord(bare) && bare[0] > '9'
+	isLetter := greek.Name(bare) != "" || len(bare) == 1 && isWord(bare) && bare[0] > '9'
 	if !isLetter || !isWord(suffix) || joined && suffix == "" ||
 		!joined && suffix == "2" && strings.Contains("στs", bare) {
 		return name, "", false

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/greek"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -164,7 +165,7 @@ func (s latexScript) name(text string) string {
 	}
 	bare := strings.TrimRight(letter, "′")
 	spelled := bare
-	if name := derivation.GreekName(bare); name != "" {
+	if name := greek.Name(bare); name != "" {
 		spelled = `\` + name
 	}
 	spelled += strings.Repeat("'", strings.Count(letter, "′"))
@@ -194,7 +195,7 @@ func latexText(command, text string) string {
 	}
 	for _, r := range report.Visible(text) {
 		symbol := special[r]
-		if name := derivation.GreekName(string(r)); name != "" {
+		if name := greek.Name(string(r)); name != "" {
 			symbol = `\` + name
 		}
 		if symbol == "" {
