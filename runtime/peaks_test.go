@@ -207,6 +207,18 @@ func TestEveryPeakIsFound(t *testing.T) {
 	}
 }
 
+// The rate is 2/(√(1 + c) + 1), but as it is written it rounds to 0 below c = 1e-16, where 2% of the mass lies.
+func TestMassBehindRoundingErrorsIsCounted(t *testing.T) {
+	posterior := solved(t, "y = 1; c ~ Gamma(0.1, 0.1); y ~ Poisson(2*(sqrt(1 + c) - 1)/c)")
+	want, _, _ := byGauss(floats.LogSpan(make([]float64, 1000), 1e-120, 1e3), func(c float64) float64 {
+		rate := 2 / (math.Sqrt(1+c) + 1)
+		return math.Log(rate) - rate + distuv.Gamma{Alpha: 0.1, Beta: 0.1}.LogProb(c)
+	})
+	if !agrees(posterior.LogEvidence, want, posterior.EvidenceError) || posterior.EvidenceError > 1e-5 {
+		t.Errorf("got %v ± %v, want %v", posterior.LogEvidence, posterior.EvidenceError, want)
+	}
+}
+
 // Four of seven rows lie near 1000, symmetrically, and the pull of the other three is 3·2/1000 against a curvature
 // of 5.
 func TestAnEstimateIsTheHighestPeak(t *testing.T) {

@@ -111,6 +111,8 @@ func fraction(n *Node) (above, below *Node) {
 		case depth < deepest && (op == Mul || op == Weighted):
 			take(part.Args[0], top, bottom, depth+1)
 			take(part.Args[1], top, bottom, depth+1)
+		case op == Div && part.Args[1].Op == Add && slices.Contains(part.Args[1].Args, part.Args[0]):
+			*top, *bottom = (*top).Times(part.Args[0]), (*bottom).Times(part.Args[1]) // a share, whatever its part is
 		case depth < deepest && op == Div:
 			take(part.Args[0], top, bottom, depth+1)
 			take(part.Args[1], bottom, top, depth+1)

@@ -97,6 +97,9 @@ func (c *chart) reaches(u float64) bool {
 	return c.holds(x) || u == c.U(c.nearest(u))
 }
 
+// powerBaseline is the distance in u over which the power of a tail is measured, to carry it on.
+const powerBaseline = 2
+
 // partner returns a second value such that the log density at u lies on the straight line through x = nearest(u)
 // and it, or false where x alone will do. miss is how far x lies short of u. This carries a power law on past the range
 // of floating point, and smooths out the rounding of a very narrow density.
@@ -104,14 +107,13 @@ func (c *chart) partner(u, x, miss float64) (float64, bool) {
 	const (
 		unheeded = 2e-9  // of a width, which changes the density by far less than the tolerance
 		rounding = 1e-15 // of u, on the way to x and back
-		baseline = 2     // in u, over which the power of a tail is measured
 	)
 	s := sideOf(miss)
 	switch {
 	case math.Abs(miss) <= unheeded*c.width+rounding*math.Abs(u):
 		return 0, false
 	case x == c.limit[s]:
-		return c.nearest(c.U(x) - baseline*s.sign()), c.Logarithmic()
+		return c.nearest(c.U(x) - powerBaseline*s.sign()), c.Logarithmic()
 	case c.discrete:
 		return x + s.sign(), x+s.sign() != x
 	}

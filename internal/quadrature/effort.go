@@ -63,6 +63,9 @@ func (a *analysis) effort() effort {
 		tightest = 100 * e.tolerance
 	}
 	e.tolerance *= max(Sparseness(a.Tail), tightest)
+	if len(a.charts) == 2 && a.Form != nil && a.Form.Limited() {
+		e.tolerance /= 8 // the errors of lines that end at a wall all have one sign, and so do not cancel
+	}
 	if pieces := len(a.charts[0].partition); len(a.charts) == 1 && pieces > 0 && pieces <= manyPieces {
 		e.tolerance /= 1000 // a long panel has no relative accuracy in a tail, and along one axis it is cheap to split
 	}

@@ -116,9 +116,9 @@ func (b *lineBuilder) logSpan(u float64) float64 {
 // nodesAt evaluates a batch. Each node depends only on earlier batches, so threads cannot change it.
 func (b *lineBuilder) nodesAt(us ...float64) []node {
 	const nodesPerLine = 12 // about the fewest
-	fault.Check(b.ctx.Err())
 	nodes := make([]node, len(us))
 	b.each(len(us), math.Pow(nodesPerLine, float64(len(b.inside))), func(i int) {
+		fault.Check(b.ctx.Err())
 		if k, ok := findNode(b.seen, us[i]); ok {
 			nodes[i] = b.seen[k]
 		} else if len(b.inside) > 0 {

@@ -401,7 +401,7 @@ func (a *analysis) settledDepth(axis int, towards side) float64 {
 }
 
 // limitAt lets the power law take over from the last step of a straight walk, and notes the error of that: the share
-// of the mass beyond, times the change that the power was still making.
+// of the mass beyond, times the relative change that the power was still making, or that rounding may make in it.
 func (a *analysis) limitAt(axis int, towards side, v verdict) {
 	const negligible = 30
 	s, last := &a.shapes[axis], len(v.steps)-1
@@ -412,8 +412,29 @@ func (a *analysis) limitAt(axis int, towards side, v verdict) {
 	before, power := v.lastPowers()
 	power = max(power, 1/extreme)
 	share := math.Exp(-drop) / (math.Sqrt(2*math.Pi) * s.spread * power)
-	a.unseenError += min(share, 1) * min(math.Abs(1-before/power), 1)
-	s.limit[towards] = s.nearest(v.places[last][axis])
+	place, doubt := v.places[last], math.Abs(power-before)
+	if a.roundingBound(place) > 0 {
+		place, doubt = a.steadiestPlace(place, axis, towards)
+	}
+	share *= math.Exp(power * math.Abs(place[axis]-v.places[last][axis]))
+	a.unseenError += min(share, 1) * min(doubt/power, 1)
+	s.limit[towards] = s.nearest(place[axis])
+}
+
+// steadiestPlace steps back from u to where a tail's power is surest: rounding spoils it further out, and it has not
+// settled further in. It returns by how much the power may be off there.
+func (a *analysis) steadiestPlace(u vector, axis int, towards side) (place vector, doubt float64) {
+	const furthestBack = 4 * tailStride // which divides the rounding by 1e7
+	back := func(distance float64) vector { return u.with(axis, u[axis]-towards.sign()*distance) }
+	place, doubt = u, math.Inf(1)
+	for distance := 0.0; distance <= furthestBack; distance += powerBaseline {
+		here := back(distance)
+		bend := a.within(here) - 2*a.within(back(distance+powerBaseline)) + a.within(back(distance+2*powerBaseline))
+		if off := (math.Abs(bend) + a.roundingBound(here)) / powerBaseline; off < doubt {
+			place, doubt = here, off
+		}
+	}
+	return place, doubt
 }
 
 // guessedShare is the share of a marginal, or of its moments, that lies past the evaluated range in a tail that is not

@@ -75,7 +75,28 @@ func (c *integrand) scoreRows(
 }
 
 func (c *gridPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []float64 {
-	return c.scoreRows(ctx, site, c.logEvidence, func() ([]float64, []bool) { return c.scoresByFormula(ctx, site) })
+	return c.scoreRows(ctx, site, c.logEvidence, func() ([]float64, []bool) {
+		scores, doubtful := c.scoresByFormula(ctx, site)
+		refits := c.env.Cells(site).Len
+		if scores != nil {
+			refits = len(slices.DeleteFunc(slices.Clone(doubtful), func(refit bool) bool { return !refit }))
+		}
+		c.checkRefits(site, refits)
+		return scores, doubtful
+	})
+}
+
+// checkRefits refuses to repeat the quadrature for more rows than some minutes allow.
+func (c *gridPosterior) checkRefits(site *conjugacy.Site, refits int) {
+	const (
+		mostWork, alwaysAllowed = 1e10, 10
+		rowsPerSolve            = 100 // what a solve costs before its first row
+	)
+	if refits > alwaysAllowed && float64(refits)*float64(c.Points())*(c.cost()+rowsPerSolve) > mostWork {
+		fault.Raise(c.env.store.Model.Source.Errorf(site.Factor.Span,
+			"leave-one-out would have to fit the model again for each of %d rows, which would take too long", refits).
+			WithHint("Use fewer rows, or compare the models by their evidence."))
+	}
 }
 
 // scoresByFormula uses 1/p(row | others) = E[1/p(row | others, held)], over the whole posterior of the held scalars.
