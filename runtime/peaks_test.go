@@ -238,7 +238,7 @@ func TestWhatQuadratureCannotAnswerIsRefused(t *testing.T) {
 		counts + "a, b ~ Flat(lower=0); r[i] ~ Gamma(a, b); y[i] ~ Poisson(r[i])":                   "improper",
 		tied + "m ~ Normal(0, 100); s ~ HalfNormal(sd=5); n ~ Gamma(2, 0.1); y ~ StudentT(n, m, s)": "as s nears 0",
 		tied + "m ~ Normal(0, 100); s ~ HalfNormal(sd=5); y ~ Cauchy(m, s)":                         "as s nears 0",
-		"y = 0.5; a ~ Cauchy(0, 1); y ~ Normal(sin(a), 1)":                                          "more peaks in a",
+		"y = 0.5; a ~ Cauchy(0, 1); b ~ Normal(0, 1); y ~ Normal(b*sin(a), 1)":                      "because of a periodic function",
 	} {
 		_, err := modelOf(t, model, runtime.Options{}).Fit(t.Context())
 		if err == nil || !strings.Contains(err.Error(), reason) {

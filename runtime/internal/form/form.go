@@ -15,7 +15,7 @@ import (
 // Kind is a way in which a formula can give a density several peaks.
 type Kind int
 
-// The kinds of hazard.
+// The kinds of hazard, those that make the most peaks first.
 const (
 	Periodic   Kind = iota // sin, cos or mod
 	Step                   // a comparison, or a kink in an argument

@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -95,9 +96,10 @@ func (c *integrand) unsettled(axes []int) error {
 		names = append(names, c.axisName(axis))
 	}
 	v := c.held[axes[0]].variable
-	cause := c.form.Hazards[slices.IndexFunc(c.form.Hazards, func(h form.Hazard) bool {
-		return slices.Contains(expr.Variables(h.Moves...), v)
-	})]
+	causes := slices.DeleteFunc(slices.Clone(c.form.Hazards), func(h form.Hazard) bool {
+		return !slices.Contains(expr.Variables(h.Moves...), v)
+	})
+	cause := slices.MinFunc(causes, func(a, b form.Hazard) int { return cmp.Compare(a.Kind, b.Kind) })
 	return c.env.store.Model.Source.Errorf(cause.Site.Factor.Span,
 		"the density may have more peaks in %s than can be searched, because of %s",
 		compiler.JoinNames(names), cause.Kind).
