@@ -20,8 +20,8 @@ import (
 // The standard errors that a result must not exceed.
 const (
 	MomentError   = 0.01 // of a mean or an sd, in sds
-	QuantileError = 0.03 // of an interval's end, in sds
-	EvidenceError = 0.01 // of the log of the integral
+	quantileError = 0.03 // of an interval's end, in sds
+	evidenceError = 0.01 // of the log of the integral
 )
 
 // The limits on one sample.
@@ -33,7 +33,7 @@ const (
 	MostValues = 1 << 28
 	// MostWork bounds Cost times the number of points, at a few minutes on one core.
 	MostWork = 1e10
-	// LeastPoints is about how many independent points QuantileError takes.
+	// LeastPoints is about how many independent points quantileError takes.
 	LeastPoints = firstReplicates * replicateSize
 )
 
@@ -84,7 +84,7 @@ var ErrTooCostly = errors.New("it would take too long")
 type UnreliableError struct {
 	Points    int
 	Effective float64
-	// HeavyTailed says that a few weights dwarf the rest, so that even their measured errors mean nothing.
+	// heavyTailed says that a few weights dwarf the rest, so that even their measured errors mean nothing.
 	HeavyTailed bool
 }
 
@@ -136,10 +136,11 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 	for {
 		more := min(s.replicatesNeeded(sample), 2*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
 		// More points cannot mend weights that have no variance.
-		if more <= 0 || len(sample.replicates) > firstReplicates && sample.allWeighed() && HeavyTailed(sample.Weights) {
-			sample.run = &run{longest: sample, most: s.affordable(sample), extend: func(sample *Sample, count int) *Sample {
+		if more <= 0 || len(sample.replicates) > firstReplicates && sample.allWeighed() && heavyTailed(sample.Weights) {
+			sample.run = &run{longest: sample, most: s.affordable(sample)}
+			sample.run.extend = func(sample *Sample, count int) *Sample {
 				return s.extend(sample, count, draw)
-			}}
+			}
 			return sample
 		}
 		if sample.allWeighed() {
@@ -168,7 +169,7 @@ func (s *sampler) replicatesNeeded(sample *Sample) int {
 	count := float64(len(sample.replicates))
 	const worthwhile = 512 // replicates, for a statistic that could be withheld
 	reach := math.Sqrt(float64(min(s.affordable(sample), worthwhile)) / count)
-	worst := max(sample.LogError/EvidenceError, sample.excess(s.ctx, s.Tail, reach))
+	worst := max(sample.LogError/evidenceError, sample.excess(s.ctx, s.Tail, reach))
 	if worst <= 1 {
 		return len(sample.replicates)
 	}

@@ -71,8 +71,8 @@ func TestStandardErrorsAreHonest(t *testing.T) {
 				for name, score := range map[string]float64{
 					"evidence": (s.LogIntegral - dim*logGamma) / s.LogError,
 					"mean":     (last.Mean - dim*mean) / last.MeanError,
-					"sd":       (math.Sqrt(last.Variance) - math.Sqrt(dim)*sd) / last.SDError,
-					"quantile": (first.Quantile(0.025) - lower) / first.QuantileError(0.025),
+					"sd":       (math.Sqrt(last.Variance) - math.Sqrt(dim)*sd) / last.sDError,
+					"quantile": (first.Quantile(0.025) - lower) / first.quantileError(0.025),
 				} {
 					scores[name] = append(scores[name], score)
 				}

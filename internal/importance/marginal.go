@@ -14,8 +14,8 @@ import (
 type Marginal struct {
 	// Mean and Variance are those of the points, whether or not they are accurate.
 	Mean, Variance float64
-	// MeanError and SDError are standard errors.
-	MeanError, SDError float64
+	// MeanError and sDError are standard errors.
+	MeanError, sDError float64
 	// Whole says that every value is a whole number.
 	Whole bool
 
@@ -46,7 +46,7 @@ func (m *Marginal) UseMoments(means, variances []float64) {
 	given.values = means
 	given.Mean, given.MeanError = m.sample.Mean(means)
 	given.setVariance(variances)
-	m.Mean, m.MeanError, m.Variance, m.SDError = given.Mean, given.MeanError, given.Variance, given.SDError
+	m.Mean, m.MeanError, m.Variance, m.sDError = given.Mean, given.MeanError, given.Variance, given.sDError
 }
 
 func (m *Marginal) setVariance(within []float64) {
@@ -63,9 +63,9 @@ func (m *Marginal) setVariance(within []float64) {
 		}
 		return sum
 	}
-	if m.Variance, m.SDError = about(0, len(weights), 0), 0; m.Variance != 0 {
+	if m.Variance, m.sDError = about(0, len(weights), 0), 0; m.Variance != 0 {
 		varianceError := m.sample.standardError(func(from, to int) float64 { return about(from, to, m.Variance) })
-		m.SDError = varianceError / (2 * math.Sqrt(m.Variance))
+		m.sDError = varianceError / (2 * math.Sqrt(m.Variance))
 	}
 }
 
@@ -144,9 +144,9 @@ func (m *Marginal) Quantile(p float64) float64 {
 // Pick returns the value of the point that Sample.Pick does.
 func (m *Marginal) Pick(p float64) float64 { return m.values[m.sample.Pick(p)] }
 
-// QuantileError is the standard error of a quantile: that of the probability below it, over the density there.
+// quantileError is the standard error of a quantile: that of the probability below it, over the density there.
 // It is infinite where too few points lie beyond the quantile to tell.
-func (m *Marginal) QuantileError(p float64) float64 {
+func (m *Marginal) quantileError(p float64) float64 {
 	const leastBeyond = 30 // effective points
 	x, weights := m.Quantile(p), m.sample.Weights
 	sign, tail := 1.0, p
@@ -185,7 +185,7 @@ func (m *Marginal) quantileSpread() float64 {
 
 // spread is the unit of the errors: the sd, where that is known well enough.
 func (m *Marginal) spread() float64 {
-	if sd := math.Sqrt(m.Variance); m.SDError <= sd/10 {
+	if sd := math.Sqrt(m.Variance); m.sDError <= sd/10 {
 		return sd
 	}
 	return m.quantileSpread()
@@ -209,7 +209,7 @@ func (m *Marginal) intervalExcess(tail float64) float64 {
 	if m.Whole {
 		return 0
 	}
-	return ratio(max(m.QuantileError(tail), m.QuantileError(1-tail)), QuantileError*m.spread())
+	return ratio(max(m.quantileError(tail), m.quantileError(1-tail)), quantileError*m.spread())
 }
 
 func (m *Marginal) meanExcess() float64 {
@@ -223,7 +223,7 @@ func (m *Marginal) sdExcess() float64 {
 	if m.restsOnFarTail(2) {
 		return math.Inf(1)
 	}
-	return ratio(m.SDError, MomentError*math.Sqrt(m.Variance))
+	return ratio(m.sDError, MomentError*math.Sqrt(m.Variance))
 }
 
 // Excesses are the standard errors of some statistics, as multiples of what is allowed.

@@ -207,7 +207,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		return r
 	}
 	sample := s.complete(s.extend(nil, firstReplicates, draw), draw)
-	if sample.LogError > EvidenceError || sample.isRough() {
+	if sample.LogError > evidenceError || sample.isRough() {
 		return nil
 	}
 	return sample

@@ -11,6 +11,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Sample is weighted points, in independent replicates. Its methods are safe for concurrent use.
@@ -169,18 +170,18 @@ func (s *Sample) trust() error {
 	if s.Effective == 0 {
 		return failure
 	}
-	if failure.HeavyTailed = HeavyTailed(s.Weights); failure.HeavyTailed {
+	if failure.HeavyTailed = heavyTailed(s.Weights); failure.HeavyTailed {
 		return failure
 	}
-	if s.isRough() || s.Effective < leastEffective || s.LogError > EvidenceError {
+	if s.isRough() || s.Effective < leastEffective || s.LogError > evidenceError {
 		return failure
 	}
 	return nil
 }
 
-// HeavyTailed reports whether some weights seem to have no variance. It takes Hill's estimate of the index k of their
-// tail, P(w > t) ∝ t^(−1/k), from the largest √n of them. A variance exists for k below 1/2.
-func HeavyTailed(weights []float64) bool {
+// heavyTailed reports whether some weights seem to have no variance. It fits a power law to the largest √n of them,
+// and a variance exists for a power above 2.
+func heavyTailed(weights []float64) bool {
 	largest := make([]float64, 0, int(math.Sqrt(float64(len(weights))))+1) // in ascending order
 	for _, w := range weights {
 		if len(largest) < cap(largest) || w > largest[0] {
@@ -191,11 +192,7 @@ func HeavyTailed(weights []float64) bool {
 			largest = slices.Insert(largest, at, w)
 		}
 	}
-	index := 0.0
-	for _, w := range largest[1:] {
-		index += math.Log(w/largest[0]) / float64(len(largest)-1)
-	}
-	return !(index < 0.5)
+	return !(largest[0] > 0 && tail.Hill(largest, largest[0], len(largest)-1).Power > 2)
 }
 
 // run is the replicates of one proposal, which can be added to later. The same number of them is always the same

@@ -61,7 +61,7 @@ func (e *Engine) picked(body *expr.Node, otherwise Formula) Formula {
 	}
 	program := e.compile(m.Local.RewriteAll(formulas)...)
 	m.Doubtful = true
-	given := func(in eval.Inputs, given *solve.Conditional) conjugacy.Marginals {
+	given := func(in eval.Inputs, conditional *solve.Conditional) conjugacy.Marginals {
 		columns := program.All(in)
 		pairs := columns[len(others):]
 		return conjugacy.Marginals{Each: func(row int) dist.Dist {
@@ -71,7 +71,7 @@ func (e *Engine) picked(body *expr.Node, otherwise Formula) Formula {
 					return nil
 				} else if coef != 0 {
 					element := []int32{int32(eval.At(pairs[2*k+1], row))}
-					x = dist.Affine(posteriors[k](given).Marginals(ref.Var, element).At(0), coef, 0)
+					x = dist.Affine(posteriors[k](conditional).Marginals(ref.Var, element).At(0), coef, 0)
 				}
 			}
 			if x == nil {

@@ -34,7 +34,8 @@ type landscape struct {
 
 func (p *Problem) landscape(node *conjugacy.Weighted, e *env, atMode bool) *landscape {
 	bound := p.bind(node, e)
-	l := &landscape{density: &density{integrand: bound, score: conjugacy.Posterior.LogEvidence}, node: node, atMode: atMode}
+	evidence := &density{integrand: bound, score: conjugacy.Posterior.LogEvidence}
+	l := &landscape{density: evidence, node: node, atMode: atMode}
 	if l.coordinates = bound.coordinates(); atMode {
 		l.score = func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(e.newValues(bound.Vars)) }
 	}
@@ -156,7 +157,8 @@ func (l *landscape) mayHaveSeveralPeaks() bool {
 	return len(l.hazards(l.Vars)) > 0 || slices.ContainsFunc(l.Vars, func(v *expr.Variable) bool { return v.Discrete })
 }
 
-// peaks returns the peaks that a search from several starts finds, the highest first. With search false, it has one start.
+// peaks returns the peaks that a search from several starts finds, the highest first.
+// With search false, it has one start.
 func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, error) {
 	start, err := l.start(ctx)
 	if err != nil {
@@ -250,7 +252,8 @@ func (p *Problem) maximizeWeighted(node *conjugacy.Weighted, e *env, into expr.V
 	_, _, err = l.solveGiven(into, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
 	if fault.Check(err); l.latent != nil {
 		before := fault.Must(l.fitLatent(p.ctx, into))
-		fit := l.bestLatent(p.ctx, into, func(logShare, distance float64) bool { return logShare > -tied && distance > 1 })
+		matters := func(logShare, distance float64) bool { return logShare > -tied && distance > 1 }
+		fit := l.bestLatent(p.ctx, into, matters)
 		if len(l.Held) > 0 && fit.Height > before.Height+tied { // the held values were those of the lower peak
 			fault.Raise(l.severalPeaks(l.nameOf(0)))
 		}
@@ -280,11 +283,14 @@ func (l *landscape) raise(err error) {
 		fault.Raise(l.explain(l.invalid))
 	case runsAway && slices.ContainsFunc(l.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper }):
 		fault.Raise(source.Errorf(v.Span, "the posterior is improper: its density does not fall off along %s", name).
-			WithHint("The data cannot rule out extreme values, as when a predictor separates the outcomes or a variance can be 0.\n"+
+			WithHint("The data cannot rule out extreme values, as when a predictor separates the outcomes "+
+				"or a variance can be 0.\n"+
 				"Give %s a proper prior.", v.Title()))
 	case runsAway:
-		fault.Raise(source.Errorf(v.Span, "the posterior is improper, or cannot be computed: its density does not fall off along %s", name).
-			WithHint("The priors are proper, so either the model fits some of the data exactly there, or a prior is too vague\n"+
+		fault.Raise(source.Errorf(v.Span,
+			"the posterior is improper, or cannot be computed: its density does not fall off along %s", name).
+			WithHint("The priors are proper, so either the model fits some of the data exactly there, or a prior "+
+				"is too vague\n"+
 				"to compute with. Give %s a narrower prior, or bound it with lower= or upper=.", v.Title()))
 	case errors.Is(err, importance.ErrNoMass):
 		fault.Raise(l.explain(l.failure))
@@ -295,7 +301,9 @@ func (l *landscape) raise(err error) {
 
 // bestLatent returns the highest peak of the latent unknowns that it can reach from the reference. It refuses them if
 // another peak matters beside that.
-func (l *landscape) bestLatent(ctx context.Context, held expr.Values, matters func(logShare, distance float64) bool) *latent.Fit {
+func (l *landscape) bestLatent(
+	ctx context.Context, held expr.Values, matters func(logShare, distance float64) bool,
+) *latent.Fit {
 	const mostMoves = 10
 	fit := fault.Must(l.fitLatent(ctx, held))
 	score := func(fit *latent.Fit) float64 {
@@ -322,7 +330,10 @@ func (l *landscape) bestLatent(ctx context.Context, held expr.Values, matters fu
 }
 
 func (l *landscape) severalPeaks(v *expr.Variable, name string) error {
-	return l.env.store.Model.Source.Errorf(v.Span, "the posterior has several modes, far apart in %s, and importance sampling follows only one", name).
-		WithHint("Choose between them with a bound, such as lower=0 on a sign or m[2] ~ Normal(…, lower=m[1]) for labels that can\n" +
-			"switch, or with a narrower prior. Quadrature handles several modes if at most 4 numbers are held.")
+	return l.env.store.Model.Source.Errorf(v.Span,
+		"the posterior has several modes, far apart in %s, and importance sampling follows only one", name).
+		WithHint("Choose between them with a bound, such as lower=0 on a sign or " +
+			"m[2] ~ Normal(…, lower=m[1]) for labels that can\n" +
+			"switch, or with a narrower prior. " +
+			"Quadrature handles several modes if at most 4 numbers are held.")
 }

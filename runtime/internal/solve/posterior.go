@@ -48,7 +48,7 @@ type Posterior interface {
 type averaged struct {
 	eval.Inputs
 	blocks func() []float64 // a column: the Block that each row rests on
-	given  func(in eval.Inputs, c *Conditional) conjugacy.Marginals
+	given  Given
 	uses   []*expr.Variable // the unknowns that given looks at
 	// doubtful says that given may have no distribution in some Conditionals.
 	doubtful bool

@@ -34,7 +34,7 @@ type weightedPosterior struct {
 	drawn    []int // the parts of Given whose unknowns are recorded
 	sampler  *latent.Sampler
 	sample   *importance.Sample
-	summed   map[*expr.Variable]func() conjugacy.Laws // the marginals of the unknowns that are not recorded
+	summed   map[*expr.Variable]func() conjugacy.Marginals // the marginals of the unknowns that are not recorded
 	// whole is the node with every latent unknown held.
 	whole *integrand
 }
@@ -42,7 +42,7 @@ type weightedPosterior struct {
 func (p *Problem) prepareWeighted(node *conjugacy.Weighted, e *env) func() Posterior {
 	w := &weightedPosterior{
 		landscape: p.landscape(node, e, false), ctx: p.ctx, recorded: slices.Clone(node.Whole.Held),
-		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Laws{},
+		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Marginals{},
 	}
 	if w.whole = w.integrand; node.Latent != nil {
 		w.whole = p.bind(node.Whole, e)
@@ -51,7 +51,7 @@ func (p *Problem) prepareWeighted(node *conjugacy.Weighted, e *env) func() Poste
 		vars := part.Covers().Vars
 		if slices.ContainsFunc(vars, func(v *expr.Variable) bool { return v.Discrete }) {
 			for _, v := range vars {
-				w.summed[v] = sync.OnceValue(func() conjugacy.Laws { return w.averageMarginals(v) })
+				w.summed[v] = sync.OnceValue(func() conjugacy.Marginals { return w.averageMarginals(v) })
 			}
 		} else if len(vars) > 0 {
 			w.recorded, w.drawn = append(w.recorded, vars...), append(w.drawn, k)
@@ -92,7 +92,8 @@ func (w *weightedPosterior) start(search bool) importance.Gaussian {
 	}
 	w.reference = w.bestLatent(w.ctx, held, matters)
 	around := []expr.Values{held}
-	for _, sds := range []float64{-2, 2} { // a variance is a coordinate that grows with it, so these have them all small or large
+	// A variance is a coordinate that grows with it, so these have them all small or all large.
+	for _, sds := range []float64{-2, 2} {
 		values, _ := w.valuesAt(floats.AddScaledTo(make([]float64, len(top.Mean)), top.Mean, sds, top.SDs()))
 		around = append(around, values)
 	}
@@ -146,8 +147,10 @@ func (w *weightedPosterior) integrate(start importance.Gaussian) {
 		vars := w.node.Whole.Held
 		fault.Raise(w.env.store.Model.Source.Errorf(vars[0].Span,
 			"importance sampling over %s cannot be trusted: %v", compiler.JoinNames(compiler.Titles(vars)), err).
-			WithHint("The posterior is far from Normal, as it is with few rows for each unknown, a predictor that nearly separates the\n" +
-				"outcomes, or a scale that the data say little about. Narrower priors with lighter tails, or fewer unknowns, would help."))
+			WithHint("The posterior is far from Normal, as it is with few rows for each unknown, " +
+				"a predictor that nearly separates the\n" +
+				"outcomes, or a scale that the data say little about. " +
+				"Narrower priors with lighter tails, or fewer unknowns, would help."))
 	}
 	w.raise(err)
 }

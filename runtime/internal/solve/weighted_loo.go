@@ -25,8 +25,10 @@ func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) 
 		}
 		if w.target().Cost*float64(w.sample.Len())*float64(refits) > importance.MostWork {
 			fault.Raise(w.env.store.Model.Source.Errorf(site.Factor.Span,
-				"leave-one-out would have to fit the model again for %d rows of %s, which would take too long", refits, site.Factor.Target).
-				WithHint("Those rows each move the posterior a long way, as where each has an effect of its own. Compare by the evidence."))
+				"leave-one-out would have to fit the model again for %d rows of %s, which would take too long",
+				refits, site.Factor.Target).
+				WithHint("Those rows each move the posterior a long way, as where each has an effect of its own. " +
+					"Compare by the evidence."))
 		}
 		return scores, doubtful
 	})
