@@ -174,7 +174,8 @@ func (r *restater) log(x *Node) *Node {
 func (r *restater) logByForm(x *Node) *Node {
 	if above, below := fraction(x); below.Op == Add {
 		if rest := r.excess(below, above); rest != nil { // a share, a/(a + b)
-			return r.log1p(rest.Over(above)).Map(Neg)
+			odds, against := fraction(rest.Over(above))
+			return r.log1p(odds.Over(against)).Map(Neg)
 		}
 	}
 	switch op := x.Op; {

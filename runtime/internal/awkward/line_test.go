@@ -147,10 +147,11 @@ func (p *panel) upTo(t float64) float64 {
 // line is a density of one number, on panels that are halved wherever an integrand needs it.
 type line struct {
 	axis
-	logDensity func(x float64) float64
-	effort     effort
-	panels     []*panel
-	logMass    float64
+	logDensity  func(x float64) float64
+	effort      effort
+	panels      []*panel
+	firstPanels int // how many the marks gave
+	logMass     float64
 	// The greatest density met, and where.
 	logPeak, peak float64
 }
@@ -161,6 +162,7 @@ func newLine(a axis, e effort, logDensity func(x float64) float64) *line {
 	for k := range len(cuts) - 1 {
 		l.panels = append(l.panels, l.newPanel(cuts[k], cuts[k+1]))
 	}
+	l.firstPanels = len(l.panels)
 	sum, logScale := l.integrate(func(float64) float64 { return 1 })
 	l.logMass = math.Log(sum) + logScale
 	return l
@@ -230,7 +232,7 @@ func (l *line) integrate(g func(x float64) float64) (sum, logScale float64) {
 	for k, p := range l.panels {
 		parts[k] = p.estimate(g, logScale)
 	}
-	limit := 4*len(parts) + mostNewPanels
+	limit := len(parts) + 3*l.firstPanels + mostNewPanels
 	var shares []float64
 	for pass, settled := 0, false; !settled; pass++ {
 		var size float64
