@@ -107,7 +107,7 @@ func TestAPosteriorOutlivesItsContext(t *testing.T) {
 }
 
 func TestTooManyGroupsForTheirPredictorsAreRefused(t *testing.T) {
-	const groups, predictors = 1000, 600
+	const groups, predictors = 200, 1300
 	columns := []data.Column{{Name: "g"}, {Name: "y"}}
 	for row := range groups {
 		columns[0].Numbers = append(columns[0].Numbers, float64(row+1))
@@ -116,7 +116,7 @@ func TestTooManyGroupsForTheirPredictorsAreRefused(t *testing.T) {
 	for k := range predictors {
 		columns = append(columns, data.Column{Name: fmt.Sprint("x", k+1), Numbers: columns[1].Numbers})
 	}
-	const text = "a[j] ~ Normal(0, 1); b[k] ~ Normal(0, 1); y ~ Normal(a[g] + columns(x1:x600) * b, 1)"
+	const text = "a[j] ~ Normal(0, 1); b[k] ~ Normal(0, 1); y ~ Normal(a[g] + columns(x1:x1300) * b, 1)"
 	_, err := runtime.Run(t.Context(), text, columns...)
 	if err == nil || !strings.Contains(err.Error(), "sums of products") {
 		t.Errorf("got %v", err)

@@ -72,7 +72,7 @@ func (d *density) obstacleBeside(m mode) error {
 	for _, direction := range m.basis {
 		for towards := range sides {
 			step := towards.sign() / max(1, floats.Norm(direction, 2)) // an open mode's width may be vast
-			for k, value := 1.0, m.value; k <= widths && value > m.value-negligibleDrop; k++ {
+			for k, value := 1.0, m.value; k <= widths && value >= m.value-negligibleDrop; k++ {
 				if value = d.at(m.at.plus(k*step, direction)); math.IsNaN(value) {
 					return d.Obstacle()
 				}
