@@ -44,6 +44,9 @@ func byGauss(edges []float64, logDensity func(x float64) float64) (logIntegral, 
 	var xs, logs []float64
 	nodes, weights := make([]float64, 5), make([]float64, 5)
 	for k := range len(edges) - 1 {
+		if edges[k] == edges[k+1] {
+			continue
+		}
 		quad.Legendre{}.FixedLocations(nodes, weights, edges[k], edges[k+1])
 		for j, x := range nodes {
 			xs, logs = append(xs, x), append(logs, logDensity(x)+math.Log(weights[j]))
@@ -166,6 +169,21 @@ func TestEveryPeakIsFound(t *testing.T) {
 			floats.LogSpan(make([]float64, 1000), 1e-120, 1e3),
 			func(c float64) float64 { // r·pʳ·(1 − p)
 				return math.Log(2) - (1/c+1)*math.Log1p(2*c) + distuv.Gamma{Alpha: 0.1, Beta: 0.1}.LogProb(c)
+			},
+		},
+		{
+			"a few concave kinks", "y = [1.01, -0.5, -0.4, 0.47]; c ~ Flat(lower=-40, upper=40); y ~ Laplace(c, 1)",
+			slices.Sorted(slices.Values(append(evenEdges(-40, 40, 800), 1.01, -0.5, -0.4, 0.47))),
+			func(c float64) float64 {
+				return -math.Abs(c-1.01) - math.Abs(c+0.5) - math.Abs(c+0.4) - math.Abs(c-0.47) - math.Log(80*16)
+			},
+		},
+		{
+			"narrow peaks in a vast range", "y = [1e6, 3e7]; c ~ Uniform(-1e12, 1e12); y ~ Cauchy(c, 1000)",
+			slices.Concat([]float64{-1e12}, edgesAround(10, 9e11, 1e6, 3e7), []float64{1e12}),
+			func(c float64) float64 {
+				wide := distuv.StudentsT{Sigma: 1000, Nu: 1}
+				return wide.LogProb(c-1e6) + wide.LogProb(c-3e7) - math.Log(2e12)
 			},
 		},
 		{

@@ -144,7 +144,11 @@ func (s *search) climbFrom(u vector) {
 // climbWith climbs from a guess, with its widths as first steps where it has them. It returns the place of the mode
 // where it ends, or −1.
 func (s *search) climbWith(guess mode) int {
-	if len(s.modes) > 0 && s.noisyAt(guess.at, peakNoise) {
+	noisy := func(u vector) bool { return s.noisyAt(u, peakNoise) }
+	if len(guess.basis) > 0 { // a scan's peak can be narrower than the steps of that test, and is no less real
+		noisy = func(u vector) bool { return s.roundingBound(u) > peakNoise }
+	}
+	if len(s.modes) > 0 && noisy(guess.at) {
 		return -1
 	}
 	start := mode{at: guess.at}
@@ -152,7 +156,7 @@ func (s *search) climbWith(guess mode) int {
 		start.basis = append(start.basis, stepAt(guess.at, j, cmp.Or(guess.spread(j), s.firstStep(j))))
 	}
 	m := ascend(s.within, start, s.familiar)
-	if s.integrating && !s.familiar(m.at) && (m.open || m.degenerate() || s.isSpike(m) || s.noisyAt(m.at, peakNoise)) {
+	if s.integrating && !s.familiar(m.at) && (m.open || m.degenerate() || s.isSpike(m) || noisy(m.at)) {
 		s.runaways = append(s.runaways, runaway{start, m})
 		m = s.penalised(start)
 	}

@@ -4,13 +4,32 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
 // seam is a formula in one scalar that changes sign wherever a density may jump or kink. It is its program's last step.
 type seam struct {
 	*program
-	Hazard
+	Hazard // with no Site for a concave kink
+}
+
+// addConcaveKinks notes the kinks of a family's own, as Laplace has at each row. They are no hazard, but a rule can
+// agree with a finer one across a few of them by chance. Very many are each too slight for that to matter.
+func (d *Density) addConcaveKinks(env conjugacy.Env, site *conjugacy.Site) {
+	const fewRows = 100
+	stepped := slices.ContainsFunc(d.Hazards, func(h Hazard) bool { return h.Site == site && h.Kind == Step })
+	if stepped || env.Cells(site).Len > fewRows {
+		return
+	}
+	for _, kink := range expr.Find(expr.Abs, site.LogDensity) {
+		if refs := expr.Find(expr.Ref, kink); len(refs) == 1 && computable(kink, d.scalars) {
+			s := seam{newProgram(env, site, d.scalars), Hazard{Kind: Step, Moves: refs}}
+			s.add(kink.Args[0])
+			d.seams = append(d.seams, s)
+		}
+	}
 }
 
 // Breaks returns the values of one scalar, from lo to hi and in order, at which the density may jump or kink

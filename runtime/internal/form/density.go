@@ -45,6 +45,7 @@ func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar) *D
 		if len(d.Hazards) > 0 || len(expr.Variables(site.Factor.Inputs()...)) > 0 {
 			d.addTerm(env, site)
 			d.addLimits(env, site)
+			d.addConcaveKinks(env, site)
 		}
 	}
 	d.joinSteps()
@@ -139,7 +140,9 @@ func (d *Density) addScan(h Hazard, axes []int) {
 func (d *Density) joinSteps() {
 	var axes []int
 	for _, s := range d.seams {
-		axes = union(axes, d.axesOf(s.Moves))
+		if s.Site != nil {
+			axes = union(axes, d.axesOf(s.Moves))
+		}
 	}
 	if len(axes) > 1 {
 		d.scans = append(d.scans, quadrature.Scan{Axes: axes})

@@ -146,8 +146,9 @@ func (r *reader) readDensity(n *expr.Node) bool {
 		}
 	case expr.InvLogit, expr.NormalCDF:
 		r.addSmoothStep(n.Args[0])
-	case expr.Exp:
-		r.add(Bump, n.Args[0], r.valleys(n.Args[0]), 0)
+		r.addBump(n.Args[0])
+	case expr.Exp, expr.Expm1, expr.Softplus, expr.Log1mExp: // the others are what Accurate makes of an exponential
+		r.addBump(n.Args[0])
 	case expr.Log1p:
 		r.add(HeavyTail, n.Args[0], r.valleys(n.Args[0]), 1)
 	case expr.Log, expr.Sqrt:
@@ -155,7 +156,7 @@ func (r *reader) readDensity(n *expr.Node) bool {
 	case expr.Div:
 		r.addSaturated(n.Args[1])
 	case expr.Pow:
-		if n.Args[1].Op != expr.Const || n.Args[1].Value < 1 {
+		if r.addBump(n.Args[1]); n.Args[1].Op != expr.Const || n.Args[1].Value < 1 {
 			r.addSaturated(n.Args[0])
 		}
 	}
@@ -171,6 +172,8 @@ func (r *reader) add(kind Kind, gauge *expr.Node, moves []*expr.Node, offset flo
 	})
 	r.hazards = append(r.hazards, Hazard{kind, r.site, moves, scales, gauge, offset})
 }
+
+func (r *reader) addBump(exponent *expr.Node) { r.add(Bump, exponent, r.valleys(exponent), 0) }
 
 func (r *reader) addSteps(n *expr.Node) {
 	for _, seam := range n.Seams() {
