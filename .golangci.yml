@@ -18,6 +18,14 @@ linters:
     presets:
       - std-error-handling
     rules:
+      # Errors are printed whole, and a hint on their later lines is a sentence.
+      - path: cmd/bayesrun/
+        linters: [staticcheck]
+        text: ST1005
+      # Documents share this method, and some of them can fail.
+      - path: cmd/bayesrun/internal/report/
+        linters: [unparam]
+        text: '\.print - result 0'
       - path: _test\.go
         linters: [lll]
       # Their signatures are those of interfaces that are matched at run time.

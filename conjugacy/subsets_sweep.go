@@ -86,7 +86,7 @@ func (p *SumPosterior) withCount(part, count int) (Posterior, error) {
 // addEvidence adds what it can to the terms' log weights, and returns the parts that are left.
 func (s *subsetSweep) addEvidence(p *SumPosterior) (left []int) {
 	for _, part := range p.order {
-		if !(s.byCount[part] && addByCount(p, part) || part == s.part && s.addBySweeps(p)) {
+		if (!s.byCount[part] || !addByCount(p, part)) && (part != s.part || !s.addBySweeps(p)) {
 			left = append(left, part)
 		}
 	}

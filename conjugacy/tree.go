@@ -127,11 +127,3 @@ func (e *PerElement) Method() Method {
 	}
 	return Quadrature
 }
-
-// walk visits a node and all below it, parents first.
-func walk(node Node, visit func(Node)) {
-	visit(node)
-	for _, child := range node.Below() {
-		walk(child, visit)
-	}
-}

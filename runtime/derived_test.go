@@ -83,7 +83,7 @@ func TestMomentsThatFollowFromTheParts(t *testing.T) {
 	for model, want := range map[string][2]float64{
 		"a, b, c ~ LogNormal(0, sd=3); q = a + b + c":   {3 * math.Exp(4.5), 3 * math.Exp(9) * math.Expm1(9)},
 		"a, b, c ~ LogNormal(0, sd=2); q = a*b/c":       {math.Exp(6), math.Exp(12) * math.Expm1(12)},
-		"a, b, c ~ Gamma(2, 3); q = exp(a + b + c) - 1": {math.Pow(2.25, 3) - 1, math.Pow(9, 3) - math.Pow(2.25, 6)},
+		"a, b, c ~ Gamma(2, 3); q = exp(a + b + c) - 1": {2.25*2.25*2.25 - 1, float64(9*9*9) - math.Pow(2.25, 6)},
 		// The shares are independent Gammas over their sum, which cancels. E g⁻¹ = 1/2 and E g⁻² = 1/2 at the shape 3.
 		"p ~ Dirichlet([4, 3, 3, 5]); q = p[1]*p[4]/(p[2]*p[3])": {5, 20*30/4.0 - 25},
 	} {

@@ -231,7 +231,8 @@ func (p *Posterior) addLeaveOneOut(byRow *solve.Problem, spaces compare.Spaces) 
 	plan := fault.Must(byRow.Planner.Plan(byRow.Sites()))
 	rows := compare.Score(byRow.Solve(plan), spaces)
 	if p.ElpdLoo = compare.Total(rows); math.IsNaN(p.ElpdLoo) {
-		p.warn(lang.OmissionWarning, "there is no leave-one-out score: without some one row, the posterior is improper")
+		p.warn(lang.OmissionWarning,
+			"there is no leave-one-out score: without some one row, the posterior is improper or cannot be computed")
 	}
 	return rows
 }

@@ -28,7 +28,7 @@ func waveDensity(x, y []float64, rows []int, length float64) float64 {
 	covariance, values := mat.NewSymDense(len(rows), nil), make([]float64, len(rows))
 	for k, i := range rows {
 		for l, j := range rows {
-			covariance.SetSym(k, l, math.Exp(-math.Pow((x[i]-x[j])/length, 2))+4*(1+x[i]*x[j]))
+			covariance.SetSym(k, l, math.Exp(-(x[i]-x[j])/length*((x[i]-x[j])/length))+4*(1+x[i]*x[j]))
 		}
 		covariance.SetSym(k, k, covariance.At(k, k)+0.1)
 		values[k] = y[i]

@@ -190,8 +190,8 @@ func TestWhatCannotBeSeenIsUnresolved(t *testing.T) {
 // Under a density that is all but constant, exp(−|x − c|²/w²) has the mean (w√π)ᵈ times the density at c.
 func TestASeamThatTurnsRevealsANarrowBump(t *testing.T) {
 	const w = 1e-4
-	along := func(a, _ float64) float64 { return -math.Pow((a-1.2345)/w, 2) }
-	tilted := func(a, b float64) float64 { return -(math.Pow(a+b-0.7, 2) + math.Pow(b-0.3, 2)) / (w * w) }
+	along := func(a, _ float64) float64 { return -(a - 1.2345) / w * ((a - 1.2345) / w) }
+	tilted := func(a, b float64) float64 { return -((a+b-0.7)*(a+b-0.7) + (b-0.3)*(b-0.3)) / (w * w) }
 	for want, c := range map[float64]struct {
 		exponent Binary
 		inputs   []dist.Dist

@@ -114,27 +114,27 @@ func TestQuantilesOnAStepOfTheCDF(t *testing.T) {
 type foreign struct{ Dist }
 
 func TestTailsFromFormulasAndFromTheDensity(t *testing.T) {
-	light, finite := Tail{inf(), inf()}, func(power float64) Tail { return Tail{power, inf()} }
+	light, finite := Tail{Power: inf(), Rate: inf()}, func(power float64) Tail { return Tail{Power: power, Rate: inf()} }
 	for i, c := range []struct {
 		d    Dist
 		want Tails
 	}{
-		{Normal{3, 2}, Tails{light, light}},
-		{StudentT{2.3, 5, 2}, Tails{Tail{2.3, 0}, Tail{2.3, 0}}},
-		{Gamma{0.3, 2}, Tails{finite(0.3), Tail{inf(), 2}}},
-		{InvGamma{3, 2}, Tails{light, Tail{3, 0}}},
-		{LogNormal{0, 1}, Tails{light, Tail{inf(), 0}}},
-		{Beta{2.2, 0.7}, Tails{finite(2.2), finite(0.7)}},
-		{Weibull{0.5, 2}, Tails{finite(0.5), Tail{inf(), 0}}},
-		{Poisson{3}, Tails{finite(0), light}},
-		{NegBinomial{3, 0.5}, Tails{finite(0), Tail{inf(), math.Ln2}}},
-		{BetaNegBinomial{3, 2, 4}, Tails{finite(0), Tail{2, 0}}},
-		{Affine(Gamma{3, 2}, -4, 1), Tails{Tail{inf(), 0.5}, finite(3)}},
-		{Power(InvGamma{3, 2}, 0.5), Tails{light, Tail{6, 0}}},
-		{Power(Beta{3, 2}, -2), Tails{finite(2), Tail{1.5, 0}}},
-		{Power(Truncate(Normal{0, 2}, 0, inf()), 2), Tails{finite(0.5), Tail{inf(), 0.25}}},
-		{Truncate(StudentT{4, 0, 1}, 1, inf()), Tails{finite(1), Tail{4, 0}}},
-		{NewMixture([]float64{0.5, 0.5}, []Dist{Gamma{2, 5}, Gamma{3, 4}}), Tails{finite(2), Tail{inf(), 4}}},
+		{Normal{3, 2}, Tails{Lower: light, Upper: light}},
+		{StudentT{2.3, 5, 2}, Tails{Lower: Tail{Power: 2.3, Rate: 0}, Upper: Tail{Power: 2.3, Rate: 0}}},
+		{Gamma{0.3, 2}, Tails{Lower: finite(0.3), Upper: Tail{Power: inf(), Rate: 2}}},
+		{InvGamma{3, 2}, Tails{Lower: light, Upper: Tail{Power: 3, Rate: 0}}},
+		{LogNormal{0, 1}, Tails{Lower: light, Upper: Tail{Power: inf(), Rate: 0}}},
+		{Beta{2.2, 0.7}, Tails{Lower: finite(2.2), Upper: finite(0.7)}},
+		{Weibull{0.5, 2}, Tails{Lower: finite(0.5), Upper: Tail{Power: inf(), Rate: 0}}},
+		{Poisson{3}, Tails{Lower: finite(0), Upper: light}},
+		{NegBinomial{3, 0.5}, Tails{Lower: finite(0), Upper: Tail{Power: inf(), Rate: math.Ln2}}},
+		{BetaNegBinomial{3, 2, 4}, Tails{Lower: finite(0), Upper: Tail{Power: 2, Rate: 0}}},
+		{Affine(Gamma{3, 2}, -4, 1), Tails{Lower: Tail{Power: inf(), Rate: 0.5}, Upper: finite(3)}},
+		{Power(InvGamma{3, 2}, 0.5), Tails{Lower: light, Upper: Tail{Power: 6, Rate: 0}}},
+		{Power(Beta{3, 2}, -2), Tails{Lower: finite(2), Upper: Tail{Power: 1.5, Rate: 0}}},
+		{Power(Truncate(Normal{0, 2}, 0, inf()), 2), Tails{Lower: finite(0.5), Upper: Tail{Power: inf(), Rate: 0.25}}},
+		{Truncate(StudentT{4, 0, 1}, 1, inf()), Tails{Lower: finite(1), Upper: Tail{Power: 4, Rate: 0}}},
+		{NewMixture([]float64{0.5, 0.5}, []Dist{Gamma{2, 5}, Gamma{3, 4}}), Tails{Lower: finite(2), Upper: Tail{Power: inf(), Rate: 4}}},
 	} {
 		for _, d := range []Dist{c.d, foreign{c.d}} {
 			got := TailsOf(d)

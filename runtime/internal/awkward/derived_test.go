@@ -9,7 +9,7 @@ import (
 // family picks a distribution of about this scale.
 func (r dice) family(unit float64) family {
 	return oneOf(r, normal(digits(unit*oneOf(r, 0.0, 1, 50), 2), unit), normal(0, unit), uniform(0, unit),
-		studentT(oneOf(r, 1.0, 2.5, 5), 0, unit), gamma(oneOf(r, 0.5, 1.5, 3, 200), digits(1/unit, 2)),
+		studentT(oneOf(r, 1.0, 2.5, 5), unit), gamma(oneOf(r, 0.5, 1.5, 3, 200), digits(1/unit, 2)),
 		invGamma(oneOf(r, 0.5, 1.5, 2.5, 6), unit), logNormalFamily(digits(math.Log(unit), 3), oneOf(r, 0.1, 1, 2.5)))
 }
 

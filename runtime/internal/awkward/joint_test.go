@@ -39,7 +39,6 @@ func (m marginal) withMoments(count int) marginal {
 
 type formula = func(x, y float64) float64
 
-func first(x, _ float64) float64  { return x }
 func second(_, y float64) float64 { return y }
 func itself(x float64) float64    { return x }
 

@@ -69,7 +69,7 @@ func farClusters(r dice) model {
 		centre := gap * (float64(cluster) + r.uniform(-0.3, 0.3))
 		y = append(y, several(size+r.IntN(2), func(int) float64 { return r.normal(centre, unit) })...)
 	}
-	noise := studentT(df, 0, unit)
+	noise := studentT(df, unit)
 	return single{text: fmt.Sprintf("y = %s\ny ~ StudentT(%v, x, %v)", list(y), df, unit),
 		prior: r.locationPrior(2 * gap), axis: wholeLine(y[0], gap, y...), rows: len(y), smoothMaximum: true,
 		near:   family{centre: oneOf(r, y...), sd: unit},
@@ -205,7 +205,7 @@ func extremeScales(r dice) model {
 		errors{fmt.Sprintf("Normal(x, sd=%v)", unit), normal(0, 1).logDensity})
 	prior := r.locationPrior(math.Abs(centre) + unit)
 	if r.chance(0.3) { // prior and data conflict, and either may win
-		prior = studentT(oneOf(r, 1.0, 4, 30), 0, digits(unit*r.logUniform(1e-3, 10), 2))
+		prior = studentT(oneOf(r, 1.0, 4, 30), digits(unit*r.logUniform(1e-3, 10), 2))
 	}
 	logUnit := math.Log(unit)
 	return single{text: fmt.Sprintf("y = %s\ny ~ %s", list(y), noise.text),
@@ -241,7 +241,7 @@ func reflected(r dice) model {
 func mixedBy(r dice, mixing [][]float64, clustered float64) model {
 	const length = 3
 	sd, df := oneOf(r, 3.0, 30), oneOf(r, 2.0, 8)
-	noise := studentT(df, 0, 1)
+	noise := studentT(df, 1)
 	m := model{text: fmt.Sprintf("b[j] ~ Normal(0, sd=%v) for j in 1:%d", sd, len(mixing)), manyHeld: len(mixing) > 2}
 	var parts []joint
 	for k, row := range mixing {

@@ -124,11 +124,11 @@ func standardT(df float64) func(z float64) float64 {
 	return func(z float64) float64 { return constant - (df+1)/2*math.Log(1+z*z/df) }
 }
 
-func studentT(df, centre, scale float64) family {
+func studentT(df, scale float64) family {
 	standard, logScale := standardT(df), math.Log(scale)
-	return family{text: fmt.Sprintf("StudentT(%v, %v, %v)", df, centre, scale), axis: wholeLine(centre, scale),
-		centre: centre, sd: scale, noMean: df <= 1,
-		logDensity: func(x float64) float64 { return standard((x-centre)/scale) - logScale }}
+	return family{text: fmt.Sprintf("StudentT(%v, 0, %v)", df, scale), axis: wholeLine(0, scale),
+		sd: scale, noMean: df <= 1,
+		logDensity: func(x float64) float64 { return standard(x/scale) - logScale }}
 }
 
 func uniform(low, high float64) family {
@@ -171,7 +171,7 @@ func halfNormal(sd float64) family {
 }
 
 func halfCauchy(scale float64) family {
-	return folded(fmt.Sprintf("HalfCauchy(%v)", scale), studentT(1, 0, scale))
+	return folded(fmt.Sprintf("HalfCauchy(%v)", scale), studentT(1, scale))
 }
 
 // scalePrior is a prior for a positive number of about this size, from apt to very vague.
@@ -184,7 +184,7 @@ func (r dice) scalePrior(size float64) family {
 // locationPrior is a prior for a number within about this distance of 0.
 func (r dice) locationPrior(size float64) family {
 	wide := digits(size*oneOf(r, 1.0, 3, 100, 1e4), 2)
-	return oneOf(r, normal(0, wide), normal(0, wide), studentT(oneOf(r, 1.0, 4), 0, wide), uniform(-2*wide, 2*wide))
+	return oneOf(r, normal(0, wide), normal(0, wide), studentT(oneOf(r, 1.0, 4), wide), uniform(-2*wide, 2*wide))
 }
 
 // function is an awkward function of one unknown, as text and as code.

@@ -26,7 +26,7 @@ func TestBruteForceAgainstFormulas(t *testing.T) {
 func TestEachFlawGetsItsVerdict(t *testing.T) {
 	// A StudentT with 2 degrees of freedom has a mean but no sd, and its quartiles are ±√(2/3).
 	m := model{level: 0.5, truth: func(e effort) truth {
-		return truth{marginals: map[string]marginal{"x": studentT(2, 0, 1).alone().integrate(e).ofX(itself)}}
+		return truth{marginals: map[string]marginal{"x": studentT(2, 1).alone().integrate(e).ofX(itself)}}
 	}}
 	quartile := math.Sqrt(2.0 / 3)
 	for name, c := range map[string]struct {

@@ -21,8 +21,8 @@ var missing = math.NaN()
 func numbers(name string, values ...float64) data.Column {
 	return data.Column{Name: name, Numbers: values}
 }
-func labels(name string, values ...string) data.Column {
-	return data.Column{Name: name, Labels: values}
+func groups(values ...string) data.Column {
+	return data.Column{Name: "g", Labels: values}
 }
 
 func tableOf(t *testing.T, columns ...data.Column) *data.File {
@@ -77,7 +77,7 @@ func sumOfSubject(site *conjugacy.Site, cells *stat.Cells) []float64 {
 
 func TestRowsFoldIntoACellForEachLabel(t *testing.T) {
 	folded := mustFold(t, "r[j] ~ Gamma(1, 1); y ~ Poisson(r[g])",
-		labels("g", "week10", "week2", " week10", "week2", "week1"), numbers("y", 1, 2, 4, 8, 16))
+		groups("week10", "week2", " week10", "week2", "week1"), numbers("y", 1, 2, 4, 8, 16))
 	if got, want := sumOfSubject(folded.Site, folded.Cells), []float64{16, 2 + 8, 1 + 4}; !slices.Equal(got, want) {
 		t.Errorf("the sums for weeks 1, 2 and 10 are %v, want %v", got, want)
 	}
@@ -93,7 +93,7 @@ func TestRowsAreSkippedOrLeftOut(t *testing.T) {
 }
 
 func TestTheFirstFaultyRowIsNamed(t *testing.T) {
-	columns := []data.Column{numbers("y", 1, 2.5, -3), numbers("k", 1, 2, 3), labels("g", "north", "south", "north")}
+	columns := []data.Column{numbers("y", 1, 2.5, -3), numbers("k", 1, 2, 3), groups("north", "south", "north")}
 	for model, cause := range map[string]string{
 		"r ~ Gamma(1, 1); y ~ Poisson(r)":                            "row 2",
 		"m ~ Normal(0, 1); log(y) ~ Normal(m, 1)":                    "row 3",
@@ -146,7 +146,7 @@ func TestVectorsGetACellForEachPatternOfGaps(t *testing.T) {
 
 func TestStatementsForDifferentGroupsNeedNoTestOfOverlap(t *testing.T) {
 	store, observed := storeOf(t, `y ~ Normal(m, 1) where g == "a"; y ~ Normal(m, 2) where y > 0 and g == "b"
-		y ~ Normal(m, 3) where g != "a"`, tableOf(t, labels("g", "a", "b"), numbers("y", 1, 2)))
+		y ~ Normal(m, 3) where g != "a"`, tableOf(t, groups("a", "b"), numbers("y", 1, 2)))
 	if second, third := store.Overlaps(observed[1]), store.Overlaps(observed[2]); len(second) != 0 || len(third) != 2 {
 		t.Errorf("the second statement may overlap %d others and the third %d, want 0 and 2", len(second), len(third))
 	}
@@ -162,7 +162,7 @@ func TestARunningFoldTakesOnlyPlainRows(t *testing.T) {
 	if running.AddRow(row(1)) {
 		t.Fatal("it takes a label that it has not seen")
 	}
-	if err := scanned.Scan(t.Context(), tableOf(t, labels("g", "a"), numbers("y", 1)).Table); err != nil {
+	if err := scanned.Scan(t.Context(), tableOf(t, groups("a"), numbers("y", 1)).Table); err != nil {
 		t.Fatal(err)
 	}
 	running.Remember(row(1), scanned, 0)
@@ -179,7 +179,7 @@ func TestARunningFoldTakesOnlyPlainRows(t *testing.T) {
 
 func TestElementsAreFoundByTheirLabels(t *testing.T) {
 	store, _ := storeOf(t, "m[j, k] ~ Normal(0, 1) for k in 1:3; y ~ Normal(m[g, n], 1)",
-		tableOf(t, labels("g", "south", "north"), numbers("n", 1, 3), numbers("y", 0, 0)))
+		tableOf(t, groups("south", "north"), numbers("n", 1, 3), numbers("y", 0, 0)))
 	elements := store.Elements("m", store.domainOf(store.Model.Variables[0]))
 	if element, err := elements.Find([]string{"south", "2"}); element != 4 || err != nil ||
 		elements.Label(0, 4) != "south" {

@@ -261,7 +261,7 @@ func (m *Model) centred(ctx context.Context, h *held, standIns []*conjugacy.Stan
 		middle, widths := &local{predictors: h.columns()}, h.columns()
 		sides := [2]*local{{predictors: h.columns()}, {predictors: h.columns()}}
 		for site, d := range h.designs {
-			normal.Solution.Combine(d.Cells, d.Unknowns, d.Coefs, middle.predictors[site], widths[site])
+			normal.Combine(d.Cells, d.Unknowns, d.Coefs, middle.predictors[site], widths[site])
 			for cell, variance := range widths[site] {
 				mean, width := middle.predictors[site][cell]+eval.At(d.Offset, cell), math.Sqrt(3*variance)
 				middle.predictors[site][cell], widths[site][cell] = mean, width

@@ -57,7 +57,7 @@ type armIn struct {
 }
 
 func (a *arm) in(in eval.Inputs) armIn {
-	return armIn{a, a.known.All(in), a.footprint(in), sync.OnceValue(func() Result { return a.term.posterior(in) })}
+	return armIn{a, a.known.All(in), a.footprint(in), sync.OnceValue(func() Result { return a.posterior(in) })}
 }
 
 // identity spells the arm out with a row's numbers in it. Two arms are one and the same where that is.

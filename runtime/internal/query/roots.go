@@ -22,8 +22,8 @@ func (e *Engine) rootsOf(formulas ...*expr.Node) []root {
 	var roots []root
 	whole := e.graph.Const(0)
 	for _, ref := range expr.Find(expr.Ref, formulas...) {
-		switch owner := e.solution.Owner(ref.Var); {
-		case owner == nil:
+		switch owner := e.solution.Owner(ref.Var); owner {
+		case nil:
 			d := e.drawn[ref.Var]
 			r := root{source{noise: d.variable}, whole}
 			if at := d.at(ref); at != nil && d.independent {

@@ -104,7 +104,7 @@ func (w *perElement) average(ctx context.Context, a averaged) conjugacy.Marginal
 	blocks := a.blocks()
 	return conjugacy.Marginals{Each: func(row int) dist.Dist {
 		one := a
-		one.Inputs = a.Inputs.Window(row, 1)
+		one.Inputs = a.Window(row, 1)
 		return w.elements[int(eval.At(blocks, row))-1].average(ctx, one).At(0)
 	}}
 }

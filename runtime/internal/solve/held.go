@@ -119,7 +119,7 @@ func (c *integrand) cost() (rows float64) {
 	for _, site := range c.Sites {
 		each := 1.0
 		if site.Event != nil {
-			each = math.Pow(site.Event.Value, 2) * max(1, site.Event.Value/productsPerRow)
+			each = site.Event.Value * site.Event.Value * max(1, site.Event.Value/productsPerRow)
 		}
 		rows += each * float64(c.env.Cells(site).Len)
 	}

@@ -48,7 +48,7 @@ func (p *Problem) landscape(node *conjugacy.Weighted, e *env, atMode bool) *land
 // valuesAt returns the held unknowns at a point, and the log Jacobian of that.
 func (l *landscape) valuesAt(u []float64) (expr.Values, float64) {
 	values := l.env.newValues(l.Held)
-	return values, l.coordinates.store(u, values)
+	return values, l.store(u, values)
 }
 
 // givenAt solves the parts that the rules cover. Its Conditional is nil where the density is zero.
@@ -120,7 +120,7 @@ func (l *landscape) refer(ctx context.Context, u []float64) error {
 // start returns a point with some density: the priors' medians or the origin, whichever is higher.
 func (l *landscape) start(ctx context.Context) ([]float64, error) {
 	const mostTries = 200
-	medians, origin := l.medians(), make([]float64, len(l.coordinates.axes))
+	medians, origin := l.medians(), make([]float64, len(l.axes))
 	if len(origin) == 0 {
 		return origin, l.refer(ctx, origin)
 	}
@@ -226,7 +226,7 @@ func furthest(peak, other importance.Peak) int {
 }
 
 func (l *landscape) nameOf(coordinate int) (*expr.Variable, string) {
-	axis := l.coordinates.axes[coordinate]
+	axis := l.axes[coordinate]
 	return axis.variable, l.env.ElementName(axis.variable, axis.element)
 }
 
@@ -248,7 +248,7 @@ func (p *Problem) maximizeWeighted(node *conjugacy.Weighted, e *env, into expr.V
 		_, name := l.nameOf(furthest(peaks[0], peaks[1]))
 		fault.Raise(&conjugacy.NoMaximumError{Names: []string{name}})
 	}
-	l.coordinates.store(peaks[0].Mean, into)
+	l.store(peaks[0].Mean, into)
 	_, _, err = l.solveGiven(into, func(piece conjugacy.Posterior) (float64, error) { return piece.Mode(into) })
 	if fault.Check(err); l.latent != nil {
 		before := fault.Must(l.fitLatent(p.ctx, into))

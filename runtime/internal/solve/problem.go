@@ -28,7 +28,7 @@ type Problem struct {
 
 	ctx        context.Context //nolint:containedctx // a Problem lasts for one call of the runtime
 	env        *env
-	budget     budget
+	budget     *budget
 	resolved   map[*fold.Folded]*conjugacy.Site
 	estimating []expr.Attr // the estimates under way, each waiting for the next
 }
@@ -38,7 +38,7 @@ func NewProblem(
 	ctx context.Context, store *fold.Store, folded []*fold.Folded, rules []conjugacy.Rule, exact bool, level float64,
 ) *Problem {
 	p := &Problem{
-		Store: store, Folded: folded, ctx: ctx,
+		Store: store, Folded: folded, ctx: ctx, budget: new(budget),
 		env: &env{
 			store: store, folded: map[*conjugacy.Site]*fold.Folded{}, only: -1, tail: (1 - level) / 2, ctx: ctx,
 		},

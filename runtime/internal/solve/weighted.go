@@ -119,7 +119,7 @@ func (w *weightedPosterior) target() importance.Target {
 		}
 	}
 	if w.sampler != nil {
-		t.Outer, t.Noise, t.Cost = len(w.coordinates.axes), w.sampler.Noise(), t.Cost+w.sampler.Cost()
+		t.Outer, t.Noise, t.Cost = len(w.axes), w.sampler.Noise(), t.Cost+w.sampler.Cost()
 		t.IsOuter = func(value int) bool {
 			return slices.ContainsFunc(w.Held, func(v *expr.Variable) bool {
 				return w.first[v] <= value && value < w.first[v]+conjugacy.Size(w.env, v)
@@ -176,7 +176,7 @@ func (w *weightedPosterior) newWeigher() importance.Weigher {
 
 // hold moves to a point's held values, and returns the coordinates after them.
 func (w *weigher) hold(p importance.Point) (adapted []float64) {
-	held, adapted := p.U[:len(w.coordinates.axes)], p.U[len(w.coordinates.axes):]
+	held, adapted := p.U[:len(w.axes)], p.U[len(w.axes):]
 	if w.u != nil && slices.Equal(w.u, held) {
 		return adapted
 	}
@@ -211,7 +211,7 @@ func (w *weigher) Place(p importance.Point) {
 			w.worker.Place(adapted, p.Noise)
 		}
 	default:
-		w.coordinates.store(p.U, w.values)
+		w.store(p.U, w.values)
 	}
 	w.record(p)
 }

@@ -70,7 +70,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 		mutex.Lock()
 		if windows[first] == nil {
 			part := a
-			part.Inputs = a.Inputs.Window(first, min(rows, a.Rows-first))
+			part.Inputs = a.Window(first, min(rows, a.Rows-first))
 			windows[first] = sync.OnceValue(func() []dist.Dist { return w.averageAccurately(ctx, sample, part) })
 			if order = append(order, first); len(order) > keptWindows {
 				delete(windows, order[0])
@@ -148,7 +148,7 @@ func (w *weightedPosterior) averageOver(
 ) ([]dist.Dist, []float64) {
 	solves := slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil })
 	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
-		return !slices.Contains(a.uses, v) && !(solves && slices.Contains(w.Held, v))
+		return !slices.Contains(a.uses, v) && (!solves || !slices.Contains(w.Held, v))
 	})
 	marginalsAt := func(point int, values expr.Values) conjugacy.Marginals {
 		w.load(sample, point, vars, values)
@@ -239,7 +239,7 @@ func (b *byPoint) listed(sample *importance.Sample) (dist.Dist, []float64) {
 		floats.AddScaled(means, float64(k), probabilities)
 	}
 	_, meanError := sample.Mean(means)
-	var d dist.Dist = dist.Affine(dist.Categorical{P: p}, 1, b.lowest-1)
+	var d = dist.Affine(dist.Categorical{P: p}, 1, b.lowest-1)
 	if len(p) == 2 && b.lowest == 0 {
 		d = dist.Bernoulli{P: min(max(p[1], 0), 1)}
 	}

@@ -286,9 +286,10 @@ func (p *parser) arguments() (arguments []string) {
 		}
 		at := p.tokens[0]
 		token := p.next()
-		if token == "(" {
+		switch token {
+		case "(":
 			depth++
-		} else if token == ")" {
+		case ")":
 			depth--
 		}
 		if depth == 0 || depth == 1 && token == "," {

@@ -42,7 +42,7 @@ func appendDataFile(files []dataFile, t *text, statement lang.Span) []dataFile {
 	if err != nil {
 		return files
 	}
-	path := t.Source.DataPath(parsed.Statements[0].(*lang.Data))
+	path := t.DataPath(parsed.Statements[0].(*lang.Data))
 	info, _ := os.Stat(path)
 	return append(files, dataFile{statement, path, info})
 }

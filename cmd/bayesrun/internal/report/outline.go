@@ -26,7 +26,7 @@ func (o Plan) encode(s *stream) error {
 		return s.shortList("steps", len(o.Steps), func(e *encoder, i int) {
 			o.Sweep.cells(e)
 			e.text("model", o.Model)
-			e.text("method", string(o.Steps[i].Method))
+			e.text("method", string(rune(o.Steps[i].Method)))
 			e.text("plan", describeStep(o.Steps[i]))
 		})
 	}
