@@ -13,9 +13,9 @@ import (
 )
 
 func (b *bench) reportAPI() {
-	fmt.Println("\n| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
+	fmt.Println("\n| Work | bayesrun | Memory | Peer | Peer's time | Ratio |\n|---|--:|--:|---|--:|--:|")
 	b.report(contest{
-		name: "Go API, regression on 5M × 11 in memory", peerName: "gonum's QR solve", goal: 2, tolerance: 1e-9,
+		name: "Go API, regression on 5M × 11 in memory", peerName: "gonum's QR solve", tolerance: 1e-9,
 		prepare: regressionInMemory,
 	})
 }

@@ -47,8 +47,8 @@ y[j] ~ Normal(theta[j], se[j]^2)
 
 type sides = func() measurement
 
-func (b *bench) regression(name string, goal float64, s shape, extension string) contest {
-	c := contest{name: "Regression, " + name, peerName: "polars + NumPy", goal: goal, tolerance: 1e-8}
+func (b *bench) regression(name string, s shape, extension string) contest {
+	c := contest{name: "Regression, " + name, peerName: "polars + NumPy", tolerance: 1e-8}
 	c.prepare = func() (ours, peer sides) {
 		file := b.regressionFile(s)
 		if extension != "" {
@@ -61,7 +61,7 @@ func (b *bench) regression(name string, goal float64, s shape, extension string)
 }
 
 func (b *bench) series(name, format string) contest {
-	c := contest{name: name, peerName: "statsmodels' smoother", goal: 4, tolerance: 1e-6}
+	c := contest{name: name, peerName: "statsmodels' smoother", tolerance: 1e-6}
 	c.prepare = func() (ours, peer sides) {
 		file := b.seriesFile(1e6)
 		return b.ours("level[1]", "run", b.write("series.bayes", seriesModel), "--data", file, "--format", format),
@@ -72,7 +72,7 @@ func (b *bench) series(name, format string) contest {
 
 // groups takes the name of the mean slope in the model, and the terms that vary by group in lme4's formula.
 func (b *bench) groups(name, model, slope, varying string) contest {
-	c := contest{name: name, peerName: "lme4, point estimate", goal: 2, tolerance: 0.02}
+	c := contest{name: name, peerName: "lme4, point estimate", tolerance: 0.02}
 	c.prepare = func() (ours, peer sides) {
 		file := cmp.Or(b.radon, b.groupsFile(12573, 386))
 		return b.ours(slope, "run", b.write("groups.bayes", model), "--data", file, "--format", "csv"),
@@ -83,15 +83,15 @@ func (b *bench) groups(name, model, slope, varying string) contest {
 
 func (b *bench) contests() []contest {
 	return []contest{
-		b.regression("CSV, 5M rows × 11 columns, 6 decimals", 3, shape{rows: 5e6, predictors: 10, decimals: 6}, ""),
-		b.regression("CSV, 300k × 101", 2, shape{rows: 3e5, predictors: 100, decimals: 6}, ""),
-		b.regression("CSV, 2M × 11, 17 digits", 2, shape{rows: 2e6, predictors: 10, decimals: -1}, ""),
-		b.regression("CSV, 5M × 4, 2 decimals, unused quoted text", 2,
+		b.regression("CSV, 5M rows × 11 columns, 6 decimals", shape{rows: 5e6, predictors: 10, decimals: 6}, ""),
+		b.regression("CSV, 300k × 101", shape{rows: 3e5, predictors: 100, decimals: 6}, ""),
+		b.regression("CSV, 2M × 11, 17 digits", shape{rows: 2e6, predictors: 10, decimals: -1}, ""),
+		b.regression("CSV, 5M × 4, 2 decimals, unused quoted text",
 			shape{rows: 5e6, predictors: 3, decimals: 2, remarks: true}, ""),
-		b.regression("gzipped CSV, 1M × 11", 2, shape{rows: 1e6, predictors: 10, decimals: 6, suffix: ".gz"}, ""),
-		b.regression("Parquet, 4M × 13", 2, shape{rows: 4e6, predictors: 12, decimals: 6}, ".parquet"),
+		b.regression("gzipped CSV, 1M × 11", shape{rows: 1e6, predictors: 10, decimals: 6, suffix: ".gz"}, ""),
+		b.regression("Parquet, 4M × 13", shape{rows: 4e6, predictors: 12, decimals: 6}, ".parquet"),
 		{
-			name: "Beta–Binomial, 8,000 text labels, 6M rows", peerName: "polars + SciPy", goal: 2, tolerance: 1e-12,
+			name: "Beta–Binomial, 8,000 text labels, 6M rows", peerName: "polars + SciPy", tolerance: 1e-12,
 			prepare: func() (ours, peer sides) {
 				file := b.labelsFile(6e6, 8000)
 				model := b.write("labels.bayes", labelsModel)
@@ -100,7 +100,7 @@ func (b *bench) contests() []contest {
 			},
 		},
 		{
-			name: "`predict`, 1M rows, CSV in and out", peerName: "polars + NumPy + SciPy", goal: 2, tolerance: 1e-8,
+			name: "`predict`, 1M rows, CSV in and out", peerName: "polars + NumPy + SciPy", tolerance: 1e-8,
 			prepare: func() (ours, peer sides) {
 				fitted := b.regressionFile(shape{rows: 1e3, predictors: 5, decimals: 6})
 				fresh := b.regressionFile(shape{rows: 1e6, predictors: 5, decimals: 6})
@@ -110,14 +110,14 @@ func (b *bench) contests() []contest {
 			},
 		},
 		{
-			name: "Nine observations, one mean", peerName: "JAGS, 1,000 draws", goal: 2, tolerance: 0.01,
+			name: "Nine observations, one mean", peerName: "JAGS, 1,000 draws", tolerance: 0.01,
 			prepare: func() (ours, peer sides) {
 				return b.ours("theta", "run", b.write("midge.bayes", midgeModel)),
 					b.jags(midgeBUGS, "y <- c("+midgeData+")\n", []string{"theta"}, 1000, 1)
 			},
 		},
 		{
-			name: "A folder of 1,000 small models", peerName: "JAGS, once for each", goal: 50, tolerance: 0.01,
+			name: "A folder of 1,000 small models", peerName: "JAGS, once for each", tolerance: 0.01,
 			prepare: func() (ours, peer sides) {
 				check(os.MkdirAll(b.path("models"), 0o700))
 				for k := range 1000 {
@@ -128,7 +128,7 @@ func (b *bench) contests() []contest {
 			},
 		},
 		{
-			name: "Eight schools", peerName: "JAGS, 6,000 draws", goal: 5, tolerance: 0.3,
+			name: "Eight schools", peerName: "JAGS, 6,000 draws", tolerance: 0.3,
 			prepare: func() (ours, peer sides) {
 				data := "y <- c(" + schoolEffects + ")\nse <- c(" + schoolErrors + ")\n"
 				return b.ours("mu", "run", b.write("schools.bayes", schoolsModel)),

@@ -34,7 +34,7 @@ y[t] ~ Normal(level[t], s2)
 // discreteContests are those that a sum over discrete unknowns answers.
 func (b *bench) discreteContests() []contest {
 	return []contest{{
-		name: "All 32,768 subsets of uscrime's predictors", peerName: "R's BMS", goal: 10, tolerance: 1e-8,
+		name: "All 32,768 subsets of uscrime's predictors", peerName: "R's BMS", tolerance: 1e-8,
 		prepare: func() (ours, peer sides) {
 			file := must(filepath.Abs(filepath.Join(b.datasets, "uscrime.csv")))
 			if _, err := os.Stat(file); err != nil {

@@ -31,7 +31,7 @@ y ~ MvNormal(0, K)
 func (b *bench) gaussianContests() []contest {
 	const lme4 = "lme4, point estimate"
 	all := []contest{
-		{name: "Crossed effects, insteval, 2,972 × 1,128 levels", peerName: lme4, goal: 1, tolerance: 0.01,
+		{name: "Crossed effects, insteval, 2,972 × 1,128 levels", peerName: lme4, tolerance: 0.01,
 			prepare: func() (ours, peer sides) {
 				file := must(filepath.Abs(filepath.Join(b.datasets, "insteval.csv")))
 				if _, err := os.Stat(file); err != nil {
@@ -40,13 +40,13 @@ func (b *bench) gaussianContests() []contest {
 				return b.ours("slope", "run", b.write("ratings.bayes", ratingsModel), "--data", file),
 					b.script("mixed.R", file, "y~service+(1|s)+(1|d)")
 			}},
-		{name: "An effect for each of 120,000 users, 600,000 rows", peerName: lme4, goal: 4, tolerance: 1e-4,
+		{name: "An effect for each of 120,000 users, 600,000 rows", peerName: lme4, tolerance: 1e-4,
 			prepare: func() (ours, peer sides) {
 				file := b.usersFile(600_000, 120_000)
 				return b.ours("slope", "run", b.write("users.bayes", usersModel), "--data", file),
 					b.script("mixed.R", file, "y~x+(1|user)")
 			}},
-		{name: "Gaussian process, 400 points, two held numbers", peerName: "scikit-learn, point estimate", goal: 0.5,
+		{name: "Gaussian process, 400 points, two held numbers", peerName: "scikit-learn, point estimate",
 			tolerance: 0.02, prepare: func() (ours, peer sides) {
 				file := b.waveFile(400)
 				return b.ours("sigma", "run", b.write("process.bayes", processModel), "--data", file),
@@ -55,7 +55,7 @@ func (b *bench) gaussianContests() []contest {
 	}
 	for _, columns := range tightColumns {
 		all = append(all, contest{name: "Regression, CSV, 300k × 91, R² of 0.9999, " + columns.name + " columns",
-			peerName: "polars + NumPy", goal: 2, tolerance: 1e-8, prepare: func() (ours, peer sides) {
+			peerName: "polars + NumPy", tolerance: 1e-8, prepare: func() (ours, peer sides) {
 				file := b.tightFile(300_000, 90, columns)
 				return b.ours("a", "run", b.regressionModel(90), "--data", file),
 					b.script("tables.py", "regression", file)

@@ -20,6 +20,7 @@ type bench struct {
 	folder, binary string
 	python, radon  string
 	datasets       string
+	against        string
 	repeats        int
 	only           *regexp.Regexp
 }
@@ -32,6 +33,7 @@ func main() {
 	flag.StringVar(&b.datasets, "datasets", "",
 		"a `folder` with the published data sets that docs/performance.md names")
 	flag.StringVar(&b.folder, "keep", "", "a `folder` in which to keep the data for the next run")
+	flag.StringVar(&b.against, "against", "", "the full `path` of another bayesrun, to time in place of every peer")
 	flag.IntVar(&b.repeats, "repeats", 5, "runs of each side, of which the median counts")
 	only := flag.String("only", "", "run only the cases whose name matches")
 	flag.Parse()
@@ -47,7 +49,7 @@ func main() {
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 	check(build.Run())
 
-	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio | Goal |\n|---|--:|--:|---|--:|--:|--:|")
+	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio |\n|---|--:|--:|---|--:|--:|")
 	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests(), b.discreteContests()) {
 		b.report(c)
 	}

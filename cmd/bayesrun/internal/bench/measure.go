@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"runtime/debug"
 	"slices"
@@ -26,7 +27,6 @@ type measurement struct{ seconds, megabytes, answer float64 }
 // contest is one job, done by bayesrun and by a peer.
 type contest struct {
 	name, peerName string
-	goal           float64
 	// prepare makes the data, and returns the two sides. peer is nil where a program is absent.
 	prepare func() (ours, peer func() measurement)
 	// tolerance is how far the answers may differ, relative to ours.
@@ -65,8 +65,15 @@ func (b *bench) report(c contest) {
 		return
 	}
 	ours, peer := c.prepare()
+	if ours != nil && b.against != "" {
+		c.peerName, peer = filepath.Base(b.against), func() measurement {
+			defer func(own string) { b.binary = own }(b.binary)
+			b.binary = b.against
+			return ours()
+		}
+	}
 	if ours == nil || peer == nil {
-		fmt.Printf("| %s | | | %s is not installed | | | |\n", c.name, c.peerName)
+		fmt.Printf("| %s | | | %s is not installed | | |\n", c.name, c.peerName)
 		return
 	}
 	both := b.alternate(ours, peer)
@@ -77,9 +84,9 @@ func (b *bench) report(c contest) {
 	if both[0].megabytes > 0 {
 		memory = fmt.Sprintf("%.0f MB", both[0].megabytes)
 	}
-	fmt.Printf("| %s | %s | %s | %s | %s | %.1fx | %gx |\n",
+	fmt.Printf("| %s | %s | %s | %s | %s | %.1fx |\n",
 		c.name, duration(both[0].seconds), memory, c.peerName, duration(both[1].seconds),
-		both[1].seconds/both[0].seconds, c.goal)
+		both[1].seconds/both[0].seconds)
 }
 
 func duration(seconds float64) string {
