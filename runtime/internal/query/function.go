@@ -61,7 +61,7 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 	found, methods := make([]dist.Dist, rows), make([]Method, rows)
 	parallel.EachSmall(e.ctx, rows, func(row int) {
 		found[row], methods[row] = find(row)
-		if _, isFunction := found[row].(inherited); isFunction && methods[row] == Quadrature && row >= mostKept {
+		if holdsNodes(found[row]) && methods[row] == Quadrature && row >= mostKept {
 			found[row] = nil
 		}
 	})
@@ -75,6 +75,14 @@ func (e *Engine) byRow(rows int, least Method, find func(row int) (dist.Dist, Me
 	}}}
 }
 
+func holdsNodes(d dist.Dist) bool {
+	switch d.(type) {
+	case inherited, reweighed:
+		return true
+	}
+	return false
+}
+
 func listed(rows []dist.Dist, method Method) Result {
 	return Result{conjugacy.Marginals{Each: func(row int) dist.Dist { return rows[row] }}, method}
 }
@@ -83,7 +91,7 @@ func (e *Engine) ofOne(f *function) Formula {
 	return func(in eval.Inputs) Result {
 		atom, known := f.atoms[0].posterior(in), f.known.All(in)
 		return e.byRow(in.Rows, atom.Method, func(row int) (dist.Dist, Method) {
-			return e.instance(f.skeleton, known, row, atom.At(row)).withSureTails()
+			return e.instance(f.skeleton, known, row, atom.At(row)).withSureMoments()
 		})
 	}
 }
@@ -106,9 +114,9 @@ func (e *Engine) ofTwo(f *function, sampled Formula) Formula {
 		a, b, known := f.atoms[0].posterior(in), f.atoms[1].posterior(in), f.known.All(in)
 		return e.byRow(in.Rows, max(Quadrature, a.Method, b.Method), func(row int) (dist.Dist, Method) {
 			if eval.At(isSame, row) != 0 {
-				return e.instance(ofSame, known, row, a.At(row)).withSureTails()
+				return e.instance(ofSame, known, row, a.At(row)).withSureMoments()
 			}
-			return e.instance(f.skeleton, known, row, a.At(row), b.At(row)).withSureTails()
+			return e.instance(f.skeleton, known, row, a.At(row), b.At(row)).withSureMoments()
 		})
 	}
 }

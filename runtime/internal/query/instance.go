@@ -197,10 +197,15 @@ func (i instance) function(c *code, inputs []dist.Dist) (derived.Function, error
 
 // enclosure holds the parts of the formula, unless an input lies in the given probability at one of its ends.
 func (i instance) enclosure(inputs []dist.Dist, outside float64) func(*expr.Node) expr.Interval {
+	return i.enclosureOver(func(atom int) expr.Interval { return between(inputs[atom], outside) })
+}
+
+// enclosureOver holds the parts of the formula while each atom stays in its range.
+func (i instance) enclosureOver(rangeOf func(atom int) expr.Interval) func(*expr.Node) expr.Interval {
 	return enclosure(func(n *expr.Node) (expr.Interval, bool) {
 		switch {
 		case isAtomCell(n):
-			return between(inputs[n.Slot], outside), true
+			return rangeOf(n.Slot), true
 		case n.Op == expr.Cell:
 			return point(i.cells[n.Slot]), true
 		}

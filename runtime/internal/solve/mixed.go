@@ -278,6 +278,7 @@ func (c *gridPosterior) heldMarginal(ctx context.Context, v *expr.Variable, elem
 	}
 	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread, shortfall: c.shortfallWith(0)}
 	n.tails = sync.OnceValue(func() dist.Tails { return c.heldTails(axis, marginal) })
+	n.MomentsOf, n.SeveralPeaks = c.grid.MomentsAlong(ctx, axis), c.grid.HasSeveralPeaks()
 	wide := n
 	n.Wider = sync.OnceValue(func() dist.Dist {
 		if wide.Dist = c.grid.WideMarginal(ctx, axis); wide.Dist == nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
@@ -21,6 +22,10 @@ type Numerical struct {
 
 	// Wider, if it is set, gives the same from a grid that reaches further into the tails, or else nil.
 	Wider func() dist.Dist
+	// MomentsOf, if it is set, integrates a function of a held unknown against the posterior's density.
+	MomentsOf func(quadrature.Function) (quadrature.Moments, bool)
+	// SeveralPeaks says that a held unknown's quantiles may leap, and that it may lack a faint peak.
+	SeveralPeaks bool
 
 	// shortfall is the error of the quantiles, in units of the spread, if they have missed their accuracy.
 	shortfall float64
@@ -106,6 +111,16 @@ func (n Numerical) Affine(scale, offset float64) Numerical {
 				return wide.Affine(scale, offset)
 			}
 			return nil
+		}
+	}
+	if n.MomentsOf != nil {
+		image.MomentsOf = func(f quadrature.Function) (quadrature.Moments, bool) {
+			return n.MomentsOf(quadrature.Function{
+				Value: func(x float64) float64 { return f.Value(scale*x + offset) }, Centre: f.Centre,
+				Sudden: func(lo, hi float64) (float64, float64, bool) {
+					return f.Sudden(scale*lo+offset, scale*hi+offset)
+				},
+			})
 		}
 	}
 	image.tails = func() dist.Tails {
