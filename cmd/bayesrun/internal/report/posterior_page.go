@@ -159,10 +159,13 @@ func (r Posterior) cells(e element, terse bool) []string {
 	if e.Withheld.Mean {
 		summary.mean = unknown
 	}
-	const visible = 2e-3 // an error that is this share of the spread can change a digit of the table
+	const (
+		visible  = 2e-3 // an error that is this share of the spread can change a digit of the table
+		notDrawn = 1e-5 // a mean that is better than this share did not come from the draws
+	)
 	method := string(e.quantity.Method)
 	switch {
-	case e.quantity.Method == runtime.Sampled && numeric.Finite(e.Error),
+	case e.quantity.Method == runtime.Sampled && numeric.Finite(e.Error) && !(e.Error < notDrawn*e.SD),
 		slices.Contains([]runtime.Method{runtime.ClosedForm, runtime.Quadrature}, e.quantity.Method) &&
 			e.Error > visible*spreadOf(e.Summary):
 		method += " ±" + digits.Significant(e.Error, 2)
