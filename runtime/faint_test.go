@@ -8,7 +8,8 @@ import (
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
-// Each sd is from the brute force of internal/awkward, which shares no code with the solver.
+// Each sd is from the brute force of internal/awkward, which shares no code with the solver. The last two are from
+// products of Gauss–Legendre rules in NumPy.
 var onFaintMass = []struct {
 	name, model string
 	sd          float64
@@ -77,7 +78,12 @@ var onFaintMass = []struct {
 		x ~ Normal(0, sd=5); s ~ HalfNormal(sd=1)
 		y = [0.1, -0.5, 0.7, 1.2, -0.3, 0.4, 0.2, -1]
 		y ~ StudentT(4, x, s)
-		q = max(x - 7, 0)`, 1.64438197541e-07}, // by a product of Gauss–Legendre rules in NumPy
+		q = max(x - 7, 0)`, 1.64438197541e-07},
+	{"the faintest parts of a mixture", `
+		m ~ Normal(0, sd=5); s ~ HalfNormal(sd=1)
+		y = [0.1, -0.5, 0.7, 1.2, -0.3, 0.4, 0.2, -1]
+		y ~ Normal(m, sd=s)
+		q = max(m - 8, 0)`, 1.03923899227e-08},
 }
 
 func TestMomentsThatLeanOnFaintMass(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Function is a function of one axis, whose moments are wanted.
@@ -78,7 +79,7 @@ func (g *Grid) newWeigher(axis int) *weigher {
 	first, last := slices.Min(w.edges), slices.Max(w.edges)
 	w.edges = slices.Concat(w.edges, w.tailEdges(first, below), w.tailEdges(last, above))
 	slices.Sort(w.edges)
-	w.edges = slices.Compact(w.edges)
+	w.edges = slices.CompactFunc(w.edges, func(a, b float64) bool { return math.Abs(a-b) <= narrowest*math.Abs(a) })
 	return w
 }
 
@@ -111,12 +112,12 @@ type stretch struct {
 	innerErr       powers // which no split would lessen
 }
 
-func (w *weigher) newStretch(f Function, from, to float64) stretch {
+func (w *weigher) newStretch(f Function, rule *numeric.Chebyshev, from, to float64) stretch {
 	const inset = 1e-10 // the density may jump at an edge
 	s, width := stretch{from: from, to: to}, to-from
-	us := make([]float64, len(w.rule.Nodes))
+	us := make([]float64, len(rule.Nodes))
 	for j := range us {
-		us[j] = min(max(w.rule.Node(from, to, j), from+inset*width), to-inset*width)
+		us[j] = min(max(rule.Node(from, to, j), from+inset*width), to-inset*width)
 	}
 	var terms [len(s.sum)][]float64
 	for j, n := range w.evaluate(us...) {
@@ -125,7 +126,7 @@ func (w *weigher) newStretch(f Function, from, to float64) stretch {
 			if !finite(term) { // at a pole, whose neighbours then make the stretch rough
 				term = 0
 			}
-			part := term * w.rule.Weights[j]
+			part := term * rule.Weights[j]
 			s.sum[k], s.size[k] = s.sum[k]+part, s.size[k]+math.Abs(part)
 			if n.inner != nil {
 				s.innerErr[k] += math.Abs(part) * n.inner.err
@@ -134,7 +135,7 @@ func (w *weigher) newStretch(f Function, from, to float64) stretch {
 		}
 	}
 	for k := range terms {
-		s.err[k] = w.rule.Roughness(terms[k])
+		s.err[k] = rule.Roughness(terms[k])
 	}
 	least, most, may := f.Sudden(w.chart.nearest(from), w.chart.nearest(to))
 	if far := max(most-f.Centre, f.Centre-least); may && finite(far*far) {
@@ -148,21 +149,21 @@ func (w *weigher) newStretch(f Function, from, to float64) stretch {
 func (w *weigher) moments(f Function) (Moments, bool) {
 	const (
 		tolerance, mostRounds = 1e-7, 60
-		mostOfOne, mostOfTwo  = 20_000, 600 // stretches, by the number of axes
+		mostOfOne, mostOfTwo  = 20_000, 600 // splits, by the number of axes
 	)
-	most := mostOfOne
+	most, rule := len(w.edges)+mostOfOne, w.rule
 	if len(w.inside) > 0 {
-		most = mostOfTwo
+		most = len(w.edges) + mostOfTwo
 	}
-	if len(w.edges) > most/2 {
-		return Moments{}, false
+	if len(w.chart.partition) > manyPieces {
+		rule = shortRule
 	}
 	var stretches []stretch
 	for i, to := range w.edges[1:] {
-		stretches = append(stretches, w.newStretch(f, w.edges[i], to))
+		stretches = append(stretches, w.newStretch(f, rule, w.edges[i], to))
 	}
 	whole := joined(stretches)
-	for round := 0; round < mostRounds; round++ {
+	for range mostRounds {
 		sd, rounding := math.Sqrt(whole.size[2]), 0x1p-50*math.Abs(f.Centre)
 		allowed := powers{tolerance, tolerance*whole.size[1] + rounding, (tolerance*sd + rounding) * sd}
 		if !whole.exceeds(allowed, 1) {
@@ -172,8 +173,8 @@ func (w *weigher) moments(f Function) (Moments, bool) {
 		for i, s := range stretches[:count] {
 			if len(stretches) < most && s.exceeds(allowed, 1/float64(count)) && s.to-s.from > narrowest*math.Abs(s.to) {
 				middle := (s.from + s.to) / 2
-				stretches[i] = w.newStretch(f, s.from, middle)
-				stretches = append(stretches, w.newStretch(f, middle, s.to))
+				stretches[i] = w.newStretch(f, w.rule, s.from, middle)
+				stretches = append(stretches, w.newStretch(f, w.rule, middle, s.to))
 			}
 		}
 		whole = joined(stretches)

@@ -12,30 +12,68 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
-// withSureMoments finds a function's distribution. A held unknown's marginal may drop or blur faint mass, so where the
-// moments could lean on that, they are taken again from the posterior's density itself.
+// withSureMoments finds a function's distribution. A grid may drop or blur faint mass, so where the moments of a
+// function of one atom could lean on that, they are taken again.
 func (i instance) withSureMoments() (dist.Dist, Method) {
 	d, method := i.withSureTails()
 	first, isFunction := d.(inherited)
-	held, _ := i.inputs[0].(solve.Numerical)
-	if !isFunction || len(i.inputs) > 1 || held.MomentsOf == nil || math.IsNaN(first.Mean()) {
-		return d, method
+	atom, _ := i.inputs[0].(solve.Numerical)
+	switch {
+	case !isFunction || len(i.inputs) > 1 || atom.Wider == nil:
+	case atom.MomentsOf != nil:
+		d = i.fromDensity(first, atom)
+	case mixtureOf(atom) != nil:
+		d = i.fromWiderGrids(first)
 	}
+	return d, method
+}
+
+// fromDensity integrates a function of a held unknown against the posterior's density itself.
+func (i instance) fromDensity(first inherited, held solve.Numerical) dist.Dist {
 	if code, _ := i.onScales(); code != i.code[plainScale][plainScale]() { // the unknown's own values are too coarse
-		return d, method
+		return first
 	}
 	leans := i.leansOnFaintMass(first)
-	if !leans && !held.SeveralPeaks {
-		return d, method
+	if !leans && !held.SeveralPeaks || math.IsNaN(first.Mean()) {
+		return first
 	}
 	again, ok := held.MomentsOf(quadrature.Function{Value: i.along(0), Centre: first.Mean(), Sudden: i.sudden})
 	switch {
 	case ok:
-		return first.checkedBy(again), method
+		return first.checkedBy(again)
 	case leans:
-		return reweighed{Estimate: first, mean: first.Mean(), meanError: first.MeanError()}.withoutVariance(), method
+		return first.asReweighed().withoutVariance()
 	}
-	return d, method
+	return first
+}
+
+// fromWiderGrids adds fainter parts to a mixture over a grid's nodes, until the function's variance settles.
+func (i instance) fromWiderGrids(d inherited) dist.Dist {
+	if !i.leansOnFaintMass(d) {
+		return d
+	}
+	if followed, _ := i.leaningOn(); len(followed) > 0 {
+		return d
+	}
+	for moved := false; ; moved = true {
+		wide, ok := i.widened([]int{0})
+		var next inherited
+		if ok = ok && !wide.isCostly(); ok {
+			solved, _ := wide.solve()
+			next, ok = solved.(inherited)
+		}
+		switch {
+		case !ok && (moved || d.Estimate.Variance() > i.greatestSquare(d)):
+			return d.asReweighed().withoutVariance()
+		case !ok:
+			return d
+		}
+		before, now := d.Estimate.Variance(), next.Estimate.Variance()
+		if math.Abs(now-before) <= max(mostFaint, d.relative)*now {
+			return next
+		}
+		i, d = wide, next
+	}
 }
 
 // leansOnFaintMass reports whether the probability at a grid's edge could show in the variance, if it lay where the
@@ -44,10 +82,15 @@ func (i instance) leansOnFaintMass(d inherited) bool {
 	if g := i.growth(i.formula); !i.hasStep() && g.Direction != tail.Wavering && math.IsInf(g.Hi-g.Lo, 0) {
 		return false
 	}
+	variance, square := d.Estimate.Variance(), i.greatestSquare(d)
+	return square*gridEdge >= mostFaint*variance || variance > square // the second comes from beyond the edge
+}
+
+// greatestSquare bounds the function's squared distance from its mean, within the edges of the grid.
+func (i instance) greatestSquare(d inherited) float64 {
 	values := i.enclosure(i.inputs, gridEdge)(i.formula)
 	far := max(values.Hi-d.Mean(), d.Mean()-values.Lo)
-	variance := d.Estimate.Variance()
-	return far*far*gridEdge >= mostFaint*variance || variance > far*far // the second comes from beyond the edge
+	return far * far
 }
 
 // mostFaint is the share of a variance that may rest on probabilities as small as a grid's edge.
@@ -73,7 +116,7 @@ func (i instance) sudden(lo, hi float64) (least, most float64, may bool) {
 	return values.Lo, values.Hi, true
 }
 
-// reweighed is a function's distribution, with moments that were taken from the density.
+// reweighed is a function's distribution, with other moments than its first.
 type reweighed struct {
 	derived.Estimate
 	mean, variance, meanError, sdShortfall float64
@@ -89,9 +132,13 @@ func (r reweighed) withoutVariance() reweighed {
 	return r
 }
 
+func (i inherited) asReweighed() reweighed {
+	return reweighed{i, i.Mean(), i.Variance(), i.MeanError(), i.SDShortfall()}
+}
+
 // checkedBy takes each moment from the density, unless that is the less accurate and agrees with the first.
 func (i inherited) checkedBy(m quadrature.Moments) reweighed {
-	r := reweighed{i, i.Mean(), i.Variance(), i.MeanError(), i.SDShortfall()}
+	r := i.asReweighed()
 	if !math.IsNaN(r.variance) {
 		sd := math.Sqrt(m.Variance)
 		shortfall := derived.Shortfall(math.Sqrt(m.Variance+m.VarianceError)-sd, sd)
