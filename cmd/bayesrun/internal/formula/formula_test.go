@@ -154,7 +154,7 @@ func TestPriorsAllowTheSlopesOfCollinearPredictors(t *testing.T) {
 func TestFaultsNameTheirCause(t *testing.T) {
 	file := table(t, 1)
 	for _, test := range []struct{ formula, family, want string }{
-		{"y ~ year", "", "Did you mean year?"},
+		{"y ~ yeer", "", "Did you mean year?"},
 		{"y x", "", "~ is missing"},
 		{"y ~ x +", "", "name of a column is missing"},
 		{"y ~ log(x", "", ") is missing"},
