@@ -53,7 +53,8 @@ type weigher struct {
 // newWeigher cuts the axis along the marginal's cells, at the partition, and at every peak that the search saw.
 func (g *Grid) newWeigher(axis int) *weigher {
 	const cellsPerPanel = 4
-	w := &weigher{lineBuilder: g.integral.iterate(g.integral.effort, axis, 1).outermost(g.modes), logTotal: g.LogIntegral}
+	line := g.integral.iterate(g.integral.effort, axis, 1).outermost(g.modes)
+	w := &weigher{lineBuilder: line, logTotal: g.LogIntegral}
 	if len(w.inside) > 0 {
 		w.build() // each inner line starts from its neighbours' peaks
 	}
