@@ -6,6 +6,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
@@ -91,15 +92,18 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 
 // unary and binary write out the loops of plain arithmetic, where a call would cost more than the operation.
 func unary(op expr.Op, a, out []float64) {
-	if op == expr.Neg {
+	switch op {
+	case expr.Neg:
 		for row, x := range a {
 			out[row] = -x
 		}
-		return
-	}
-	function := op.Unary()
-	for row, x := range a {
-		out[row] = function(x)
+	case expr.Softplus:
+		special.SoftplusTo(out, a)
+	default:
+		function := op.Unary()
+		for row, x := range a {
+			out[row] = function(x)
+		}
 	}
 }
 

@@ -173,5 +173,12 @@ func (s *sampler) replicatesNeeded(sample *Sample) int {
 	if worst <= 1 {
 		return len(sample.replicates)
 	}
-	return int(min(math.Ceil(count*worst*worst*margin), mostReplicates))
+	growth := worst * worst * margin
+	// The worst of many errors is mostly one heavy weight's, and falls faster than the root. So a long run, whose
+	// errors are cheap to measure beside its points, goes on in short steps.
+	const longRun, cheapCheck, shortStep = 128, 64, 1.125
+	if count >= longRun && s.Cost > cheapCheck*float64(s.Width) {
+		growth = min(growth, shortStep)
+	}
+	return int(min(math.Ceil(count*growth), mostReplicates))
 }

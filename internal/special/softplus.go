@@ -2,18 +2,29 @@ package special
 
 import "math"
 
-// Softplus is log(1 + exp(x)), to full relative accuracy. It is most of the work of a logistic regression, so in its
-// usual range it is a Taylor series about the nearest point of a table, which needs neither exp nor log.
+// Softplus is log(1 + exp(x)), to full relative accuracy.
 func Softplus(x float64) float64 {
-	a, rise := math.Abs(x), (x+math.Abs(x))/2
-	if !(a < softplusReach) {
-		t := math.Exp(-a)
-		return max(x, 0) + t*(1-t/2) // the next term, t³/3, is below the rounding
+	one := [1]float64{x}
+	SoftplusTo(one[:], one[:])
+	return one[0]
+}
+
+// SoftplusTo stores the Softplus of each number. It is most of the work of a logistic regression, so in its usual
+// range it is a Taylor series about the nearest point of a table, which needs neither exp nor log.
+func SoftplusTo(out, xs []float64) {
+	out = out[:len(xs)]
+	for row, x := range xs {
+		a := math.Abs(x)
+		if !(a < softplusReach) {
+			t := math.Exp(-a)
+			out[row] = max(x, 0) + t*(1-t/2) // the next term, t³/3, is below the rounding
+			continue
+		}
+		k := int(a*softplusSteps + 0.5)
+		c, d := &softplusSeries[k], float64(k)/softplusSteps-a
+		d2 := d * d
+		out[row] = (x+a)/2 + (c[0] + (c[1]*d + d2*(c[2]+c[3]*d+d2*(c[4]+c[5]*d+d2*(c[6]+c[7]*d)))))
 	}
-	k := int(a*softplusSteps + 0.5)
-	c, d := &softplusSeries[k], float64(k)/softplusSteps-a
-	d2 := d * d
-	return rise + (c[0] + (c[1]*d + d2*(c[2]+c[3]*d+d2*(c[4]+c[5]*d+d2*(c[6]+c[7]*d)))))
 }
 
 const (
