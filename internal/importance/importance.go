@@ -143,7 +143,8 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 			}
 			return sample
 		}
-		if sample.allWeighed() {
+		// A short step hardly moves the errors, so rebalancing at each would overshoot.
+		if sample.allWeighed() && float64(more-1) > (shortStep-1)*float64(len(sample.replicates)) {
 			s.rebalance(sample)
 		}
 		sample = s.extend(sample, max(more, 2), draw)
@@ -159,6 +160,9 @@ func (s *sampler) affordable(sample *Sample) int {
 
 // margin aims a little past the points that seem to be needed, which mostly saves a further round.
 const margin = 1.2
+
+// shortStep is the most that a long run of costly points grows by, between two checks of its errors.
+const shortStep = 1.125
 
 // replicatesNeeded extrapolates from a sample's errors, which fall as the root of its size. It gives up on a moment
 // or a far quantile that is out of reach, since that one is withheld and the rest do not depend on it.
@@ -176,7 +180,7 @@ func (s *sampler) replicatesNeeded(sample *Sample) int {
 	growth := worst * worst * margin
 	// The worst of many errors is mostly one heavy weight's, and falls faster than the root. So a long run, whose
 	// errors are cheap to measure beside its points, goes on in short steps.
-	const longRun, cheapCheck, shortStep = 128, 64, 1.125
+	const longRun, cheapCheck = 128, 64
 	if count >= longRun && s.Cost > cheapCheck*float64(s.Width) {
 		growth = min(growth, shortStep)
 	}
