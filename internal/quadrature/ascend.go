@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // wellScaled is the largest factor by which a basis may misjudge a curvature, for differences along it to be trusted.
@@ -32,7 +34,7 @@ func ascend(f func(vector) float64, m mode, familiar func(vector) bool) mode {
 				m.basis[i] = m.climbAlong(f, m.basis[i])
 			}
 		}
-		if len(m.basis) < 2 || !finite(m.value) || familiar(m.at) {
+		if len(m.basis) < 2 || !numeric.Finite(m.value) || familiar(m.at) {
 			break
 		}
 		fit, ok := fitQuadratic(f, m, differenceStep)
@@ -114,7 +116,7 @@ func fitQuadratic(f func(vector) float64, m mode, h float64) (quadratic, bool) {
 		}
 	}
 	var eigen mat.EigenSym
-	if !finite(mat.Sum(hessian)) || !eigen.Factorize(hessian, true) {
+	if !numeric.Finite(mat.Sum(hessian)) || !eigen.Factorize(hessian, true) {
 		return quadratic{}, false
 	}
 	var vectors mat.Dense

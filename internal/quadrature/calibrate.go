@@ -6,6 +6,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // calibrate tilts an embedded rule until it averages every quadratic in u as the full rule does. This is the
@@ -49,7 +51,7 @@ func (g *Grid) calibrate(coarse []float64) {
 	var factor mat.Cholesky
 	var lambda mat.VecDense
 	const worstCondition = 1e8 // beyond which the coarse nodes are too few to tell the monomials apart
-	solvable := finite(mat.Sum(products)) && factor.Factorize(products) && factor.Cond() <= worstCondition
+	solvable := numeric.Finite(mat.Sum(products)) && factor.Factorize(products) && factor.Cond() <= worstCondition
 	if !solvable || factor.SolveVecTo(&lambda, shortfall) != nil {
 		return
 	}

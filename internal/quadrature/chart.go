@@ -37,7 +37,7 @@ func newChart(a Axis) chart {
 	}
 	for s, bound := range c.bound {
 		switch s := side(s); {
-		case !finite(bound):
+		case !numeric.Finite(bound):
 			c.limit[s] = s.sign() * extreme
 		case c.discrete:
 			c.limit[s] = bound
@@ -70,7 +70,7 @@ func beside(x float64, towards side) float64 {
 func (c *chart) holds(x float64) bool { return x >= c.limit[below] && x <= c.limit[above] }
 
 // bounded reports whether the axis is continuous and has two bounds.
-func (c *chart) bounded() bool { return !c.discrete && finite(c.bound[above]-c.bound[below]) }
+func (c *chart) bounded() bool { return !c.discrete && numeric.Finite(c.bound[above]-c.bound[below]) }
 
 // room is the distance from x to a bound.
 func (c *chart) room(x float64, s side) float64 { return s.sign() * (c.bound[s] - x) }
@@ -127,7 +127,7 @@ const everyday = 4
 func (c *chart) hintRange() (from, to float64) {
 	const aroundOne = 3
 	switch n := len(c.hints); {
-	case c.discrete && finite(c.bound[above]-c.bound[below]):
+	case c.discrete && numeric.Finite(c.bound[above]-c.bound[below]):
 		return c.U(c.bound[below]), c.U(c.bound[above])
 	case n > 1:
 		return c.U(c.hints[0]), c.U(c.hints[n-1])

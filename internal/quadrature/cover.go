@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // continuous lays a trapezoid rule over each peak of a line. It turns to panels where the density is not smooth and
@@ -93,7 +95,7 @@ func (b *lineBuilder) startAtPeak(centre, width float64) (*trapezoid, float64, f
 		width = max(width, spacing/2)
 	}
 	t := b.newTrapezoid(centre, width)
-	if t.suits(centre) || amongBreaks && finite(t.nodes[1].logValue) {
+	if t.suits(centre) || amongBreaks && numeric.Finite(t.nodes[1].logValue) {
 		return t, centre, width
 	}
 	top, found := climb(b.valueAt, t.nodes[1].u, t.nodes[2].u-t.nodes[1].u)
@@ -104,7 +106,7 @@ func (b *lineBuilder) startAtPeak(centre, width float64) (*trapezoid, float64, f
 	if top.open && b.chart.Logarithmic() {
 		top.width = min(top.width, widestInLogs)
 	}
-	if t = b.newTrapezoid(top.centre, top.width); !finite(t.nodes[1].logValue) {
+	if t = b.newTrapezoid(top.centre, top.width); !numeric.Finite(t.nodes[1].logValue) {
 		t = b.trapezoidOn(b.mapAt(top.at, top.width), top.at)
 	}
 	return t, top.centre, top.width

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
@@ -69,14 +70,14 @@ func (d *density) coordinates(x vector) vector {
 // evaluated it is interpolated, and beyond them extrapolated, linearly along each axis.
 func (d *density) at(u vector) float64 {
 	for j := range d.charts {
-		if c := &d.charts[j]; !finite(u[j]) || !c.Logarithmic() && !c.reaches(u[j]) {
+		if c := &d.charts[j]; !numeric.Finite(u[j]) || !c.Logarithmic() && !c.reaches(u[j]) {
 			return math.NaN()
 		}
 	}
 	x := d.nearest(u)
 	base := d.atValue(x)
 	value := base
-	for j := 0; j < len(x) && finite(base); j++ {
+	for j := 0; j < len(x) && numeric.Finite(base); j++ {
 		value += d.changeTo(u[j], x, j, base)
 	}
 	return value
@@ -97,7 +98,7 @@ func (d *density) changeTo(u float64, x vector, axis int, base float64) float64 
 	switch slope := (d.atValue(x.with(axis, other)) - base) / (c.U(other) - c.U(x[axis])); {
 	case slope*miss > 0 && x[axis] == c.limit[sideOf(miss)] && d.integrating:
 		return math.NaN() // a tail that rises cannot be carried on
-	case finite(slope):
+	case numeric.Finite(slope):
 		return slope * miss
 	case c.Logarithmic():
 		return -math.Abs(miss) // as for a density that is level in x

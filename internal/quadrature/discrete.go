@@ -3,6 +3,8 @@ package quadrature
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 const (
@@ -83,7 +85,7 @@ func (b *lineBuilder) count(start, logShare float64) (ends [sides]float64, lost 
 			if !math.IsNaN(logLeft) {
 				left = math.Exp(logLeft)
 			}
-			if logLeft < logShare || step > mostSteps || math.IsNaN(logLeft) && finite(logShare) {
+			if logLeft < logShare || step > mostSteps || math.IsNaN(logLeft) && numeric.Finite(logShare) {
 				lost += left
 				break
 			}

@@ -55,7 +55,7 @@ func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numer
 // build makes the outermost line.
 func (it *iterated) build(modes []mode) *line {
 	l := it.outermost(modes).build()
-	if !finite(l.logMass) {
+	if !numeric.Finite(l.logMass) {
 		fault.Raise(ErrNoMass)
 	}
 	return l

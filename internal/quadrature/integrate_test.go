@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 func knownDensities() []known {
@@ -106,7 +108,7 @@ func TestSampler(t *testing.T) {
 				for j := range x {
 					columns[j] = append(columns[j], x[j])
 				}
-				if v := k.logDensity(x); finite(v) {
+				if v := k.logDensity(x); numeric.Finite(v) {
 					sum, squares = sum+v, squares+v*v
 				}
 			}

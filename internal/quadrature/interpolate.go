@@ -1,6 +1,10 @@
 package quadrature
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // cell is an interval of z over which the log density in z is one smooth function.
 type cell struct {
@@ -33,7 +37,7 @@ func newDifferences(values []float64) differences {
 // error. Newton's series takes in nodes from both sides alike, but shuns a side that is much rougher,
 // and stops where its terms are least. An error of 1 or more means that only a straight line was safe.
 func (d differences) interpolate(i int, t float64) (value, err float64) {
-	if !finite(d[1][i]) {
+	if !numeric.Finite(d[1][i]) {
 		return math.Inf(-1), 1
 	}
 	sum := d[0][i] + t*d[1][i]
@@ -42,13 +46,13 @@ func (d differences) interpolate(i int, t float64) (value, err float64) {
 	product, atMiddle, previous := t*(t-1), 0.25, math.Inf(1)
 	for m := 2; m < len(d); m++ {
 		size := func(start int) float64 {
-			if start < 0 || start >= len(d[m]) || !finite(d[m][start]) {
+			if start < 0 || start >= len(d[m]) || !numeric.Finite(d[m][start]) {
 				return math.Inf(1)
 			}
 			return math.Abs(d[m][start])
 		}
 		left, right := size(first-1), size(first)
-		if !finite(min(left, right)) {
+		if !numeric.Finite(min(left, right)) {
 			break
 		}
 		const partiality = 6 // how much rougher a side must be to lose its turn
@@ -78,5 +82,5 @@ func extrapolation(values []float64, s side) (func(steps float64) float64, bool)
 		a, b, c = values[n-1], values[n-2], values[n-3]
 	}
 	bend := min(a-2*b+c, 0)
-	return func(k float64) float64 { return a + k*(a-b) + k*(k+1)/2*bend }, finite(a+b+c) && a < b
+	return func(k float64) float64 { return a + k*(a-b) + k*(k+1)/2*bend }, numeric.Finite(a+b+c) && a < b
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // node is one value of a line's axis.
@@ -98,7 +99,7 @@ func (b *lineBuilder) allowedError() float64 {
 		exponent, loosest = 0.75, 0.02
 		rounding          = 2e-15 // of a log density, which is an error of the density in proportion to its size
 	)
-	if !finite(b.logMoment) {
+	if !numeric.Finite(b.logMoment) {
 		return b.tolerance
 	}
 	byShare := b.tolerance * math.Exp(exponent*max(0, b.reference-b.logMoment))
@@ -147,7 +148,7 @@ func (b *lineBuilder) remember(batch []node) {
 		if b.spent++; n.inner != nil {
 			b.spent += n.inner.spent
 		}
-		if finite(n.logValue) {
+		if numeric.Finite(n.logValue) {
 			b.logMass = max(b.logMass, n.logValue+math.Log(massPerWidth*b.width))
 			b.logMoment = max(b.logMoment, n.logMoment+b.logSpan(n.u))
 		}
@@ -186,7 +187,7 @@ func (b *lineBuilder) build() *line {
 		l = rule()
 	}
 	l.spent = b.spent
-	if l.logMass, l.logMoment = logTotals(l.nodes); !finite(l.logMass) {
+	if l.logMass, l.logMoment = logTotals(l.nodes); !numeric.Finite(l.logMass) {
 		if slices.ContainsFunc(b.seen, func(n node) bool { return math.IsInf(n.logValue, -1) }) {
 			return &line{logMass: l.logMass, logMoment: l.logMass, spent: b.spent}
 		}
@@ -217,7 +218,7 @@ func innerError(nodes []node) float64 {
 	logMass, logMoment := logTotals(nodes)
 	var inMass, inMoment float64
 	for _, n := range nodes {
-		if finite(n.logValue) {
+		if numeric.Finite(n.logValue) {
 			inMass += n.inner.err * math.Exp(n.logValue+n.logWidth-logMass)
 			inMoment += n.inner.err * math.Exp(n.logMoment+n.logWidth-logMoment)
 		}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // A peak is bracketed when the log density has dropped by this much on both sides: at 0.45 to 2.4 widths, where a
@@ -24,7 +26,7 @@ type linePeak struct {
 func parabola(a, b, c sample) (centre, width float64) {
 	left, right := (b.value-a.value)/(b.at-a.at), (c.value-b.value)/(c.at-b.at)
 	curvature := 2 * (left - right) / (c.at - a.at)
-	if !finite(curvature) || curvature <= 0 {
+	if !numeric.Finite(curvature) || curvature <= 0 {
 		return b.at, math.NaN()
 	}
 	return (a.at+b.at)/2 + left/curvature, 1 / math.Sqrt(curvature)
@@ -57,7 +59,7 @@ func flankOf(samples []sample, best int, s side) flank {
 
 // extent is how far the flank is known to stay high.
 func (f flank) extent() float64 {
-	if finite(f.reach) && f.drop <= mostDrop {
+	if numeric.Finite(f.reach) && f.drop <= mostDrop {
 		return f.reach
 	}
 	return f.level
@@ -76,20 +78,20 @@ func peakOf(samples []sample, best int) linePeak {
 	left, right := flankOf(samples, best, below), flankOf(samples, best, above)
 	peak := linePeak{sample: top, centre: top.at, width: math.Inf(1), open: left.unknown || right.unknown}
 	for _, f := range []flank{left, right} {
-		if !finite(f.reach) {
+		if !numeric.Finite(f.reach) {
 			peak.open = true
 		} else if f.drop <= usableDrop {
 			peak.width = min(peak.width, f.reach/math.Sqrt(2*f.drop))
 		}
 	}
-	if finite(left.reach + right.reach) {
+	if numeric.Finite(left.reach + right.reach) {
 		centre, width := parabola(left.fallen, top, right.fallen)
 		if width < mostSkew*peak.width && width > sliver*(left.extent()+right.extent()) {
 			peak.centre, peak.width = centre, width
 			return peak
 		}
 	}
-	if !finite(peak.width) { // a level top between cliffs, which is about four widths long
+	if !numeric.Finite(peak.width) { // a level top between cliffs, which is about four widths long
 		peak.width = (left.level + right.level) / 4
 	}
 	if peak.width == 0 {
@@ -117,7 +119,7 @@ func climb(f func(float64) float64, start, step float64) (linePeak, bool) {
 	)
 	step = max(step, leastStep*math.Abs(start))
 	s := lineSearch{samples: []sample{{start, f(start)}}, step: step, growth: 2}
-	for i := 0; !finite(s.samples[s.best].value); i++ {
+	for i := 0; !numeric.Finite(s.samples[s.best].value); i++ {
 		if i == mostBlindSteps {
 			return linePeak{}, false
 		}
@@ -163,7 +165,7 @@ func (s *lineSearch) propose() (at, gain float64, ok bool) {
 	widest, gap := below, 0.0
 	for towards := range sides {
 		f := flanks[towards]
-		if !finite(f.reach) {
+		if !numeric.Finite(f.reach) {
 			return top + towards.sign()*s.stride(towards, f.level), 0, true
 		}
 		cliff := f.reach-f.level < sliver*(f.level+flanks[towards.opposite()].extent())
@@ -178,7 +180,7 @@ func (s *lineSearch) propose() (at, gain float64, ok bool) {
 	centre, width := parabola(s.samples[s.best-1], s.samples[s.best], s.samples[s.best+1])
 	distance := f.level + goldenSection*gap
 	switch z := (centre - top) / width; {
-	case s.wary || !finite(f.drop):
+	case s.wary || !numeric.Finite(f.drop):
 	case math.Abs(z) > worthAMove:
 		return centre, z * z / 2, true
 	case f.level == 0: // one width out, if the flank is a parabola

@@ -42,7 +42,7 @@ func (s *summary) takeMoments(l *line, ends [sides]end) {
 		sum := 0.0
 		for _, n := range l.nodes {
 			// The root of the weight stays in range when a huge square meets a tiny weight.
-			if term := f(s.chart.Offset(n.u), math.Exp((n.logValue+n.logWidth-l.logMass)/2)); finite(term) {
+			if term := f(s.chart.Offset(n.u), math.Exp((n.logValue+n.logWidth-l.logMass)/2)); numeric.Finite(term) {
 				sum += term
 			}
 		}
@@ -55,7 +55,7 @@ func (s *summary) takeMoments(l *line, ends [sides]end) {
 		return deviation * deviation
 	})
 	for towards, e := range ends {
-		if !finite(s.chart.bound[towards]) && e.power <= 2 {
+		if !numeric.Finite(s.chart.bound[towards]) && e.power <= 2 {
 			s.variance = math.NaN()
 			if e.power <= 1 {
 				s.mean = math.NaN()
@@ -173,7 +173,7 @@ func (m *smoothMarginal) locate(x float64) (int, float64) {
 }
 
 func (m *smoothMarginal) LogProb(x float64) float64 {
-	if !(x >= m.chart.bound[below] && x <= m.chart.bound[above] && finite(x)) {
+	if !(x >= m.chart.bound[below] && x <= m.chart.bound[above] && numeric.Finite(x)) {
 		return math.Inf(-1)
 	}
 	x = min(max(x, m.chart.limit[below]), m.chart.limit[above])

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/optimize"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Maximize finds the global maximum of a density in its original coordinates, which may lie on a
@@ -85,9 +86,9 @@ func (d *density) settleOnBounds(best mode) (x vector, value float64) {
 			best.at = best.at.with(j, c.U(x[j]))
 		}
 		for towards := range sides {
-			if c.Logarithmic() && finite(c.bound[towards]) && d.holdsUpTo(best, j, towards) {
+			if c.Logarithmic() && numeric.Finite(c.bound[towards]) && d.holdsUpTo(best, j, towards) {
 				fixed, x[j] = append(fixed, j), c.bound[towards]
-				if limit := best.at.with(j, c.U(c.limit[towards])); finite(d.at(limit)) {
+				if limit := best.at.with(j, c.U(c.limit[towards])); numeric.Finite(d.at(limit)) {
 					best.at = limit
 				}
 			}
@@ -102,7 +103,7 @@ func (d *density) settleOnBounds(best mode) (x vector, value float64) {
 		}
 	}
 	// A bound that cannot be evaluated takes the limit of the values beside it.
-	if value = d.atValue(x); !finite(value) {
+	if value = d.atValue(x); !numeric.Finite(value) {
 		value = d.atValue(d.nearest(best.at))
 	}
 	return x, value
@@ -149,7 +150,7 @@ func (d *density) followProfile(best mode, axis int, towards side) (ridge []mode
 		if !c.Logarithmic() {
 			u = home + towards.sign()*max(to-from, math.Abs(home))*math.Exp(2*depth/3) // up to 1e7 times the range
 		}
-		if m = d.profile(m, axis, u); !finite(m.value) {
+		if m = d.profile(m, axis, u); !numeric.Finite(m.value) {
 			break
 		}
 		ridge = append(ridge, m)
@@ -198,7 +199,7 @@ func (d *density) checkUnique(best mode, axis int, ridges [sides][]mode) error {
 		return &FlatError{axis}
 	}
 	for towards := range sides {
-		if holds[towards] && !finite(c.bound[towards]) {
+		if holds[towards] && !numeric.Finite(c.bound[towards]) {
 			return &UnboundedError{axis, towards == above}
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 func TestMaximize(t *testing.T) {
@@ -73,7 +75,7 @@ func TestMaximize(t *testing.T) {
 			for j, want := range c.want {
 				near(t, "position", x[j], want, 2e-8*math.Abs(want))
 			}
-			if want := c.logDensity(c.want); finite(want) {
+			if want := c.logDensity(c.want); numeric.Finite(want) {
 				near(t, "value", value, want, 1e-7)
 			}
 		})

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // component is one inner line of an integral, as a term in the marginal of its axis.
@@ -93,7 +95,7 @@ func (g *Grid) mixtureLine(depth int) (*line, bool) {
 	}
 	b := it.outermost(g.modes)
 	l := b.build()
-	if !finite(l.logMass) {
+	if !numeric.Finite(l.logMass) {
 		return nil, false
 	}
 	l.err += m.err + TrapezoidError(m.coarseGap(b, l)) + math.Abs(l.logMass-g.root.logMass)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // mostClimbs bounds the starts from which one search climbs, other than those that a scan shows.
@@ -99,7 +101,7 @@ func (s *search) design(n int, wide bool) []vector {
 func highestFirst(points []vector, values []float64) []vector {
 	var order []int
 	for i, v := range values {
-		if finite(v) {
+		if numeric.Finite(v) {
 			order = append(order, i)
 		}
 	}
@@ -212,7 +214,7 @@ func (s *search) climbIfApart(u vector) {
 		valley  = 0.01
 	)
 	value := s.within(u)
-	if !finite(value) || s.familiar(u) {
+	if !numeric.Finite(value) || s.familiar(u) {
 		return
 	}
 	nearest := slices.MinFunc(s.modes, func(a, b mode) int { return cmp.Compare(a.distance(u), b.distance(u)) })

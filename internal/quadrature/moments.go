@@ -76,7 +76,7 @@ func (g *Grid) newWeigher(axis int) *weigher {
 	for _, p := range g.integral.faint {
 		w.edges = append(w.edges, w.chart.U(p.X[axis]))
 	}
-	w.edges = slices.DeleteFunc(w.edges, func(u float64) bool { return !finite(u) })
+	w.edges = slices.DeleteFunc(w.edges, func(u float64) bool { return !numeric.Finite(u) })
 	first, last := slices.Min(w.edges), slices.Max(w.edges)
 	w.edges = slices.Concat(w.edges, w.tailEdges(first, below), w.tailEdges(last, above))
 	slices.Sort(w.edges)
@@ -124,7 +124,7 @@ func (w *weigher) newStretch(f Function, rule *numeric.Chebyshev, from, to float
 	for j, n := range w.evaluate(us...) {
 		term, distance := w.density(n)*width, f.Value(w.chart.nearest(n.u))-f.Centre
 		for k := range terms {
-			if !finite(term) { // at a pole, whose neighbours then make the stretch rough
+			if !numeric.Finite(term) { // at a pole, whose neighbours then make the stretch rough
 				term = 0
 			}
 			part := term * rule.Weights[j]
@@ -139,7 +139,7 @@ func (w *weigher) newStretch(f Function, rule *numeric.Chebyshev, from, to float
 		s.err[k] = rule.Roughness(terms[k])
 	}
 	least, most, may := f.Sudden(w.chart.nearest(from), w.chart.nearest(to))
-	if far := max(most-f.Centre, f.Centre-least); may && finite(far*far) {
+	if far := max(most-f.Centre, f.Centre-least); may && numeric.Finite(far*far) {
 		s.err[1] += s.size[0] * (most - least)
 		s.err[2] += s.size[0] * (most - least) * far
 	}

@@ -102,7 +102,7 @@ func (p *paneller) measure(one *panel) {
 // edgeAt returns the z of a value, and notes it if it is a break.
 func (p *paneller) edgeAt(x float64) float64 {
 	z := p.sinhMap.z(p.chart.U(x))
-	if _, isBreak := slices.BinarySearch(p.chart.breaks, x); !isBreak || !finite(z) {
+	if _, isBreak := slices.BinarySearch(p.chart.breaks, x); !isBreak || !numeric.Finite(z) {
 		return z
 	}
 	var ends [sides]float64
@@ -151,7 +151,7 @@ func (b *lineBuilder) shareBehind(w wall) float64 {
 func (b *lineBuilder) closeIn(w wall) (high, zero float64) {
 	const manyWalls = 10
 	for b.shareBehind(w) > b.allowedError()/manyWalls && math.Abs(w.high.u-w.zero.u) > narrowest*math.Abs(w.high.u) {
-		if middle := b.nodesAt((w.high.u + w.zero.u) / 2)[0]; finite(middle.logValue) {
+		if middle := b.nodesAt((w.high.u + w.zero.u) / 2)[0]; numeric.Finite(middle.logValue) {
 			w.high = middle
 		} else {
 			w.zero = middle
@@ -222,7 +222,7 @@ func (p *paneller) firstEdges(rules []*trapezoid) (edges []float64) {
 			edges = append(edges, p.sinhMap.z(high), p.sinhMap.z(zero))
 		}
 	}
-	edges = slices.DeleteFunc(edges, func(z float64) bool { return !finite(z) })
+	edges = slices.DeleteFunc(edges, func(z float64) bool { return !numeric.Finite(z) })
 	slices.Sort(edges)
 	return slices.Compact(edges)
 }
@@ -375,7 +375,7 @@ func (p *panel) cells() []cell {
 	for _, n := range p.nodes {
 		logTop = max(logTop, orZero(n.logValue)+n.logWidth)
 	}
-	if !finite(logTop) {
+	if !numeric.Finite(logTop) {
 		return nil
 	}
 	values := make([]float64, len(p.nodes))

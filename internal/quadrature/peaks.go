@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // hill is a run of nodes around one peak.
@@ -16,7 +18,7 @@ func hillsOf(nodes []node) []hill {
 	for _, n := range nodes {
 		highest = max(highest, orZero(n.logValue))
 	}
-	if !finite(highest) {
+	if !numeric.Finite(highest) {
 		return nil
 	}
 	value := func(i int) float64 { return max(orZero(nodes[i].logValue), highest-negligible) }

@@ -1,6 +1,10 @@
 package quadrature
 
-import "math"
+import (
+	"math"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
 
 // The rounding errors of a log density that each use of it can bear.
 const (
@@ -21,7 +25,7 @@ func (d *density) noisyAt(u vector, tolerance float64) bool {
 		deepValue     = 1e5 // a log density beyond this may have errors in proportion
 	)
 	third, value := d.thirdDifference(u, step)
-	if !finite(third) {
+	if !numeric.Finite(third) {
 		return false
 	}
 	allowed := tolerance * (1 + math.Abs(value)/deepValue)
@@ -46,7 +50,7 @@ func (a *analysis) aboveNoise(e effort) effort {
 		return e
 	}
 	for _, step := range []float64{1e-7, 2e-7, 3e-7} {
-		if third, _ := a.thirdDifference(a.modes[0].at, step); finite(third) {
+		if third, _ := a.thirdDifference(a.modes[0].at, step); numeric.Finite(third) {
 			e.tolerance = max(e.tolerance, min(margin*math.Abs(third), loosest))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // runaway is an ascent that found no peak: it ended where the density stops being computable, or on a spike that is
@@ -77,7 +78,7 @@ func (s *search) growingMass(r runaway, axis int) float64 {
 			from = inStep
 		}
 		top := ascend(s.within, s.around(from, r.start, axis), nowhere)
-		if top.open || !finite(top.value) || s.isSpike(top) || s.noisyAt(top.at, peakNoise) {
+		if top.open || !numeric.Finite(top.value) || s.isSpike(top) || s.noisyAt(top.at, peakNoise) {
 			masses = nil
 			continue
 		}

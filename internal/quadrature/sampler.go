@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"sort"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Sampler returns a source of independent draws, which is safe for concurrent use and evaluates
@@ -72,7 +74,7 @@ func newTable(l *line) *table {
 	t := &table{}
 	masses := t.sliceCells(l)
 	for _, n := range l.nodes {
-		if !finite(n.logValue) {
+		if !numeric.Finite(n.logValue) {
 			continue
 		}
 		if len(l.pieces) == 0 {

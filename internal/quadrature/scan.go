@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Form is what a density's formulas tell of it. A search that only evaluates the density cannot see a peak that
@@ -103,7 +104,7 @@ func (d *density) scanBudget(scan Scan) int {
 func (s *scanner) run() (clearance float64) {
 	x := s.nearest(s.start)
 	s.best = math.Inf(-1)
-	if value := s.logValue(x); finite(value) {
+	if value := s.logValue(x); numeric.Finite(value) {
 		s.best, s.leftOver = value, value-s.Form.Inspect(Box{x, x, x}, 0).Bound
 		for _, j := range s.Axes {
 			if s.integrating {
@@ -111,7 +112,7 @@ func (s *scanner) run() (clearance float64) {
 			}
 		}
 	}
-	if !finite(s.leftOver) {
+	if !numeric.Finite(s.leftOver) {
 		s.leftOver = 0
 	}
 	s.root, clearance = s.wholeRegion(), math.Inf(1)
@@ -240,7 +241,7 @@ func (s *scanner) isRemote(r *region) bool {
 
 func (s *scanner) sample(r *region) {
 	r.value, s.leaves = orZero(s.logValue(s.nearest(s.centreOf(r)))), append(s.leaves, r)
-	if finite(r.value) {
+	if numeric.Finite(r.value) {
 		s.best, s.leftOver = max(s.best, s.logMass(r)), max(s.leftOver, r.value-r.Bound)
 	}
 }
@@ -272,7 +273,7 @@ func (s *scanner) neighbour(leaf *region, axis int, towards side) *region {
 // peaks returns the leaves that are as high as their neighbours, the highest first.
 func (s *scanner) peaks() []*region {
 	peaks := slices.DeleteFunc(slices.Clone(s.leaves), func(r *region) bool {
-		return !finite(r.value) || slices.ContainsFunc(s.Axes, func(j int) bool {
+		return !numeric.Finite(r.value) || slices.ContainsFunc(s.Axes, func(j int) bool {
 			return s.neighbour(r, j, below).value > r.value || s.neighbour(r, j, above).value > r.value
 		})
 	})

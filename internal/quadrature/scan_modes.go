@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // negligibleDrop is how far below the greatest, in logs, a mode's share of any moment is of no account. It leaves
@@ -135,7 +136,7 @@ func (s *search) greatestWidth(axis int) (width float64) {
 // noteFaint keeps a point whose surroundings have so small a share of the mass that a grid may leave them out.
 func (d *density) noteFaint(u vector, logShare float64) {
 	const wellBelow = 100
-	if x := d.nearest(u); d.integrating && finite(logShare) && logShare < math.Log(d.accuracy/wellBelow) {
+	if x := d.nearest(u); d.integrating && numeric.Finite(logShare) && logShare < math.Log(d.accuracy/wellBelow) {
 		d.faint = append(d.faint, Probe{x, logShare})
 	}
 }

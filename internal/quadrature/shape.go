@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // analysis is a density with what is learnt of it before it is integrated.
@@ -185,7 +186,7 @@ func (b *lineBuilder) tests(u, logDensity float64) momentTests {
 		if !s.Logarithmic() {
 			moment = min(moment, s.ends[towards.opposite()].moment)
 		}
-		if moment == 0 || !finite(logDensity) {
+		if moment == 0 || !numeric.Finite(logDensity) {
 			continue
 		}
 		switch r := s.growth(u, towards); moment {

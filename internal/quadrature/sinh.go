@@ -3,6 +3,8 @@ package quadrature
 import (
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // sinhMap maps an evenly spaced coordinate z to u. It is nearly linear over the bulk of a Normal and grows
@@ -37,7 +39,7 @@ func (b *lineBuilder) mapAt(centre, width float64) sinhMap {
 	s := &b.shapes[b.axis]
 	m := sinhMap{centre: centre, width: max(width, leastWidth*math.Abs(centre)), doubling: s.doubling}
 	for towards, e := range s.ends {
-		if m.linear[towards] = overNormal; s.Logarithmic() && finite(e.power) && e.excess > normalDrop/2 {
+		if m.linear[towards] = overNormal; s.Logarithmic() && numeric.Finite(e.power) && e.excess > normalDrop/2 {
 			m.linear[towards] = overExponential
 		}
 	}
@@ -85,7 +87,7 @@ func (m sinhMap) z(u float64) float64 {
 	}
 	linear := m.linear[sideOf(w)]
 	z := linear * math.Asinh(w/linear)
-	for step := 1.0; m.linear[below] != m.linear[above] && finite(z) && math.Abs(step) > lastStep; z -= step {
+	for step := 1.0; m.linear[below] != m.linear[above] && numeric.Finite(z) && math.Abs(step) > lastStep; z -= step {
 		reached, slope := m.widths(z)
 		step = (reached - w) / slope
 	}

@@ -23,7 +23,7 @@ func (d *density) findSupport(start vector, axes []int) (mode, bool) {
 		if math.IsInf(r.Bound, -1) {
 			continue
 		}
-		if m := sc.startIn(r); finite(d.within(m.at)) {
+		if m := sc.startIn(r); numeric.Finite(d.within(m.at)) {
 			return d.shrunkToSupport(m, axes), true
 		}
 		r.Resolved, r.Blame = false, make([]float64, len(d.charts))
@@ -40,7 +40,7 @@ func (d *density) shrunkToSupport(m mode, axes []int) mode {
 	const shrinking, mostTimes = 4, 25 // which reaches the last digit
 	for k, j := range axes {
 		step := m.at.along(j, min(m.basis[k][j], d.charts[j].width))
-		for i := 0; i < mostTimes && !finite(d.within(m.at.plus(1, step))+d.within(m.at.plus(-1, step))); i++ {
+		for i := 0; i < mostTimes && !numeric.Finite(d.within(m.at.plus(1, step))+d.within(m.at.plus(-1, step))); i++ {
 			step = step.times(1.0 / shrinking)
 		}
 		m.basis[k] = step
@@ -71,7 +71,7 @@ func (d *density) outOfCorner(m mode) mode {
 					return numeric.Trial{Holds: !inside, Delta: math.NaN()}
 				})
 			}
-			if middle := m.at.with(j, m.at[j]+(ends[above]-ends[below])/2); finite(d.within(middle)) {
+			if middle := m.at.with(j, m.at[j]+(ends[above]-ends[below])/2); numeric.Finite(d.within(middle)) {
 				m.at = middle
 			}
 			m.basis[j] = m.at.along(j, (ends[above]+ends[below])/widthsAcross)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
@@ -72,7 +73,9 @@ func (a *analysis) judgeTails() {
 	}
 }
 
-func (c *chart) endsOnWholeNumber(towards side) bool { return c.discrete && finite(c.bound[towards]) }
+func (c *chart) endsOnWholeNumber(towards side) bool {
+	return c.discrete && numeric.Finite(c.bound[towards])
+}
 
 // edgeOfBulk is where a tail is first looked at.
 func (s *shape) edgeOfBulk(towards side) float64 {
@@ -111,7 +114,7 @@ func (a *analysis) walkStraight(axis int) (verdicts [sides]verdict) {
 // Laplace's approximation over the other axes, and one with their integral.
 func (a *analysis) judgeMarginal(axis int, towards side, straight verdict) verdict {
 	heavy, floor := a.weighTail(axis, towards, straight)
-	if !heavy && finite(straight.Power) {
+	if !heavy && numeric.Finite(straight.Power) {
 		return straight
 	}
 	rough := a.walk(axis, towards, a.laplaceProber(axis), tailStride, floor)
@@ -152,7 +155,7 @@ func (a *analysis) weighTail(axis int, towards side, straight verdict) (heavy bo
 	if drop < normalDrop {
 		s.ends[towards].excess = normalDrop - drop
 	}
-	if straight.Power < nearlyImproper || straight.Power < nearlyHeavy && !finite(s.bound[towards]) ||
+	if straight.Power < nearlyImproper || straight.Power < nearlyHeavy && !numeric.Finite(s.bound[towards]) ||
 		a.levelAlongDiagonal(axis, towards, nearlyImproper) {
 		return true, math.Inf(-1)
 	}
@@ -238,7 +241,7 @@ func (a *analysis) laplaceProber(axis int) prober {
 			start.at = straight
 		}
 		m := ascend(a.within, start.mode(), nowhere)
-		if m.open || !finite(m.value) {
+		if m.open || !numeric.Finite(m.value) {
 			return math.NaN(), nil
 		}
 		m.basis = append(m.basis, m.at.along(axis, 1))
@@ -262,7 +265,7 @@ func (a *analysis) integralProber(axis int, tolerance float64) prober {
 		}
 		b.logMass = math.Inf(-1) // so that a probe is accurate however little it weighs
 		switch n := b.nodesAt(u)[0]; {
-		case !finite(n.logValue):
+		case !numeric.Finite(n.logValue):
 			return n.logValue, nil
 		case n.inner.err > useless:
 			return math.NaN(), nil
@@ -278,7 +281,7 @@ func (a *analysis) limitAt(axis int, towards side, v verdict) {
 	const negligible = 30
 	s, last := &a.shapes[axis], len(v.steps)-1
 	drop := a.modes[0].value - v.steps[last].LogMass
-	if !finite(s.bound[towards]) && drop-2*v.steps[last].Depth > negligible {
+	if !numeric.Finite(s.bound[towards]) && drop-2*v.steps[last].Depth > negligible {
 		return // even the variance does not reach so far
 	}
 	before, power := v.lastPowers()
@@ -314,7 +317,7 @@ func (a *analysis) steadiestPlace(u vector, axis int, towards side) (place vecto
 func (a *analysis) guessedShare(axis int, l *line) (share float64) {
 	s := &a.shapes[axis]
 	for _, n := range l.nodes {
-		if s.ends[sideOf(n.u-s.centre)].easing && !s.reaches(n.u) && finite(n.logValue) {
+		if s.ends[sideOf(n.u-s.centre)].easing && !s.reaches(n.u) && numeric.Finite(n.logValue) {
 			share += math.Exp(n.logWidth + max(n.logValue-l.logMass, n.logMoment-l.logMoment))
 		}
 	}
@@ -330,12 +333,12 @@ func (a *analysis) record(axis int, towards side, v verdict) {
 	e := &s.ends[towards]
 	e.power, e.easing, e.moment = v.Power, v.Easing, min(2, math.Ceil(v.Power)-1)
 	const clearOfHalf = 0.75
-	if finite(s.bound[towards]) {
+	if numeric.Finite(s.bound[towards]) {
 		s.watchReciprocal(e)
 	} else if e.moment == 0 && e.power > clearOfHalf && s.Logarithmic() {
 		e.moment = 0.5 // a variance with no mean may have an sd with one
 	}
-	if !finite(v.Power) {
+	if !numeric.Finite(v.Power) {
 		return
 	}
 	near, nearPlace, farPlace := v.steps[v.At-1], v.places[v.At-1], v.places[v.At]

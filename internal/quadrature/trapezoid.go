@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // trapezoid is the trapezoid rule in the z of a sinhMap. On a density that is analytic near the real line its error
@@ -151,11 +153,11 @@ func (t *trapezoid) remainder(s side, logValue func(node) float64) (last, rest f
 		return logValue(t.nodes[inwards]) + t.nodes[inwards].logWidth + math.Log(t.step)
 	}
 	skipped := 0
-	for skipped < 2 && !finite(term(skipped)) {
+	for skipped < 2 && !numeric.Finite(term(skipped)) {
 		skipped++
 	}
 	last, blocked = orZero(term(skipped)), skipped == 2
-	if math.IsInf(term(0), -1) || !finite(last) {
+	if math.IsInf(term(0), -1) || !numeric.Finite(last) {
 		return last, math.Inf(-1), blocked
 	}
 	fall := orZero(term(skipped+1)) - last
@@ -252,7 +254,7 @@ func (b *lineBuilder) importance(t *trapezoid) float64 {
 func (b *lineBuilder) errorOf(t *trapezoid) float64 {
 	values := t.logValues()
 	table, n, top := newDifferences(values), len(values), slices.Max(values)
-	if !finite(top) {
+	if !numeric.Finite(top) {
 		return 0
 	}
 	var gap, size, interpolated momentTests
@@ -298,7 +300,7 @@ func (b *lineBuilder) aliasing(values []float64, i int) float64 {
 		return 0
 	}
 	bend := 2*values[i] - values[i-1] - values[i+1]
-	if !finite(bend) || bend <= 0 {
+	if !numeric.Finite(bend) || bend <= 0 {
 		return 0
 	}
 	return math.Exp(-2 * math.Pi * math.Pi / bend)

@@ -55,8 +55,6 @@ func sideOf(offset float64) side {
 	return below
 }
 
-func finite(x float64) bool { return numeric.Finite(x) }
-
 // orZero takes a log density that could not be computed for a density of zero.
 func orZero(logValue float64) float64 {
 	if math.IsNaN(logValue) {
@@ -67,7 +65,7 @@ func orZero(logValue float64) float64 {
 
 // logAdd returns log(eᵃ + eᵇ), ignoring a b that could not be computed.
 func logAdd(a, b float64) float64 {
-	if !finite(b) {
+	if !numeric.Finite(b) {
 		return a
 	}
 	return special.LogAddExp(a, b)

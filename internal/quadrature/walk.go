@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
@@ -122,7 +123,7 @@ func (a *analysis) settledDepth(axis int, towards side) float64 {
 	for _, m := range a.modes[1:] {
 		marks = append(marks, s.nearest(m.at[axis]))
 	}
-	if middle := s.bound[below]/2 + s.bound[above]/2; finite(middle) {
+	if middle := s.bound[below]/2 + s.bound[above]/2; numeric.Finite(middle) {
 		marks = append(marks, middle)
 	}
 	distance := 0.0
