@@ -15,8 +15,8 @@ import (
 // mostCases bounds the shares of one site, each of which is evaluated over all its cells.
 const mostCases = 64
 
-// shares splits the sites of a part. It returns nil if none of them can be split.
-func (p *Planner) shares(part *Part) []*Site {
+// Shares splits the sites of a part. It returns nil if none of them can be split.
+func (p *Matcher) Shares(part *Part) []*Site {
 	var all []*Site
 	split := false
 	for _, site := range part.Sites {
@@ -34,7 +34,7 @@ func (p *Planner) shares(part *Part) []*Site {
 	return all
 }
 
-func (p *Planner) sharesOf(part *Part, site *Site) []*Site {
+func (p *Matcher) sharesOf(part *Part, site *Site) []*Site {
 	if site.LogDensity == nil || site.whole != nil {
 		return nil
 	}
@@ -43,21 +43,21 @@ func (p *Planner) sharesOf(part *Part, site *Site) []*Site {
 	if !part.Free(site.Factor.Var) { // what a prior draws matters only to the rule for that unknown
 		bare.Subject, bare.Lower, bare.Upper, bare.Args, bare.Event = nil, nil, nil, nil, nil
 	}
-	s := &splitter{Planner: p, part: part, site: site}
+	s := &splitter{Matcher: p, part: part, site: site}
 	if !s.branch(&bare, path{holds: p.Model.Graph.Const(1)}) {
 		return nil
 	}
 	var shares []*Site
 	rest := &Site{Factor: site.Factor, Spec: site.Spec, whole: site, LogDensity: p.Model.Graph.Const(0)}
 	for _, c := range s.cases {
-		rest.guards = append(rest.guards, guardsOfCase(part, c)...)
-		c.site.guards = nil
+		rest.Guards = append(rest.Guards, guardsOfCase(part, c)...)
+		c.site.Guards = nil
 		shares = append(shares, separated(part, c.weighted())...)
 	}
 	if len(s.cases) == 1 && len(shares) == 1 && shares[0].LogDensity == site.LogDensity {
 		return nil
 	}
-	if len(rest.guards) > 0 {
+	if len(rest.Guards) > 0 {
 		shares = append(shares, rest)
 	}
 	for _, share := range shares {
@@ -106,7 +106,7 @@ func (c siteCase) weighted() *Site {
 // free ones together any more, so they are tried at two points where they all differ: p + q = 1 holds at 0.5.
 func guardsOfCase(part *Part, c siteCase) (checks []compiler.Check) {
 	g := part.Model.Graph
-	for _, check := range c.site.guards {
+	for _, check := range c.site.Guards {
 		if check.Value.Uses(expr.EventIndexes) || (expr.Bounds{}).Of(check.Value).Within(check.Range) {
 			continue
 		}
@@ -170,7 +170,7 @@ func separated(part *Part, site *Site) []*Site {
 
 // splitter finds the cases of one site.
 type splitter struct {
-	*Planner
+	*Matcher
 	part  *Part
 	site  *Site
 	cases []siteCase

@@ -21,8 +21,8 @@ type component struct {
 	variance expr.ScaledPower
 }
 
-// refuseCollapse returns the refusal of a mixture whose posterior is improper in that way, or nil.
-func (p *Planner) refuseCollapse(sites []*Site) error {
+// RefuseCollapse returns the refusal of a mixture whose posterior is improper in that way, or nil.
+func (p *Matcher) RefuseCollapse(sites []*Site) error {
 	for _, site := range sites {
 		for _, c := range p.componentsOf(site, sites) {
 			ties, value, step := p.mostTies(c)
@@ -38,7 +38,7 @@ func (p *Planner) refuseCollapse(sites []*Site) error {
 	return nil
 }
 
-func (p *Planner) collapseError(c component, name string, value, step float64) error {
+func (p *Matcher) collapseError(c component, name string, value, step float64) error {
 	v, bound := c.variance.Ref.Var, "lower"
 	if c.variance.Exponent < 0 {
 		bound = "upper"
@@ -54,7 +54,7 @@ func (p *Planner) collapseError(c component, name string, value, step float64) e
 
 // componentsOf returns the states of a row's own discrete unknown whose spread rests on an unknown that some other
 // state's does not, so that the other rows have somewhere to go.
-func (p *Planner) componentsOf(site *Site, sites []*Site) (components []component) {
+func (p *Matcher) componentsOf(site *Site, sites []*Site) (components []component) {
 	f := site.Factor
 	centre, variance := centreAndVariance(f.Family, f.Args)
 	if p.Env == nil || !f.Observed() || !f.Plain() || !site.Spec.KeepRows || variance == nil {
@@ -67,7 +67,7 @@ func (p *Planner) componentsOf(site *Site, sites []*Site) (components []componen
 		return nil
 	}
 	g, z := p.Model.Graph, refs[0]
-	states := p.reach(p.newPart(sites, nil), z.Var, nil)
+	states := p.reach(p.NewPart(sites, nil), z.Var, nil)
 	if !(states.Hi-states.Lo < mostCases) {
 		return nil
 	}
@@ -104,7 +104,7 @@ func centreAndVariance(family *dist.Family, args []*expr.Node) (centre, variance
 
 // mostTies returns the most rows that are alike and that a component can centre on, their value, and the least gap
 // between two values.
-func (p *Planner) mostTies(c component) (ties int, value, step float64) {
+func (p *Matcher) mostTies(c component) (ties int, value, step float64) {
 	site, g := c.site, p.Model.Graph
 	subject, shown := site.Factor.Subject, func(x float64) float64 { return x }
 	if site.Factor.Family.NormalIn == "log(x)" {
@@ -141,7 +141,7 @@ func (p *Planner) mostTies(c component) (ties int, value, step float64) {
 
 // priorOrder returns the A for which a prior's mass below a small sd falls as sdᴬ, and the name of its element. A is
 // infinite where the prior is bounded away from there, or falls faster than any power.
-func (p *Planner) priorOrder(variance expr.ScaledPower, sites []*Site) (order float64, name string) {
+func (p *Matcher) priorOrder(variance expr.ScaledPower, sites []*Site) (order float64, name string) {
 	g, v := p.Model.Graph, variance.Ref.Var
 	offset := Offset(variance.Ref, p.Env.Shape(v))
 	for _, site := range sites {

@@ -8,7 +8,7 @@ import (
 // folded returns the site of an observed statement whose rows are folded, or nil if they cannot be.
 func folded(f *compiler.Factor, cellPerRow bool) *Site {
 	g := f.Subject.Graph()
-	site := &Site{Factor: f, Event: f.Event, guards: f.Guards}
+	site := &Site{Factor: f, Event: f.Event, Guards: f.Guards}
 	rows := expr.ExpanderOverRows(g)
 	switch residual, jacobian := normalResidual(f); {
 	case f.Event != nil:

@@ -161,7 +161,7 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 			Site: site, Blame: involved,
 			Reason: fmt.Sprintf("with %s, this %s is not conjugate to the priors of %s", usesOf(site, involved...),
 				family, compiler.JoinNames(compiler.Titles(involved))),
-			nearest: "Normal and Flat priors are conjugate only to the mean of a Normal, LogNormal or MvNormal.",
+			Nearest: "Normal and Flat priors are conjugate only to the mean of a Normal, LogNormal or MvNormal.",
 		}
 	}
 	residuals := []*expr.Node{nil}
@@ -179,7 +179,7 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 				Site: site, Blame: blame,
 				Reason: fmt.Sprintf("%s is not linear in %s", usesOf(site, blame...),
 					compiler.JoinNames(compiler.Titles(blame))),
-				nearest: "A mean that is a sum of unknowns, each times something known, has a closed form.",
+				Nearest: "A mean that is a sum of unknowns, each times something known, has a closed form.",
 			}
 		}
 		for _, ref := range form.Refs {
@@ -195,7 +195,7 @@ func (m *gaussianMatch) addSite(site *Site, others []*expr.Variable) *Mismatch {
 		blame := part.FreeIn(varianceOf(site))
 		return &Mismatch{
 			Site: site, Blame: blame, Reason: usesOf(site, blame...) + " is not a known multiple of one unknown",
-			nearest: "A variance that is known, or a known multiple of one unknown that all the variances share, " +
+			Nearest: "A variance that is known, or a known multiple of one unknown that all the variances share, " +
 				"has a closed form.",
 		}
 	}
@@ -211,7 +211,7 @@ func (m *gaussianMatch) notNormal(site *Site, v *expr.Variable) *Mismatch {
 		Site: site, Blame: []*expr.Variable{v},
 		Reason: fmt.Sprintf("with %s, %s is in a mean, but it is not a plain Normal or Flat unknown (its prior is %s)",
 			usesOf(site, v), v.Title(), m.part.Declared(v).Name),
-		nearest: fmt.Sprintf("With a Normal prior on %s, and %s in no variance, there would be a closed form.",
+		Nearest: fmt.Sprintf("With a Normal prior on %s, and %s in no variance, there would be a closed form.",
 			v.Title(), v.Title()),
 	}
 }
@@ -235,7 +235,7 @@ func (m *gaussianMatch) addScale(scaleSites []*Site, others []*expr.Variable) *M
 				Site: site.Site, Blame: others,
 				Reason: fmt.Sprintf("the variance of %s is not a multiple of that of %s, which has the unknown %s",
 					site.Factor.Target, lead.Factor.Target, scale.Title()),
-				nearest: fmt.Sprintf("If every variance were a known multiple of %s, there would be a closed form.",
+				Nearest: fmt.Sprintf("If every variance were a known multiple of %s, there would be a closed form.",
 					part.Model.Graph.Make(expr.Ref, expr.Attr{Var: scale}).Raised(exponent)),
 			}
 		}
@@ -247,7 +247,7 @@ func (m *gaussianMatch) addScale(scaleSites []*Site, others []*expr.Variable) *M
 			site = priors[0]
 		}
 		return &Mismatch{
-			Site: site, Blame: others, nearest: gamma.Doc,
+			Site: site, Blame: others, Nearest: gamma.Doc,
 			Reason: "this prior of " + scale.Title() + " is not conjugate to a variance",
 		}
 	}

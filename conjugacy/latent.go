@@ -8,20 +8,15 @@ import (
 )
 
 // Latent is unknowns that would be jointly Normal, but for rows that depend on them through a linear predictor and
-// are not Normal. With a Normal stand-in for each such row the Gaussian rule covers them, and the Weighted node
-// above corrects for the difference.
+// are not Normal. With a Normal stand-in for each such row the Gaussian rule covers them, and importance
+// weights correct for the difference.
 type Latent struct {
-	Scope
-	Rows []*Predicted
+	Sites []*Site
+	Vars  []*expr.Variable
+	Rows  []*Predicted
 
 	match *gaussianMatch // of the other sites
 }
-
-// Method is Importance.
-func (*Latent) Method() Method { return Importance }
-
-// Below returns nothing.
-func (*Latent) Below() []Node { return nil }
 
 // Predicted is a site whose cells each depend on the latent unknowns through one number, their predictor.
 type Predicted struct {
@@ -31,9 +26,9 @@ type Predicted struct {
 	LogDensity, Placeholder *expr.Node
 }
 
-// latent returns the largest Latent that it finds among some sites, or nil.
-func (p *Planner) latent(sites []*Site) *Latent {
-	vars := varsOf(sites)
+// Latent returns the largest Latent that it finds among some sites, or nil.
+func (p *Matcher) Latent(sites []*Site) *Latent {
+	vars := VarsOf(sites)
 	for _, site := range sites {
 		if v := site.Factor.Var; v != nil && (v.Discrete || !isGaussianPrior(site) || hasInclude(site)) {
 			vars = slices.DeleteFunc(vars, func(u *expr.Variable) bool { return u == v })
@@ -50,12 +45,12 @@ func (p *Planner) latent(sites []*Site) *Latent {
 }
 
 // latentOver returns the Latent of some unknowns, or else those of them to do without. With neither, they need none.
-func (p *Planner) latentOver(sites []*Site, vars []*expr.Variable) (latent *Latent, unfit []*expr.Variable) {
+func (p *Matcher) latentOver(sites []*Site, vars []*expr.Variable) (latent *Latent, unfit []*expr.Variable) {
 	isLatent := func(v *expr.Variable) bool { return slices.Contains(vars, v) }
-	latent = &Latent{Scope: Scope{Vars: vars}}
+	latent = &Latent{Vars: vars}
 	apart := func(site *Site) bool { return !slices.ContainsFunc(site.Vars, isLatent) }
 	latent.Sites = slices.DeleteFunc(slices.Clone(sites), apart)
-	part := p.newPart(latent.Sites, slices.DeleteFunc(varsOf(latent.Sites), isLatent))
+	part := p.NewPart(latent.Sites, slices.DeleteFunc(VarsOf(latent.Sites), isLatent))
 	gaussian := *part
 	gaussian.Sites = nil
 	for _, site := range latent.Sites {
@@ -87,14 +82,14 @@ func (p *Planner) latentOver(sites []*Site, vars []*expr.Variable) (latent *Late
 }
 
 // predicted writes a site in terms of its predictor. Otherwise it returns the unknowns that are in the way.
-func (p *Planner) predicted(part *Part, site *Site) (*Predicted, []*expr.Variable) {
+func (p *Matcher) predicted(part *Part, site *Site) (*Predicted, []*expr.Variable) {
 	involved, f := part.FreeIn(site.Formulas()...), site.Factor
 	if !f.Observed() || site.LogDensity == nil {
 		return nil, involved
 	}
 	// A predictor that can leave its range, or move the support, has edges that no Normal stands in for.
 	edges := expr.Find(expr.AtMost, site.LogDensity)
-	for _, guard := range site.guards {
+	for _, guard := range site.Guards {
 		edges = append(edges, guard.Value)
 	}
 	if unfit := part.FreeIn(edges...); len(unfit) > 0 {
@@ -114,7 +109,7 @@ func (p *Planner) predicted(part *Part, site *Site) (*Predicted, []*expr.Variabl
 }
 
 // outsidePredictor returns the unknowns that some arguments use, other than through the one predictor that has most.
-func (p *Planner) outsidePredictor(part *Part, args []*expr.Node) []*expr.Variable {
+func (p *Matcher) outsidePredictor(part *Part, args []*expr.Node) []*expr.Variable {
 	best, most := part.FreeIn(args...), 0
 	for _, predictor := range affineParts(part.Expander, args...) {
 		replace := expr.NewRewriter(func(n *expr.Node) *expr.Node {
@@ -126,7 +121,7 @@ func (p *Planner) outsidePredictor(part *Part, args []*expr.Node) []*expr.Variab
 		outside := part.FreeIn(replace.RewriteAll(args)...)
 		isOutside := func(v *expr.Variable) bool { return slices.Contains(outside, v) }
 		kept := slices.DeleteFunc(part.FreeIn(predictor), isOutside)
-		if count := p.scalars(kept); count > most {
+		if count := p.Coordinates(kept...); count > most {
 			best, most = outside, count
 		}
 	}

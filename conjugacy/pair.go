@@ -199,7 +199,7 @@ func (k *kernel) mismatch(site *Site) *Mismatch {
 		m.Reason = fmt.Sprintf("with %s, this %s is not conjugate to the %s prior of %s",
 			usesOf(site, v), site.Factor.Family.Name, prior, v.Title())
 	}
-	m.nearest = k.pair.Doc
+	m.Nearest = k.pair.Doc
 	return m
 }
 

@@ -18,8 +18,8 @@
 //
 // Every other name serves the runtime, and may change. [Reduce] turns each ~ statement into a Site: the statistic to
 // keep of its rows, and its log density as a formula in that statistic. This depends on the statement alone, not on
-// any prior. A [Planner] then splits the model into connected Parts, and finds a Rule for each, holding as few scalars
-// fixed as it must. Its [Plan] is a tree of [Node] values, and a [Working] shows a derivation how a rule went.
+// any prior. The runtime's planner decides which unknowns to hold fixed, and asks a [Matcher] for the closed form of
+// each Part that is left. A [Working] shows a derivation how a rule went.
 package conjugacy
 
 import (
@@ -65,10 +65,10 @@ type Mismatch struct {
 	Site *Site
 	// Blame lists unknowns of which holding one fixed might mend this, the likeliest first.
 	Blame []*expr.Variable
-	// Reason finishes the sentence "no closed form: …". nearest names the nearest model that would work.
-	Reason, nearest string
+	// Reason finishes the sentence "no closed form: …". Nearest names the nearest model that would work.
+	Reason, Nearest string
 
-	part *Part // set by the planner
+	Part *Part // set by the planner
 }
 
 // Match is a rule that fits a part.
@@ -298,12 +298,4 @@ func WholeNumbers(column []float64) []int32 {
 		whole[k] = int32(x)
 	}
 	return whole
-}
-
-func allElements(env Env, v *expr.Variable) []int32 {
-	elements := make([]int32, Size(env, v))
-	for k := range elements {
-		elements[k] = int32(k)
-	}
-	return elements
 }

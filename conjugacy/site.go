@@ -29,8 +29,8 @@ type Site struct {
 	// Gaps says that folded vectors may lack elements. The last keys then say which are present, one for
 	// each element, and a missing one's feature is 0.
 	Gaps bool
-	// guards are the Factor's.
-	guards []compiler.Check
+	// Guards are the Factor's.
+	Guards []compiler.Check
 	// include is the Factor's.
 	include *expr.Node
 
@@ -56,8 +56,8 @@ func (s *Site) formulas() []**expr.Node {
 	for k := range s.Args {
 		places = append(places, &s.Args[k])
 	}
-	for k := range s.guards {
-		places = append(places, &s.guards[k].Value, &s.guards[k].Shown)
+	for k := range s.Guards {
+		places = append(places, &s.Guards[k].Value, &s.Guards[k].Shown)
 	}
 	if normal := s.Normal; normal != nil {
 		places = append(places, &normal.Variance, &normal.Count, &normal.Constant)
@@ -80,7 +80,7 @@ func (s *Site) Formulas() []*expr.Node {
 // Rewritten returns a copy of the site with its formulas rewritten.
 func (s *Site) Rewritten(r *expr.Rewriter) *Site {
 	site := *s
-	site.Args, site.guards = slices.Clone(s.Args), slices.Clone(s.guards)
+	site.Args, site.Guards = slices.Clone(s.Args), slices.Clone(s.Guards)
 	if s.Normal != nil {
 		normal := *s.Normal
 		normal.Coefs = slices.Clone(normal.Coefs)
@@ -104,7 +104,7 @@ func Reduce(f *compiler.Factor, keepRows bool) *Site {
 	}
 	g := f.Subject.Graph()
 	site := &Site{
-		Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, guards: f.Guards,
+		Factor: f, Spec: stat.Spec{KeepRows: true}, LogDensity: f.LogDensity, Event: f.Event, Guards: f.Guards,
 	}
 	if !f.Observed() || f.Event != nil {
 		site.Subject, site.Args, site.Lower, site.Upper = f.Subject, f.Args, f.Lower, f.Upper
@@ -189,4 +189,46 @@ func Keyer(first int, keys *[]*expr.Node) *expr.Rewriter {
 		}
 		return n.Graph().Cell(first + places[n])
 	})
+}
+
+// Connected groups sites that share a linking unknown, in their order.
+func Connected(sites []*Site, links func(*expr.Variable) bool) [][]*Site {
+	leader := make([]int, len(sites))
+	find := func(k int) int {
+		for leader[k] != k {
+			leader[k] = leader[leader[k]]
+			k = leader[k]
+		}
+		return k
+	}
+	firstWith := map[*expr.Variable]int{}
+	for k, site := range sites {
+		leader[k] = k
+		for _, v := range site.Vars {
+			if other, seen := firstWith[v]; seen {
+				a, b := find(other), find(k)
+				leader[max(a, b)] = min(a, b)
+			} else if links(v) {
+				firstWith[v] = k
+			}
+		}
+	}
+	var groups [][]*Site
+	place := make([]int, len(sites))
+	for k, site := range sites {
+		if find(k) == k {
+			place[k], groups = len(groups), append(groups, nil)
+		}
+		groups[place[find(k)]] = append(groups[place[find(k)]], site)
+	}
+	return groups
+}
+
+// VarsOf returns the unknowns of some sites, in order.
+func VarsOf(sites []*Site) []*expr.Variable {
+	var vars []*expr.Variable
+	for _, site := range sites {
+		vars = append(vars, site.Vars...)
+	}
+	return expr.SortVariables(vars)
 }

@@ -19,18 +19,19 @@ const mostTableEntries = 4096
 // algorithm, which on a chain is the forward–backward one, takes a time linear in their number.
 type States struct {
 	part   *Part
-	ranges ranges
+	ranges Ranges
 	width  int            // the most values that an unknown has
 	refs   [][]*expr.Node // of each site
 }
 
-func matchStates(part *Part, r ranges) *States {
+// MatchStates returns nil if the part is not of that kind.
+func (part *Part) MatchStates(r Ranges) *States {
 	m := &States{part: part, ranges: r}
 	for _, v := range part.Vars {
-		if _, finite := r[v]; !finite || r.count(v) > mostTableEntries {
+		if _, finite := r[v]; !finite || r.Count(v) > mostTableEntries {
 			return nil
 		}
-		m.width = max(m.width, int(r.count(v)))
+		m.width = max(m.width, int(r.Count(v)))
 	}
 	if !slices.ContainsFunc(part.Vars, func(v *expr.Variable) bool { return len(v.Shape) > 0 }) {
 		return nil
@@ -156,7 +157,7 @@ func (m *States) Bind(env Env) (Solver, error) {
 // tabulate writes the site's log density in each state. It is undefined in one that fails a guard.
 func (s *stateGraph) tabulate(site *Site, refs []*expr.Node) *stateTable {
 	g, t := s.part.Model.Graph, &stateTable{site: site}
-	formulas := []*expr.Node{guarded(site.LogDensity, site.guards, s.part)}
+	formulas := []*expr.Node{guarded(site.LogDensity, site.Guards, s.part)}
 	for _, ref := range refs {
 		nodes := slices.Clone(Elements(s.env, site, ref))
 		for k := range nodes {

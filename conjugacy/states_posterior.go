@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -33,32 +34,12 @@ func (s *stateGraph) solve(held expr.Values) *statesPosterior {
 	for k, t := range s.tables {
 		p.columns[k] = t.columns(t.rows, held)
 	}
-	p.below, p.logEvidence, p.err = p.collect(logSum)
+	p.below, p.logEvidence, p.err = p.collect(numeric.LogSum)
 	return p
 }
 
 func (p *statesPosterior) at(values []float64, node int32) []float64 {
 	return values[int(p.place[node])*p.width:][:p.width]
-}
-
-// logSum is log Σ exp(x), for a few numbers of which none is NaN.
-func logSum(logs []float64) float64 {
-	top := 0
-	for k, x := range logs {
-		if x > logs[top] {
-			top = k
-		}
-	}
-	if math.IsInf(logs[top], 0) {
-		return logs[top]
-	}
-	sum := 1.0
-	for k, x := range logs {
-		if k != top {
-			sum += math.Exp(x - logs[top])
-		}
-	}
-	return logs[top] + math.Log(sum)
 }
 
 // add adds some cells' log densities to each state of a node, given its parent's. A state that one cell rules out
@@ -81,7 +62,7 @@ func (p *statesPosterior) given(into, below []float64, node int32, parentState i
 	p.add(into, p.links.of(node), parentState)
 }
 
-// collect passes messages from the leaves to the roots. With logSum that gives the evidence, and with the
+// collect passes messages from the leaves to the roots. With numeric.LogSum that gives the evidence, and with the
 // maximum the greatest density, as in Viterbi's algorithm.
 func (p *statesPosterior) collect(combine func([]float64) float64) (below []float64, total float64, err error) {
 	below = make([]float64, len(p.order)*p.width)
@@ -98,7 +79,7 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 	}
 	for place, node := range slices.Backward(p.order) {
 		own := p.at(below, node)
-		if state := slices.IndexFunc(own, isUndefined); state >= 0 {
+		if state := slices.IndexFunc(own, numeric.UndefinedLog); state >= 0 {
 			return nil, 0, p.undefined(node, state, p.own.of(node))
 		}
 		if p.parent[node] < 0 {
@@ -116,7 +97,7 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 				continue
 			}
 			p.given(joint, below, node, parentState)
-			if state := slices.IndexFunc(joint, isUndefined); state >= 0 {
+			if state := slices.IndexFunc(joint, numeric.UndefinedLog); state >= 0 {
 				return nil, 0, p.undefined(node, state, p.links.of(node))
 			}
 			above[parentState] += combine(joint)
@@ -125,25 +106,24 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 	return below, eval.Sum(shares, len(shares)), nil
 }
 
-func isUndefined(logDensity float64) bool { return !(logDensity < math.Inf(1)) }
-
 // undefined blames the cell that has no density in a state. If held unknowns take part, they may just be too extreme.
 func (p *statesPosterior) undefined(node int32, state int, uses []factorUse) error {
 	site := p.tables[uses[0].table].site
 	for _, use := range uses {
 		if slices.ContainsFunc(p.columns[use.table], func(column []float64) bool {
-			return isUndefined(eval.At(column, int(use.row)))
+			return numeric.UndefinedLog(eval.At(column, int(use.row)))
 		}) {
 			site = p.tables[use.table].site
 		}
 	}
 	value := p.ranges[p.variableOf(node)].Lo + float64(state)
-	return undefinedAt(p.part, site, p.name(node)+" is "+expr.FormatNumber(value))
+	return p.part.UndefinedAt(site, p.name(node)+" is "+expr.FormatNumber(value))
 }
 
 // undefinedAt words a log density that has no value for some values of the discrete unknowns.
-func undefinedAt(part *Part, site *Site, where string) error {
-	return part.Model.Source.Errorf(site.Factor.Span, "this %s is undefined where %s", site.Factor.Family.Name, where).
+// UndefinedAt is the error for a site that has no density at some values of the discrete unknowns.
+func (p *Part) UndefinedAt(site *Site, where string) error {
+	return p.Model.Source.Errorf(site.Factor.Span, "this %s is undefined where %s", site.Factor.Family.Name, where).
 		WithHint("Check that each subscript lies inside its vector, and each argument in its range, " +
 			"for every value that the priors allow.")
 }
@@ -159,7 +139,7 @@ func (p *statesPosterior) distribute() {
 		if parent := p.parent[node]; parent >= 0 {
 			for parentState, logParent := range p.at(p.logMarginals, parent) {
 				p.given(joint, p.below, node, parentState)
-				shift := logParent - logSum(joint)
+				shift := logParent - numeric.LogSum(joint)
 				for state, x := range joint {
 					if terms[state*p.width+parentState] = x + shift; math.IsInf(logParent, -1) {
 						terms[state*p.width+parentState] = logParent
@@ -167,10 +147,10 @@ func (p *statesPosterior) distribute() {
 				}
 			}
 			for state := range own {
-				own[state] = logSum(terms[state*p.width:][:p.width])
+				own[state] = numeric.LogSum(terms[state*p.width:][:p.width])
 			}
 		}
-		floats.AddConst(-logSum(own), own)
+		floats.AddConst(-numeric.LogSum(own), own)
 	}
 }
 
@@ -182,7 +162,7 @@ func (p *statesPosterior) logMarginal(node int32) []float64 {
 func (p *statesPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
 	return Marginals{Each: func(row int) dist.Dist {
 		node := int32(p.first[v]) + eval.At(elements, row)
-		probabilities := make([]float64, int(p.ranges.count(v)))
+		probabilities := make([]float64, int(p.ranges.Count(v)))
 		for state, logP := range p.logMarginal(node)[:len(probabilities)] {
 			probabilities[state] = math.Exp(logP)
 		}
@@ -207,7 +187,7 @@ func (p *statesPosterior) Table() []float64 {
 }
 
 func (p *statesPosterior) FromTable(table []float64, v *expr.Variable, element int) dist.Dist {
-	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.count(v))])
+	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.Count(v))])
 	floats.Scale(1/floats.Sum(probabilities), probabilities)
 	return dist.Tabulated(p.ranges[v].Lo, probabilities)
 }
@@ -272,17 +252,17 @@ func (p *statesPosterior) LeaveOut(site *Site) []float64 {
 		clear(row)
 		clear(without)
 		p.add(row, []factorUse{use}, 0)
-		count := int(p.ranges.count(p.variableOf(node)))
+		count := int(p.ranges.Count(p.variableOf(node)))
 		switch uses := p.own.of(node); {
 		case !linked:
 			at := slices.Index(uses, use)
 			p.add(without, uses[:at], 0)
 			p.add(without, uses[at+1:], 0)
-			scores[cell] = logSum(p.at(p.below, node)) - logSum(without[:count])
+			scores[cell] = numeric.LogSum(p.at(p.below, node)) - numeric.LogSum(without[:count])
 		case slices.ContainsFunc(row[:count], func(x float64) bool { return math.IsNaN(x - x) }):
 			return nil
 		default:
-			scores[cell] = -logSum(floats.SubTo(without[:count], p.logMarginal(node)[:count], row[:count]))
+			scores[cell] = -numeric.LogSum(floats.SubTo(without[:count], p.logMarginal(node)[:count], row[:count]))
 		}
 	}
 	return scores

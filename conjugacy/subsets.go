@@ -33,7 +33,7 @@ func matchSubset(part *Part) (Match, *Mismatch) {
 				Site: site, Blame: part.FreeIn(site.include),
 				Reason: "with include=, the coefficients of a GPrior can enter " +
 					"only the mean of a Normal, and linearly",
-				nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
+				Nearest: "For other regressions, write each term as z[k]*b[k]*x, with a Normal prior on b.",
 			}
 		}
 	}

@@ -1,8 +1,9 @@
 package conjugacy
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -13,101 +14,25 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// subsetSweep solves all the terms of a Sum over the columns of a GPrior at once, where the Gaussian rule would
-// solve each afresh. The precision Q of a subset is a principal submatrix of that of all the columns, and so is its
-// prior's, P. Its log evidence is (log|P| − log|Q|)/2 and a function of its least sum of squares, up to a constant.
-// A linalg.Sweeper gives all three for every subset. Bit k of a term says whether column k is in it.
-type subsetSweep struct {
-	part  int // of the Sum's Given
-	prior *Site
-	// byCount marks the parts that depend only on how many columns are in, as z[k] ~ Bernoulli(p) does.
-	byCount []bool
-}
+// A sweep solves all the subsets of the columns of a GPrior at once. The precision Q of a subset is a principal
+// submatrix of that of all the columns, and so is its prior's, P. Its log evidence is (log|P| − log|Q|)/2 and a
+// function of its least sum of squares, up to a constant. A linalg.Sweeper gives all three for every subset. Bit k of
+// a term says whether column k is in it.
 
-// newSubsetSweep returns nil unless the Sum is over just the indicators of one GPrior, in a small system.
-func newSubsetSweep(b *boundSum) *subsetSweep {
+// Sweeps reports whether z is just the indicators of one GPrior, in a small system.
+func (m *subsetMatch) Sweeps(env Env, z *expr.Variable) bool {
 	const mostUnknowns = 200
-	z, s := b.Held[0], &subsetSweep{part: -1}
-	if len(b.Held) > 1 || len(z.Fixed) > 0 || b.ranges[z] != (expr.Interval{Lo: 0, Hi: 1}) {
-		return nil
+	size, include := 0, m.priors[0].include
+	for _, v := range m.gaussians {
+		size += Size(env, v) + mostUnknowns*len(v.Fixed)
 	}
-	for k, node := range b.Given.Parts {
-		part := node.(*Piece).Part
-		s.byCount = append(s.byCount, isExchangeable(part, z))
-		m, ok := node.(*Piece).Match.(*subsetMatch)
-		if !ok {
-			continue
-		}
-		size, include := 0, m.priors[0].include
-		for _, v := range m.gaussians {
-			size += Size(b.env, v) + mostUnknowns*len(v.Fixed)
-		}
-		usesZ := func(site *Site) bool {
-			bare := *site
-			bare.include = nil
-			return slices.Contains(expr.Variables(bare.Formulas()...), z)
-		}
-		if len(m.priors) == 1 && include.Op == expr.Ref && include.Args[0].Op == expr.Index && size <= mostUnknowns &&
-			(m.scale == nil || Size(b.env, m.scaleVar) == 1) && !slices.ContainsFunc(part.Sites, usesZ) {
-			s.part, s.prior = k, m.priors[0]
-		}
+	usesZ := func(site *Site) bool {
+		bare := *site
+		bare.include = nil
+		return slices.Contains(expr.Variables(bare.Formulas()...), z)
 	}
-	if s.part < 0 {
-		return nil
-	}
-	return s
-}
-
-// isExchangeable reports whether a part has z only in one prior, which is the same for all its elements.
-func isExchangeable(part *Part, z *expr.Variable) bool {
-	lacksZ := func(site *Site) bool { return !slices.Contains(site.Vars, z) }
-	withZ := slices.DeleteFunc(slices.Clone(part.Sites), lacksZ)
-	if len(withZ) != 1 || withZ[0].Factor.Var != z || withZ[0].whole != nil {
-		return false
-	}
-	priors := 0
-	for _, f := range part.Model.Factors {
-		if f.Var == z {
-			priors++
-		}
-	}
-	site := withZ[0]
-	same := expr.Replace(site.LogDensity, site.Subject, site.Subject.Graph().Const(0.5))
-	return priors == 1 && !same.Has(expr.Cells) && !slices.Contains(expr.Variables(same), z)
-}
-
-// withCount returns a part's posterior where the first so many columns are in.
-func (p *SumPosterior) withCount(part, count int) (Posterior, error) {
-	held := p.newValues(p.outer, p.Held)
-	p.store(1<<count-1, held)
-	return p.solvers[part](held)
-}
-
-// addEvidence adds what it can to the terms' log weights, and returns the parts that are left.
-func (s *subsetSweep) addEvidence(p *SumPosterior) (left []int) {
-	for _, part := range p.order {
-		if (!s.byCount[part] || !addByCount(p, part)) && (part != s.part || !s.addBySweeps(p)) {
-			left = append(left, part)
-		}
-	}
-	return left
-}
-
-func addByCount(p *SumPosterior, part int) bool {
-	byCount := make([]float64, len(p.digits)+1)
-	for count := range byCount {
-		posterior, err := p.withCount(part, count)
-		if err == nil {
-			byCount[count], err = posterior.LogEvidence()
-		}
-		if err != nil || isUndefined(byCount[count]) {
-			return false
-		}
-	}
-	for term := range p.logWeights {
-		p.logWeights[term] += byCount[bits.OnesCount(uint(term))]
-	}
-	return true
+	return len(m.priors) == 1 && include.Op == expr.Ref && include.Args[0].Op == expr.Index && size <= mostUnknowns &&
+		(m.scale == nil || Size(env, m.scaleVar) == 1) && !slices.ContainsFunc(m.whole.Sites, usesZ)
 }
 
 // fullModel is the posterior with every column in, from which those of the subsets follow.
@@ -120,18 +45,14 @@ type fullModel struct {
 }
 
 // fullModel returns nil where float64 sweeps would lose digits that the rule keeps, or the rule itself fails.
-func (s *subsetSweep) fullModel(p *SumPosterior) *fullModel {
+func (p *subsetPosterior) fullModel(columns int) *fullModel {
 	const allowed = 1e-9 // the error in a log weight
-	posterior, err := p.withCount(s.part, len(p.digits))
-	if err == nil {
-		_, err = posterior.LogEvidence()
-	}
-	if err != nil {
+	if _, err := p.LogEvidence(); err != nil {
 		return nil
 	}
-	f := &fullModel{gaussianPosterior: posterior.(*subsetPosterior).gaussianPosterior}
-	f.first = f.gaussianSystem.first[s.prior.Factor.Var]
-	if f.sweeper = linalg.NewSweeper(f.size, f.quadraticForm(), f.first, len(p.digits)); f.sweeper == nil {
+	f := &fullModel{gaussianPosterior: p.gaussianPosterior}
+	f.first = f.gaussianSystem.first[p.match.priors[0].Factor.Var]
+	if f.sweeper = linalg.NewSweeper(f.size, f.quadraticForm(), f.first, columns); f.sweeper == nil {
 		return nil
 	}
 	var rounding float64
@@ -163,67 +84,42 @@ func (f *fullModel) logFit(squares float64) float64 {
 	return -f.shape * math.Log1p((squares-f.squares)/2/f.rate)
 }
 
-func (s *subsetSweep) addBySweeps(p *SumPosterior) bool {
-	f, columns := s.fullModel(p), len(p.digits)
+// SubsetEvidences returns the log evidence of each term, or nil.
+func (p *subsetPosterior) SubsetEvidences(columns int) []float64 {
+	f := p.fullModel(columns)
 	if f == nil {
-		return false
+		return nil
 	}
-	at := slices.IndexFunc(f.blocks, func(b *gaussianBlock) bool { return b.Site == s.prior })
+	at := slices.IndexFunc(f.blocks, func(b *gaussianBlock) bool { return b.Site == p.match.priors[0] })
 	precision := append(slices.Clone(f.values[at].Gram), make([]dd.Float, columns+1)...)
 	prior := linalg.NewSweeper(columns, precision, 0, columns)
 	if prior == nil {
-		return false
+		return nil
 	}
-	ratios := make([]float64, p.terms)
+	ratios := make([]float64, 1<<columns)
 	prior.EachRatio(f.sweeper, func(term int, logRatio, squares float64) {
 		ratios[term] = logRatio/2 + f.logFit(squares)
 	})
 	whole, _ := f.LogEvidence()
-	for term, ratio := range ratios {
-		p.logWeights[term] += whole + (ratio - ratios[p.terms-1])
-	}
-	return true
+	floats.AddConst(-ratios[len(ratios)-1], ratios)
+	floats.AddConst(whole, ratios)
+	return ratios
 }
 
-// marginals returns the mixtures for the unknowns of a part, or nil if it has no quick way to them.
-func (s *subsetSweep) marginals(p *SumPosterior, part int) map[*expr.Variable]Marginals {
-	if s.byCount[part] {
-		return marginalsByCount(p, part)
-	}
-	if part != s.part {
-		return nil
-	}
-	f := s.fullModel(p)
+// SubsetMarginals returns the mixtures over some terms with some weights, or nil.
+func (p *subsetPosterior) SubsetMarginals(columns int, terms []int32, weights []float64) map[*expr.Variable]Marginals {
+	f := p.fullModel(columns)
 	if f == nil {
 		return nil
 	}
-	shares, scales := f.shares(p)
+	shares, scales := f.shares(columns, terms, weights)
 	mixed := map[*expr.Variable]Marginals{}
 	for _, v := range f.gaussians {
 		own := shares[f.gaussianSystem.first[v]:]
-		mixed[v] = remembered(Marginals{Each: func(row int) dist.Dist { return own[row].mixture(f) }}, Size(p.env, v))
+		mixed[v] = Marginals{Each: func(row int) dist.Dist { return own[row].mixture(f) }}
 	}
 	if f.scaled != nil {
-		mixed[f.scaleVar] = remembered(Marginals{Each: func(int) dist.Dist { return scales.scaleMixture(f) }}, 1)
-	}
-	return mixed
-}
-
-func marginalsByCount(p *SumPosterior, part int) map[*expr.Variable]Marginals {
-	m, weights := p.mixture(), make([]float64, len(p.digits)+1)
-	for k, term := range m.terms {
-		weights[bits.OnesCount32(uint32(term))] += m.weights[k]
-	}
-	mixed := map[*expr.Variable]Marginals{}
-	for _, v := range p.Given.Parts[part].Covers().Vars {
-		var kept []float64
-		var terms []Marginals
-		for count, weight := range weights {
-			if posterior, _ := p.withCount(part, count); weight > 0 {
-				kept, terms = append(kept, weight), append(terms, posterior.Marginals(v, allElements(p.env, v)))
-			}
-		}
-		mixed[v] = Mix(kept, terms)
+		mixed[f.scaleVar] = Marginals{Each: func(int) dist.Dist { return scales.scaleMixture(f) }}
 	}
 	return mixed
 }
@@ -235,16 +131,16 @@ type termShares struct {
 }
 
 // shares gathers those of each Gaussian unknown, and the scale's rates in place of locations.
-func (f *fullModel) shares(p *SumPosterior) (shares []termShares, rates termShares) {
-	m, weightOf := p.mixture(), make([]float64, p.terms)
-	for k, term := range m.terms {
-		weightOf[term] = m.weights[k]
+func (f *fullModel) shares(columns int, terms []int32, weights []float64) (shares []termShares, rates termShares) {
+	weightOf := make([]float64, 1<<columns)
+	for k, term := range terms {
+		weightOf[term] = weights[k]
 	}
 	shares = make([]termShares, f.size)
 	for unknown := range shares {
-		room := len(m.terms)
-		if column := unknown - f.first; column >= 0 && column < len(p.digits) {
-			room = min(room, p.terms/2)
+		room := len(terms)
+		if column := unknown - f.first; column >= 0 && column < columns {
+			room = min(room, len(weightOf)/2)
 		}
 		shares[unknown] = termShares{make([]float64, 0, room), make([]float64, 0, room), make([]float64, 0, room), 0}
 	}

@@ -189,10 +189,15 @@ func takesMovingStatistics(match Match) bool {
 	return false
 }
 
-func (e *movingEnv) add(site *Site, part *Part) {
-	if w := newWindow(e.Env, site, part); w != nil {
-		e.windows[site] = w
+// WithWindows returns an Env for a match under a sum, in which a change point's sites have a cell for each segment.
+func WithWindows(env Env, part *Part, match Match) Env {
+	moving := &movingEnv{Env: env, windows: map[*Site]*window{}}
+	if takesMovingStatistics(match) {
+		for _, site := range part.Sites {
+			moving.windows[site] = newWindow(env, site, part)
+		}
 	}
+	return moving
 }
 
 func (e *movingEnv) Cells(site *Site) *stat.Cells {

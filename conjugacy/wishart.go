@@ -79,7 +79,7 @@ func (wishartRule) Match(part *Part) (Match, *Mismatch) {
 			m.prior = site
 		case !isFlat(site) && !m.addSite(site):
 			return nil, &Mismatch{
-				Site: site, Blame: []*expr.Variable{m.matrix}, nearest: wishartDoc,
+				Site: site, Blame: []*expr.Variable{m.matrix}, Nearest: wishartDoc,
 				Reason: fmt.Sprintf("with %s, this %s is not conjugate to the %s prior of %s",
 					usesOf(site, part.Vars...), site.Factor.Family.Name, part.Declared(m.matrix).Name, m.matrix.Name),
 			}

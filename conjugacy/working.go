@@ -199,16 +199,6 @@ func (w *WishartWorking) Sum(belongs func(*Site) bool) Vectors {
 	return sum
 }
 
-// WhyHeld returns, for each unknown that a node holds, the obstacle that comes back if it alone is set free. An entry
-// is nil if there is none.
-func (p *Planner) WhyHeld(c *Integral) []*Mismatch {
-	obstacles := make([]*Mismatch, len(c.Held))
-	for k := range c.Held {
-		_, obstacles[k] = p.cover(c.Sites, slices.Delete(slices.Clone(c.Held), k, k+1))
-	}
-	return obstacles
-}
-
 // hasWholeStatistics reports whether a rule takes its statements' statistics as they were folded. A Working is in
 // terms of those, so it would be untrue of the share of a site, or of the segments about a change point.
 func hasWholeStatistics(match Match) bool {

@@ -7,13 +7,13 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Explain gives the derivation of a model's posterior. With no data, or only a header, it gives the
@@ -117,7 +117,7 @@ func (p *Posterior) explained(name string) *explain.Quantity {
 	if q == nil {
 		return nil
 	}
-	method := conjugacy.ClosedForm
+	method := planning.ClosedForm
 	for methodOf(method) != q.Method {
 		method++
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Check finds the errors and the plan that do not depend on the rows of a table.
@@ -35,15 +36,16 @@ func (m *Model) Check() (outline Outline, err error) {
 
 // planWithoutRows plans the model as if the rows made each vector long or, failing that, short.
 func (m *Model) planWithoutRows() (
-	planner *conjugacy.Planner, sites []*conjugacy.Site, plan *conjugacy.Plan, warnings []lang.Warning,
+	planner *planning.Planner, sites []*conjugacy.Site, plan *planning.Plan, warnings []lang.Warning,
 ) {
 	store := fold.NewStore(context.Background(), m.compiled, m.schema)
 	store.CheckSizes(slices.DeleteFunc(slices.Clone(m.compiled.Variables), fold.SizedByRows))
 	for _, f := range m.compiled.Factors {
 		sites = append(sites, store.Reduce(f, false))
 	}
-	assumed := conjugacy.MaxHeld + 1
-	planner = &conjugacy.Planner{Model: m.compiled, Rules: m.options.Library.Rules, Exact: m.options.Exact}
+	assumed := planning.MaxHeld + 1
+	planner = &planning.Planner{Exact: m.options.Exact}
+	planner.Model, planner.Rules = m.compiled, m.options.Library.Rules
 	planner.Scalars = func(v *expr.Variable) int {
 		if fold.SizedByRows(v) {
 			return assumed
@@ -67,16 +69,16 @@ func (m *Model) planWithoutRows() (
 		"this plan needs the data to have very few labels")}
 }
 
-func holdsOnePerRow(part conjugacy.Node) bool {
-	_, byElement := part.(*conjugacy.PerElement)
-	return !byElement && slices.ContainsFunc(conjugacy.HeldBy(part), func(v *expr.Variable) bool {
+func holdsOnePerRow(part planning.Node) bool {
+	_, byElement := part.(*planning.PerElement)
+	return !byElement && slices.ContainsFunc(planning.HeldBy(part), func(v *expr.Variable) bool {
 		return slices.ContainsFunc(v.Shape, func(dim *expr.Dim) bool {
 			return dim.Root().Length != nil && dim.Root().Length.Op == expr.Rows
 		})
 	})
 }
 
-func predictivesOf(planner *conjugacy.Planner, sites []*conjugacy.Site) map[*expr.Variable]bool {
+func predictivesOf(planner *planning.Planner, sites []*conjugacy.Site) map[*expr.Variable]bool {
 	predictives := map[*expr.Variable]bool{}
 	if slices.ContainsFunc(sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() }) {
 		for _, site := range planner.Predictives(sites) {
@@ -86,7 +88,7 @@ func predictivesOf(planner *conjugacy.Planner, sites []*conjugacy.Site) map[*exp
 	return predictives
 }
 
-func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]bool) Outline {
+func (m *Model) outline(plan *planning.Plan, predictives map[*expr.Variable]bool) Outline {
 	model := m.compiled
 	outline := Outline{
 		Model: model.Source.Name, Method: methodOf(plan.Root.Method()),
@@ -125,7 +127,7 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 	}
 	for _, part := range plan.Root.Parts {
 		for _, node := range planNodes(part) {
-			step := display.PartPlan{Method: part.Method()}
+			step := display.PartPlan{Method: part.Method().String()}
 			addToStep(&step, node)
 			outline.Plan, outline.Steps = append(outline.Plan, node), append(outline.Steps, step)
 		}
@@ -134,9 +136,9 @@ func (m *Model) outline(plan *conjugacy.Plan, predictives map[*expr.Variable]boo
 }
 
 // planNodes describes those of some nodes that solve for an unknown.
-func planNodes(nodes ...conjugacy.Node) (described []display.PlanNode) {
+func planNodes(nodes ...planning.Node) (described []display.PlanNode) {
 	for _, node := range nodes {
-		vars, held := node.Covers().Vars, conjugacy.HeldBy(node)
+		vars, held := node.Covers().Vars, planning.HeldBy(node)
 		if len(held) > 0 {
 			vars = held
 		}

@@ -103,12 +103,12 @@ func (p *Posterior) kindOf(out *compiler.Output) QuantityKind {
 func (p *Posterior) fillMarginals(q *Quantity, owner solve.Posterior, v *expr.Variable) {
 	method := owner.Plan().Method()
 	q.Method = methodOf(method)
-	q.Marginal = func(element int) dist.Dist { return owner.Marginals(v, solve.Count(element, 1)).At(0) }
+	q.Marginal = func(element int) dist.Dist { return owner.Marginals(v, numeric.Count(element, 1)).At(0) }
 	q.Families = func(first, count int) func(int) (dist.Description, bool) {
-		return owner.Marginals(v, solve.Count(first, count)).Describer()
+		return owner.Marginals(v, numeric.Count(first, count)).Describer()
 	}
 	q.Summarize = func(first int, out []Summary) {
-		result := query.Result{Marginals: owner.Marginals(v, solve.Count(first, len(out))), Method: method}
+		result := query.Result{Marginals: owner.Marginals(v, numeric.Count(first, len(out))), Method: method}
 		result.Summarize(p.interval(), 0, out)
 	}
 }

@@ -2,8 +2,6 @@
 // its expectations, and curves to plot. It serves the command, and a user who only wants results can ignore it.
 package display
 
-import "github.com/bayesrun/bayesrun/conjugacy"
-
 // Role is the part that a ~ statement plays.
 type Role string
 
@@ -36,7 +34,7 @@ type ValueSource struct {
 
 // PartPlan is the plan for one connected part of a model.
 type PartPlan struct {
-	Method conjugacy.Method
+	Method string   // as runtime.Method spells it
 	Held   []string // the scalars that are integrated out numerically
 	Rules  []RuleUse
 }

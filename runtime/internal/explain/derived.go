@@ -9,9 +9,10 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
-	"github.com/bayesrun/bayesrun/runtime/internal/solve"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 func (e *explanation) writePredictives() {
@@ -132,14 +133,14 @@ func (e *explanation) writeDefinition(out *compiler.Output) {
 	if q != nil && (!isProbability || !q.Scalar) {
 		tabulateQuantity(s, q)
 	}
-	if q != nil && q.Method == conjugacy.Sampled && q.Scalar && !math.IsNaN(q.Summary(0).Error) {
+	if q != nil && q.Method == planning.Sampled && q.Scalar && !math.IsNaN(q.Summary(0).Error) {
 		s.Say("The draws leave a standard error of {} in that mean.", number(q.Summary(0).Error))
 	}
 }
 
 // workLinear works out the mean and variance of a short linear function of unknowns.
 func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q *Quantity) {
-	if q == nil || !q.Scalar || q.Method == conjugacy.Sampled {
+	if q == nil || !q.Scalar || q.Method == planning.Sampled {
 		return
 	}
 	solution := e.Fit.Solution
@@ -154,7 +155,7 @@ func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q 
 		if element.Op != expr.Const || form.Coefs[k].Op != expr.Const || solution.Owner(ref.Var) == nil {
 			return
 		}
-		marginal := solution.Owner(ref.Var).Marginals(ref.Var, solve.Count(int(element.Value), 1)).At(0)
+		marginal := solution.Owner(ref.Var).Marginals(ref.Var, numeric.Count(int(element.Value), 1)).At(0)
 		name := derivation.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
 		means = append(means, number(coef).Times(derivation.Call("E", name).Worth(marginal.Mean())))
 		variances = append(variances,
@@ -190,13 +191,13 @@ func howDerived(out *compiler.Output, q *Quantity) string {
 	switch {
 	case q == nil:
 		return "Its posterior follows from that of {}."
-	case q.Method == conjugacy.Sampled:
+	case q.Method == planning.Sampled:
 		return "No formula gives this from the joint posterior of {}, " +
 			"so it is computed for each of many independent draws of that posterior."
 	case obstacle == nil:
 		return "This is linear in {}. So its mean is the same formula at the posterior means, " +
 			"and its variance takes in any covariances."
-	case q.Method != conjugacy.ClosedForm:
+	case q.Method != planning.ClosedForm:
 		return "This is integrated numerically over the posterior of {}."
 	case out.Body.Op.Boolean():
 		return "This is an area under the posterior of {}, which a distribution function gives exactly."

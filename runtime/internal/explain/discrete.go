@@ -5,10 +5,11 @@ import (
 
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // writeSum explains a sum over discrete unknowns, up to the rules under it.
-func (e *explanation) writeSum(s *derivation.Section, c *conjugacy.Integral) {
+func (e *explanation) writeSum(s *derivation.Section, c *planning.Integral) {
 	held, free := e.notation.Names(c.Held), e.notation.Names(e.withoutPredictives(c.Given.Vars))
 	s.Step("What is summed")
 	if free == nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // writeEstimates explains each set of unknowns that mle or map maximises over.
@@ -48,14 +49,14 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) {
 	scope := estimate.Plan.Covers()
 	s.Say(meaning+" It is one point, with no uncertainty attached.", derivation.Call(method, n.Names(scope.Vars)))
 	w := &partWriter{Section: s, notation: n, env: e.Fit.Solution.Env(), estimate: method, mode: estimate.Values}
-	if piece, ok := estimate.Plan.(*conjugacy.Piece); ok {
+	if piece, ok := estimate.Plan.(*planning.Piece); ok {
 		w.part, w.posterior, w.again = piece.Part, estimate.Closed.Parts[0], e.solvedAbove(scope)
 		w.write(piece.Match)
 	} else {
 		if density := logDensity(n, scope.Sites, scope.Vars); density != nil {
 			s.Show(maximised, density)
 		}
-		integral := conjugacy.IntegralOf(estimate.Plan)
+		integral := planning.IntegralOf(estimate.Plan)
 		s.Say("No formula gives the best {}, so a numerical search does, "+
 			"which looks for several peaks and keeps the highest.", n.Names(integral.Held))
 		if free := n.Names(integral.Given.Vars); free != nil {
@@ -67,12 +68,12 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) {
 }
 
 // solvedAbove reports whether the posterior of an estimate's unknowns has a closed form, from the same observations.
-func (e *explanation) solvedAbove(estimated conjugacy.Scope) bool {
+func (e *explanation) solvedAbove(estimated planning.Scope) bool {
 	owner := e.Fit.Solution.Owner(estimated.Vars[0])
-	if owner == nil || owner.Plan().Method() != conjugacy.ClosedForm {
+	if owner == nil || owner.Plan().Method() != planning.ClosedForm {
 		return false
 	}
-	observed := func(scope conjugacy.Scope) []*conjugacy.Site {
+	observed := func(scope planning.Scope) []*conjugacy.Site {
 		return slices.DeleteFunc(slices.Clone(scope.Sites), func(site *conjugacy.Site) bool {
 			return !site.Factor.Observed()
 		})

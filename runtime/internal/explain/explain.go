@@ -12,11 +12,11 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 	"github.com/bayesrun/bayesrun/runtime/internal/query"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
@@ -24,8 +24,8 @@ import (
 // Subject is a planned model.
 type Subject struct {
 	Model   *compiler.Model
-	Planner *conjugacy.Planner
-	Plan    *conjugacy.Plan
+	Planner *planning.Planner
+	Plan    *planning.Plan
 	// Statements has the text and the role of each.
 	Statements  [][2]string
 	Predictives map[*expr.Variable]bool
@@ -47,7 +47,7 @@ type Fit struct {
 type Quantity struct {
 	Len         int
 	Scalar      bool
-	Method      conjugacy.Method
+	Method      planning.Method
 	ElementName func(element int) string
 	Marginal    func(element int) dist.Dist
 	Summary     func(element int) query.Summary

@@ -1,12 +1,12 @@
 package explain
 
 import (
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // writeLatent explains weighted points whose unknowns are partly proposed by Normal stand-ins.
-func (e *explanation) writeLatent(b branch, node *conjugacy.Weighted) {
+func (e *explanation) writeLatent(b branch, node *planning.Weighted) {
 	n, unknowns := e.notation, e.withoutPredictives(node.Vars)
 	all, latent := n.Names(unknowns), n.Names(e.withoutPredictives(node.Latent.Vars))
 	s := e.Section("{}: "+Title(node), all)

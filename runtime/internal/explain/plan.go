@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
@@ -29,23 +30,23 @@ func (a averaging) point() string {
 }
 
 // averagingOf is all that a new kind of node needs, for `check` and `explain` alike.
-func averagingOf(node conjugacy.Node) averaging {
+func averagingOf(node planning.Node) averaging {
 	onGrid := averaging{
 		name: "quadrature", direct: "at each point of a grid",
 		result: "A weighted sum over %s of the grid gives the posterior. No random draws are involved.",
 	}
-	if node.Method() == conjugacy.ClosedForm {
+	if node.Method() == planning.ClosedForm {
 		return averaging{name: "exact sum", exact: true,
 			result: "The posterior is the weighted sum of the %s that are not negligible."}
 	}
 	switch node.(type) {
-	case *conjugacy.Grid:
+	case *planning.Grid:
 		return onGrid
-	case *conjugacy.PerElement:
+	case *planning.PerElement:
 		onGrid.name, onGrid.note = "quadrature for each element",
 			"The elements have nothing in common, so each has a grid of its own."
 		return onGrid
-	case *conjugacy.Weighted:
+	case *planning.Weighted:
 		return averaging{
 			name: "importance sampling", direct: "at each of many points",
 			note: "A grid over so many numbers would be too large. " +
@@ -60,14 +61,14 @@ func averagingOf(node conjugacy.Node) averaging {
 }
 
 // Title names what a node of a plan does.
-func Title(node conjugacy.Node) string {
-	if piece, ok := node.(*conjugacy.Piece); ok {
+func Title(node planning.Node) string {
+	if piece, ok := node.(*planning.Piece); ok {
 		return piece.Match.Pattern()
 	}
-	if _, ok := node.(*conjugacy.Latent); ok {
+	if _, ok := node.(planning.Latent); ok {
 		return "reweighted Normal stand-ins"
 	}
-	if conjugacy.IntegralOf(node) == nil {
+	if planning.IntegralOf(node) == nil {
 		return node.Method().String()
 	}
 	return averagingOf(node).name
@@ -75,7 +76,7 @@ func Title(node conjugacy.Node) string {
 
 // branch is a node of the plan with what the nodes above it give: the unknowns that they hold, and the numbers.
 type branch struct {
-	conjugacy.Node
+	planning.Node
 	held []*expr.Variable
 	// solved is set for a part of the whole model, and given and piece for a rule. All are nil with no numbers.
 	solved solve.Posterior
@@ -100,7 +101,7 @@ func (e *explanation) writeBranches(branches []branch, what string) {
 		return len(e.withoutPredictives(b.Covers().Vars)) == 0
 	})
 	explainFirst(e, branches, what, func(b branch) {
-		if weighted, ok := b.Node.(*conjugacy.Weighted); ok && weighted.Latent != nil {
+		if weighted, ok := b.Node.(*planning.Weighted); ok && weighted.Latent != nil {
 			e.writeLatent(b, weighted)
 			return
 		}
@@ -108,7 +109,7 @@ func (e *explanation) writeBranches(branches []branch, what string) {
 		if b.solved != nil {
 			typical = b.solved.Typical()
 		}
-		piece, isRule := b.Node.(*conjugacy.Piece)
+		piece, isRule := b.Node.(*planning.Piece)
 		if !isRule {
 			e.writeAverage(b, typical)
 			return
@@ -120,7 +121,7 @@ func (e *explanation) writeBranches(branches []branch, what string) {
 	})
 }
 
-func (e *explanation) writeRule(piece *conjugacy.Piece, b branch) {
+func (e *explanation) writeRule(piece *planning.Piece, b branch) {
 	n, sites, unknowns := e.notation, piece.Part.Sites, e.withoutPredictives(piece.Part.Vars)
 	w := &partWriter{notation: n, part: piece.Part, predictives: e.Predictives, posterior: b.piece}
 	for _, v := range b.held {
@@ -148,7 +149,7 @@ func (e *explanation) writeRule(piece *conjugacy.Piece, b branch) {
 // writeAverage explains a node that holds unknowns: why, what is integrated, what lies below it at one typical point,
 // and the average.
 func (e *explanation) writeAverage(b branch, typical *solve.Conditional) {
-	c, wording := conjugacy.IntegralOf(b.Node), averagingOf(b.Node)
+	c, wording := planning.IntegralOf(b.Node), averagingOf(b.Node)
 	s := e.Section("{}: "+wording.name, e.notation.Names(c.Held))
 	where := "near the middle of the posterior"
 	if wording.exact {
@@ -195,7 +196,7 @@ func (e *explanation) writeAveraged(s *derivation.Section, b branch, unknowns []
 	})
 }
 
-func (e *explanation) writeWhyHeld(s *derivation.Section, c *conjugacy.Integral) {
+func (e *explanation) writeWhyHeld(s *derivation.Section, c *planning.Integral) {
 	s.Step("Why")
 	s.Say("No conjugate rule covers this as it stands.")
 	var reasons []string
@@ -215,7 +216,7 @@ func (e *explanation) writeWhyHeld(s *derivation.Section, c *conjugacy.Integral)
 	}
 }
 
-func (e *explanation) writeIntegrand(s *derivation.Section, c *conjugacy.Integral, wording averaging) {
+func (e *explanation) writeIntegrand(s *derivation.Section, c *planning.Integral, wording averaging) {
 	held, free := e.notation.Names(c.Held), e.notation.Names(e.withoutPredictives(c.Given.Vars))
 	s.Step("What is integrated")
 	if free == nil {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // CheckLengths refuses lengths that disagree.
@@ -48,7 +48,7 @@ func (s *Store) forecastRange(v *expr.Variable) expr.Domain {
 			s.priors[f.Var] = append(s.priors[f.Var], f)
 		}
 	}
-	if priors := s.priors[v]; len(priors) == 1 && conjugacy.StartsLate(priors[0]) {
+	if priors := s.priors[v]; len(priors) == 1 && planning.StartsLate(priors[0]) {
 		return priors[0].Domain
 	}
 	return nil

@@ -3,6 +3,7 @@ package query
 import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
@@ -30,7 +31,7 @@ func (e *Engine) crossesRange(v *expr.Variable) bool {
 		return false
 	}
 	size := conjugacy.Size(e.solution.Env(), v)
-	marginals := owner.Marginals(v, solve.Count(0, size))
+	marginals := owner.Marginals(v, numeric.Count(0, size))
 	for element := range size {
 		if d := marginals.At(element); d.CDF(v.Support.Lo)+d.Survival(v.Support.Hi) > solve.Negligible {
 			return true

@@ -23,17 +23,18 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // Method says how a result was obtained.
-type Method = conjugacy.Method
+type Method = planning.Method
 
 // The methods, from the most exact to the least.
 const (
-	ClosedForm = conjugacy.ClosedForm
-	Quadrature = conjugacy.Quadrature
-	Sampled    = conjugacy.Sampled
+	ClosedForm = planning.ClosedForm
+	Quadrature = planning.Quadrature
+	Sampled    = planning.Sampled
 )
 
 // Result is a posterior for each row.

@@ -7,12 +7,13 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 	"github.com/bayesrun/bayesrun/runtime/internal/solve"
 )
 
 // gaussianPart is the share of one piece in an affine formula.
 type gaussianPart struct {
-	piece       *conjugacy.Piece
+	piece       *planning.Piece
 	posterior   func(*solve.Conditional) conjugacy.Posterior
 	refs, coefs []*expr.Node
 	noiseRef    *expr.Node
@@ -160,7 +161,7 @@ func (e *Engine) newGaussianPart(m *solve.Averager, v *expr.Variable) *gaussianP
 
 func (e *Engine) partsOf(m *solve.Averager, form expr.Affine) []*gaussianPart {
 	var parts []*gaussianPart
-	byPiece := map[*conjugacy.Piece]*gaussianPart{}
+	byPiece := map[*planning.Piece]*gaussianPart{}
 	for k, ref := range form.Refs {
 		piece := e.solution.Owner(ref.Var).Piece(ref.Var)
 		if byPiece[piece] == nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // ErrInvalidArguments says that a distribution is undefined for values that its unknowns can take.
@@ -56,9 +57,9 @@ func (s *Solution) Averager(formulas ...*expr.Node) *Averager {
 }
 
 // Method is that of the averages.
-func (a *Averager) Method() conjugacy.Method {
+func (a *Averager) Method() planning.Method {
 	if a.over == nil {
-		return conjugacy.ClosedForm
+		return planning.ClosedForm
 	}
 	return a.over.Plan().Method()
 }

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"sync/atomic"
 
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // budget counts the evaluations of a Problem's densities.
@@ -23,7 +23,7 @@ func (b *budget) spend() {
 }
 
 // SolveAside solves a plan whose answer is not worth much more work than all before it. It raises an error past that.
-func (p *Problem) SolveAside(plan *conjugacy.Plan) *Solution {
+func (p *Problem) SolveAside(plan *planning.Plan) *Solution {
 	const times, always = 3, 5000 // a small grid is always allowed
 	p.budget.limit = (1+times)*p.budget.spent.Load() + always
 	defer func() { p.budget.limit = 0 }()

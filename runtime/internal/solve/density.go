@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/runtime/internal/form"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // density is an integrand's log density in its held scalars. It remembers why it could not be computed.
@@ -59,7 +60,7 @@ func (d *density) note(err error) {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	kept := &d.failure
-	if errors.As(err, &conjugacy.InvalidArgumentError{}) {
+	if errors.As(err, &planning.InvalidArgumentError{}) {
 		kept = &d.invalid
 	}
 	vague := func(err error) bool { return err == nil || errors.Is(err, conjugacy.ErrOutOfReach) }

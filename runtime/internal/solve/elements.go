@@ -13,16 +13,17 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // perElement is the posterior of vectors whose elements are unconnected: a product with a part for each element.
 type perElement struct {
-	plan     *conjugacy.PerElement
+	plan     *planning.PerElement
 	env      *env
 	elements []Posterior
 }
 
-func (p *Problem) preparePerElement(plan *conjugacy.PerElement) func() Posterior {
+func (p *Problem) preparePerElement(plan *planning.PerElement) func() Posterior {
 	single, envs := p.splitElements(plan)
 	solvers := make([]func() Posterior, len(envs))
 	for k, e := range envs {
@@ -36,10 +37,10 @@ func (p *Problem) preparePerElement(plan *conjugacy.PerElement) func() Posterior
 }
 
 // splitElements returns the plan for vectors of one element, and each element's own cells.
-func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, []*env) {
+func (p *Problem) splitElements(planned *planning.PerElement) (planning.Node, []*env) {
 	one, length := p.Store.Model.Graph.Const(1), conjugacy.Size(p.env, planned.Vars[0])
 	sites, cellsOf := make([]*conjugacy.Site, len(planned.Sites)), make([][][]int32, len(planned.Sites))
-	for k, subscript := range conjugacy.ElementAxis(planned.Sites) {
+	for k, subscript := range planning.ElementAxis(planned.Sites) {
 		sites[k] = planned.Sites[k].Rewritten(expr.NewRewriter(func(n *expr.Node) *expr.Node {
 			if n.Op == expr.Ref {
 				return n.Graph().Make(expr.Ref, n.Attr, one)
@@ -54,7 +55,8 @@ func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, 
 		}
 	}
 	oneScalar := func(*expr.Variable) int { return 1 }
-	planner := &conjugacy.Planner{Model: p.Store.Model, Rules: p.Planner.Rules, Scalars: oneScalar}
+	planner := &planning.Planner{}
+	planner.Model, planner.Rules, planner.Scalars = p.Store.Model, p.Planner.Rules, oneScalar
 	single := fault.Must(planner.Parts(sites))[0]
 	elements := make([]*env, length)
 	for element := range elements {
@@ -69,11 +71,11 @@ func (p *Problem) splitElements(planned *conjugacy.PerElement) (conjugacy.Node, 
 	return single, elements
 }
 
-func (w *perElement) Plan() conjugacy.Node                    { return w.plan }
-func (w *perElement) Block(ref *expr.Node) *expr.Node         { return ref.Args[0] }
-func (w *perElement) Piece(v *expr.Variable) *conjugacy.Piece { return w.elements[0].Piece(v) }
-func (w *perElement) Pointwise() float64                      { return 0 }
-func (w *perElement) Typical() *Conditional                   { return nil }
+func (w *perElement) Plan() planning.Node                    { return w.plan }
+func (w *perElement) Block(ref *expr.Node) *expr.Node        { return ref.Args[0] }
+func (w *perElement) Piece(v *expr.Variable) *planning.Piece { return w.elements[0].Piece(v) }
+func (w *perElement) Pointwise() float64                     { return 0 }
+func (w *perElement) Typical() *Conditional                  { return nil }
 
 func (w *perElement) local(ref *expr.Node) *expr.Node {
 	return ref.Graph().Make(expr.Ref, ref.Attr, ref.Graph().Const(1))
@@ -129,7 +131,7 @@ func (w *perElement) leaveOut(ctx context.Context, site *conjugacy.Site) []float
 		byElement[k] = element.leaveOut(ctx, element.Plan().Covers().Sites[place])
 	}
 	cells := w.env.Cells(site)
-	subscripts := cells.Columns[conjugacy.ElementAxis(w.plan.Sites)[place].Slot]
+	subscripts := cells.Columns[planning.ElementAxis(w.plan.Sites)[place].Slot]
 	scores := make([]float64, 0, cells.Len)
 	for cell := 0; cell < cells.Len; cell += w.env.cellsPerRow(site) {
 		rest := &byElement[int(eval.At(subscripts, cell))-1]

@@ -11,12 +11,13 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Estimate is one stage of a plan: mle or map of a connected set of unknowns.
 type Estimate struct {
 	Method string // "mle" or "map"
-	Plan   conjugacy.Node
+	Plan   planning.Node
 	Values expr.Values
 	// Closed is the posterior whose mode this is, if one rule covers it. Otherwise it is nil.
 	Closed *Conditional
@@ -115,15 +116,15 @@ func (p *Problem) takingPart(method string, v *expr.Variable) []*fold.Folded {
 }
 
 // maximize stores the values at which a node's density is greatest. If nothing is held, it returns the posterior.
-func (p *Problem) maximize(plan conjugacy.Node, e *env, into expr.Values) *Conditional {
+func (p *Problem) maximize(plan planning.Node, e *env, into expr.Values) *Conditional {
 	switch node := plan.(type) {
-	case *conjugacy.PerElement:
+	case *planning.PerElement:
 		single, envs := p.splitElements(node)
 		for k, e := range envs {
 			p.maximize(single, e, narrowed(into, node.Vars, k))
 		}
 		return nil
-	case *conjugacy.Weighted:
+	case *planning.Weighted:
 		p.maximizeWeighted(node, e, into)
 		return nil
 	}

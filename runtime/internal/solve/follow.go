@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Follower brings a Solution up to date once the numbers in its observed cells have changed, though not their keys.
@@ -21,7 +22,7 @@ func (s *Solution) Follow() *Follower {
 	f, changing := &Follower{solution: s, solvers: make([]func() Posterior, len(s.Parts))}, *s.env
 	changing.changing = true
 	for k, node := range s.Plan.Root.Parts {
-		piece, _ := node.(*conjugacy.Piece)
+		piece, _ := node.(*planning.Piece)
 		switch {
 		case !slices.ContainsFunc(node.Covers().Sites, func(site *conjugacy.Site) bool {
 			return site.Factor.Observed()

@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -162,7 +163,7 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	c.checkMixtures(free)
 	var marginals []func(*Conditional) conjugacy.Marginals
 	for _, v := range free {
-		piece, elements := c.Given.PartOf(v), Count(0, conjugacy.Size(c.env, v))
+		piece, elements := c.Given.PartOf(v), numeric.Count(0, conjugacy.Size(c.env, v))
 		marginal := func(given *Conditional) conjugacy.Marginals { return given.Parts[piece].Marginals(v, elements) }
 		marginals = append(marginals, marginal)
 	}
@@ -192,15 +193,6 @@ func (c *gridPosterior) checkMixtures(free []*expr.Variable) {
 			compiler.JoinNames(c.heldNames()), elements, c.Points(), mostParts).
 			WithHint("Give one of them a value, or use fewer groups or steps."))
 	}
-}
-
-// Count returns a run of whole numbers.
-func Count(first, length int) []int32 {
-	numbers := make([]int32, length)
-	for k := range numbers {
-		numbers[k] = int32(first + k)
-	}
-	return numbers
 }
 
 // solveNode returns the posterior at a node of the grid, or nil if the node has no weight.

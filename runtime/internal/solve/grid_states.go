@@ -11,14 +11,15 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // stateMarginals gives the posterior of an element of the discrete unknowns of one part.
 type stateMarginals func(v *expr.Variable, element int) dist.Dist
 
 // isStates reports whether a part sums out an unknown for each row, or a chain of them.
-func isStates(part conjugacy.Node) bool {
-	_, ok := part.(*conjugacy.Piece).Match.(*conjugacy.States)
+func isStates(part planning.Node) bool {
+	_, ok := part.(*planning.Piece).Match.(*conjugacy.States)
 	return ok
 }
 

@@ -9,18 +9,19 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime/internal/form"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // integrand is a node of a plan with its statistics: for any values of the held scalars, it gives the posterior of
 // the rest and the joint density of those values and the data. Every Posterior is built on one.
 type integrand struct {
-	conjugacy.Integral
-	plan conjugacy.Node
+	planning.Integral
+	plan planning.Node
 
 	owner   *Problem
 	env     *env
 	solvers []conjugacy.Solver // of the parts of Given
-	guards  conjugacy.Guards
+	guards  planning.Guards
 	held    []heldScalar
 	form    *form.Density // of the held scalars of a grid
 }
@@ -30,7 +31,7 @@ type Conditional struct {
 	Held expr.Values
 	// Parts has the posterior of each part of plan.
 	Parts []conjugacy.Posterior
-	plan  *conjugacy.Product
+	plan  *planning.Product
 }
 
 // of returns the posterior that has an unknown which is not held.
@@ -38,7 +39,7 @@ func (n *Conditional) of(v *expr.Variable) conjugacy.Posterior { return n.Parts[
 
 // leaveOut returns log p(row | the other rows, the held values) for a site's rows, or nil if no formula gives it.
 func (n *Conditional) leaveOut(site *conjugacy.Site) []float64 {
-	return conjugacy.LeaveOut(n.plan, n.Parts, site)
+	return planning.LeaveOut(n.plan, n.Parts, site)
 }
 
 // release ends the use of a node, which may be nil.
@@ -53,30 +54,30 @@ func (n *Conditional) release() {
 	}
 }
 
-func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
-	if sum, isSum := node.(*conjugacy.Sum); isSum {
+func (p *Problem) bind(node planning.Node, e *env) *integrand {
+	if sum, isSum := node.(*planning.Sum); isSum {
 		node = sum.AsPiece()
 	}
-	planned := conjugacy.IntegralOf(node)
-	if cases, split := node.(*conjugacy.Product); split {
-		planned = &conjugacy.Integral{Scope: cases.Scope, Given: cases}
+	planned := planning.IntegralOf(node)
+	if cases, split := node.(*planning.Product); split {
+		planned = &planning.Integral{Scope: cases.Scope, Given: cases}
 	} else if scope := node.Covers(); planned == nil {
-		alone := &conjugacy.Product{Scope: scope, Parts: []conjugacy.Node{node}}
-		planned = &conjugacy.Integral{Scope: scope, Given: alone}
+		alone := &planning.Product{Scope: scope, Parts: []planning.Node{node}}
+		planned = &planning.Integral{Scope: scope, Given: alone}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
 	for _, part := range planned.Given.Parts {
-		c.solvers = append(c.solvers, fault.Must(part.(*conjugacy.Piece).Match.Bind(e)))
+		c.solvers = append(c.solvers, fault.Must(part.(*planning.Piece).Match.Bind(e)))
 	}
-	c.guards = conjugacy.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
+	c.guards = planning.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
 	c.layOutHeld()
-	if _, isGrid := node.(*conjugacy.Grid); isGrid {
+	if _, isGrid := node.(*planning.Grid); isGrid {
 		c.readForm()
 	}
 	return c
 }
 
-func (c *integrand) Plan() conjugacy.Node { return c.plan }
+func (c *integrand) Plan() planning.Node { return c.plan }
 
 // Block puts every element in one, since they all rest on the same held scalars.
 func (c *integrand) Block(ref *expr.Node) *expr.Node { return ref.Graph().Const(0) }
@@ -85,9 +86,9 @@ func (c *integrand) Pointwise() float64 { return 0 }
 
 func (c *integrand) local(ref *expr.Node) *expr.Node { return ref }
 
-func (c *integrand) Piece(v *expr.Variable) *conjugacy.Piece {
+func (c *integrand) Piece(v *expr.Variable) *planning.Piece {
 	if part := c.Given.PartOf(v); part >= 0 {
-		return c.Given.Parts[part].(*conjugacy.Piece)
+		return c.Given.Parts[part].(*planning.Piece)
 	}
 	return nil
 }
@@ -143,7 +144,7 @@ func (c *integrand) explain(err error) error {
 	observed := slices.IndexFunc(c.Sites, func(site *conjugacy.Site) bool { return site.Factor.Observed() })
 	at := c.Sites[max(observed, 0)].Factor
 	source := c.env.store.Model.Source
-	switch invalid := (conjugacy.InvalidArgumentError{}); {
+	switch invalid := (planning.InvalidArgumentError{}); {
 	case errors.As(err, &invalid):
 		return invalid.Err
 	case err == nil:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
@@ -174,7 +175,8 @@ func (c *integrand) evidenceWithout(ctx context.Context, site *conjugacy.Site, f
 		e.folded[other.Whole()] = c.env.folded[other.Whole()]
 	}
 	all := c.env.Cells(site)
-	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(slices.Delete(Count(0, all.Len), first, first+cells))}
+	others := slices.Delete(numeric.Count(0, all.Len), first, first+cells)
+	e.folded[site] = &fold.Folded{Site: site, Cells: all.Pick(others)}
 	var logEvidence float64
 	err := fault.Catch(func() { logEvidence, _ = c.owner.prepare(c.plan, e)().Evidence() })
 	if fault.Check(ctx.Err()); err != nil {

@@ -5,9 +5,10 @@ import (
 	"math"
 	"slices"
 
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Cells is a run of the cells of an observed statement that keeps its rows.
@@ -54,12 +55,12 @@ func (s *Solution) LeaveOutTogether(groups [][]Cells) []float64 {
 	return scores
 }
 
-func (s *Solution) evidenceWithout(plan conjugacy.Node, group []Cells) (logEvidence float64) {
+func (s *Solution) evidenceWithout(plan planning.Node, group []Cells) (logEvidence float64) {
 	rest, e := *s.Problem, *s.env
 	rest.env, e.folded = &e, maps.Clone(e.folded)
 	for _, cells := range group {
 		all, site := *cells.Of, s.resolved[cells.Of]
-		all.Cells = all.Cells.Pick(slices.Delete(Count(0, all.Cells.Len), cells.First, cells.First+cells.Count))
+		all.Cells = all.Cells.Pick(slices.Delete(numeric.Count(0, all.Cells.Len), cells.First, cells.First+cells.Count))
 		e.folded[site] = &all
 	}
 	err := fault.Catch(func() { logEvidence, _ = rest.prepare(plan, &e)().Evidence() })

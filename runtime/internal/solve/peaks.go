@@ -16,6 +16,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/runtime/internal/form"
 	"github.com/bayesrun/bayesrun/runtime/internal/latent"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // landscape is the density of a Weighted node's held scalars, in coordinates that have no bounds. Latent unknowns
@@ -23,7 +24,7 @@ import (
 type landscape struct {
 	*density
 	*coordinates
-	node *conjugacy.Weighted
+	node *planning.Weighted
 	// atMode says that the other unknowns are maximised over in place of integrated, as a point estimate needs.
 	atMode bool
 	latent *latent.Model // or nil
@@ -32,7 +33,7 @@ type landscape struct {
 	heavy     []heavySite
 }
 
-func (p *Problem) landscape(node *conjugacy.Weighted, e *env, atMode bool) *landscape {
+func (p *Problem) landscape(node *planning.Weighted, e *env, atMode bool) *landscape {
 	bound := p.bind(node, e)
 	evidence := &density{integrand: bound, score: conjugacy.Posterior.LogEvidence}
 	l := &landscape{density: evidence, node: node, atMode: atMode}
@@ -231,7 +232,7 @@ func (l *landscape) nameOf(coordinate int) (*expr.Variable, string) {
 }
 
 // maximizeWeighted stores the values at which a Weighted node's density is greatest.
-func (p *Problem) maximizeWeighted(node *conjugacy.Weighted, e *env, into expr.Values) {
+func (p *Problem) maximizeWeighted(node *planning.Weighted, e *env, into expr.Values) {
 	l := p.landscape(node, e, true)
 	peaks, err := l.peaks(p.ctx, l.mayHaveSeveralPeaks())
 	if err == nil && len(peaks[0].Mean) > 0 {

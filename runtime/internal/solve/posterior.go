@@ -10,12 +10,13 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Posterior is the joint posterior of the unknowns under one node of a plan. Each kind of node has its own, and
 // no caller needs to know which it has.
 type Posterior interface {
-	Plan() conjugacy.Node
+	Plan() planning.Node
 	// Evidence is the log of the integral of the node's density, with an estimate of its absolute error.
 	Evidence() (logEvidence, absError float64)
 	// Marginals returns the posteriors of some elements of an unknown. Each carries its own error.
@@ -24,7 +25,7 @@ type Posterior interface {
 	Block(ref *expr.Node) *expr.Node
 	// Piece returns the rule that gives an unknown's posterior in each Conditional, or nil if the unknown has a
 	// value there.
-	Piece(v *expr.Variable) *conjugacy.Piece
+	Piece(v *expr.Variable) *planning.Piece
 	// Typical returns a Conditional near the middle of the posterior, or nil if there is none.
 	Typical() *Conditional
 	// Points is the number of Conditionals that the posterior is an average of.
@@ -63,19 +64,19 @@ func (a averaged) at(c *Conditional) conjugacy.Marginals {
 
 // prepare binds one node of a plan to its statistics, and returns what solves it. Binding adds formulas to the
 // model's graph, so only one goroutine can prepare, but several can solve.
-func (p *Problem) prepare(node conjugacy.Node, e *env) (solve func() Posterior) {
+func (p *Problem) prepare(node planning.Node, e *env) (solve func() Posterior) {
 	switch node := node.(type) {
-	case *conjugacy.Piece:
+	case *planning.Piece:
 		bound := p.bind(node, e)
 		return func() Posterior { return solveRule(bound, node) }
-	case *conjugacy.Sum:
+	case *planning.Sum:
 		return p.prepareSum(node, e)
-	case *conjugacy.Grid:
+	case *planning.Grid:
 		bound := p.bind(node, e)
 		return func() Posterior { return solveGrid(p.ctx, bound) }
-	case *conjugacy.Weighted:
+	case *planning.Weighted:
 		return p.prepareWeighted(node, e)
-	case *conjugacy.PerElement:
+	case *planning.PerElement:
 		return p.preparePerElement(node)
 	}
 	panic(fmt.Sprintf("solve: no posterior for a %T", node))
@@ -84,7 +85,7 @@ func (p *Problem) prepare(node conjugacy.Node, e *env) (solve func() Posterior) 
 // Solution is the joint posterior of a model: the product of its Parts, and then the Forward predictives.
 type Solution struct {
 	*Problem
-	Plan *conjugacy.Plan
+	Plan *planning.Plan
 	// Parts has the posterior of each part of the plan's Root.
 	Parts []Posterior
 	// LogEvidence ignores whether the priors are proper. EvidenceError estimates its absolute error.
@@ -95,7 +96,7 @@ type Solution struct {
 }
 
 // Solve carries out a plan.
-func (p *Problem) Solve(plan *conjugacy.Plan) *Solution {
+func (p *Problem) Solve(plan *planning.Plan) *Solution {
 	s := &Solution{Problem: p, Plan: plan, owners: map[*expr.Variable]Posterior{}}
 	for _, node := range plan.Root.Parts {
 		var part Posterior

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // drawnElements returns the elements that a prior draws: as many for each of its cells.
@@ -50,7 +51,7 @@ func (p *Problem) checkPriors(sites []*conjugacy.Site) {
 		}
 	}
 	for _, site := range p.Planner.Predictives(sites) {
-		if conjugacy.StartsLate(site.Factor) {
+		if planning.StartsLate(site.Factor) {
 			delete(covering, site.Factor.Var)
 		}
 	}

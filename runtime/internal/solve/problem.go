@@ -1,6 +1,6 @@
 // Package solve turns the folded rows of a model into its joint posterior.
 //
-// A plan is a tree (see conjugacy.Node), and each kind of node has its own Posterior (posterior.go): a rule's closed
+// A plan is a tree (see planning.Node), and each kind of node has its own Posterior (posterior.go): a rule's closed
 // form (rule.go), a sum over discrete values (sum.go), quadrature over a few held scalars (grid.go), an integral for
 // each element of an axis (elements.go), or weighted points (weighted.go). Those that hold something average the
 // Conditionals that an integrand gives (integrand.go). Point estimates come before the posterior (estimate.go).
@@ -14,13 +14,14 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Problem is a model whose rows have been folded.
 type Problem struct {
 	Store   *fold.Store
 	Folded  []*fold.Folded
-	Planner *conjugacy.Planner
+	Planner *planning.Planner
 	// Seed decides the points of importance sampling.
 	Seed uint64
 	// estimates are the point estimates made so far, each after those that it uses.
@@ -44,7 +45,8 @@ func NewProblem(
 		},
 		resolved: map[*fold.Folded]*conjugacy.Site{},
 	}
-	p.Planner = &conjugacy.Planner{Model: store.Model, Rules: rules, Env: p.env, Exact: exact}
+	matcher := conjugacy.Matcher{Model: store.Model, Rules: rules, Env: p.env}
+	p.Planner = &planning.Planner{Matcher: matcher, Exact: exact}
 	p.Planner.Scalars = func(v *expr.Variable) int {
 		return conjugacy.Size(p.env, v) - len(p.env.Fixed(v))
 	}

@@ -10,17 +10,18 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // rulePosterior is the closed form that one rule gives: a single Conditional, in which nothing is held.
 type rulePosterior struct {
 	*integrand
-	piece       *conjugacy.Piece
+	piece       *planning.Piece
 	only        *Conditional
 	logEvidence float64
 }
 
-func solveRule(bound *integrand, piece *conjugacy.Piece) *rulePosterior {
+func solveRule(bound *integrand, piece *planning.Piece) *rulePosterior {
 	r := &rulePosterior{integrand: bound, piece: piece}
 	var err error
 	r.only, r.logEvidence, err = r.solveAt(nil, conjugacy.Posterior.LogEvidence)
@@ -34,7 +35,7 @@ func (r *rulePosterior) Evidence() (float64, float64) { return r.logEvidence, 0 
 func (r *rulePosterior) Typical() *Conditional        { return r.only }
 func (r *rulePosterior) Points() int                  { return 1 }
 
-func (r *rulePosterior) Piece(*expr.Variable) *conjugacy.Piece { return r.piece }
+func (r *rulePosterior) Piece(*expr.Variable) *planning.Piece { return r.piece }
 
 func (r *rulePosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
 	return r.only.Parts[0].Marginals(v, elements)

@@ -13,31 +13,32 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // sumPosterior is the closed form of a Sum. Its Conditionals are the terms, in which the summed unknowns are held.
 type sumPosterior struct {
 	*rulePosterior
-	sum   *conjugacy.Sum
-	terms *conjugacy.SumPosterior
+	sum   *planning.Sum
+	terms *planning.SumPosterior
 }
 
-func (p *Problem) prepareSum(sum *conjugacy.Sum, e *env) func() Posterior {
+func (p *Problem) prepareSum(sum *planning.Sum, e *env) func() Posterior {
 	piece := sum.AsPiece()
 	whole := p.prepare(piece, e)
 	return func() Posterior {
 		r := whole().(*rulePosterior)
-		return &sumPosterior{r, sum, r.only.Parts[0].(*conjugacy.SumPosterior)}
+		return &sumPosterior{r, sum, r.only.Parts[0].(*planning.SumPosterior)}
 	}
 }
 
-func (s *sumPosterior) Plan() conjugacy.Node  { return s.sum }
+func (s *sumPosterior) Plan() planning.Node   { return s.sum }
 func (s *sumPosterior) Points() int           { return len(s.terms.Weights()) }
 func (s *sumPosterior) Typical() *Conditional { return s.term(floats.MaxIdx(s.terms.Weights())) }
 
-func (s *sumPosterior) Piece(v *expr.Variable) *conjugacy.Piece {
+func (s *sumPosterior) Piece(v *expr.Variable) *planning.Piece {
 	if part := s.sum.Given.PartOf(v); part >= 0 {
-		return s.sum.Given.Parts[part].(*conjugacy.Piece)
+		return s.sum.Given.Parts[part].(*planning.Piece)
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ func (s *sumPosterior) average(ctx context.Context, a averaged) conjugacy.Margin
 		if a.doubtful && undefinedWeight(weights, terms, window.Rows) > Negligible {
 			fault.Raise(ErrInvalidArguments)
 		}
-		return conjugacy.Mix(weights, terms)
+		return planning.Mix(weights, terms)
 	}
 	if a.Rows <= size {
 		return mix(0)

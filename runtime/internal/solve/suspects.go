@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -18,7 +19,7 @@ import (
 func (m *mixed) suspects(ctx context.Context, rows int) []int32 {
 	const most = 6
 	if rows <= most {
-		return Count(0, rows)
+		return numeric.Count(0, rows)
 	}
 	changes, scores := floats.SubTo(make([]float64, len(m.fine)), m.coarse, m.fine), make([]float64, rows)
 	parallel.EachSmall(ctx, rows, func(row int) { scores[row] = m.change(row, changes) })

@@ -17,6 +17,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/internal/latent"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // weightedPosterior is a posterior as weighted points, from importance sampling.
@@ -39,7 +40,7 @@ type weightedPosterior struct {
 	whole *integrand
 }
 
-func (p *Problem) prepareWeighted(node *conjugacy.Weighted, e *env) func() Posterior {
+func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Posterior {
 	w := &weightedPosterior{
 		landscape: p.landscape(node, e, false), ctx: p.ctx, recorded: slices.Clone(node.Whole.Held),
 		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Marginals{},
@@ -236,7 +237,7 @@ func (w *weightedPosterior) Points() int              { return w.sample.Len() }
 func (w *weightedPosterior) Pointwise() float64       { return w.sample.Effective }
 func (w *weightedPosterior) warnings() []lang.Warning { return nil }
 
-func (w *weightedPosterior) Piece(v *expr.Variable) *conjugacy.Piece {
+func (w *weightedPosterior) Piece(v *expr.Variable) *planning.Piece {
 	if w.summed[v] == nil {
 		return nil
 	}

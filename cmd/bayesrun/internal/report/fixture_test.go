@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
@@ -75,7 +74,7 @@ func resultOf(quantities ...*runtime.Quantity) Posterior {
 			Values: []display.ValueSource{{Name: "y", Value: "9 values", Origin: "line 2"},
 				{Name: "mu0", Value: "1.9", Origin: "--set"}},
 			Steps: []display.PartPlan{{
-				Method: conjugacy.ClosedForm,
+				Method: string(runtime.ClosedForm),
 				Rules:  []display.RuleUse{{Pattern: "Normal–Normal", Unknowns: []string{"theta"}}},
 			}},
 		},

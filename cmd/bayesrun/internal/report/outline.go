@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/display"
@@ -26,7 +25,7 @@ func (o Plan) encode(s *stream) error {
 		return s.shortList("steps", len(o.Steps), func(e *encoder, i int) {
 			o.Sweep.cells(e)
 			e.text("model", o.Model)
-			e.text("method", string(rune(o.Steps[i].Method)))
+			e.text("method", o.Steps[i].Method)
 			e.text("plan", describeStep(o.Steps[i]))
 		})
 	}
@@ -76,7 +75,7 @@ func treeLines(nodes []display.PlanNode, indent string, isRoot bool) (lines []st
 }
 
 func encodeStep(e *encoder, step display.PartPlan) {
-	e.text("method", step.Method.String())
+	e.text("method", step.Method)
 	e.texts("held", step.Held)
 	e.array("rules", len(step.Rules), func(i int) {
 		e.object(func() {
@@ -138,10 +137,10 @@ func printPlan(p page, outline *runtime.Outline) {
 
 // describeSteps words each step that integrates numerically, and all the closed forms as one.
 func describeSteps(steps []display.PartPlan) []string {
-	closed := display.PartPlan{Method: conjugacy.ClosedForm}
+	closed := display.PartPlan{Method: string(runtime.ClosedForm)}
 	var shown []display.PartPlan
 	for _, step := range steps {
-		if step.Method == conjugacy.ClosedForm && len(step.Held) == 0 {
+		if step.Method == string(runtime.ClosedForm) && len(step.Held) == 0 {
 			closed.Rules = append(closed.Rules, step.Rules...)
 		} else {
 			shown = append(shown, step)
@@ -172,8 +171,8 @@ func describeStep(step display.PartPlan) string {
 			patterns[i] += " for " + someNames(unknowns[pattern])
 		}
 	}
-	text, joint := step.Method.String(), ", by "
-	if len(step.Held) > 0 && step.Method == conjugacy.ClosedForm {
+	text, joint := step.Method, ", by "
+	if len(step.Held) > 0 && step.Method == string(runtime.ClosedForm) {
 		text += ", as a sum"
 	}
 	if len(step.Held) > 0 {

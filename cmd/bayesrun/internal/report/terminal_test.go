@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/display"
@@ -102,7 +101,7 @@ func TestNotes(t *testing.T) {
 	result := resultOf(best, probability("rare", 1.2345e-45))
 	result.ReferencePrior, result.LogEvidence, result.RowsLeftOut = true, math.NaN(), 1234
 	result.LOO, result.ElpdLoo, result.Unreported = true, -7.84991, []string{"mu"}
-	result.Steps = append(result.Steps, display.PartPlan{Method: conjugacy.Quadrature, Held: []string{"tau", "sigma"}})
+	result.Steps = append(result.Steps, display.PartPlan{Method: string(runtime.Quadrature), Held: []string{"tau", "sigma"}})
 	wantAll(t, write(t, Table, result), "sampled ±0.0016", "1.23e-45", "reference prior",
 		"1,234 rows", "Log evidence: none", "(elpd): -7.850", "per row: mu.", "Method: quadrature over tau, sigma.")
 }

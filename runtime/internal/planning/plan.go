@@ -1,26 +1,18 @@
-package conjugacy
+package planning
 
 import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/conjugacy"
 )
 
 // Planner finds the rules that solve a model.
 type Planner struct {
-	Model *compiler.Model
-	Rules []Rule
-	// Scalars returns how many free numbers an unknown has.
-	Scalars func(v *expr.Variable) int
-	// Env has the sites' statistics, or is nil if the rows are not read. They show the ranges of discrete
-	// unknowns, and which data are all 0 or 1.
-	Env Env
+	conjugacy.Matcher
 	// Exact allows no scalar to be held.
 	Exact bool
-
-	declared map[*expr.Variable]*dist.Family
 }
 
 // Plan is how to solve a model.
@@ -34,11 +26,11 @@ type Plan struct {
 
 // Plan plans the posterior of a model's sites. Its error is the refusal of a model that no rule covers.
 func (p *Planner) Plan(sites []*Site) (*Plan, error) {
-	if err := p.refuseCollapse(sites); err != nil {
+	if err := p.RefuseCollapse(sites); err != nil {
 		return nil, err
 	}
 	plan := &Plan{Root: &Product{}}
-	for _, group := range Connected(sites, func(*expr.Variable) bool { return true }) {
+	for _, group := range conjugacy.Connected(sites, func(*expr.Variable) bool { return true }) {
 		if err := p.planGroup(plan, group); err != nil {
 			return nil, err
 		}
@@ -46,7 +38,7 @@ func (p *Planner) Plan(sites []*Site) (*Plan, error) {
 	for _, part := range plan.Root.Parts {
 		plan.Root.Sites = append(plan.Root.Sites, part.Covers().Sites...)
 	}
-	plan.Root.Vars = varsOf(plan.Root.Sites)
+	plan.Root.Vars = conjugacy.VarsOf(plan.Root.Sites)
 	return plan, nil
 }
 
@@ -56,7 +48,8 @@ func (p *Planner) planGroup(plan *Plan, sites []*Site) error {
 	predictives := p.Predictives(sites)
 	var notNormal []*expr.Variable
 	for _, site := range predictives {
-		if (site.Normal == nil || !site.Factor.Family.IsNormal()) && !isVectorNormal(site) || StartsLate(site.Factor) ||
+		if (site.Normal == nil || !site.Factor.Family.IsNormal()) && !site.Factor.Family.DrawsNormalVector() ||
+			StartsLate(site.Factor) ||
 			slices.ContainsFunc(site.Vars, func(v *expr.Variable) bool { return slices.Contains(notNormal, v) }) {
 			notNormal = append(notNormal, site.Factor.Var)
 		}
@@ -152,43 +145,10 @@ func (p *Planner) Predictives(sites []*Site) []*Site {
 	return order
 }
 
-// Connected groups sites that share a linking unknown, in their order.
-func Connected(sites []*Site, links func(*expr.Variable) bool) [][]*Site {
-	leader := make([]int, len(sites))
-	find := func(k int) int {
-		for leader[k] != k {
-			leader[k] = leader[leader[k]]
-			k = leader[k]
-		}
-		return k
-	}
-	firstWith := map[*expr.Variable]int{}
-	for k, site := range sites {
-		leader[k] = k
-		for _, v := range site.Vars {
-			if other, seen := firstWith[v]; seen {
-				a, b := find(other), find(k)
-				leader[max(a, b)] = min(a, b)
-			} else if links(v) {
-				firstWith[v] = k
-			}
-		}
-	}
-	var groups [][]*Site
-	place := make([]int, len(sites))
-	for k, site := range sites {
-		if find(k) == k {
-			place[k], groups = len(groups), append(groups, nil)
-		}
-		groups[place[find(k)]] = append(groups[place[find(k)]], site)
-	}
-	return groups
-}
-
 // Parts plans each connected set of the sites.
 func (p *Planner) Parts(sites []*Site) ([]Node, error) {
 	var parts []Node
-	for _, group := range Connected(sites, func(*expr.Variable) bool { return true }) {
+	for _, group := range conjugacy.Connected(sites, func(*expr.Variable) bool { return true }) {
 		part, err := p.search(group)
 		if err != nil {
 			return nil, err
@@ -196,35 +156,4 @@ func (p *Planner) Parts(sites []*Site) ([]Node, error) {
 		parts = append(parts, part)
 	}
 	return parts, nil
-}
-
-func varsOf(sites []*Site) []*expr.Variable {
-	var vars []*expr.Variable
-	for _, site := range sites {
-		vars = append(vars, site.Vars...)
-	}
-	return expr.SortVariables(vars)
-}
-
-func (p *Planner) newPart(sites []*Site, held []*expr.Variable) *Part {
-	if p.declared == nil {
-		p.declared = map[*expr.Variable]*dist.Family{}
-		for _, f := range slices.Backward(p.Model.Factors) {
-			p.declared[f.Var] = f.Family
-		}
-	}
-	part := &Part{
-		Model: p.Model, Sites: sites, declared: p.declared,
-		free: map[*expr.Variable]bool{}, priors: map[*expr.Variable][]*Site{},
-	}
-	for _, v := range varsOf(sites) {
-		if !slices.Contains(held, v) {
-			part.Vars, part.free[v] = append(part.Vars, v), true
-		}
-	}
-	for _, site := range sites {
-		part.priors[site.Factor.Var] = append(part.priors[site.Factor.Var], site)
-	}
-	part.Expander = expr.ExpanderOver(p.Model.Graph, part.Free)
-	return part
 }

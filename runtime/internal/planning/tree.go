@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"slices"

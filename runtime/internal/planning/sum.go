@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"errors"
@@ -9,6 +9,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang"
 )
 
@@ -20,7 +22,7 @@ type Sum struct {
 	terms float64
 
 	part   *Part
-	ranges ranges
+	ranges conjugacy.Ranges
 }
 
 // Method is ClosedForm.
@@ -60,7 +62,7 @@ type boundSum struct {
 	terms  int
 	// solvers are those of the parts of Given. order has first the parts with no unknown, which cost the least and
 	// may rule a term out.
-	solvers []Solver
+	solvers []conjugacy.Solver
 	order   []int
 	guards  Guards
 	subsets *subsetSweep // or nil
@@ -70,12 +72,12 @@ type boundSum struct {
 const mostCellVisits = 4e9
 
 // Bind prepares the rules under the sum. The Posterior that its Solver gives is a *SumPosterior.
-func (s *Sum) Bind(env Env) (Solver, error) {
+func (s *Sum) Bind(env Env) (conjugacy.Solver, error) {
 	b := &boundSum{Sum: s, env: env, terms: 1}
 	for _, v := range s.Held {
-		for element := range Size(env, v) {
+		for element := range conjugacy.Size(env, v) {
 			if _, fixed := env.Fixed(v)[element]; !fixed {
-				count := int(s.ranges.count(v))
+				count := int(s.ranges.Count(v))
 				b.digits, b.terms = append(b.digits, digit{v, element, s.ranges[v].Lo, count}), b.terms*count
 			}
 		}
@@ -87,17 +89,15 @@ func (s *Sum) Bind(env Env) (Solver, error) {
 }
 
 func (b *boundSum) bindParts() error {
-	moving := &movingEnv{Env: b.env, windows: map[*Site]*window{}}
-	var sites []*Site
-	cells := 0
+	source, cells := b.part.Model.Source, 0
 	for k, node := range b.Given.Parts {
 		piece := node.(*Piece)
+		moving := conjugacy.WithWindows(b.env, piece.Part, piece.Match)
 		for _, site := range piece.Part.Sites {
-			if takesMovingStatistics(piece.Match) {
-				moving.add(site, piece.Part)
-			}
-			sites, cells = append(sites, site), cells+moving.Cells(site).Len
+			cells += moving.Cells(site).Len
 		}
+		guards := BindGuards(moving, source, piece.Part.Sites, slices.Concat(b.Held, heldIn(b.part)))
+		b.guards = Guards{source, append(b.guards.checks, guards.checks...)}
 		solver, err := piece.Match.Bind(moving)
 		if err != nil {
 			return err
@@ -108,26 +108,26 @@ func (b *boundSum) bindParts() error {
 			b.order = append(b.order, k)
 		}
 	}
-	source := b.part.Model.Source
 	if float64(b.terms)*float64(cells) > mostCellVisits {
 		return source.Errorf(b.Held[0].Span, "summing out %s would read %d rows for each of %d combinations, "+
 			"which would take too long", compiler.JoinNames(compiler.Titles(b.Held)), cells, b.terms).
 			WithHint("Narrow its range. A change point is quick where it is only compared with a column, " +
 				"as in year <= last, and without --loo.")
 	}
-	b.guards = BindGuards(moving, source, sites, slices.Concat(b.Held, heldIn(b.part)))
 	b.subsets = newSubsetSweep(b)
 	return nil
 }
 
 // heldIn returns the unknowns of a part's sites that are held.
-func heldIn(part *Part) []*expr.Variable { return slices.DeleteFunc(varsOf(part.Sites), part.Free) }
+func heldIn(part *Part) []*expr.Variable {
+	return slices.DeleteFunc(conjugacy.VarsOf(part.Sites), part.Free)
+}
 
 // newValues makes room for the summed unknowns, beside those that are held further up.
 func (b *boundSum) newValues(outer expr.Values, vars []*expr.Variable) expr.Values {
 	values := make(expr.Values, len(b.part.Model.Variables))
 	copy(values, outer)
-	return Allocate(values, b.env, vars)
+	return conjugacy.Allocate(values, b.env, vars)
 }
 
 // store gives the summed unknowns their values in a term.
@@ -157,8 +157,8 @@ func (b *boundSum) score(held expr.Values, parts []int, score func(Posterior) (f
 		switch {
 		case err == nil && math.IsInf(share, -1):
 			return termScore{log: share, ruledOut: slices.ContainsFunc(sites, isObserved)}
-		case err == nil && isUndefined(share):
-			err = undefinedAt(b.part, sites[len(sites)-1], b.describe(held))
+		case err == nil && numeric.UndefinedLog(share):
+			err = b.part.UndefinedAt(sites[len(sites)-1], b.describe(held))
 		case err != nil:
 			err = b.placed(err, held)
 		}
@@ -173,7 +173,7 @@ func (b *boundSum) score(held expr.Values, parts []int, score func(Posterior) (f
 }
 
 func release(p Posterior) {
-	if releaser, ok := p.(Releaser); ok {
+	if releaser, ok := p.(conjugacy.Releaser); ok {
 		releaser.Release()
 	}
 }

@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
 )
 
 // MaxHeld is the most scalars that can be held fixed and integrated out.
@@ -29,7 +30,7 @@ func (p *Planner) search(sites []*Site) (Node, error) {
 					names := compiler.JoinNames(compiler.Titles(held))
 					return nil, p.refusal(first, "Without --exact, it is solved by quadrature over "+names+".")
 				}
-				return nodeFor(Integral{Scope{sites, varsOf(sites)}, held, given}, byElement), nil
+				return nodeFor(Integral{Scope{sites, conjugacy.VarsOf(sites)}, held, given}, byElement), nil
 			}
 			if first == nil {
 				first = mismatch
@@ -62,7 +63,7 @@ func nodeFor(integral Integral, byElement bool) Node {
 func (p *Planner) cost(v *expr.Variable, byElement bool) int {
 	scalars := p.Scalars(v)
 	switch {
-	case p.declared[v].DrawsShares():
+	case p.Declared(v).DrawsShares():
 		return MaxHeld + 1
 	case byElement:
 		return 1
@@ -73,8 +74,8 @@ func (p *Planner) cost(v *expr.Variable, byElement bool) int {
 }
 
 func (p *Planner) refusal(m *Mismatch, advice string) error {
-	if m.nearest != "" {
-		advice = m.nearest + "\n" + advice
+	if m.Nearest != "" {
+		advice = m.Nearest + "\n" + advice
 	}
 	return p.Model.Source.Errorf(m.Site.Factor.Span, "no closed form: %s", m.Reason).WithHint("%s", advice)
 }
@@ -82,14 +83,14 @@ func (p *Planner) refusal(m *Mismatch, advice string) error {
 // cover finds a rule for each part that is left once some unknowns are held.
 func (p *Planner) cover(sites []*Site, held []*expr.Variable) (*Product, *Mismatch) {
 	given := &Product{Scope: Scope{Sites: sites}}
-	for _, group := range Connected(sites, func(v *expr.Variable) bool { return !slices.Contains(held, v) }) {
-		part := p.newPart(group, held)
-		match, mismatch := p.match(part)
+	for _, group := range conjugacy.Connected(sites, func(v *expr.Variable) bool { return !slices.Contains(held, v) }) {
+		part := p.NewPart(group, held)
+		match, mismatch := p.Match(part)
 		nodes := []Node{&Piece{part, match}}
 		if match == nil {
-			mismatch.part = part
+			mismatch.Part = part
 			if nodes, mismatch = p.coverFurther(part, held, mismatch); mismatch != nil {
-				isHeld := func(v *expr.Variable) bool { return !mismatch.part.Free(v) }
+				isHeld := func(v *expr.Variable) bool { return !mismatch.Part.Free(v) }
 				mismatch.Blame = slices.DeleteFunc(slices.Clone(mismatch.Blame), isHeld)
 				return nil, mismatch
 			}
@@ -100,68 +101,10 @@ func (p *Planner) cover(sites []*Site, held []*expr.Variable) (*Product, *Mismat
 	return given, nil
 }
 
-func (p *Planner) match(part *Part) (Match, *Mismatch) {
-	if len(part.Vars) == 0 && part.Sites[0].LogDensity != nil {
-		return knownMatch{part.Sites[0]}, nil
-	}
-	if mismatch := unknownSubscript(part); mismatch != nil {
-		return nil, mismatch
-	}
-	if slices.ContainsFunc(part.Sites, hasInclude) {
-		return matchSubset(part)
-	}
-	var best *Mismatch
-	for _, rule := range p.Rules {
-		match, mismatch := rule.Match(part)
-		switch {
-		case match != nil:
-			return match, nil
-		case best == nil:
-			best = mismatch
-		case mismatch != nil:
-			best.Blame = slices.Concat(best.Blame, mismatch.Blame)
-		}
-	}
-	if best == nil {
-		best = uncovered(part)
-	}
-	return nil, best
-}
-
-// unknownSubscript finds an unknown that picks an element of another, which no rule allows.
-func unknownSubscript(part *Part) *Mismatch {
-	for _, site := range part.Sites {
-		for _, ref := range expr.Find(expr.Ref, site.Formulas()...) {
-			if len(expr.Variables(ref.Args...)) > 0 && len(part.FreeIn(ref)) > 0 {
-				reason := "a subscript of " + ref.Var.Title() + " is itself unknown"
-				return &Mismatch{Site: site, Blame: part.FreeIn(ref), Reason: reason}
-			}
-		}
-	}
-	return nil
-}
-
-// uncovered blames the site that ties most unknowns together, where no rule has anything to say.
-func uncovered(part *Part) *Mismatch {
-	weight := func(site *Site) int { return len(part.FreeIn(site.Factor.Inputs()...)) }
-	site := slices.MaxFunc(part.Sites, func(a, b *Site) int { return cmp.Compare(weight(a), weight(b)) })
-	involved := part.FreeIn(site.Formulas()...)
-	var priors []string
-	for _, v := range involved {
-		priors = append(priors, fmt.Sprintf("%s (%s)", v.Title(), part.Declared(v).Name))
-	}
-	return &Mismatch{
-		Site: site, Blame: involved,
-		Reason: fmt.Sprintf("with %s, no conjugate rule covers this %s and the priors of %s",
-			usesOf(site, involved...), site.Factor.Family.Name, compiler.JoinNames(priors)),
-		nearest: "`bayesrun rules` lists the conjugate pairs. Each has one unknown, or one per label, in one argument.",
-	}
-}
-
 // candidates returns the unknowns worth holding next: some that the rules blamed, and then those
 // that most sites involve.
 func (p *Planner) candidates(mismatch *Mismatch, byElement bool) []*expr.Variable {
-	part, blamed := mismatch.part, mismatch.Blame
+	part, blamed := mismatch.Part, mismatch.Blame
 	const ofEach = MaxHeld
 	degree := map[*expr.Variable]int{}
 	for _, site := range part.Sites {
@@ -201,4 +144,14 @@ func ElementAxis(sites []*Site) []*expr.Node {
 		}
 	}
 	return subscripts
+}
+
+// WhyHeld returns, for each unknown that a node holds, the obstacle that comes back if it alone is set free. An entry
+// is nil if there is none.
+func (p *Planner) WhyHeld(c *Integral) []*Mismatch {
+	obstacles := make([]*Mismatch, len(c.Held))
+	for k := range c.Held {
+		_, obstacles[k] = p.cover(c.Sites, slices.Delete(slices.Clone(c.Held), k, k+1))
+	}
+	return obstacles
 }

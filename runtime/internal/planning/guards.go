@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"slices"
@@ -38,7 +38,7 @@ func BindGuards(env Env, source *lang.Source, sites []*Site, held []*expr.Variab
 		return nil
 	})
 	for _, site := range sites {
-		for _, check := range site.guards {
+		for _, check := range site.Guards {
 			if env.Cells(site).Len == 0 || check.Value.Uses(expr.EventIndexes) ||
 				slices.ContainsFunc(expr.Variables(check.Value), isSummedBelow) {
 				continue

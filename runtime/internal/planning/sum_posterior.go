@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"math"
@@ -11,6 +11,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -101,7 +103,7 @@ func (p *SumPosterior) LogEvidence() (float64, error) {
 			p.total = p.scoreTerms(p.logWeights, parts, Posterior.LogEvidence)
 		}
 		if p.total.err == nil {
-			p.total.log = logSum(p.logWeights)
+			p.total.log = numeric.LogSum(p.logWeights)
 		}
 	})
 	return p.total.log, p.total.err
@@ -205,7 +207,7 @@ func (p *SumPosterior) mixPart(part int) map[*expr.Variable]Marginals {
 	}
 	byTerm, elements := make([][]Marginals, len(vars)), make([][]int32, len(vars))
 	for k, v := range vars {
-		byTerm[k], elements[k] = make([]Marginals, len(m.terms)), allElements(p.env, v)
+		byTerm[k], elements[k] = make([]Marginals, len(m.terms)), numeric.Count(0, conjugacy.Size(p.env, v))
 	}
 	p.inRuns(len(m.terms), func(_, first, end int, held expr.Values) {
 		for at := first; at < end; at++ {
@@ -286,7 +288,7 @@ func (p *SumPosterior) Mode(into expr.Values) (float64, error) {
 		return heights[best], err
 	}
 	if p.outer == nil && slices.Contains(heights[best+1:], heights[best]) {
-		return 0, &NoMaximumError{Names: []string{p.Held[0].Title()}}
+		return 0, &conjugacy.NoMaximumError{Names: []string{p.Held[0].Title()}}
 	}
 	held := p.newValues(p.outer, p.Held)
 	p.store(best, held)
@@ -350,7 +352,7 @@ func LeaveOut(plan *Product, parts []Posterior, site *Site) (scores []float64) {
 			if share.Whole() != site.Whole() {
 				continue
 			}
-			validator, ok := parts[k].(CrossValidator)
+			validator, ok := parts[k].(conjugacy.CrossValidator)
 			if !ok {
 				return nil
 			}

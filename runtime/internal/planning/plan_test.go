@@ -1,4 +1,4 @@
-package conjugacy_test
+package planning_test
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 type noFiles struct{}
@@ -20,7 +21,7 @@ func (noFiles) Find(string, bool) ([]compiler.Datum, error) { return nil, nil }
 func (noFiles) Run(_, _ string) ([]string, bool)            { return nil, false }
 
 // plan plans a model whose vectors of unknowns all have the given length.
-func plan(t *testing.T, text string, length int, exact bool) (*conjugacy.Plan, error) {
+func plan(t *testing.T, text string, length int, exact bool) (*planning.Plan, error) {
 	t.Helper()
 	const data = "x = [1, 2, 3, 4]; y = [1, 0, 1, 1]; g = [1, 2, 1, 2]\n"
 	file, err := lang.Parse(&lang.Source{Name: "model", Text: data + text})
@@ -35,17 +36,18 @@ func plan(t *testing.T, text string, length int, exact bool) (*conjugacy.Plan, e
 	for _, f := range model.Factors {
 		sites = append(sites, conjugacy.Reduce(f, false))
 	}
-	planner := &conjugacy.Planner{Model: model, Rules: conjugacy.Rules(), Exact: exact, Scalars: func(v *expr.Variable) int {
+	planner := &planning.Planner{Matcher: conjugacy.Matcher{Model: model, Rules: conjugacy.Rules()}, Exact: exact}
+	planner.Scalars = func(v *expr.Variable) int {
 		if len(v.Shape) == 0 {
 			return 1
 		}
 		return length
-	}}
+	}
 	return planner.Plan(sites)
 }
 
 // outline writes a tree as kind[held](children), and a rule as the unknowns that it solves for.
-func outline(node conjugacy.Node) string {
+func outline(node planning.Node) string {
 	names := func(vars []*expr.Variable) string { return strings.Join(compiler.Titles(vars), " ") }
 	var children []string
 	for _, child := range node.Below() {
@@ -54,15 +56,15 @@ func outline(node conjugacy.Node) string {
 		}
 	}
 	switch node.(type) {
-	case *conjugacy.Piece:
+	case *planning.Piece:
 		return names(node.Covers().Vars)
-	case *conjugacy.Latent:
+	case planning.Latent:
 		return "latent " + names(node.Covers().Vars)
-	case *conjugacy.Product:
+	case *planning.Product:
 		return strings.Join(children, " × ")
 	}
-	kind := strings.TrimPrefix(fmt.Sprintf("%T", node), "*conjugacy.")
-	return fmt.Sprintf("%s[%s](%s)", kind, names(conjugacy.HeldBy(node)), strings.Join(children, " × "))
+	kind := strings.TrimPrefix(fmt.Sprintf("%T", node), "*planning.")
+	return fmt.Sprintf("%s[%s](%s)", kind, names(planning.HeldBy(node)), strings.Join(children, " × "))
 }
 
 func TestAPlanHoldsAsLittleAsItCan(t *testing.T) {
@@ -95,7 +97,7 @@ func TestAPlanHoldsAsLittleAsItCan(t *testing.T) {
 
 func TestAPredictiveThatWouldCostAClosedFormFollowsFromIt(t *testing.T) {
 	p, err := plan(t, "r ~ Gamma(2, 1); x ~ Poisson(r); next ~ Normal(r, 1)", 1, false)
-	if err != nil || outline(p.Root) != "r" || len(p.Forward) != 1 || p.Root.Method() != conjugacy.ClosedForm {
+	if err != nil || outline(p.Root) != "r" || len(p.Forward) != 1 || p.Root.Method() != planning.ClosedForm {
 		t.Errorf("got %+v, %v", p, err)
 	}
 }

@@ -1,4 +1,4 @@
-package conjugacy
+package planning
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
 )
 
 // mostWeighted is the most scalars that weighted points can hold, besides latent ones. A proposal is fitted to
@@ -17,7 +18,7 @@ const mostWeighted = 100
 type Weighted struct {
 	Integral
 	// Latent, if it is not nil, covers the sites that Given does not.
-	Latent *Latent
+	Latent *conjugacy.Latent
 	// Whole is the same node with the latent unknowns held too, so that its Given covers every site.
 	Whole *Weighted
 }
@@ -30,14 +31,26 @@ func (w *Weighted) Below() []Node {
 	if w.Latent == nil {
 		return w.Given.Parts
 	}
-	return append([]Node{w.Latent}, w.Given.Parts...)
+	return append([]Node{Latent{w.Latent}}, w.Given.Parts...)
 }
+
+// Latent is the node of a conjugacy.Latent.
+type Latent struct{ *conjugacy.Latent }
+
+// Covers returns the latent unknowns, with every site that involves them.
+func (l Latent) Covers() Scope { return Scope{l.Sites, l.Vars} }
+
+// Method is Importance.
+func (Latent) Method() Method { return Importance }
+
+// Below returns nothing.
+func (Latent) Below() []Node { return nil }
 
 // weigh plans a connected set of sites that quadrature cannot reach. first is why no rule covers them as they stand.
 func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	plain, obstacle := p.weighted(sites, nil)
 	best := plain
-	if latent := p.latent(sites); latent != nil {
+	if latent := p.Latent(sites); latent != nil {
 		if node, _ := p.weighted(sites, latent); node != nil && (plain == nil || p.prefersLatent(node, plain)) {
 			best = node
 		}
@@ -45,29 +58,22 @@ func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	switch {
 	case best == nil:
 		return nil, p.refusal(obstacle, "Holding other unknowns fixed cannot help, since a discrete one is in the way.")
-	case p.scalars(best.Held) > mostWeighted:
+	case p.Coordinates(best.Held...) > mostWeighted:
 		return nil, p.refusal(first, fmt.Sprintf(
 			"To integrate it numerically, %d numbers would be held fixed (%s), and the limit is %d.\n"+
 				"Normal unknowns that enter the rows through one linear predictor do not count toward that.",
-			p.scalars(best.Held), p.describe(best.Held), mostWeighted))
+			p.Coordinates(best.Held...), p.describe(best.Held), mostWeighted))
 	case p.Exact:
 		return nil, p.refusal(first, "Without --exact, it is solved by importance sampling.")
 	}
 	return best, nil
 }
 
-func (p *Planner) scalars(vars []*expr.Variable) (count int) {
-	for _, v := range vars {
-		count += p.freeScalars(v)
-	}
-	return count
-}
-
 // describe gives, for example, "120 of u and tau".
 func (p *Planner) describe(vars []*expr.Variable) string {
 	names := compiler.Titles(vars)
 	for k, v := range vars {
-		if count := p.freeScalars(v); count > 1 {
+		if count := p.Coordinates(v); count > 1 {
 			names[k] = fmt.Sprintf("%d of %s", count, names[k])
 		}
 	}
@@ -79,8 +85,8 @@ func (p *Planner) describe(vars []*expr.Variable) string {
 // effects together with the unknown variance that they are drawn with.
 func (p *Planner) prefersLatent(latent, plain *Weighted) bool {
 	const few = 12
-	held := p.scalars(plain.Held)
-	return len(latent.Held) == 0 || held > mostWeighted || held > few && held > 4*p.scalars(latent.Held) ||
+	held := p.Coordinates(plain.Held...)
+	return len(latent.Held) == 0 || held > mostWeighted || held > few && held > 4*p.Coordinates(latent.Held...) ||
 		slices.ContainsFunc(latent.Latent.Sites, func(site *Site) bool {
 			return slices.Contains(latent.Latent.Vars, site.Factor.Var) && len(site.Vars) > 1
 		})
@@ -88,27 +94,27 @@ func (p *Planner) prefersLatent(latent, plain *Weighted) bool {
 
 // weighted holds unknowns until rules cover the sites that a Latent, which may be nil, does not. It is greedy:
 // it holds the smallest unknown that a rule blames, and in the end lets go of all that it can.
-func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch) {
+func (p *Planner) weighted(sites []*Site, latent *conjugacy.Latent) (*Weighted, *Mismatch) {
 	rest, held := sites, []*expr.Variable(nil)
 	if latent != nil {
 		rest = without(sites, latent.Sites)
 		isLatent := func(v *expr.Variable) bool { return slices.Contains(latent.Vars, v) }
-		held = slices.DeleteFunc(varsOf(latent.Sites), isLatent)
+		held = slices.DeleteFunc(conjugacy.VarsOf(latent.Sites), isLatent)
 	}
 	needed := len(held)
-	bySize := func(a, b *expr.Variable) int { return cmp.Compare(p.freeScalars(a), p.freeScalars(b)) }
+	bySize := func(a, b *expr.Variable) int { return cmp.Compare(p.Coordinates(a), p.Coordinates(b)) }
 	given, mismatch := p.cover(rest, held)
 	for mismatch != nil {
 		candidates := continuous(mismatch.Blame)
 		if len(candidates) == 0 {
-			candidates = continuous(mismatch.part.Vars)
+			candidates = continuous(mismatch.Part.Vars)
 		}
 		if len(candidates) == 0 {
 			return nil, mismatch
 		}
 		if held = append(held, slices.MinFunc(candidates, bySize)); len(held) > 2*mostWeighted {
 			// Too many to plan one by one, and surely too many to hold.
-			return &Weighted{Integral: Integral{Held: continuous(varsOf(rest))}}, nil
+			return &Weighted{Integral: Integral{Held: continuous(conjugacy.VarsOf(rest))}}, nil
 		}
 		given, mismatch = p.cover(rest, held)
 	}
@@ -120,7 +126,7 @@ func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch)
 			given, held = more, fewer
 		}
 	}
-	scope := Scope{sites, varsOf(sites)}
+	scope := Scope{sites, conjugacy.VarsOf(sites)}
 	node := &Weighted{Integral: Integral{scope, expr.SortVariables(held), given}, Latent: latent}
 	if node.Whole = node; latent != nil {
 		held = expr.SortVariables(slices.Concat(held, latent.Vars))
@@ -134,15 +140,4 @@ func (p *Planner) weighted(sites []*Site, latent *Latent) (*Weighted, *Mismatch)
 
 func continuous(vars []*expr.Variable) []*expr.Variable {
 	return slices.DeleteFunc(slices.Clone(vars), func(v *expr.Variable) bool { return v.Discrete })
-}
-
-// freeScalars is the number of coordinates of an unknown: a symmetric matrix has only one triangle.
-func (p *Planner) freeScalars(v *expr.Variable) int {
-	scalars := p.Scalars(v)
-	for side := 1; v.PositiveDefinite && side*side <= scalars; side++ {
-		if side*side == scalars {
-			return side * (side + 1) / 2
-		}
-	}
-	return scalars
 }

@@ -1,14 +1,13 @@
-package conjugacy
+package planning
 
 import (
 	"fmt"
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
 )
 
 // mostTerms is the most combinations of shared discrete unknowns that are summed: those of 21 predictors.
@@ -28,11 +27,11 @@ const (
 // coverFurther covers a part that no rule matches, by splitting its sites into cases or by summing its discrete
 // unknowns out. Failing that, it says why, and why is what it says unless it knows better.
 func (p *Planner) coverFurther(part *Part, held []*expr.Variable, why *Mismatch) ([]Node, *Mismatch) {
-	ranges := p.finiteRanges(part)
+	ranges := p.FiniteRanges(part)
 	if len(ranges) > 0 {
 		return p.coverDiscrete(part, held, ranges, why)
 	}
-	shares := p.shares(part)
+	shares := p.Shares(part)
 	if shares == nil {
 		return nil, why
 	}
@@ -44,12 +43,9 @@ func (p *Planner) coverFurther(part *Part, held []*expr.Variable, why *Mismatch)
 	return given.Parts, nil
 }
 
-// ranges holds the least and greatest values of some discrete unknowns.
-type ranges map[*expr.Variable]expr.Interval
-
-func (r ranges) count(v *expr.Variable) float64 { return r[v].Hi - r[v].Lo + 1 }
-
-func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why *Mismatch) ([]Node, *Mismatch) {
+func (p *Planner) coverDiscrete(
+	part *Part, held []*expr.Variable, r conjugacy.Ranges, why *Mismatch,
+) ([]Node, *Mismatch) {
 	var all, shared []*expr.Variable
 	for _, v := range part.Vars {
 		if _, finite := r[v]; finite {
@@ -59,7 +55,7 @@ func (p *Planner) coverDiscrete(part *Part, held []*expr.Variable, r ranges, why
 		}
 	}
 	terms, nested := p.combinations(all, r), len(heldIn(part)) > 0
-	if match := matchStates(part, r); match != nil && terms > fewTerms {
+	if match := part.MatchStates(r); match != nil && terms > fewTerms {
 		return []Node{&Piece{part, match}}, nil
 	}
 	switch {
@@ -100,16 +96,16 @@ func tooManyTerms(part *Part, vars []*expr.Variable, terms float64, nested bool)
 	rest := *part
 	rest.Vars = continuous(part.Vars)
 	return &Mismatch{
-		Site: site, part: &rest,
+		Site: site, Part: &rest,
 		Reason: fmt.Sprintf("summing out %s takes %s combinations, and the limit is %s",
 			compiler.JoinNames(compiler.Titles(vars)), expr.FormatNumber(terms), limit),
-		nearest: "Narrow the ranges of the discrete unknowns, or use fewer. " +
+		Nearest: "Narrow the ranges of the discrete unknowns, or use fewer. " +
 			"A predictor that must be in the model needs no indicator.",
 	}
 }
 
 // sum holds some discrete unknowns, and has the rules cover the rest.
-func (p *Planner) sum(part *Part, held, summed []*expr.Variable, r ranges) ([]Node, *Mismatch) {
+func (p *Planner) sum(part *Part, held, summed []*expr.Variable, r conjugacy.Ranges) ([]Node, *Mismatch) {
 	given, mismatch := p.cover(part.Sites, slices.Concat(held, summed))
 	if mismatch != nil {
 		return nil, mismatch
@@ -136,14 +132,14 @@ func (p *Planner) sumByElement(part *Part, why *Mismatch) ([]Node, *Mismatch) {
 }
 
 // combinations counts the joint values of some discrete unknowns.
-func (p *Planner) combinations(vars []*expr.Variable, r ranges) float64 {
+func (p *Planner) combinations(vars []*expr.Variable, r conjugacy.Ranges) float64 {
 	terms := 1.0
 	for _, v := range vars {
 		elements := float64(p.Scalars(v))
 		if p.Env == nil && elements > 1 && slices.ContainsFunc(v.Shape, isRows) {
 			elements = math.Inf(1)
 		}
-		terms *= math.Pow(r.count(v), elements)
+		terms *= math.Pow(r.Count(v), elements)
 	}
 	return terms
 }
@@ -172,82 +168,4 @@ func switches(part *Part, v *expr.Variable) bool {
 		}, site.Formulas()...)
 	}
 	return found
-}
-
-// finiteRanges returns the ranges of the part's discrete unknowns that have a least and a greatest value.
-func (p *Planner) finiteRanges(part *Part) ranges {
-	r := ranges{}
-	for _, v := range part.Vars {
-		if !v.Discrete {
-			continue
-		}
-		if reach := p.reach(part, v, nil); !math.IsInf(reach.Hi-reach.Lo, 0) && reach.Lo <= reach.Hi {
-			r[v] = expr.Interval{Lo: math.Ceil(reach.Lo), Hi: math.Floor(reach.Hi)}
-		}
-	}
-	return r
-}
-
-// reach narrows an unknown's support by what the data say of its priors' ends. open holds the unknowns under way.
-func (p *Planner) reach(part *Part, v *expr.Variable, open []*expr.Variable) expr.Interval {
-	if !math.IsInf(v.Support.Hi-v.Support.Lo, 0) || slices.Contains(open, v) || len(part.Priors(v)) == 0 {
-		return v.Support
-	}
-	reach := expr.Interval{Lo: math.Inf(1), Hi: math.Inf(-1)}
-	for _, site := range part.Priors(v) {
-		lower, upper := endsOf(site.Factor, site.Args, site.Event)
-		if lower == nil || upper == nil {
-			return v.Support
-		}
-		var bounds func(n *expr.Node) expr.Interval
-		bounds = func(n *expr.Node) expr.Interval {
-			switch {
-			case n.Op == expr.Ref:
-				return p.reach(part, n.Var, append(open, v))
-			case n.Op == expr.Const || !n.Known() && !n.Op.Pure():
-				return expr.Bounds{}.Of(n)
-			case n.Known():
-				return p.extent(site, n)
-			}
-			args := make([]expr.Interval, len(n.Args))
-			for k, arg := range n.Args {
-				args[k] = bounds(arg)
-			}
-			return expr.Image(n, args)
-		}
-		reach = reach.Hull(expr.Interval{Lo: bounds(lower).Lo, Hi: bounds(upper).Hi})
-	}
-	return reach.Meet(v.Support)
-}
-
-// extent returns the least and greatest values of a formula of the data. Without the rows, a length or an aggregate
-// stands for some finite number.
-func (p *Planner) extent(site *Site, n *expr.Node) expr.Interval {
-	switch {
-	case p.Env != nil:
-		column := p.Env.Columns(site, n)(nil)[0]
-		return expr.Interval{Lo: floats.Min(column), Hi: floats.Max(column)}
-	case n.Has(expr.Cells):
-		return expr.Everything()
-	}
-	return expr.Interval{Lo: 0, Hi: fewTerms}
-}
-
-// endsOf returns the ends of a statement's family, given its arguments and its categories. Either may be nil.
-func endsOf(f *compiler.Factor, args []*expr.Node, categories *expr.Node) (lower, upper *expr.Node) {
-	g := f.Subject.Graph()
-	if f.Family.OverCategories {
-		return g.Const(1), categories
-	}
-	names := map[string]*expr.Node{}
-	for k, arg := range args {
-		names[f.Family.Params[k].Name] = arg
-	}
-	end := func(text string) *expr.Node {
-		if n, err := g.Formula(text, names); text != "" && err == nil {
-			return n
-		}
-		return nil
-	}
-	return end(f.Family.Lower), end(f.Family.Upper)
 }
