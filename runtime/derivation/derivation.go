@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 )
 
@@ -66,9 +67,6 @@ func (Paragraph) block() {}
 func (Equations) block() {}
 func (Table) block()     {}
 
-// MostRows is how many elements of a long vector a derivation shows.
-const MostRows = 8
-
 func sentence(text string, formulas []*Formula) Paragraph {
 	var spans Paragraph
 	for k, part := range strings.SplitN(text, "{}", len(formulas)+1) {
@@ -76,7 +74,7 @@ func sentence(text string, formulas []*Formula) Paragraph {
 			return append(spans, Span{Text: part})
 		}
 		items := formulas[k : k+1]
-		if list := formulas[k]; list != nil && list.Kind == KindInfix && list.Text == "," {
+		if list := formulas[k]; list != nil && list.Kind == mathtext.KindInfix && list.Text == "," {
 			items = list.Args
 		}
 		for at, item := range items {
@@ -99,7 +97,7 @@ func (s *Section) Say(text string, formulas ...*Formula) {
 
 // Show displays formulas that are all equal. It passes over any that is nil or repeats the one before.
 func (s *Section) Show(sides ...*Formula) {
-	equation := Equation(slices.CompactFunc(present(sides...), (*Formula).Equal))
+	equation := Equation(slices.CompactFunc(mathtext.Present(sides...), (*Formula).Equal))
 	if last := len(s.Blocks) - 1; last >= 0 {
 		if run, ok := s.Blocks[last].(Equations); ok {
 			s.Blocks[last] = append(run, equation)
@@ -116,18 +114,18 @@ func (s *Section) Work(name, formula *Formula, value float64) *Formula {
 		s.Show(name, formula)
 		return name
 	}
-	s.Show(name, formula, formula.withNumbers(), Number(value))
+	s.Show(name, formula, formula.WithNumbers(), Number(value))
 	return name.Worth(value)
 }
 
 // Tabulate adds a table of the first few of some rows.
 func (s *Section) Tabulate(header []*Formula, rows int, row func(k int) []*Formula) {
-	s.tabulate(header, rows, MostRows, row)
+	s.tabulate(header, rows, mathtext.MostRows, row)
 }
 
 // TabulateMany is Tabulate for a list with no header, of which a reader wants to see more.
 func (s *Section) TabulateMany(rows int, row func(k int) []*Formula) {
-	s.tabulate(nil, rows, 3*MostRows, row)
+	s.tabulate(nil, rows, 3*mathtext.MostRows, row)
 }
 
 func (s *Section) tabulate(header []*Formula, rows, most int, row func(k int) []*Formula) {
@@ -140,22 +138,4 @@ func (s *Section) tabulate(header []*Formula, rows, most int, row func(k int) []
 		table.Rows = append(table.Rows, row(k))
 	}
 	s.Blocks = append(s.Blocks, table)
-}
-
-// Headings returns a table's header of words.
-func Headings(titles ...string) []*Formula {
-	header := make([]*Formula, len(titles))
-	for k, title := range titles {
-		header[k] = Words(title)
-	}
-	return header
-}
-
-// Cells returns a table's row of a name and its numbers.
-func Cells(name string, numbers ...float64) []*Formula {
-	row := []*Formula{Code(name)}
-	for _, x := range numbers {
-		row = append(row, Number(x))
-	}
-	return row
 }

@@ -1,6 +1,9 @@
 package derivation
 
-import "github.com/bayesrun/bayesrun/lang/dist"
+import (
+	"github.com/bayesrun/bayesrun/internal/mathtext"
+	"github.com/bayesrun/bayesrun/lang/dist"
+)
 
 // Distribution returns a distribution with its arguments named, or nil if it has no family.
 func Distribution(d dist.Dist) *Formula {
@@ -10,7 +13,7 @@ func Distribution(d dist.Dist) *Formula {
 	}
 	distribution := Call(description.Family)
 	for _, arg := range description.Args {
-		distribution.Args = append(distribution.Args, Argument(arg.Name, Number(arg.Value)))
+		distribution.Args = append(distribution.Args, mathtext.Argument(arg.Name, Number(arg.Value)))
 	}
 	return distribution
 }
@@ -32,15 +35,4 @@ func describe(d dist.Dist) (dist.Description, bool) {
 			Args: []dist.Arg{arg("a", d.A), arg("b", d.B), arg("scale", d.Scale)}}, true
 	}
 	return dist.Description{}, false
-}
-
-// Argument returns a named argument of a distribution.
-func Argument(name string, value *Formula) *Formula { return Infix("=", Words(name), value) }
-
-// Follows returns "f ~ distribution".
-func (f *Formula) Follows(distribution *Formula) *Formula { return Infix("~", f, distribution) }
-
-// Posterior returns "f | data", also given any other conditions.
-func (f *Formula) Posterior(conditions ...*Formula) *Formula {
-	return f.Given(append(conditions[:len(conditions):len(conditions)], Words("data"))...)
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
@@ -46,14 +47,14 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 		centre, ofCentre := of(mean)
 		spread, ofSpread := of(variance)
 		if len(expr.Variables(fault.Must(f.Subject.Graph().Formula(variance, f.FormulaNames())))) > 0 {
-			spread = derivation.Call("E", spread.Posterior())
+			spread = mathtext.Call("E", spread.Posterior())
 		}
 		work := func(name string, formula *formula, value float64) *formula {
 			s.Show(words(name), formula, formula.Worth(value).Value)
 			return words(name).Worth(value)
 		}
-		work("predictive mean", derivation.Call("E", centre.Posterior()), moment(first, dist.Dist.Mean))
-		unknown := work("posterior variance", derivation.Call("Var", centre.Posterior()),
+		work("predictive mean", mathtext.Call("E", centre.Posterior()), moment(first, dist.Dist.Mean))
+		unknown := work("posterior variance", mathtext.Call("Var", centre.Posterior()),
 			moment(ofCentre, dist.Dist.Variance))
 		noise := work("noise", spread, moment(ofSpread, dist.Dist.Mean))
 		s.Work(words("predictive variance"), unknown.Plus(noise), moment(first, dist.Dist.Variance))
@@ -98,9 +99,9 @@ func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (marginal
 }
 
 func tabulateQuantity(s *derivation.Section, q *Quantity) {
-	s.Tabulate(derivation.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
+	s.Tabulate(mathtext.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
 		summary := q.Summary(k)
-		cells := derivation.Cells(q.ElementName(k), summary.Mean, summary.SD)
+		cells := mathtext.Cells(q.ElementName(k), summary.Mean, summary.SD)
 		return append(cells, derivation.Distribution(q.Marginal(k)))
 	})
 }
@@ -122,10 +123,10 @@ func (e *explanation) writeDefinition(out *compiler.Output) {
 	if isProbability {
 		title = "{}: a probability"
 	}
-	s := e.Section(title, derivation.Name(out.Name))
+	s := e.Section(title, mathtext.Name(out.Name))
 	s.Say(howDerived(out, q), e.notation.Names(expr.Variables(out.Body)))
 	if isProbability {
-		s.Show(derivation.Call("P", value.Posterior()), probabilityOf(q))
+		s.Show(mathtext.Call("P", value.Posterior()), probabilityOf(q))
 	} else {
 		s.Show(target, value)
 		e.workLinear(s, out, q)
@@ -156,22 +157,22 @@ func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q 
 			return
 		}
 		marginal := solution.Owner(ref.Var).Marginals(ref.Var, numeric.Count(int(element.Value), 1)).At(0)
-		name := derivation.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
-		means = append(means, number(coef).Times(derivation.Call("E", name).Worth(marginal.Mean())))
+		name := mathtext.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
+		means = append(means, number(coef).Times(mathtext.Call("E", name).Worth(marginal.Mean())))
 		variances = append(variances,
-			number(math.Abs(coef)).Raised(2).Times(derivation.Call("Var", name).Worth(marginal.Variance())))
+			number(math.Abs(coef)).Raised(2).Times(mathtext.Call("Var", name).Worth(marginal.Variance())))
 		own += coef * coef * marginal.Variance()
 	}
 	summary := q.Summary(0)
 	if math.IsNaN(own) || math.IsNaN(summary.SD) {
 		return
 	}
-	s.Work(words("mean"), derivation.Sum(means...), summary.Mean)
+	s.Work(words("mean"), mathtext.Sum(means...), summary.Mean)
 	variance := summary.SD * summary.SD
 	if shared := variance - own; math.Abs(shared) > 1e-6*own {
 		variances = append(variances, words("covariance terms").Worth(shared))
 	}
-	s.Work(words("variance"), derivation.Sum(variances...), variance)
+	s.Work(words("variance"), mathtext.Sum(variances...), variance)
 }
 
 func affine(n *expr.Node) (expr.Affine, *expr.Node) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // writeDirichlet shows that the counts add to the prior's alpha.
@@ -14,8 +14,8 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	typical := w.notation.element(v)
 	p, category := n.show(typical), n.show(typical.Args[len(typical.Args)-1])
 	count, alpha := words("count").Sub(category), words("prior alpha").Sub(category)
-	over := func(body *formula) *formula { return derivation.Operator("Σ", body, category) }
-	logP, constant := derivation.Call("log", p), words("constant")
+	over := func(body *formula) *formula { return mathtext.Operator("Σ", body, category) }
+	logP, constant := mathtext.Call("log", p), words("constant")
 	if len(v.Shape) > 1 {
 		w.Say("Each vector of probabilities in {} is updated apart, from its own rows.", n.unknown(v))
 	}
@@ -25,7 +25,7 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	if w.estimate != "" {
 		w.Step("Maximum")
 		if w.estimate == "map" {
-			count = derivation.Sum(alpha, count, number(-1))
+			count = mathtext.Sum(alpha, count, number(-1))
 		}
 		w.Say("The probabilities must add up to 1, so the peak is at:")
 		w.Show(w.estimateOf(p), count.Over(over(count)))
@@ -40,7 +40,7 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	updated := words("posterior alpha").Sub(category)
 	w.Show(updated, alpha.Plus(count))
 	w.Show(words("posterior mean").Sub(category), updated.Over(over(updated)))
-	w.Show(w.posteriorOf(n.unknown(v)).Follows(derivation.Call("Dirichlet", words("posterior alpha"))))
+	w.Show(w.posteriorOf(n.unknown(v)).Follows(mathtext.Call("Dirichlet", words("posterior alpha"))))
 	priorTotal, dataTotal := math.NaN(), math.NaN()
 	if w.posterior != nil {
 		priorTotal, dataTotal = w.tabulateCounts(working)
@@ -49,7 +49,7 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 	w.Say("The prior counts as observations already made, " +
 		"so each posterior mean is a weighted average of the prior's share and the data's.")
 	if len(v.Shape) > 1 && w.posterior != nil {
-		w.Say("The weights are those of the vector that holds {}.", derivation.Code(w.env.ElementName(v, 0)))
+		w.Say("The weights are those of the vector that holds {}.", mathtext.Code(w.env.ElementName(v, 0)))
 	}
 	priorSize, dataSize := w.Work(words("prior size"), over(alpha), priorTotal),
 		w.Work(words("data size"), over(count), dataTotal)
@@ -60,10 +60,10 @@ func (w *partWriter) writeDirichlet(working *conjugacy.DirichletWorking) {
 // tabulateCounts shows each category's numbers, and returns the first vector's totals of alpha and of the counts.
 func (w *partWriter) tabulateCounts(d *conjugacy.DirichletWorking) (priorTotal, dataTotal float64) {
 	v := w.part.Vars[0]
-	header := derivation.Headings("unknown", "prior alpha", "count", "posterior alpha", "posterior mean")
+	header := mathtext.Headings("unknown", "prior alpha", "count", "posterior alpha", "posterior mean")
 	w.Tabulate(header, len(d.Counts), func(k int) []*formula {
 		mean := w.marginal(v, k).Mean()
-		return derivation.Cells(w.env.ElementName(v, k), d.Alpha[k]-d.Counts[k], d.Counts[k], d.Alpha[k], mean)
+		return mathtext.Cells(w.env.ElementName(v, k), d.Alpha[k]-d.Counts[k], d.Counts[k], d.Alpha[k], mean)
 	})
 	dataTotal = eval.Sum(d.Counts[:d.Width], d.Width)
 	return eval.Sum(d.Alpha[:d.Width], d.Width) - dataTotal, dataTotal

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
@@ -19,33 +20,33 @@ func (e *explanation) writeSum(s *derivation.Section, c *planning.Integral) {
 			"and its evidence is the likelihood of that value:", held, free)
 	}
 	joint := density(held).Times(density(words("data").Given(held)))
-	s.Show(density(held.Posterior()), joint.Over(derivation.Operator("Σ", joint, held)))
+	s.Show(density(held.Posterior()), joint.Over(mathtext.Operator("Σ", joint, held)))
 	if free != nil {
 		s.Say("The other unknowns' posterior is a mixture of closed forms, weighted by those probabilities:")
 		averaged := density(free.Posterior(held)).Times(density(held.Posterior()))
-		s.Show(density(free.Posterior()), derivation.Operator("Σ", averaged, held))
+		s.Show(density(free.Posterior()), mathtext.Operator("Σ", averaged, held))
 	}
 }
 
 // writeStates explains the sum over an unknown for each row, or over a chain of them.
 func (w *partWriter) writeStates(states *conjugacy.States) {
 	z := w.notation.Names(w.part.Vars)
-	index, state, earlier := derivation.Name("i"), derivation.Name("k"), derivation.Name("j")
-	at := func(index, value *formula) *formula { return derivation.Infix("=", z.Sub(index), value) }
+	index, state, earlier := mathtext.Name("i"), mathtext.Name("k"), mathtext.Name("j")
+	at := func(index, value *formula) *formula { return mathtext.Infix("=", z.Sub(index), value) }
 	row := density(words("data").Sub(index).Given(at(index, state)))
 	w.Step("What is summed")
 	if !states.Linked() {
 		joint := density(at(index, state)).Times(row)
 		w.Say("No statement links two elements of {}, so Bayes' rule gives each one's probabilities by itself:", z)
-		w.Show(density(at(index, state).Posterior()), joint.Over(derivation.Operator("Σ", joint, state)))
+		w.Show(density(at(index, state).Posterior()), joint.Over(mathtext.Operator("Σ", joint, state)))
 		w.Say("The evidence is the product of those denominators.")
 	} else {
 		previous := index.Minus(number(1))
-		forward := func(index, value *formula) *formula { return derivation.Name("alpha").Sub(index, value) }
+		forward := func(index, value *formula) *formula { return mathtext.Name("alpha").Sub(index, value) }
 		step := forward(previous, earlier).Times(density(at(index, state).Given(at(previous, earlier))))
 		w.Say("Each element of {} depends only on the one before it. So the probability of a state, together with "+
 			"the data so far, follows from that of the step before:", z)
-		w.Show(forward(index, state), row.Times(derivation.Operator("Σ", step, earlier)))
+		w.Show(forward(index, state), row.Times(mathtext.Operator("Σ", step, earlier)))
 		w.Say("At the last step these add up to the evidence. The same sums taken the other way bring in the later " +
 			"data, which gives each state's probability. This is the forward–backward algorithm.")
 	}
@@ -72,10 +73,10 @@ func (w *partWriter) writeCases() {
 		}
 		if said = append(said, f.Target+condition); site.Case() == nil {
 			w.Say("The likelihood of {} is a product, and only some of its factors have {}.",
-				derivation.Code(f.Target), w.notation.Names(w.part.Vars))
+				mathtext.Code(f.Target), w.notation.Names(w.part.Vars))
 		} else {
 			w.Say("One factor of the likelihood comes from the rows of {} where {}.",
-				derivation.Code(f.Target), derivation.Code(condition))
+				mathtext.Code(f.Target), mathtext.Code(condition))
 		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
@@ -42,12 +42,12 @@ func (e *explanation) writeEstimate(method string, v *expr.Variable) {
 	}
 	s := e.Section(title)
 	if e.Fit == nil {
-		s.Say(meaning, derivation.Call(method, n.unknown(v)))
+		s.Say(meaning, mathtext.Call(method, n.unknown(v)))
 		return
 	}
 	estimate := e.Fit.Solution.EstimateOf(method, v)
 	scope := estimate.Plan.Covers()
-	s.Say(meaning+" It is one point, with no uncertainty attached.", derivation.Call(method, n.Names(scope.Vars)))
+	s.Say(meaning+" It is one point, with no uncertainty attached.", mathtext.Call(method, n.Names(scope.Vars)))
 	w := &partWriter{Section: s, notation: n, env: e.Fit.Solution.Env(), estimate: method, mode: estimate.Values}
 	if piece, ok := estimate.Plan.(*planning.Piece); ok {
 		w.part, w.posterior, w.again = piece.Part, estimate.Closed.Parts[0], e.solvedAbove(scope)

@@ -13,6 +13,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
@@ -101,12 +102,12 @@ func (e *explanation) withoutPredictives(vars []*expr.Variable) []*expr.Variable
 func (e *explanation) writeModel() {
 	s, values := e.Section("The model as read"), e.Model.Values
 	s.TabulateMany(len(e.Statements), func(k int) []*formula {
-		return []*formula{derivation.Code(e.Statements[k][0]), words(e.Statements[k][1])}
+		return []*formula{mathtext.Code(e.Statements[k][0]), words(e.Statements[k][1])}
 	})
 	if len(values) > 0 {
 		s.Say("Its values:")
 		s.Tabulate(nil, len(values), func(k int) []*formula {
-			return []*formula{derivation.Code(values[k].Name), derivation.Code(values[k].Summary),
+			return []*formula{mathtext.Code(values[k].Name), mathtext.Code(values[k].Summary),
 				words("from " + values[k].Origin)}
 		})
 	}
@@ -122,11 +123,11 @@ func (e *explanation) writeModel() {
 	seen := map[*expr.Data]bool{}
 	for _, read := range readsOf(e.Model) {
 		if read.Data.Table != nil && !seen[read.Data] {
-			columns, seen[read.Data] = append(columns, derivation.Name(read.Data.Name)), true
+			columns, seen[read.Data] = append(columns, mathtext.Name(read.Data.Name)), true
 		}
 	}
 	if len(columns) > 0 {
-		s.Say("Taken as having one value for each row: {}.", derivation.List(columns...))
+		s.Say("Taken as having one value for each row: {}.", mathtext.List(columns...))
 	}
 }
 
@@ -143,5 +144,5 @@ func (e *explanation) writeEvidence() {
 	}
 	s.Say("The constant that makes the posterior integrate to 1 is the probability of the data under the model. " +
 		"Bayes factors compare it between models.")
-	s.Show(derivation.Call("log p", words("data")), number(p.LogEvidence))
+	s.Show(mathtext.Call("log p", words("data")), number(p.LogEvidence))
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // gaussianWriter is a Gaussian system in the user's names, without its predictives. One solver serves them all, but it
@@ -183,11 +183,11 @@ func misfit(n *notation, s *written, variance *expr.Node) *formula {
 	switch f := s.Factor; {
 	case f.Family.Designed:
 		design := n.show(s.Args[0])
-		return derivation.Product(residual.Transposed(), design.Transposed(), design, residual).Over(n.tidy(variance))
+		return mathtext.Product(residual.Transposed(), design.Transposed(), design, residual).Over(n.tidy(variance))
 	case f.Event != nil && f.Precision:
-		return s.over("Σ", derivation.Product(residual.Transposed(), n.tidy(variance), residual))
+		return s.over("Σ", mathtext.Product(residual.Transposed(), n.tidy(variance), residual))
 	case f.Event != nil:
-		return s.over("Σ", derivation.Product(residual.Transposed(), n.tidy(variance).Raised(-1), residual))
+		return s.over("Σ", mathtext.Product(residual.Transposed(), n.tidy(variance).Raised(-1), residual))
 	}
 	return n.tidy(new(statistics).Add(s, residualOf(s).Raised(2).Over(variance), math.NaN()))
 }
@@ -199,7 +199,7 @@ func vectorlogDensity(n *notation, s *written, unknowns []*expr.Variable) *formu
 	if !involves(s.Factor.Args[1], unknowns) {
 		return density
 	}
-	logDet := half.Times(s.over("Σ", derivation.Call("log det", n.tidy(s.Args[1]))))
+	logDet := half.Times(s.over("Σ", mathtext.Call("log det", n.tidy(s.Args[1]))))
 	if s.Factor.Precision {
 		return density.Plus(logDet)
 	}

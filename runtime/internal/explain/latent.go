@@ -1,7 +1,7 @@
 package explain
 
 import (
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
@@ -14,7 +14,7 @@ func (e *explanation) writeLatent(b branch, node *planning.Weighted) {
 	s.Say("No conjugate rule covers this, and a grid over so many numbers would be too large. "+
 		"But {} would be jointly Normal, were it not for rows that are not Normal:", latent)
 	s.Tabulate(nil, len(node.Latent.Rows), func(k int) []*formula {
-		return []*formula{derivation.Code(node.Latent.Rows[k].Site.Factor.Text)}
+		return []*formula{mathtext.Code(node.Latent.Rows[k].Site.Factor.Text)}
 	})
 	if joint := logDensity(n, node.Sites, node.Vars); joint != nil {
 		s.Step("Log density")
@@ -32,7 +32,7 @@ func (e *explanation) writeLatent(b branch, node *planning.Weighted) {
 	s.Say("The density {} of those draws only approximates the posterior, "+
 		"so each point is weighted by the ratio of the "+
 		"two. The weights' mean is the evidence.", q)
-	s.Show(words("weight"), density(all).Times(density(words("data").Given(all))).Over(derivation.Call(q.Text, all)))
+	s.Show(words("weight"), density(all).Times(density(words("data").Given(all))).Over(mathtext.Call(q.Text, all)))
 	if b.solved != nil {
 		s.Step("Result")
 		e.writeAveraged(s, b, unknowns)

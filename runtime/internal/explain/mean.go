@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // explainMean explains one unknown mean, or one per label: precisions add, and weigh the means.
@@ -40,7 +40,7 @@ func (g *gaussianWriter) explainMean() {
 	precision, total := fromData.size, prior.precisionValue+data.precisionValue
 	if hasPrior {
 		precision = g.Work(words("posterior precision"), fromPrior.size.Plus(fromData.size), g.Precision(example))
-		weighted := derivation.Sum(n.tidy(prior.weighted), n.tidy(data.weighted))
+		weighted := mathtext.Sum(n.tidy(prior.weighted), n.tidy(data.weighted))
 		g.Work(words("posterior mean"), weighted.Over(n.tidy(prior.precision).Plus(n.tidy(data.precision))), mean)
 		g.concludeMean(theta, mean, precision)
 		g.Step("Meaning")
@@ -85,8 +85,8 @@ func (g *gaussianWriter) concludeMean(theta *formula, mean float64, precision *f
 		}
 		variance = valueOr(g.Work(words("posterior variance"), number(1).Over(precision), value))
 	}
-	g.Show(g.givenScale(theta).Follows(derivation.Call("Normal", derivation.Argument("mean",
-		valueOr(words("posterior mean").Worth(mean))), derivation.Argument("var", variance))))
+	g.Show(g.givenScale(theta).Follows(mathtext.Call("Normal", mathtext.Argument("mean",
+		valueOr(words("posterior mean").Worth(mean))), mathtext.Argument("var", variance))))
 }
 
 // totalPull adds up what some sites say of an element of the one mean. Priors take no sums, and only

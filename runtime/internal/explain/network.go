@@ -5,7 +5,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // explainNetwork explains groups, series and any other web of Normal statements: one set of linear
@@ -23,7 +23,7 @@ func (g *gaussianWriter) explainNetwork() {
 	g.Say("The log density is quadratic in {}, so the posterior is jointly Normal. "+
 		"Each statement adds its own precision to a matrix {}, "+
 		"and its precision times what it points to, to a vector {}. The posterior mean solves {}.", theta, q, h,
-		derivation.Infix("=", q.Times(mean), h))
+		mathtext.Infix("=", q.Times(mean), h))
 	if slices.ContainsFunc(g.means, func(v *expr.Variable) bool { return slices.Contains(g.part.Model.Recursive, v) }) {
 		g.Say("Each step of the series is tied only to the steps near it, so {} is banded. "+
 			"One sweep forward and one back solve the equations, "+
@@ -79,13 +79,13 @@ func (g *gaussianWriter) average(v *expr.Variable, sites []*conjugacy.Site) {
 		g.Say("For {}:", element)
 	}
 	precision := words("precision")
-	for _, statistic := range sums.Statistics[:min(len(sums.Statistics), 3*derivation.MostRows)] {
+	for _, statistic := range sums.Statistics[:min(len(sums.Statistics), 3*mathtext.MostRows)] {
 		if statistic.Meaning != nil {
 			g.Show(statistic.Name, statistic.Meaning)
 		}
 	}
-	g.Show(precision, derivation.Sum(precisions...))
-	g.Show(element, derivation.Sum(terms...).Over(precision))
+	g.Show(precision, mathtext.Sum(precisions...))
+	g.Show(element, mathtext.Sum(terms...).Over(precision))
 }
 
 // tabulatePulls shows the numbers of one element's equation.
@@ -102,11 +102,11 @@ func (g *gaussianWriter) tabulatePulls(v *expr.Variable, sites []*conjugacy.Site
 			statements, pulls, total = append(statements, site.Factor.Text), append(pulls, p), total+p.precisionValue
 		}
 	}
-	g.Say("The mean of {} is {}, which is the average of:", derivation.Code(g.env.ElementName(v, element.Index)),
+	g.Say("The mean of {} is {}, which is the average of:", mathtext.Code(g.env.ElementName(v, element.Index)),
 		number(g.Mean(element)))
-	g.Tabulate(derivation.Headings("statement", "points to", "precision", "weight"), len(pulls),
+	g.Tabulate(mathtext.Headings("statement", "points to", "precision", "weight"), len(pulls),
 		func(k int) []*formula {
-			return derivation.Cells(statements[k], pulls[k].target(), pulls[k].precisionValue,
+			return mathtext.Cells(statements[k], pulls[k].target(), pulls[k].precisionValue,
 				pulls[k].precisionValue/total)
 		})
 }

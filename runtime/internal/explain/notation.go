@@ -7,7 +7,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/greek"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // notation holds a model's statements in the user's own names. They are formulas like the real ones, so the rules'
@@ -71,7 +71,7 @@ func readsOf(model *compiler.Model) []*expr.Node {
 func (n *notation) letter(choices ...string) *formula {
 	for _, letter := range choices {
 		if !n.taken[letter] && !n.taken[greek.Name(letter)] {
-			return derivation.Name(letter)
+			return mathtext.Name(letter)
 		}
 	}
 	return n.letter(choices[len(choices)-1] + "′")
@@ -109,7 +109,7 @@ func (n *notation) ref(v *expr.Variable, subscripts ...*expr.Node) *expr.Node {
 }
 
 func (n *notation) index(name string) *expr.Node {
-	return n.ref(n.once("index "+name, func() symbol { return symbol{shown: derivation.Name(name), index: true} }))
+	return n.ref(n.once("index "+name, func() symbol { return symbol{shown: mathtext.Name(name), index: true} }))
 }
 
 // value computes a written formula. It is NaN unless all its symbols have values.
@@ -140,7 +140,7 @@ func (n *notation) unknowns(vars []*expr.Variable) []*formula {
 }
 
 // Names lists some unknowns. It is nil if there are none.
-func (n *notation) Names(vars []*expr.Variable) *formula { return derivation.List(n.unknowns(vars)...) }
+func (n *notation) Names(vars []*expr.Variable) *formula { return mathtext.List(n.unknowns(vars)...) }
 
 // literal returns a number that algebra leaves as it is.
 func (n *notation) literal(x float64) *expr.Node {

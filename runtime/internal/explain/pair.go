@@ -7,8 +7,8 @@ import (
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
 // pairWriter is a Pair in the user's names, with the numbers of one element.
@@ -144,7 +144,7 @@ func (t *pairWriter) addLimit(s *written, greatest float64) {
 			shown = s.over("max", t.notation.tidy(limit.Bound))
 		}
 	}
-	if t.limits = append(t.limits, shown.Worth(greatest)); shown.Kind == derivation.KindOperator {
+	if t.limits = append(t.limits, shown.Worth(greatest)); shown.Kind == mathtext.KindOperator {
 		t.sums.Statistics = append(t.sums.Statistics, statistic{Name: shown.Worth(greatest)})
 	}
 }
@@ -156,7 +156,7 @@ func (t *pairWriter) bound() *formula {
 	case 1:
 		return t.limits[0]
 	}
-	return derivation.Call("max", t.limits...)
+	return mathtext.Call("max", t.limits...)
 }
 
 func (t *pairWriter) name() *formula { return t.notation.show(t.theta) }
@@ -176,7 +176,7 @@ func (t *pairWriter) logKernel(sides ...multiples) *formula {
 		}
 		terms = append(terms, n.multiple(multiple, term))
 	}
-	return derivation.Sum(terms...).Plus(words("constant"))
+	return mathtext.Sum(terms...).Plus(words("constant"))
 }
 
 // total returns the names that the pair's Params use. With jacobian they are those of x, and not of θ.
@@ -209,7 +209,7 @@ func (t *pairWriter) update() {
 	t.Show(logPosterior(), t.logKernel(t.prior, t.data))
 	if len(t.limits) > 0 {
 		t.Say("It holds only where every statement allows it, which is for {}.",
-			derivation.Infix("≥", t.name(), t.bound()))
+			mathtext.Infix("≥", t.name(), t.bound()))
 	}
 	t.parameters()
 }
@@ -224,7 +224,7 @@ func withArticle(family string) string {
 // parameters works out the posterior's parameters, and returns their names.
 func (t *pairWriter) parameters() []*formula {
 	family, power := t.family()
-	names, distribution := t.total(true), derivation.Call(family.Name)
+	names, distribution := t.total(true), mathtext.Call(family.Name)
 	if power != 1 {
 		t.Say("That family is the one of {}. Changing the variable to it multiplies the density by a power of it, "+
 			"which shifts the shape:",
@@ -238,7 +238,7 @@ func (t *pairWriter) parameters() []*formula {
 		shown := t.notation.tidy(t.notation.formula(text, names))
 		params = append(params, t.Work(words("posterior "+family.Params[j].Name), shown, t.Param(j, t.element)))
 		distribution.Args = append(distribution.Args,
-			derivation.Argument(family.Params[j].Name, valueOr(shown.Worth(t.Param(j, t.element)))))
+			mathtext.Argument(family.Params[j].Name, valueOr(shown.Worth(t.Param(j, t.element)))))
 	}
 	t.Show(t.posteriorOf(t.notation.tidy(t.theta.Raised(power))).Follows(distribution))
 	return params

@@ -6,7 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // meanRatio is a family's mean as top/bottom, where both are affine in the multiples.
@@ -101,7 +101,7 @@ func (t *pairWriter) maximise() {
 	case slices.Equal(pair.Terms, conjugacy.Gamma().Terms):
 		top, bottom = "c1", "-c2"
 	default:
-		distribution := derivation.Call(pair.Family.Name)
+		distribution := mathtext.Call(pair.Family.Name)
 		for _, text := range pair.Params {
 			distribution.Args = append(distribution.Args, n.tidy(t.notation.formula(text, names)))
 		}

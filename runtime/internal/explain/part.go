@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
@@ -37,10 +38,10 @@ type partWriter struct {
 	again bool
 }
 
-type formula = derivation.Formula
+type formula = mathtext.Formula
 
-func number(x float64) *formula  { return derivation.Number(x) }
-func words(text string) *formula { return derivation.Words(text) }
+func number(x float64) *formula  { return mathtext.Number(x) }
+func words(text string) *formula { return mathtext.Words(text) }
 
 func logLikelihood() *formula { return words("log-likelihood") }
 func logPrior() *formula      { return words("log prior") }
@@ -129,7 +130,7 @@ func logDensity(n *notation, sites []*conjugacy.Site, unknowns []*expr.Variable)
 			terms = append(terms, s.logKernel(unknowns))
 		}
 	}
-	return derivation.Sum(terms...).Plus(words("constant"))
+	return mathtext.Sum(terms...).Plus(words("constant"))
 }
 
 // truncationMatters reports whether the mass that a truncation leaves depends on an unknown.
@@ -150,16 +151,16 @@ func (w *partWriter) showResult(vars ...*expr.Variable) {
 	}
 	count, at := enumerate(w.env, vars)
 	if w.estimate != "" {
-		w.Tabulate(derivation.Headings("unknown", w.estimate), count, func(k int) []*formula {
+		w.Tabulate(mathtext.Headings("unknown", w.estimate), count, func(k int) []*formula {
 			v, element := at(k)
-			return derivation.Cells(w.env.ElementName(v, element), w.mode[v.ID][element])
+			return mathtext.Cells(w.env.ElementName(v, element), w.mode[v.ID][element])
 		})
 		return
 	}
-	w.Tabulate(derivation.Headings("unknown", "mean", "sd", "posterior"), count, func(k int) []*formula {
+	w.Tabulate(mathtext.Headings("unknown", "mean", "sd", "posterior"), count, func(k int) []*formula {
 		v, element := at(k)
 		marginal := w.marginal(v, element)
-		return append(derivation.Cells(w.env.ElementName(v, element), marginal.Mean(), math.Sqrt(marginal.Variance())),
+		return append(mathtext.Cells(w.env.ElementName(v, element), marginal.Mean(), math.Sqrt(marginal.Variance())),
 			derivation.Distribution(marginal))
 	})
 }
@@ -179,7 +180,7 @@ func enumerate(env conjugacy.Env, vars []*expr.Variable) (count int, at func(k i
 	for _, v := range vars {
 		count += conjugacy.Size(env, v)
 	}
-	if count > derivation.MostRows {
+	if count > mathtext.MostRows {
 		vars = slices.Clone(vars)
 		slices.SortStableFunc(vars, func(a, b *expr.Variable) int {
 			return conjugacy.Size(env, a) - conjugacy.Size(env, b)
@@ -222,7 +223,7 @@ func (w *partWriter) introduceElements(v *expr.Variable, example int) {
 		w.Say("Each {} is updated apart, from its own rows.", element)
 	default:
 		w.Say("Each {} is updated apart, from its own rows. The numbers below are those of {}.", element,
-			derivation.Code(w.env.ElementName(v, example)))
+			mathtext.Code(w.env.ElementName(v, example)))
 	}
 }
 
@@ -236,7 +237,7 @@ func (w *partWriter) showStatistics(sums *statistics) {
 	}
 	w.Step("Sufficient statistics")
 	w.Say("The data matter only through:")
-	const most = 3 * derivation.MostRows
+	const most = 3 * mathtext.MostRows
 	for _, sum := range sums.Statistics[:min(len(sums.Statistics), most)] {
 		w.Show(sum.Name, sum.Meaning, sum.Name.Value)
 	}
@@ -246,7 +247,7 @@ func (w *partWriter) showStatistics(sums *statistics) {
 }
 
 // estimateOf returns "mle(x)" or "map(x)".
-func (w *partWriter) estimateOf(x *formula) *formula { return derivation.Call(w.estimate, x) }
+func (w *partWriter) estimateOf(x *formula) *formula { return mathtext.Call(w.estimate, x) }
 
 // source is the prior's or the data's side of a weighted average.
 type source struct {
@@ -278,7 +279,7 @@ func vectorOf(entries []float64) *formula {
 	if entries == nil {
 		return nil
 	}
-	return derivation.Vector(len(entries), entries[:shownOf(len(entries))])
+	return mathtext.Vector(len(entries), entries[:shownOf(len(entries))])
 }
 
 // corner shows a matrix, or its top left corner if it is large.
@@ -289,5 +290,5 @@ func corner(side int, entry func(k, l int) float64) *formula {
 			rows[k] = append(rows[k], entry(k, l))
 		}
 	}
-	return derivation.Matrix(side, rows)
+	return mathtext.Matrix(side, rows)
 }

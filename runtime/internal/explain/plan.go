@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 	"github.com/bayesrun/bayesrun/runtime/internal/planning"
@@ -188,11 +189,11 @@ func (e *explanation) writeAveraged(s *derivation.Section, b branch, unknowns []
 	s.Say(fmt.Sprintf(averagingOf(b.Node).result, lang.Count(b.solved.Points(), averagingOf(b.Node).point())))
 	env := e.Fit.Solution.Env()
 	count, at := enumerate(env, unknowns)
-	s.Tabulate(derivation.Headings("unknown", "mean", "sd", "median"), count, func(k int) []*formula {
+	s.Tabulate(mathtext.Headings("unknown", "mean", "sd", "median"), count, func(k int) []*formula {
 		v, element := at(k)
 		marginal := b.solved.Marginals(v, []int32{int32(element)}).At(0)
 		sd := math.Sqrt(marginal.Variance())
-		return derivation.Cells(env.ElementName(v, element), marginal.Mean(), sd, marginal.Quantile(0.5))
+		return mathtext.Cells(env.ElementName(v, element), marginal.Mean(), sd, marginal.Quantile(0.5))
 	})
 }
 
@@ -225,7 +226,7 @@ func (e *explanation) writeIntegrand(s *derivation.Section, c *planning.Integral
 		s.Say("With {} fixed, the rest is conjugate. The rule then integrates out {} exactly, "+
 			"and its evidence is the likelihood of {}:", held, free, held)
 	}
-	s.Show(derivation.Infix("∝", density(held.Posterior()), density(held).Times(density(words("data").Given(held)))))
+	s.Show(mathtext.Infix("∝", density(held.Posterior()), density(held).Times(density(words("data").Given(held)))))
 	if joint := logDensity(e.notation, c.Sites, c.Vars); free == nil && joint != nil {
 		s.Show(logPosterior(), joint)
 	}
@@ -239,20 +240,20 @@ func (e *explanation) writeIntegrand(s *derivation.Section, c *planning.Integral
 	}
 }
 
-func density(event *formula) *formula { return derivation.Call("p", event) }
+func density(event *formula) *formula { return mathtext.Call("p", event) }
 
 func integral(body, over *formula) *formula {
-	return derivation.Operator("∫", body, over)
+	return mathtext.Operator("∫", body, over)
 }
 
 func (e *explanation) heldValues(vars []*expr.Variable, values expr.Values) *formula {
 	var equations []*formula
 	for _, v := range vars {
-		value := derivation.Vector(len(values[v.ID]), values[v.ID])
+		value := mathtext.Vector(len(values[v.ID]), values[v.ID])
 		if len(v.Shape) == 0 {
 			value = value.Args[0]
 		}
-		equations = append(equations, derivation.Infix("=", e.notation.unknown(v), value))
+		equations = append(equations, mathtext.Infix("=", e.notation.unknown(v), value))
 	}
-	return derivation.List(equations...)
+	return mathtext.List(equations...)
 }

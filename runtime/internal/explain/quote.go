@@ -1,8 +1,8 @@
 package explain
 
 import (
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
 // quote typesets an expression just as it was written.
@@ -13,32 +13,32 @@ func quote(e lang.Expr) *formula {
 	case *lang.Text:
 		return words(`"` + e.Value + `"`)
 	case *lang.Name:
-		return derivation.Name(e.Name)
+		return mathtext.Name(e.Name)
 	case *lang.Unary:
 		if e.Op == "not" {
-			return derivation.Call(e.Op, quote(e.X))
+			return mathtext.Call(e.Op, quote(e.X))
 		}
 		return quote(e.X).Negated()
 	case *lang.Chain:
 		return quoteChain(e)
 	case *lang.Range:
-		return derivation.List(quote(e.From), derivation.Dots(), quote(e.To))
+		return mathtext.List(quote(e.From), mathtext.Dots(), quote(e.To))
 	case *lang.Index:
 		return quote(e.X).Sub(quoteAll(e.Subscripts)...)
 	case *lang.Call:
 		var args []*formula
 		for _, arg := range e.Args {
 			if args = append(args, quote(arg.Value)); arg.Name != nil {
-				args[len(args)-1] = derivation.Argument(arg.Name.Name, args[len(args)-1])
+				args[len(args)-1] = mathtext.Argument(arg.Name.Name, args[len(args)-1])
 			}
 		}
-		return derivation.Call(e.Func.Name, derivation.Row(args...).Args...)
+		return mathtext.Call(e.Func.Name, mathtext.Row(args...).Args...)
 	case *lang.List:
-		return derivation.Row(quoteAll(e.Items)...)
+		return mathtext.Row(quoteAll(e.Items)...)
 	case *lang.Numbers:
-		return derivation.Vector(len(e.Values), e.Values[:min(len(e.Values), derivation.MostRows)])
+		return mathtext.Vector(len(e.Values), e.Values[:min(len(e.Values), mathtext.MostRows)])
 	}
-	return derivation.Dots()
+	return mathtext.Dots()
 }
 
 func quoteAll(all []lang.Expr) []*formula {
@@ -58,7 +58,7 @@ func quoteChain(e *lang.Chain) *formula {
 				operands[k+1] = operands[k+1].Negated()
 			}
 		}
-		return derivation.Sum(operands...)
+		return mathtext.Sum(operands...)
 	case "*", "/":
 		above, below := operands[:1:1], []*formula(nil)
 		for k, op := range e.Ops {
@@ -68,13 +68,13 @@ func quoteChain(e *lang.Chain) *formula {
 				above = append(above, operands[k+1])
 			}
 		}
-		return derivation.Product(above...).Over(derivation.Product(below...))
+		return mathtext.Product(above...).Over(mathtext.Product(below...))
 	case "^":
 		return operands[0].To(operands[1])
 	default:
 		if symbol := map[string]string{"==": "=", "!=": "≠", "<=": "≤", ">=": "≥"}[op]; symbol != "" {
 			op = symbol
 		}
-		return derivation.Infix(op, operands...)
+		return mathtext.Infix(op, operands...)
 	}
 }

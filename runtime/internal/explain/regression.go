@@ -8,7 +8,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // system is what some sites add to the equations Q·m = h, as far as they are shown. Its fields are nil with no data.
@@ -19,7 +19,7 @@ func (g *gaussianWriter) coefficients() (first []conjugacy.Element, count int) {
 	for _, v := range g.means {
 		size, fixed := conjugacy.Size(g.env, v), g.env.Fixed(v)
 		count += size - len(fixed)
-		for element := 0; element < size && len(first) < 2*derivation.MostRows; element++ {
+		for element := 0; element < size && len(first) < 2*mathtext.MostRows; element++ {
 			if _, isFixed := fixed[element]; !isFixed {
 				first = append(first, conjugacy.Element{Var: v, Index: element})
 			}
@@ -47,7 +47,7 @@ func (g *gaussianWriter) system(sites []*conjugacy.Site, factor float64) system 
 		}
 		return 0
 	}
-	return system{corner(count, entry), derivation.Vector(count, h)}
+	return system{corner(count, entry), mathtext.Vector(count, h)}
 }
 
 // stack says which unknowns make up a vector, and returns its name.
@@ -61,18 +61,18 @@ func (g *gaussianWriter) stack(letters ...string) *formula {
 		coefficients, count := g.coefficients()
 		entries = nil
 		for _, c := range coefficients[:shownOf(count)] {
-			shown := derivation.Code(g.env.ElementName(c.Var, c.Index))
+			shown := mathtext.Code(g.env.ElementName(c.Var, c.Index))
 			if len(c.Var.Shape) == 0 {
 				shown = n.unknown(c.Var)
 			}
 			entries = append(entries, shown)
 		}
 		if len(entries) < count {
-			entries = append(entries, derivation.Dots())
+			entries = append(entries, mathtext.Dots())
 		}
 	}
 	g.Say("Put the unknowns in one vector:")
-	g.Show(vector, derivation.Row(entries...))
+	g.Show(vector, mathtext.Row(entries...))
 	return vector
 }
 
@@ -86,7 +86,7 @@ func (g *gaussianWriter) solved() *formula {
 	for _, c := range coefficients[:shownOf(count)] {
 		means = append(means, g.Mean(c))
 	}
-	return derivation.Vector(count, means)
+	return mathtext.Vector(count, means)
 }
 
 // explainRegression explains the normal equations, and what the prior adds to them.
@@ -129,12 +129,12 @@ func (g *gaussianWriter) conclude(vector, q, mean *formula) {
 		g.Show(mean, solved)
 	}
 	if g.estimate != "" {
-		g.Say("The density is highest at that solution, so {}.", derivation.Infix("=", g.estimateOf(vector), mean))
+		g.Say("The density is highest at that solution, so {}.", mathtext.Infix("=", g.estimateOf(vector), mean))
 		return
 	}
 	covariance := g.notation.tidy(g.unit()).Times(q.Raised(-1))
 	g.Show(g.givenScale(vector).
-		Follows(derivation.Call("MvNormal", derivation.Argument("mean", mean), derivation.Argument("cov", covariance))))
+		Follows(mathtext.Call("MvNormal", mathtext.Argument("mean", mean), mathtext.Argument("cov", covariance))))
 }
 
 func (g *gaussianWriter) results() {
@@ -154,7 +154,7 @@ func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *f
 	if response := first.residual.Offset; len(g.data) == 1 && n.isColumn(response) {
 		y = n.whole(response)
 	}
-	if design := g.wholeDesign(); design != nil && design.Kind == derivation.KindName {
+	if design := g.wholeDesign(); design != nil && design.Kind == mathtext.KindName {
 		x = design
 	} else if design != nil {
 		g.Show(x, design)
@@ -169,7 +169,7 @@ func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *f
 			responses = append(responses, n.tidy(g.written(site).residual.Offset))
 		}
 		g.Say("The vector {} holds what is observed, less any known part of its mean: {}.", y,
-			derivation.List(responses...))
+			mathtext.List(responses...))
 	}
 	variance, factor := n.tidy(first.variance), n.value(first.variance)
 	left := x.Transposed()
@@ -183,7 +183,7 @@ func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *f
 		for _, site := range g.data {
 			weights = append(weights, n.tidy(g.written(site).variance.Raised(-1)))
 		}
-		g.Say("The diagonal matrix {} holds each row's precision: {}.", w, derivation.List(weights...))
+		g.Say("The diagonal matrix {} holds each row's precision: {}.", w, mathtext.List(weights...))
 		left, variance, factor = left.Times(w), number(1), 1
 	}
 	if data := g.system(g.data, factor); data.matrix != nil {
@@ -192,7 +192,7 @@ func (g *gaussianWriter) designStatistics(beta *formula) (precision, weighted *f
 		g.Show(left.Times(y), data.vector)
 	}
 	g.Say("The data alone would give the least-squares fit, which solves the normal equations {}.",
-		derivation.Infix("=", derivation.Product(left, x, beta), left.Times(y)))
+		mathtext.Infix("=", mathtext.Product(left, x, beta), left.Times(y)))
 	return left.Times(x).Over(variance), left.Times(y).Over(variance)
 }
 
@@ -209,7 +209,7 @@ func (g *gaussianWriter) tabulateDesign() {
 			rows = append(rows, row)
 		}
 	}
-	header := derivation.Headings("unknown", "multiplier", "in the mean of")
+	header := mathtext.Headings("unknown", "multiplier", "in the mean of")
 	g.Tabulate(header[:min(len(g.data)+1, len(header))], len(rows), func(k int) []*formula { return rows[k] })
 }
 
@@ -237,7 +237,7 @@ func (g *gaussianWriter) vectorStatistics() (precision, weighted *formula) {
 		g.Say("Write each observed vector, less any known part of its mean, as {}, its covariance as {}, "+
 			"and the multipliers of the unknowns in its mean as {}.", y, c, x)
 		left := x.Transposed().Times(c.Raised(-1))
-		precision, weighted = derivation.Operator("Σ", left.Times(x), nil), derivation.Operator("Σ", left.Times(y), nil)
+		precision, weighted = mathtext.Operator("Σ", left.Times(x), nil), mathtext.Operator("Σ", left.Times(y), nil)
 	}
 	data := g.system(g.data, 1)
 	g.Say("Each observed vector adds its precision matrix to one side of a set of equations, " +
@@ -250,9 +250,9 @@ func (g *gaussianWriter) vectorStatistics() (precision, weighted *formula) {
 // priorOf shows the prior's precision matrix and mean, and returns their names.
 func (g *gaussianWriter) priorOf(q, mean *formula) (q0, m0 *formula) {
 	n := g.notation
-	q0, m0 = derivation.Name(q.Text+"₀"), derivation.Name(mean.Text+"₀")
+	q0, m0 = mathtext.Name(q.Text+"₀"), mathtext.Name(mean.Text+"₀")
 	g.Say("The prior is Normal, with a mean {} and a precision matrix {}:", m0, q0)
-	g.Tabulate(derivation.Headings("unknown", "prior mean", "prior precision"), len(g.priors), func(k int) []*formula {
+	g.Tabulate(mathtext.Headings("unknown", "prior mean", "prior precision"), len(g.priors), func(k int) []*formula {
 		form := g.written(g.priors[k])
 		centre, precision := n.show(form.Args[0]), n.tidy(form.variance.Raised(-1))
 		switch f := form.Factor; {
@@ -291,9 +291,9 @@ func (g *gaussianWriter) compareWithLeastSquares() {
 		return
 	}
 	coefficients, count := g.coefficients()
-	g.Tabulate(derivation.Headings("unknown", "data alone", "with the prior"), count, func(k int) []*formula {
+	g.Tabulate(mathtext.Headings("unknown", "data alone", "with the prior"), count, func(k int) []*formula {
 		c := coefficients[k]
-		return derivation.Cells(g.env.ElementName(c.Var, c.Index), alone(c), g.Mean(c))
+		return mathtext.Cells(g.env.ElementName(c.Var, c.Index), alone(c), g.Mean(c))
 	})
 }
 

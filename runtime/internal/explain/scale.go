@@ -6,7 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // explainScale explains the unknown that all the variances share. With u its power that multiplies every
@@ -28,7 +28,7 @@ func (g *gaussianWriter) explainScale(precision *formula) {
 		return
 	}
 	if len(v.Shape) > 0 && g.posterior != nil {
-		g.Say("The numbers are those of {}.", derivation.Code(g.env.ElementName(v, element)))
+		g.Say("The numbers are those of {}.", mathtext.Code(g.env.ElementName(v, element)))
 	}
 	means := n.Names(g.means)
 	if means != nil {
@@ -74,10 +74,10 @@ func (g *gaussianWriter) misfits(element int) (*expr.Node, float64) {
 			value = 0
 		}
 		names, total = append(names,
-			g.Work(words([]string{"data misfit", "prior misfit"}[k]), derivation.Sum(terms...), value)), total+value
+			g.Work(words([]string{"data misfit", "prior misfit"}[k]), mathtext.Sum(terms...), value)), total+value
 	}
 	if len(names) > 1 {
-		names[0] = g.Work(words("misfit"), derivation.Sum(names...), total)
+		names[0] = g.Work(words("misfit"), mathtext.Sum(names...), total)
 	}
 	return n.statistic(names[0]), total
 }
@@ -141,13 +141,13 @@ func (g *gaussianWriter) studentise(shape, rate, precision *formula) {
 	if precision == nil {
 		j := n.letter("j", "k")
 		g.Show(words("spread").Sub(j),
-			derivation.Call("sqrt", rate.Over(shape).Times(n.letter("Q", "P").Raised(-1).Sub(j, j))))
+			mathtext.Call("sqrt", rate.Over(shape).Times(n.letter("Q", "P").Raised(-1).Sub(j, j))))
 		return
 	}
 	squared := rate.Over(shape.Times(precision))
-	scale := g.Work(words("spread"), derivation.Call("sqrt", squared), math.Sqrt(marginal.Var[0]))
+	scale := g.Work(words("spread"), mathtext.Call("sqrt", squared), math.Sqrt(marginal.Var[0]))
 	g.Show(g.posteriorOf(n.show(g.notation.element(v))).
-		Follows(derivation.Call("StudentT", derivation.Argument("df", valueOr(df)),
-			derivation.Argument("loc", valueOr(words("posterior mean").Worth(marginal.Loc[0]))),
-			derivation.Argument("scale", valueOr(scale)))))
+		Follows(mathtext.Call("StudentT", mathtext.Argument("df", valueOr(df)),
+			mathtext.Argument("loc", valueOr(words("posterior mean").Worth(marginal.Loc[0]))),
+			mathtext.Argument("scale", valueOr(scale)))))
 }

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // show typesets a written formula in the order of its own arithmetic.
@@ -27,11 +27,11 @@ func (n *notation) typeset(node *expr.Node, inner func(*expr.Node) *formula) *fo
 	case expr.Const:
 		return number(node.Value)
 	case expr.Add:
-		return derivation.Sum(args...)
+		return mathtext.Sum(args...)
 	case expr.Neg:
 		return args[0].Negated()
 	case expr.Mul, expr.Weighted:
-		return derivation.Product(args...)
+		return mathtext.Product(args...)
 	case expr.Div:
 		return args[0].Over(args[1])
 	case expr.Pow:
@@ -39,29 +39,29 @@ func (n *notation) typeset(node *expr.Node, inner func(*expr.Node) *formula) *fo
 	case expr.Sqrt:
 		return n.power(node.Args[0], 0.5)
 	case expr.Select:
-		return derivation.Call("ifelse", inner(node.Condition()), args[1], args[2])
+		return mathtext.Call("ifelse", inner(node.Condition()), args[1], args[2])
 	case expr.LogAbs:
-		return derivation.Call("log", args[0])
+		return mathtext.Call("log", args[0])
 	case expr.Log1p:
-		return derivation.Call("log", one.Plus(args[0]))
+		return mathtext.Call("log", one.Plus(args[0]))
 	case expr.Softplus:
-		return derivation.Call("log", one.Plus(derivation.Call("exp", args[0])))
+		return mathtext.Call("log", one.Plus(mathtext.Call("exp", args[0])))
 	case expr.LogGamma:
-		return derivation.Call("log", derivation.Call("Γ", args[0]))
+		return mathtext.Call("log", mathtext.Call("Γ", args[0]))
 	case expr.LogRising:
-		return derivation.Call("log", derivation.Call("Γ", args[0].Plus(args[1])).Over(derivation.Call("Γ", args[0])))
+		return mathtext.Call("log", mathtext.Call("Γ", args[0].Plus(args[1])).Over(mathtext.Call("Γ", args[0])))
 	case expr.Expm1:
-		return derivation.Sum(derivation.Call("exp", args[0]), one.Negated())
+		return mathtext.Sum(mathtext.Call("exp", args[0]), one.Negated())
 	case expr.LogBeta:
-		return derivation.Call("log", derivation.Call("B", args...))
+		return mathtext.Call("log", mathtext.Call("B", args...))
 	}
 	switch relation := relationOf(node.Op); {
 	case (node.Op == expr.Less || node.Op == expr.LessEqual) && node.Args[0].Op == expr.Const:
-		return derivation.Infix(map[string]string{"<": ">", "≤": "≥"}[relation], args[1], args[0])
+		return mathtext.Infix(map[string]string{"<": ">", "≤": "≥"}[relation], args[1], args[0])
 	case relation != "":
-		return derivation.Infix(relation, args...)
+		return mathtext.Infix(relation, args...)
 	}
-	return derivation.Call(functionName(node.Op), args...)
+	return mathtext.Call(functionName(node.Op), args...)
 }
 
 func relationOf(op expr.Op) string {
@@ -99,7 +99,7 @@ func (n *notation) power(base *expr.Node, exponent float64) *formula {
 	if s, isSymbol := n.symbols[base.Var]; isSymbol {
 		return s.shown.Sub(subscripts...).Raised(exponent)
 	}
-	name, value := derivation.Name(base.Var.Name).Sub(subscripts...), n.leafValue(base)
+	name, value := mathtext.Name(base.Var.Name).Sub(subscripts...), n.leafValue(base)
 	if base.Var.Squared {
 		value, exponent = math.Sqrt(value), 2*exponent
 	}
@@ -124,7 +124,7 @@ func (n *notation) tidy(node *expr.Node) *formula {
 	for k, term := range terms {
 		shown[k] = n.term(term)
 	}
-	return derivation.Sum(shown...)
+	return mathtext.Sum(shown...)
 }
 
 func (n *notation) lateness(term expr.Term) int {
@@ -149,7 +149,7 @@ func (n *notation) term(term expr.Term) *formula {
 			below = append(below, n.power(power.Base, -power.Exponent))
 		}
 	}
-	shown := derivation.Product(above...).Over(derivation.Product(below...))
+	shown := mathtext.Product(above...).Over(mathtext.Product(below...))
 	if term.Coef.Value < 0 {
 		return shown.Negated()
 	}
@@ -162,9 +162,9 @@ func (n *notation) place(base *expr.Node) int {
 	switch shown := n.symbols[base.Var].shown; {
 	case base.Op != expr.Ref || len(base.Args) < len(base.Var.Shape): // a whole vector follows its matrix
 		return 2
-	case shown != nil && shown.Kind == derivation.KindNumber:
+	case shown != nil && shown.Kind == mathtext.KindNumber:
 		return 0
-	case shown != nil && shown.Kind == derivation.KindOperator:
+	case shown != nil && shown.Kind == mathtext.KindOperator:
 		return 3
 	}
 	return 1

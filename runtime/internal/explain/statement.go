@@ -7,8 +7,8 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
 // written is a ~ statement in the user's names. Its formulas hold for each of its rows.
@@ -178,7 +178,7 @@ func (n *notation) argument(f *compiler.Factor, k int, node *expr.Node) *expr.No
 func (n *notation) formula(text string, names map[string]*expr.Node) *expr.Node {
 	node, err := n.Graph.Formula(text, names)
 	if err != nil {
-		return n.symbol(derivation.Code(text))
+		return n.symbol(mathtext.Code(text))
 	}
 	return node
 }
@@ -237,7 +237,7 @@ func (s *written) logKernel(unknowns []*expr.Variable) *formula {
 	if add(whole.logDensity()); len(terms) == 0 {
 		return number(0)
 	}
-	return s.over("Σ", n.show(s.Weight).Times(derivation.Sum(terms...)))
+	return s.over("Σ", n.show(s.Weight).Times(mathtext.Sum(terms...)))
 }
 
 // element returns a typical element of an unknown, with an index for each subscript.
@@ -313,7 +313,7 @@ func (s *written) over(operator string, body *formula) *formula {
 	if len(s.Indexes) == 0 {
 		return body
 	}
-	return derivation.Operator(operator, body, s.rows())
+	return mathtext.Operator(operator, body, s.rows())
 }
 
 // rows typesets the conditions, or returns nil if there are none.
@@ -322,5 +322,5 @@ func (s *written) rows() *formula {
 	for _, condition := range s.Conditions {
 		conditions = append(conditions, s.notation.show(condition))
 	}
-	return derivation.List(conditions...)
+	return mathtext.List(conditions...)
 }

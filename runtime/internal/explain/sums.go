@@ -6,7 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // statistics adds formulas up over the rows of statements, and remembers the statistics that this takes.
@@ -62,7 +62,7 @@ func (sums *statistics) Add(s *written, node *expr.Node, total float64) *expr.No
 			if s.Factor.Observed() {
 				counted = words("rows of " + s.observedName())
 			}
-			sum = statistic{Name: s.count(sums.Several), Meaning: derivation.Infix("where", counted, s.rows())}
+			sum = statistic{Name: s.count(sums.Several), Meaning: mathtext.Infix("where", counted, s.rows())}
 		}
 		sum.Name = sum.Name.Worth(value)
 		if sums.nodes == nil {
@@ -96,7 +96,7 @@ func (s *written) varies(node *expr.Node) bool { return s.notation.varies(node, 
 func (s *written) observedName() string {
 	name := s.Factor.Target
 	expr.Walk(func(part *expr.Node) bool {
-		if shown := s.notation.symbols[part.Var].shown; shown != nil && shown.Kind == derivation.KindName {
+		if shown := s.notation.symbols[part.Var].shown; shown != nil && shown.Kind == mathtext.KindName {
 			name = shown.Text
 		} else if part.Op == expr.Ref && shown == nil {
 			name = part.Var.Name
@@ -109,7 +109,7 @@ func (s *written) observedName() string {
 func (s *written) count(several bool) *formula {
 	var subscripts []*formula
 	if several {
-		subscripts = append(subscripts, derivation.Name(s.observedName()))
+		subscripts = append(subscripts, mathtext.Name(s.observedName()))
 	}
 	for _, subscript := range s.Element {
 		subscripts = append(subscripts, s.notation.show(subscript))

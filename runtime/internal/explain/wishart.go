@@ -6,7 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 )
 
 // wishartSide is what the data, or the mean's prior, add to a Wishart part.
@@ -45,10 +45,10 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 		w.Say("Each scatter is taken about the posterior mean of {}.", n.unknown(m.Mean))
 	}
 	scatters := []*formula{words("data scatter")}
-	w.Show(scatters[0], derivation.Sum(data.scatters...), scatterOf(data.Vectors))
+	w.Show(scatters[0], mathtext.Sum(data.scatters...), scatterOf(data.Vectors))
 	if len(prior.scatters) > 0 {
 		scatters = append(scatters, words("prior scatter"))
-		w.Show(scatters[1], derivation.Sum(prior.scatters...), scatterOf(prior.Vectors))
+		w.Show(scatters[1], mathtext.Sum(prior.scatters...), scatterOf(prior.Vectors))
 	}
 	df, scale := number(0), number(0)
 	if m.Prior != nil {
@@ -63,13 +63,13 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 			flatMeans = words("mean vectors").Worth(m.MeanVectors)
 		}
 	}
-	w.Show(psi, scale.Plus(derivation.Sum(scatters...)), scatterOf(m.Posterior))
+	w.Show(psi, scale.Plus(mathtext.Sum(scatters...)), scatterOf(m.Posterior))
 	if w.estimate != "" {
 		w.Say("The density peaks where the covariance is {} over the number of vectors, to which a prior adds its own.",
 			psi)
 		return
 	}
-	df = w.Work(words("posterior df"), df.Plus(derivation.Sum(data.counts...).Worth(data.Count)).Minus(flatMeans),
+	df = w.Work(words("posterior df"), df.Plus(mathtext.Sum(data.counts...).Worth(data.Count)).Minus(flatMeans),
 		m.Posterior.Count)
 	family, meaning := "InvWishart", "The prior acts like df vectors seen before the data, whose scatter was its scale."
 	if m.Precision {
@@ -77,7 +77,7 @@ func (w *partWriter) writeWishart(m *conjugacy.WishartWorking) {
 			"The prior acts like df vectors seen before the data, whose scatter was the inverse of its scale."
 	}
 	w.Show(w.posteriorOf(matrix).
-		Follows(derivation.Call(family, derivation.Argument("df", valueOr(df)), derivation.Argument("scale", psi))))
+		Follows(mathtext.Call(family, mathtext.Argument("df", valueOr(df)), mathtext.Argument("scale", psi))))
 	w.Step("Meaning")
 	w.Say(meaning)
 	if m.Mean != nil {
@@ -96,23 +96,23 @@ func (w *partWriter) writeMeanVector(m *conjugacy.WishartWorking, prior, data wi
 	if len(m.Mean.Shape) > 1 {
 		w.Say("Each vector of means is updated from its own rows. Any numbers here are those of the first.")
 	}
-	priorSize := w.Work(words("prior size"), derivation.Sum(prior.kappas...), prior.Size)
-	dataSize := w.Work(words("data size"), derivation.Sum(data.kappas...), data.Size)
+	priorSize := w.Work(words("prior size"), mathtext.Sum(prior.kappas...), prior.Size)
+	dataSize := w.Work(words("data size"), mathtext.Sum(data.kappas...), data.Size)
 	size := w.Work(words("posterior size"), priorSize.Plus(dataSize), m.Posterior.Size)
 	total := dataSize.Times(words("data estimate"))
 	if len(prior.kappas) > 0 {
-		w.Show(words("prior mean"), derivation.Sum(prior.totals...), vectorOf(prior.Centre))
+		w.Show(words("prior mean"), mathtext.Sum(prior.totals...), vectorOf(prior.Centre))
 		total = priorSize.Times(words("prior mean")).Plus(total)
 	}
-	w.Show(words("data estimate"), derivation.Sum(data.totals...).Over(dataSize), vectorOf(data.Centre))
+	w.Show(words("data estimate"), mathtext.Sum(data.totals...).Over(dataSize), vectorOf(data.Centre))
 	w.Show(words("posterior mean"), total.Over(size), vectorOf(m.Posterior.Centre))
 	if w.estimate == "" {
-		spread := derivation.Argument("cov", matrix.Over(valueOr(size)))
+		spread := mathtext.Argument("cov", matrix.Over(valueOr(size)))
 		if m.Precision {
-			spread = derivation.Argument("prec", valueOr(size).Times(matrix))
+			spread = mathtext.Argument("prec", valueOr(size).Times(matrix))
 		}
 		w.Show(w.posteriorOf(mean, matrix).
-			Follows(derivation.Call("MvNormal", derivation.Argument("mean", words("posterior mean")), spread)))
+			Follows(mathtext.Call("MvNormal", mathtext.Argument("mean", words("posterior mean")), spread)))
 	}
 }
 
@@ -136,7 +136,7 @@ func (w *partWriter) wishartSide(m *conjugacy.WishartWorking, isData bool) wisha
 		own := m.Sum(func(other *conjugacy.Site) bool { return other == site })
 		residual := n.tidy(s.Subject.Minus(s.Args[0]))
 		side.scatters = append(side.scatters,
-			s.over("Σ", derivation.Product(n.tidy(weight), residual, residual.Transposed())))
+			s.over("Σ", mathtext.Product(n.tidy(weight), residual, residual.Transposed())))
 		side.counts = append(side.counts, n.tidy(sums.Add(s, n.Graph.Const(1), own.Count)))
 		form, obstacle := expander.Affine(s.Subject.Minus(s.Args[0]))
 		switch {

@@ -17,6 +17,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
@@ -175,7 +176,7 @@ func (r talkativeRule) Match(part *conjugacy.Part) (conjugacy.Match, *conjugacy.
 }
 
 func (talkativeMatch) Explain(section *derivation.Section, posterior conjugacy.Posterior) {
-	section.Show(derivation.Words("its mean"), derivation.Number(posterior.Marginals(nil, []int32{0}).At(0).Mean()))
+	section.Show(mathtext.Words("its mean"), mathtext.Number(posterior.Marginals(nil, []int32{0}).At(0).Mean()))
 }
 
 func TestRuleWithItsOwnSteps(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
@@ -137,13 +138,13 @@ func (c *checker) check(equation derivation.Equation) {
 	case name == "log posterior":
 		c.checkDensity(last)
 		return
-	case !slices.Contains([]derivation.Kind{derivation.KindNumber, derivation.KindRow, derivation.KindMatrix},
+	case !slices.Contains([]mathtext.Kind{mathtext.KindNumber, mathtext.KindRow, mathtext.KindMatrix},
 		last.Kind) || c.evaluate(last) == nil:
 		return
 	}
 	want := c.evaluate(last)
 	for k, side := range equation[:len(equation)-1] {
-		if k == 0 && side.Kind != derivation.KindOperator {
+		if k == 0 && side.Kind != mathtext.KindOperator {
 			continue
 		}
 		got := c.evaluate(side)
@@ -169,7 +170,7 @@ func (c *checker) check(equation derivation.Equation) {
 
 // needsNoEvaluation reports whether a side is a description, or has parts that only a table gives.
 func needsNoEvaluation(side *formula) bool {
-	return side.Kind == derivation.KindWords ||
+	return side.Kind == mathtext.KindWords ||
 		slices.ContainsFunc([]string{"E(", "Var(", "X", "{j}", "Σb[j]", " where "}, func(part string) bool {
 			return strings.Contains(plain(side), part)
 		})
@@ -236,9 +237,9 @@ func TestNormalEquations(t *testing.T) {
 		}
 		c.check(equation)
 	}
-	c.agree(equations[0], derivation.Name("Q₀"), c.known["Q₀"], mat.NewDense(2, 2, []float64{1 / 4.0, 0, 0, 1 / 0.5}),
+	c.agree(equations[0], mathtext.Name("Q₀"), c.known["Q₀"], mat.NewDense(2, 2, []float64{1 / 4.0, 0, 0, 1 / 0.5}),
 		1e-12)
-	c.agree(equations[0], derivation.Name("m"), c.known["m"], mat.NewDense(2, 1, []float64{
+	c.agree(equations[0], mathtext.Name("m"), c.known["m"], mat.NewDense(2, 1, []float64{
 		c.posterior.Quantity("a").Summary(0).Mean, c.posterior.Quantity("b").Summary(0).Mean,
 	}), 1e-12)
 }

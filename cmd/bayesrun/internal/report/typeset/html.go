@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -55,9 +56,9 @@ func htmlInline(f *formula) string {
 	switch {
 	case f == nil:
 		return ""
-	case f.Kind == derivation.KindCode:
+	case f.Kind == mathtext.KindCode:
 		return tag("code", escaped(f.Text))
-	case f.Kind == derivation.KindWords, f.Kind == derivation.KindNumber:
+	case f.Kind == mathtext.KindWords, f.Kind == mathtext.KindNumber:
 		return escaped(plain(f))
 	}
 	return tag("math", layout{mathScript{}}.write(f))
@@ -78,7 +79,7 @@ func htmlEquations(equations derivation.Equations) string {
 	var rows []string
 	for _, equation := range equations {
 		relation, sides := "=", []*formula(equation)
-		if len(sides) == 1 && sides[0].Kind == derivation.KindInfix {
+		if len(sides) == 1 && sides[0].Kind == mathtext.KindInfix {
 			relation, sides = sides[0].Text, sides[0].Args
 		}
 		var right []string

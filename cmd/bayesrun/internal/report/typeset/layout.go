@@ -12,10 +12,11 @@ import (
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report/digits"
 	"github.com/bayesrun/bayesrun/internal/greek"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
-type formula = derivation.Formula
+type formula = mathtext.Formula
 
 // script spells the parts of a formula. Arguments named text are plain; the others are already spelled.
 type script interface {
@@ -55,24 +56,24 @@ type layout struct{ script }
 
 func (l layout) binding(f *formula) int {
 	switch f.Kind {
-	case derivation.KindInfix:
+	case mathtext.KindInfix:
 		return bindsRelation
-	case derivation.KindSum:
+	case mathtext.KindSum:
 		return bindsSum
-	case derivation.KindNegation:
+	case mathtext.KindNegation:
 		return bindsSign
-	case derivation.KindProduct:
+	case mathtext.KindProduct:
 		return bindsProduct
-	case derivation.KindFraction:
+	case mathtext.KindFraction:
 		if l.stacks() {
 			return bindsPower
 		}
 		return bindsProduct
-	case derivation.KindOperator:
+	case mathtext.KindOperator:
 		return bindsOperator
-	case derivation.KindPower, derivation.KindTranspose:
+	case mathtext.KindPower, mathtext.KindTranspose:
 		return bindsPower
-	case derivation.KindNumber:
+	case mathtext.KindNumber:
 		if f.Number < 0 {
 			return bindsSign
 		} else if strings.Contains(rounded(f.Number), "e") {
@@ -108,47 +109,47 @@ func (l layout) inLine(binding int, f *formula) string {
 
 func (l layout) write(f *formula) string {
 	switch f.Kind {
-	case derivation.KindNumber:
+	case mathtext.KindNumber:
 		return l.writeNumber(f.Number)
-	case derivation.KindName:
+	case mathtext.KindName:
 		return l.name(f.Text)
-	case derivation.KindWords:
+	case mathtext.KindWords:
 		return l.words(f.Text)
-	case derivation.KindCode:
+	case mathtext.KindCode:
 		return l.code(f.Text)
-	case derivation.KindSum:
+	case mathtext.KindSum:
 		return l.join(l.terms(f)...)
-	case derivation.KindNegation:
+	case mathtext.KindNegation:
 		return l.join(l.sign("−", false), l.atLeast(bindsProduct, f.Args[0]))
-	case derivation.KindProduct:
+	case mathtext.KindProduct:
 		return l.writeProduct(f.Args)
-	case derivation.KindFraction:
+	case mathtext.KindFraction:
 		return l.fraction(l.numerator(f.Args[0]), l.inLine(bindsOperator, f.Args[1]))
-	case derivation.KindPower:
+	case mathtext.KindPower:
 		return l.power(l.atLeast(bindsAtom, f.Args[0]), l.inLine(bindsAtom, f.Args[1]))
-	case derivation.KindTranspose:
+	case mathtext.KindTranspose:
 		return l.power(l.atLeast(bindsAtom, f.Args[0]), l.sign("⊤", false))
-	case derivation.KindSubscript:
+	case mathtext.KindSubscript:
 		return l.subscript(l.atLeast(bindsAtom, f.Args[0]), l.write(f.Args[1]))
-	case derivation.KindCall:
+	case mathtext.KindCall:
 		return l.call(f.Text, l.separated(",", f.Args))
-	case derivation.KindOperator:
+	case mathtext.KindOperator:
 		return l.writeOperator(f)
-	case derivation.KindInfix:
+	case mathtext.KindInfix:
 		return l.separated(f.Text, f.Args)
-	case derivation.KindRow:
-		if slices.ContainsFunc(f.Args, func(entry *formula) bool { return entry.Kind == derivation.KindRow }) {
+	case mathtext.KindRow:
+		if slices.ContainsFunc(f.Args, func(entry *formula) bool { return entry.Kind == mathtext.KindRow }) {
 			return l.matrix(l.entries(f))
 		}
 		return l.brackets(l.separated(",", f.Args))
-	case derivation.KindMatrix:
+	case mathtext.KindMatrix:
 		return l.matrix(l.entries(f))
 	}
 	return l.sign("…", false)
 }
 
 func (l layout) numerator(f *formula) string {
-	if positive, _ := f.Unsigned(); positive.Kind == derivation.KindFraction {
+	if positive, _ := f.Unsigned(); positive.Kind == mathtext.KindFraction {
 		return l.inLine(bindsAtom, f)
 	}
 	return l.inLine(bindsSign, f)
@@ -169,7 +170,7 @@ func (l layout) writeNumber(x float64) string {
 
 // terms writes the terms of a sum, each but the first after its sign. Any other formula is one term.
 func (l layout) terms(f *formula) []string {
-	if f.Kind != derivation.KindSum {
+	if f.Kind != mathtext.KindSum {
 		return []string{l.write(f)}
 	}
 	terms := []string{l.atLeast(bindsSign, f.Args[0])}
@@ -191,9 +192,9 @@ func (l layout) writeProduct(factors []*formula) string {
 		if k > 0 && (l.stacks() || !plain || !ofMatrices) {
 			parts = append(parts, l.times(plain))
 		}
-		ofMatrices = ofMatrices || factor.Kind == derivation.KindTranspose
+		ofMatrices = ofMatrices || factor.Kind == mathtext.KindTranspose
 		switch {
-		case factor.Kind == derivation.KindOperator && k < len(factors)-1:
+		case factor.Kind == mathtext.KindOperator && k < len(factors)-1:
 			parts = append(parts, l.brackets(l.write(factor)))
 		default:
 			parts = append(parts, l.atLeast(bindsProduct+1, factor))
@@ -205,25 +206,25 @@ func (l layout) writeProduct(factors []*formula) string {
 // isPlain reports whether a factor can stand beside another with no sign between, and be told from it.
 func isPlain(f *formula) bool {
 	switch f.Kind {
-	case derivation.KindName:
+	case mathtext.KindName:
 		letter, _, _ := splitName(f.Text)
 		return utf8.RuneCountInString(strings.TrimRight(letter, "′")) == 1
-	case derivation.KindWords, derivation.KindCode:
+	case mathtext.KindWords, mathtext.KindCode:
 		return false
-	case derivation.KindPower, derivation.KindTranspose, derivation.KindSubscript:
+	case mathtext.KindPower, mathtext.KindTranspose, mathtext.KindSubscript:
 		return isPlain(f.Args[0])
 	}
 	return true
 }
 
 func startsWithNumber(f *formula) bool {
-	return f.Kind == derivation.KindNumber || f.Kind == derivation.KindFraction ||
-		f.Kind == derivation.KindPower && startsWithNumber(f.Args[0])
+	return f.Kind == mathtext.KindNumber || f.Kind == mathtext.KindFraction ||
+		f.Kind == mathtext.KindPower && startsWithNumber(f.Args[0])
 }
 
 func (l layout) writeOperator(f *formula) string {
 	over, body := "", l.atLeast(bindsPower, f.Args[0])
-	if l.stacks() && f.Args[0].Kind == derivation.KindProduct || f.Text == "∫" {
+	if l.stacks() && f.Args[0].Kind == mathtext.KindProduct || f.Text == "∫" {
 		body = l.write(f.Args[0])
 	}
 	switch {
@@ -245,7 +246,7 @@ func (l layout) separated(separator string, operands []*formula) string {
 		if k > 0 {
 			parts = append(parts, l.sign(separator, true))
 		}
-		if operand.Kind == derivation.KindInfix && max(looseness(operand.Text), 0) >= max(looseness(separator), 0) &&
+		if operand.Kind == mathtext.KindInfix && max(looseness(operand.Text), 0) >= max(looseness(separator), 0) &&
 			len(operands) > 1 && operand.Text != "," {
 			parts = append(parts, l.brackets(l.write(operand)))
 		} else {
@@ -258,7 +259,7 @@ func (l layout) separated(separator string, operands []*formula) string {
 func (l layout) entries(matrix *formula) [][]string {
 	rows := make([][]string, len(matrix.Args))
 	for k, row := range matrix.Args {
-		if row.Kind != derivation.KindRow {
+		if row.Kind != mathtext.KindRow {
 			rows[k] = []string{l.write(row)}
 			continue
 		}
@@ -298,7 +299,7 @@ func isWord(text string) bool {
 // isNumeric reports whether a table's column holds only numbers, which are aligned on the right.
 func isNumeric(table derivation.Table, column int) bool {
 	return !slices.ContainsFunc(table.Rows, func(row []*formula) bool {
-		return row[column] == nil || row[column].Kind != derivation.KindNumber
+		return row[column] == nil || row[column].Kind != mathtext.KindNumber
 	})
 }
 

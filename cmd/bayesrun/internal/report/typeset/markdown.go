@@ -6,6 +6,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
 	"github.com/bayesrun/bayesrun/internal/greek"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
@@ -37,7 +38,7 @@ func markdownInline(f *formula) string {
 	switch {
 	case f == nil:
 		return ""
-	case f.Kind == derivation.KindCode, f.Kind == derivation.KindWords, f.Kind == derivation.KindNumber:
+	case f.Kind == mathtext.KindCode, f.Kind == mathtext.KindWords, f.Kind == mathtext.KindNumber:
 		return report.MarkdownText(plain(f))
 	}
 	return "$" + strings.TrimSpace(latex(f)) + "$"
@@ -55,7 +56,7 @@ func markdownEquations(equations derivation.Equations) string {
 	const widest = 70 // as plain text, which is a fair guide
 	var lines []string
 	for _, equation := range equations {
-		if relation := equation[0]; len(equation) == 1 && relation.Kind == derivation.KindInfix &&
+		if relation := equation[0]; len(equation) == 1 && relation.Kind == mathtext.KindInfix &&
 			len(relation.Args) == 2 {
 			lines = append(lines,
 				latex(relation.Args[0])+" &"+latexScript{}.sign(relation.Text, true)+latex(relation.Args[1]))
@@ -63,7 +64,7 @@ func markdownEquations(equations derivation.Equations) string {
 		}
 		line, used := latex(equation[0])+" &", 0
 		for _, side := range equation[1:] {
-			if used > 0 && used+width(plain(side)) > widest && side.Kind != derivation.KindMatrix {
+			if used > 0 && used+width(plain(side)) > widest && side.Kind != mathtext.KindMatrix {
 				lines, line, used = append(lines, line), "&", 0
 			}
 			texts := layout{textScript{}}.terms(side)

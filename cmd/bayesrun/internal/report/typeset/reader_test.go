@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
-	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
 
 // reader evaluates a derivation's formulas as a student would: from the model's own data, and from the
@@ -32,14 +32,14 @@ func (r reader) with(name string, x float64) reader {
 }
 
 func (r reader) evaluate(f *formula) *mat.Dense {
-	if value := r.known[plain(f)]; value != nil && f.Kind != derivation.KindOperator &&
-		f.Kind != derivation.KindNumber {
+	if value := r.known[plain(f)]; value != nil && f.Kind != mathtext.KindOperator &&
+		f.Kind != mathtext.KindNumber {
 		return value
 	}
 	switch f.Kind {
-	case derivation.KindNumber:
+	case mathtext.KindNumber:
 		return scalar(f.Number)
-	case derivation.KindOperator:
+	case mathtext.KindOperator:
 		return r.total(f)
 	}
 	var args []*mat.Dense
@@ -57,40 +57,40 @@ func (r reader) evaluate(f *formula) *mat.Dense {
 func apply(f *formula, args []*mat.Dense) *mat.Dense {
 	result, x, y := mat.DenseCopyOf(args[0]), args[0].At(0, 0), args[len(args)-1].At(0, 0)
 	switch f.Kind {
-	case derivation.KindSum:
+	case mathtext.KindSum:
 		for _, term := range args[1:] {
 			if isScalar(result) != isScalar(term) {
 				return nil
 			}
 			result.Add(result, term)
 		}
-	case derivation.KindNegation:
+	case mathtext.KindNegation:
 		result.Scale(-1, result)
-	case derivation.KindProduct:
+	case mathtext.KindProduct:
 		for _, factor := range args[1:] {
 			result = multiply(result, factor)
 		}
-	case derivation.KindFraction:
+	case mathtext.KindFraction:
 		result.Scale(1/y, result)
-	case derivation.KindPower:
+	case mathtext.KindPower:
 		if isScalar(result) {
 			return scalar(math.Pow(x, y))
 		} else if y != -1 || result.Inverse(args[0]) != nil {
 			return nil
 		}
-	case derivation.KindTranspose:
+	case mathtext.KindTranspose:
 		return mat.DenseCopyOf(result.T())
-	case derivation.KindSubscript:
+	case mathtext.KindSubscript:
 		if int(y) < 1 || int(y) > result.RawMatrix().Rows {
 			return nil
 		}
 		return mat.DenseCopyOf(result.RowView(int(y) - 1))
-	case derivation.KindRow, derivation.KindMatrix:
+	case mathtext.KindRow, mathtext.KindMatrix:
 		result = mat.NewDense(len(args), args[0].RawMatrix().Rows, nil)
 		for k, row := range args {
 			result.SetRow(k, row.RawMatrix().Data)
 		}
-	case derivation.KindInfix:
+	case mathtext.KindInfix:
 		holds, known := map[string]bool{"=": x == y, ">": x > y, ",": x != 0 && y != 0}[f.Text]
 		if !known {
 			return nil
@@ -178,7 +178,7 @@ func literal(e lang.Expr) *mat.Dense {
 		for _, item := range e.Items {
 			rows = append(rows, literal(item))
 		}
-		return apply(&formula{Kind: derivation.KindMatrix}, rows)
+		return apply(&formula{Kind: mathtext.KindMatrix}, rows)
 	}
 	return arithmetic(lang.FormatExpr(e))
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/rivo/uniseg"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 )
@@ -121,7 +122,7 @@ func textEquations(equations derivation.Equations) []string {
 // sideLines writes " = side". Any lines after the first start with under.
 func sideLines(side *formula, under string) []string {
 	l := layout{textScript{}}
-	if side.Kind != derivation.KindMatrix {
+	if side.Kind != mathtext.KindMatrix {
 		lines := wrapped(l.terms(side), under+" = ", under+"   ")
 		lines[0] = lines[0][len(under):]
 		return lines
