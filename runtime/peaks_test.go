@@ -297,3 +297,12 @@ func TestANarrowSupportFarFromThePriorsCentre(t *testing.T) {
 		)
 	}
 }
+
+// Day 0 is a Thursday, so the Wednesdays below 100 are the 14 days from 6 to 97.
+func TestAPartOfAnUnknownDateMakesSteps(t *testing.T) {
+	posterior := solved(t, "y = 3; day ~ Uniform(0, 100); y ~ Normal(weekday(day), sd=0.1)")
+	got, want := posterior.Quantity("day").Summary(0), math.Log(0.14)+logNormalAt(0, 0, 0.1)
+	if !agrees(got.Mean, 52, 1e-4) || !agrees(posterior.LogEvidence, want, 1e-6) {
+		t.Errorf("got the mean %v and the log evidence %v, want 52 and %v", got.Mean, posterior.LogEvidence, want)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/internal/special"
+	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // operator is all that is known of an operation. To add a function, give it an Op and a row of the table.
@@ -30,6 +31,11 @@ type operator struct {
 	// slopes are its derivatives in a and b. Where there are none, Derivative takes differences.
 	slopes []string
 
+	traits Traits // of its shape; without them, a search for peaks takes it to make none
+	turns  string // how many periods or stairs it has gone through
+	// growth carries the tails of one argument through it. Without that, moments of it are withheld.
+	growth func(a tail.Growth, r tail.Range) tail.Growth
+
 	logarithm  string // log(y), where that can be had without y
 	complement string // 1 − y, where that can be had without cancelling
 	expansion  string // itself, in simpler operations
@@ -42,12 +48,14 @@ var (
 	fromZero = &Interval{0, math.Inf(1)}
 	toZero   = &Interval{math.Inf(-1), 0}
 	level    = []string{"0", "0"}
+	stairs   = Traits{Steps: true}
 )
 
 func comparison(symbol, stored, sql string, commutes bool, holds func(a, b float64) bool) operator {
 	return operator{
 		symbol: symbol, binding: precedenceComparison, stored: stored, commutes: commutes, boolean: true, slopes: level,
 		binary: func(a, b float64) float64 { return truth(holds(a, b), a, b) },
+		traits: Traits{Steps: !commutes}, // equality holds only at points
 		sql:    "CASE WHEN {a} " + sql + " {b} THEN {1} WHEN NOT {a} " + sql + " {b} THEN {0} END",
 	}
 }
@@ -91,7 +99,8 @@ var operators = [opCount]operator{
 	},
 	Sqrt: {
 		name: "sqrt", inModels: true, unary: math.Sqrt, increasing: true, domain: fromZero, slopes: []string{"0.5/y"},
-		sql: "CASE WHEN {a} >= 0 THEN sqrt({a}) END",
+		sql:    "CASE WHEN {a} >= 0 THEN sqrt({a}) END",
+		traits: Traits{Flattens: true}, growth: rootGrowth,
 	},
 
 	// Kinks and steps.
@@ -99,29 +108,34 @@ var operators = [opCount]operator{
 		name: "min", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 {
 			return min(a, b)
 		},
-		sql: "CASE WHEN {a} <= {b} THEN {a} WHEN {a} > {b} THEN {b} END",
+		sql:    "CASE WHEN {a} <= {b} THEN {a} WHEN {a} > {b} THEN {b} END",
+		traits: Traits{Kinks: true},
 	},
 	Max: {
 		name: "max", chains: true, commutes: true, increasing: true, binary: func(a, b float64) float64 {
 			return max(a, b)
 		},
-		sql: "CASE WHEN {a} >= {b} THEN {a} WHEN {a} < {b} THEN {b} END",
+		sql:    "CASE WHEN {a} >= {b} THEN {a} WHEN {a} < {b} THEN {b} END",
+		traits: Traits{Kinks: true},
 	},
 	Abs: {
 		name: "abs", inModels: true, unary: math.Abs, seam: "a", slopes: []string{"(a > 0) - (a < 0)"},
 		image: func(args []Interval) Interval { return args[0].magnitude() }, sql: "abs({a})",
+		traits: Traits{Kinks: true}, growth: tail.Growth.Abs,
 	},
 	Mod: {
 		name: "mod", inModels: true, binary: modulo, seam: "sin(pi*a/b)", slopes: []string{"1", "-floor(a/b)"},
 		image: func(args []Interval) Interval {
 			return args[1].Hull(Interval{})
 		}, sql: "({a} - {b} * floor({a} / {b}))",
+		traits: Traits{Periodic: true, Steps: true}, turns: "a/b",
 	},
 	Floor: {
 		name: "floor", inModels: true, unary: math.Floor, seam: "sin(pi*a)", slopes: level,
 		image: func(args []Interval) Interval { return Interval{math.Floor(args[0].Lo), math.Floor(args[0].Hi)} },
 		// Spark's floor gives a 64-bit integer, and a double past 2⁵² is whole already.
-		sql: "CASE WHEN abs({a}) < {4.6e15} THEN floor({a}) * {1} ELSE {a} END",
+		sql:    "CASE WHEN abs({a}) < {4.6e15} THEN floor({a}) * {1} ELSE {a} END",
+		traits: stairs, turns: "a", growth: tail.Growth.Floor,
 	},
 
 	// Conditions and missing values.
@@ -164,6 +178,7 @@ var operators = [opCount]operator{
 	Log: {
 		name: "log", inModels: true, unary: special.Log, increasing: true, domain: fromZero,
 		slopes: []string{"1/a"}, sql: "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
+		traits: Traits{Flattens: true}, growth: growsAs(tail.Logarithmic),
 	},
 	LogAbs: {
 		name: "log_abs", unary: func(a float64) float64 { return special.Log(math.Abs(a)) },
@@ -173,6 +188,7 @@ var operators = [opCount]operator{
 		name: "log10", inModels: true, unary: log10, increasing: true, domain: fromZero,
 		slopes: []string{"1/log(10)/a"},
 		sql:    "CASE WHEN {a} > 0 THEN log10({a}) WHEN {a} = 0 THEN {-Inf} END",
+		traits: Traits{Flattens: true}, growth: log10Growth,
 	},
 	Log1p: {
 		name: "log1p", inModels: true, unary: math.Log1p, increasing: true, domain: &Interval{-1, math.Inf(1)},
@@ -180,16 +196,19 @@ var operators = [opCount]operator{
 		// The second factor corrects for the rounding in 1 + a.
 		sql: "CASE WHEN {1} + {a} = 1 THEN {a} WHEN {a} > -1 THEN ln({1} + {a}) * ({a} / (({1} + {a}) - {1}))" +
 			" WHEN {a} = -1 THEN {-Inf} END",
+		growth: growsAs(tail.Logarithmic),
 	},
 	Exp: {
 		name: "exp", inModels: true, unary: math.Exp, increasing: true, slopes: []string{"y"},
 		logarithm: "a", complement: "-expm1(a)",
-		sql: "CASE WHEN {a} < -745 THEN {0} WHEN {a} > 709.78 THEN {a} * {Inf} ELSE exp({a}) END",
+		sql:    "CASE WHEN {a} < -745 THEN {0} WHEN {a} > 709.78 THEN {a} * {Inf} ELSE exp({a}) END",
+		traits: Traits{Exponential: true}, growth: growsAs(tail.Exponential),
 	},
 	Expm1: {
 		name: "expm1", unary: math.Expm1, increasing: true, slopes: []string{"exp(a)"},
 		// Near 0, where the difference cancels, five terms of the series are good to 1e-13.
 		expansion: "or_else(only(abs(a) < 0.01, a*(1 + a/2*(1 + a/3*(1 + a/4*(1 + a/5))))), exp(a) - 1)",
+		traits:    Traits{Exponential: true}, growth: growsAs(tail.Exponential),
 	},
 	Log1mExp: {
 		name: "log1mexp", unary: special.Log1mExp, domain: toZero, slopes: []string{"-inv_expm1(-a)"},
@@ -197,6 +216,7 @@ var operators = [opCount]operator{
 			return spanning(special.Log1mExp(args[0].Lo), special.Log1mExp(args[0].Hi))
 		},
 		expansion: "log(-expm1(a))",
+		traits:    Traits{Exponential: true},
 	},
 	invExpm1: {
 		name: "inv_expm1", unary: func(a float64) float64 { return 1 / math.Expm1(a) }, seam: "a",
@@ -206,15 +226,18 @@ var operators = [opCount]operator{
 		name: "logit", inModels: true, unary: func(p float64) float64 { return special.Log(p / (1 - p)) },
 		increasing: true, domain: &Interval{0, 1}, slopes: []string{"1/(a*(1 - a))"},
 		expansion: "log(a/(1 - a))",
+		growth:    growsAs(tail.Logarithmic),
 	},
 	InvLogit: {
 		name: "inv_logit", inModels: true, unary: func(a float64) float64 { return 1 / (1 + math.Exp(-a)) },
 		increasing: true, slopes: []string{"y*inv_logit(-a)"},
 		logarithm: "-softplus(-a)", complement: "inv_logit(-a)", expansion: "1/(1 + exp(-a))",
+		traits: Traits{Exponential: true, Sigmoid: true}, growth: growsAs(tail.Logistic),
 	},
 	Softplus: {
 		name: "softplus", unary: special.Softplus,
 		increasing: true, slopes: []string{"inv_logit(a)"}, expansion: "max(a, 0) + log1p(exp(-abs(a)))",
+		traits: Traits{Exponential: true}, growth: growsAs(tail.Logistic),
 	},
 
 	// Dates.
@@ -225,11 +248,13 @@ var operators = [opCount]operator{
 	// Angles.
 	Sin: {
 		name: "sin", inModels: true, unary: math.Sin, image: sineImage(0), slopes: []string{"cos(a)"},
-		sql: "CASE WHEN abs({a}) < {Inf} THEN sin({a}) END",
+		sql:    "CASE WHEN abs({a}) < {Inf} THEN sin({a}) END",
+		traits: Traits{Periodic: true}, turns: "1/(2*pi)*a",
 	},
 	Cos: {
 		name: "cos", inModels: true, unary: math.Cos, image: sineImage(math.Pi / 2), slopes: []string{"-sin(a)"},
-		sql: "CASE WHEN abs({a}) < {Inf} THEN cos({a}) END",
+		sql:    "CASE WHEN abs({a}) < {Inf} THEN cos({a}) END",
+		traits: Traits{Periodic: true}, turns: "1/(2*pi)*a",
 	},
 	Atan2: {
 		name: "atan2", binary: math.Atan2, seam: "a", slopes: []string{"b/(a^2 + b^2)", "-a/(a^2 + b^2)"},
@@ -240,6 +265,7 @@ var operators = [opCount]operator{
 	NormalCDF: {
 		name: "normal_cdf", inModels: true, unary: special.NormalCDF, increasing: true,
 		slopes: []string{"exp(-a^2/2)/sqrt(2*pi)"}, logarithm: "log_normal_cdf(a)", complement: "normal_cdf(-a)",
+		traits: Traits{Exponential: true, Sigmoid: true}, growth: growsAs(tail.Gaussian),
 	},
 	logNormalCDF: {
 		name: "log_normal_cdf", unary: special.LogNormalCDF, increasing: true, slopes: []string{"inverse_mills(a)"},
@@ -253,6 +279,7 @@ var operators = [opCount]operator{
 	// The gamma function, and its derivatives.
 	LogGamma: {
 		name: "lgamma", inModels: true, unary: special.LogGamma, image: logGammaImage, slopes: []string{"digamma(a)"},
+		growth: logGammaGrowth,
 	},
 	digamma:  {name: "digamma", unary: special.Digamma, domain: fromZero, slopes: []string{"trigamma(a)"}},
 	trigamma: {name: "trigamma", unary: special.Trigamma, domain: fromZero},

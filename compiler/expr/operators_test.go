@@ -197,3 +197,25 @@ func TestDerivativesOfProbabilitiesAgreeWithDifferences(t *testing.T) {
 		}
 	}
 }
+
+// A function without its traits can give a wrong posterior, so they are held against what else the table says.
+func TestEachFunctionOfAModelDeclaresItsShape(t *testing.T) {
+	eachOperator(t, func(n *Node, at []float64) {
+		row := operators[n.Op]
+		if !row.inModels {
+			return
+		}
+		if row.seam != "" && !row.traits.Steps && !row.traits.Kinks {
+			t.Errorf("%s has a seam, but neither steps nor kinks", row.name)
+		}
+		if !row.increasing && row.traits == (Traits{}) && n.Op != LogGamma { // which is convex
+			t.Errorf("%s is not monotone, but has no traits", row.name)
+		}
+		if row.traits.Periodic {
+			period := 1 / valueAt(Derivative(n.Turns(), n.Args[0]), at...)
+			if later := valueAt(n, at[0]+period, at[1]); !near(later, valueAt(n, at...), 1e-12) {
+				t.Errorf("%s at %v does not repeat after one turn", row.name, at)
+			}
+		}
+	})
+}

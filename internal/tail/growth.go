@@ -354,3 +354,14 @@ func (g Growth) towards(bound float64, own Tail) Tail {
 	}
 	return own
 }
+
+// Log is the growth of log X.
+func (g Growth) Log() Growth { return g.Mapped(Logarithmic, g.Range.Log()) }
+
+// Log is the range of the logs of the positive numbers in r.
+func (r Range) Log() Range { return Range{math.Log(max(r.Lo, 0)), math.Log(r.Hi)} }
+
+// Anything is the growth of a number of which only the range is known.
+func Anything(r Range) Growth {
+	return Growth{Range: r, Sources: math.MaxUint64, Direction: Wavering, LoosePower: true, LooseRate: true}
+}

@@ -6,6 +6,7 @@
 package form
 
 import (
+	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -90,11 +91,10 @@ func (r *reader) readArgument(n *expr.Node) bool {
 		return false
 	}
 	var folded []*expr.Node
+	r.kinked = r.kinked || n.Op.Traits().Kinks
 	switch {
-	case n.Op == expr.Min || n.Op == expr.Max:
-		r.kinked = true
 	case isEven(n):
-		folded, r.kinked = r.crossing(n.Args[0]), r.kinked || n.Op == expr.Abs
+		folded = r.crossing(n.Args[0])
 	case n.Op == expr.Mul:
 		folded = r.repeated(n.Args)
 		if a, b := r.crossing(n.Args[0]), r.crossing(n.Args[1]); len(a) > 0 && len(b) > 0 {
@@ -132,27 +132,25 @@ func (r *reader) readDensity(n *expr.Node) bool {
 	if len(r.refsIn(n)) == 0 {
 		return false
 	}
-	switch n.Op {
-	case expr.Sin, expr.Cos:
-		r.add(Periodic, n.Args[0], r.refsIn(n), 0)
-	case expr.Mod:
-		r.add(Periodic, n.Seams()[0].Args[0].Scaled(2), r.refsIn(n), 0) // a period of mod is half one of its seam
+	traits := n.Op.Traits()
+	if traits.Periodic {
+		r.add(Periodic, n.Turns().Scaled(2*math.Pi), r.refsIn(n), 0)
+	}
+	if traits.Steps || traits.Kinks && r.kinked {
 		r.addSteps(n)
-	case expr.Less, expr.LessEqual, expr.Floor:
-		r.addSteps(n)
-	case expr.Min, expr.Max, expr.Abs:
-		if r.kinked {
-			r.addSteps(n)
-		}
-	case expr.InvLogit, expr.NormalCDF:
+	}
+	if traits.Sigmoid {
 		r.addSmoothStep(n.Args[0])
+	}
+	if traits.Exponential {
 		r.addBump(n.Args[0])
-	case expr.Exp, expr.Expm1, expr.Softplus, expr.Log1mExp: // the others are what Accurate makes of an exponential
-		r.addBump(n.Args[0])
+	}
+	if traits.Flattens {
+		r.addSaturated(n.Args[0])
+	}
+	switch n.Op { // arithmetic that spells the same shapes
 	case expr.Log1p:
 		r.add(HeavyTail, n.Args[0], r.valleys(n.Args[0]), 1)
-	case expr.Log, expr.Sqrt:
-		r.addSaturated(n.Args[0])
 	case expr.Div:
 		r.addSaturated(n.Args[1])
 	case expr.Pow:

@@ -22,14 +22,6 @@ func constant(value float64) growth {
 	return growth{Growth: tail.Constant(value), typical: value, undefined: math.IsNaN(value)}
 }
 
-// anything is the growth of a number of which nothing is known.
-func anything() growth {
-	return growth{Growth: tail.Growth{
-		Range: tail.Range(expr.Everything()), Sources: math.MaxUint64, Direction: tail.Wavering, LoosePower: true,
-		LooseRate: true,
-	}}
-}
-
 func growthOf(d dist.Dist, sources uint64) growth {
 	support := d.Support()
 	if support.Lower == support.Upper {
@@ -161,54 +153,16 @@ func operation(n *expr.Node, args []tail.Growth, r tail.Range) tail.Growth {
 	case op == expr.Pow && args[1].Sources == 0:
 		return a.Raised(args[1].Lo, r)
 	case op == expr.Pow && a.Lo >= 0: // exp(b·log a)
-		return tail.Product(logOf(a), args[1], logRange(r)).Mapped(tail.Exponential, r)
+		return tail.Product(a.Log(), args[1], r.Log()).Mapped(tail.Exponential, r)
 	case op.Boolean():
 		return tail.Growth{
 			Range: r, Tails: tail.Tails{Lower: tail.Bounded(0), Upper: tail.Bounded(0)}, Direction: tail.Wavering,
 		}
 	case len(args) == 1:
-		return unaryOperation(op, a, r)
+		return op.Growth(a, r)
 	}
 	return tail.Among(args, r)
 }
-
-func unaryOperation(op expr.Op, a tail.Growth, r tail.Range) tail.Growth {
-	switch op {
-	case expr.Sqrt:
-		return a.Raised(0.5, r)
-	case expr.Abs:
-		return a.Abs(r)
-	case expr.Log, expr.Log1p, expr.Logit:
-		return a.Mapped(tail.Logarithmic, r)
-	case expr.Log10:
-		return tail.Product(logOf(a), tail.Constant(1/math.Ln10), r)
-	case expr.Exp, expr.Expm1:
-		return a.Mapped(tail.Exponential, r)
-	case expr.InvLogit, expr.Softplus:
-		return a.Mapped(tail.Logistic, r)
-	case expr.NormalCDF:
-		return a.Mapped(tail.Gaussian, r)
-	case expr.Floor:
-		return a.Floor(r)
-	case expr.LogGamma:
-		if a.Lo >= 0 { // it is −log(x) near 0, and far out x·log(x), which has the power of x but no rate
-			g := tail.Among([]tail.Growth{a, logOf(a)}, r)
-			if math.IsInf(a.Hi, 1) {
-				g.Upper.Rate = 0
-			}
-			return g
-		}
-	}
-	g := anything().Growth // so that a function which is not listed here is given no moment that it may lack
-	g.Range = r
-	return g
-}
-
-func logRange(r tail.Range) tail.Range {
-	return tail.Range{Lo: math.Log(max(r.Lo, 0)), Hi: math.Log(r.Hi)}
-}
-
-func logOf(g tail.Growth) tail.Growth { return g.Mapped(tail.Logarithmic, logRange(g.Range)) }
 
 func fold(args []tail.Growth, combine func(a, b tail.Growth) tail.Growth) tail.Growth {
 	g := args[0]

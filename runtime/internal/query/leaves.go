@@ -9,6 +9,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/derived"
+	"github.com/bayesrun/bayesrun/internal/tail"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -95,7 +96,7 @@ func (l leavesIn) growth(n *expr.Node, row int) growth {
 			return once.(func() growth)()
 		}
 		if l.draws[n] == nil {
-			return anything()
+			return growth{Growth: tail.Anything(tail.Range(expr.Everything()))}
 		}
 		var arguments []growth
 		for _, argument := range l.draws[n].formulas() {

@@ -2,7 +2,6 @@ package query
 
 import (
 	"cmp"
-	"math"
 	"slices"
 	"sync"
 
@@ -104,14 +103,10 @@ func newCode(formula *expr.Node) *code {
 			return false
 		}
 		c.seams = append(c.seams, n.Seams()...)
-		switch n.Op {
-		case expr.Mod:
-			c.phases = append(c.phases, n.Args[0].Over(n.Args[1]))
-		case expr.Floor:
-			c.phases = append(c.phases, n.Args[0])
-		case expr.Sin, expr.Cos:
-			c.phases = append(c.phases, n.Args[0].Scaled(1/(2*math.Pi)))
-		case expr.Exp, expr.Expm1, expr.InvLogit, expr.NormalCDF, expr.Softplus:
+		if turns := n.Turns(); turns != nil {
+			c.phases = append(c.phases, turns)
+		}
+		if n.Op.Traits().Exponential {
 			c.exponents = append(c.exponents, n.Args[0])
 		}
 		return true
