@@ -112,7 +112,9 @@ func (c *compiler) declare(statements []lang.Statement) {
 			}
 		case *lang.Expect:
 			c.expects = append(c.expects, statement)
-			eachName(statement.Subject, func(name *lang.Name) { c.uses.any[name.Name] = true })
+			for _, name := range lang.Names(statement.Subject) {
+				c.uses.any[name.Name] = true
+			}
 		}
 	}
 	for _, d := range c.draws {
@@ -138,11 +140,9 @@ func (c *compiler) declareDraw(d *draw) {
 		s.draws, own = append(s.draws, d), s.name
 	} else {
 		// log(y) ~ … is y's own statement too.
-		eachName(d.target, func(name *lang.Name) {
-			if own == "" {
-				own = name.Name
-			}
-		})
+		if names := lang.Names(d.target); len(names) > 0 {
+			own = names[0].Name
+		}
 	}
 	c.noteUses(own, append(clauseExprs(d.Clauses), d.target, d.Dist)...)
 }
@@ -160,12 +160,12 @@ func clauseExprs(clauses lang.Clauses) []lang.Expr {
 
 func (c *compiler) noteUses(own string, exprs ...lang.Expr) {
 	for _, e := range exprs {
-		eachName(e, func(name *lang.Name) {
+		for _, name := range lang.Names(e) {
 			c.uses.any[name.Name] = true
 			if name.Name != own {
 				c.uses.byOthers[name.Name] = true
 			}
-		})
+		}
 		lang.Walk(e, func(part lang.Expr) bool {
 			if name, subscripts := element(part); name != nil && len(subscripts) > 0 {
 				c.uses.rank[name.Name] = max(c.uses.rank[name.Name], len(subscripts))
@@ -173,24 +173,6 @@ func (c *compiler) noteUses(own string, exprs ...lang.Expr) {
 			return true
 		})
 	}
-}
-
-// eachName visits the names that stand for values, and so not those of functions and arguments.
-func eachName(e lang.Expr, visit func(*lang.Name)) {
-	lang.Walk(e, func(part lang.Expr) bool {
-		if name, ok := part.(*lang.Name); ok {
-			visit(name)
-		}
-		return true
-	})
-}
-
-// mentions reports whether a name is in any of some expressions, which may be nil.
-func mentions(name string, exprs ...lang.Expr) (found bool) {
-	for _, e := range exprs {
-		eachName(e, func(other *lang.Name) { found = found || other.Name == name })
-	}
-	return found
 }
 
 // dataOf returns the values that the data hold under a symbol's name.
@@ -296,11 +278,11 @@ func (c *compiler) unvaluedNames(d *draw) []*lang.Name {
 	}
 	var missing []*lang.Name
 	indexes := c.indexNames(d.target, d.Clauses)
-	eachName(d.target, func(name *lang.Name) {
+	for _, name := range lang.Names(d.target) {
 		if indexes[name.Name] == nil && !c.hasValueOrPrior(name) {
 			missing = append(missing, name)
 		}
-	})
+	}
 	return missing
 }
 

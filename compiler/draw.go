@@ -40,7 +40,7 @@ func (c *compiler) lowerFactor(d *draw) *Factor {
 		Span: d.Span, Text: describeDraw(d, bound), Target: shortened(d.target),
 		Family: family, Written: bound.params, Reference: d.reference, draw: d,
 	}
-	eachName(d.target, func(*lang.Name) { f.named = true })
+	f.named = len(lang.Names(d.target)) > 0
 	l := &drawLowering{compiler: c, draw: d, scope: c.newScope(d.target, d.Clauses), factor: f}
 	l.scope.observed = d.unknown == nil
 	all := slices.Concat(bound.params, bound.modifiers)
@@ -80,7 +80,7 @@ func (c *compiler) requireIndexesUsed(d *draw) {
 			fault.Raise(c.errorf(r.Index, "%s cannot be both the index and the name on the left", r.Index.Name).
 				WithHint("Write it as in %s[i] ~ … for i in 1:n.", r.Index.Name))
 		}
-		if name := r.Index.Name; d.target == d.Targets[0] && !mentions(name, d.Targets...) {
+		if name := r.Index.Name; d.target == d.Targets[0] && !lang.Mentions(name, d.Targets...) {
 			fault.Raise(c.indexNotOnLeft(r.Index))
 		}
 	}

@@ -21,7 +21,9 @@ func (c *compiler) namesPart(target lang.Expr, clauses lang.Clauses) bool {
 	indexes := c.indexNames(target, clauses)
 	return slices.ContainsFunc(subscripts, func(subscript lang.Expr) bool {
 		varies := false
-		eachName(subscript, func(name *lang.Name) { varies = varies || indexes[name.Name] != nil })
+		for _, name := range lang.Names(subscript) {
+			varies = varies || indexes[name.Name] != nil
+		}
 		return !varies
 	})
 }
@@ -184,7 +186,7 @@ func (c *compiler) requirePositive(at lang.Span, v *expr.Variable, fixed *expr.N
 func (c *compiler) refuseElementAsIndex(s *symbol, definition *lang.Definition, sc *scope) {
 	for _, index := range sc.indexes {
 		name := index.name.Name
-		if index.to != nil || mentions(name, definition.Value, definition.Condition) {
+		if index.to != nil || lang.Mentions(name, definition.Value, definition.Condition) {
 			continue
 		}
 		err := c.errorf(index.name, "%s is an index here, so this would give every element of %s the same value",

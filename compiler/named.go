@@ -106,7 +106,7 @@ func (c *compiler) asSymbol(e lang.Expr, v value, sc *scope) value {
 	text, subscripts := lang.FormatExpr(e), c.axes(len(v.shape))
 	if sc != nil {
 		for _, index := range sc.indexes {
-			if mentions(index.name.Name, e) {
+			if lang.Mentions(index.name.Name, e) {
 				subscripts = append(subscripts, c.graph.Index(index.slot))
 			}
 		}

@@ -6,11 +6,11 @@ import "github.com/bayesrun/bayesrun/lang"
 func (c *compiler) needs(target lang.Expr, clauses lang.Clauses, right lang.Expr) []*symbol {
 	var needed []*symbol
 	indexes := c.indexNames(target, clauses)
-	eachName(right, func(name *lang.Name) {
+	for _, name := range lang.Names(right) {
 		if indexes[name.Name] == nil {
 			needed = append(needed, c.symbol(name))
 		}
-	})
+	}
 	return needed
 }
 

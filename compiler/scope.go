@@ -56,11 +56,11 @@ func (c *compiler) indexNames(target lang.Expr, clauses lang.Clauses) map[string
 		_, subscripts := element(part)
 		for _, subscript := range subscripts {
 			_, alone := subscript.(*lang.Name)
-			eachName(subscript, func(name *lang.Name) {
+			for _, name := range lang.Names(subscript) {
 				if names[name.Name] == nil && (alone || c.uses.rank[name.Name] == 0 && !c.hasValueOrPrior(name)) {
 					names[name.Name] = name
 				}
-			})
+			}
 		}
 		return true
 	})
@@ -76,7 +76,9 @@ func (c *compiler) newScope(target lang.Expr, clauses lang.Clauses) *scope {
 			sc.indexes = append(sc.indexes, &index{name: name, slot: expr.MaxAxes + len(sc.indexes)})
 		}
 	}
-	eachName(target, add)
+	for _, name := range lang.Names(target) {
+		add(name)
+	}
 	for _, r := range clauses.For {
 		add(r.Index)
 	}
@@ -99,12 +101,12 @@ func (c *compiler) newScope(target lang.Expr, clauses lang.Clauses) *scope {
 }
 
 func (c *compiler) rangeEnd(e lang.Expr, sc *scope) *expr.Node {
-	eachName(e, func(name *lang.Name) {
+	for _, name := range lang.Names(e) {
 		if sc.find(name.Name) != nil {
 			fault.Raise(c.errorf(name, "a range cannot depend on the index %s", name.Name).
 				WithHint("Give it the full range, and pick the rows with `where`."))
 		}
-	})
+	}
 	end := c.number(e, nil)
 	if !end.Known() {
 		c.refuseFreeIn(e)

@@ -32,7 +32,7 @@ func (c *compiler) findSeries() {
 	for k, s := range defined {
 		for _, definition := range s.definitions {
 			indexes := c.indexNames(definition.Target, definition.Clauses)
-			eachName(definition.Value, func(name *lang.Name) {
+			for _, name := range lang.Names(definition.Value) {
 				switch used, isDefined := places[name.Name]; {
 				case !isDefined || indexes[name.Name] != nil:
 				case used != k:
@@ -40,7 +40,7 @@ func (c *compiler) findSeries() {
 				case hasSubscript(s):
 					s.series = []*symbol{s}
 				}
-			})
+			}
 		}
 	}
 	for _, circle := range topo.TarjanSCC(uses) {

@@ -23,11 +23,11 @@ func (c *compiler) applySetting(s *symbol, overridden value) value {
 	parsed, err := lang.ParseExpr(s.setting.Value)
 	if err == nil {
 		err = fault.Catch(func() {
-			eachName(parsed, func(name *lang.Name) {
+			for _, name := range lang.Names(parsed) {
 				if c.builtin(name.Name) == nil {
 					fault.Raise(&lang.Diagnostic{Message: name.Name + " is not a number"})
 				}
-			})
+			}
 			v = c.lowerNamed(s.name, parsed, nil)
 		})
 	}

@@ -57,14 +57,14 @@ func (c *compiler) symbolicValue(s *symbol) value {
 	isColumn := len(s.draws) > 0 || c.uses.rank[s.name] > 0
 	c.eachRightSide("", func(part lang.Expr) bool {
 		if call, ok := part.(*lang.Call); ok && call.Func.Name == "columns" {
-			isColumn = isColumn || mentions(s.name, call)
+			isColumn = isColumn || lang.Mentions(s.name, call)
 		}
 		return true
 	})
 	for _, d := range c.draws {
-		eachName(d.target, func(name *lang.Name) { isColumn = isColumn || d.name == nil && name.Name == s.name })
+		isColumn = isColumn || d.name == nil && lang.Mentions(s.name, d.target)
 		if d.unknown == nil && len(d.subscripts) == 0 && len(d.Dist.Args) > 0 {
-			eachName(d.Dist.Args[0].Value, func(name *lang.Name) { isColumn = isColumn || name.Name == s.name })
+			isColumn = isColumn || lang.Mentions(s.name, d.Dist.Args[0].Value)
 		}
 		lang.Walk(d.Dist, func(part lang.Expr) bool {
 			_, subscripts := element(part)

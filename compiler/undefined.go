@@ -53,14 +53,14 @@ func (c *compiler) othersUndefined(first *symbol) []*lang.Name {
 	search := func(target lang.Expr, clauses lang.Clauses, right lang.Expr) {
 		indexes := c.indexNames(target, clauses)
 		for _, e := range append([]lang.Expr{target, right}, clauseExprs(clauses)...) {
-			eachName(e, func(name *lang.Name) {
+			for _, name := range lang.Names(e) {
 				if _, isWord := wordValue(name.Name); isWord || seen[name.Name] || indexes[name.Name] != nil {
-					return
+					continue
 				}
 				if seen[name.Name] = true; len(others) < mostListed && !c.hasValueOrPrior(name) {
 					others = append(others, name)
 				}
-			})
+			}
 		}
 	}
 	for _, statement := range c.statements {

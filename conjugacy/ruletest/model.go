@@ -116,13 +116,8 @@ func textOf(file *lang.File, part *conjugacy.Part) string {
 		for _, r := range clauses.For {
 			parts = append(parts, r.From, r.To)
 		}
-		for _, e := range append(parts, clauses.Condition) {
-			lang.Walk(e, func(e lang.Expr) bool {
-				if name, ok := e.(*lang.Name); ok {
-					needed[name.Name] = true
-				}
-				return true
-			})
+		for _, name := range lang.Names(append(parts, clauses.Condition)...) {
+			needed[name.Name] = true
 		}
 	}
 	for before := -1; before < len(kept); {

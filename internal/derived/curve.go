@@ -18,14 +18,7 @@ type section struct {
 }
 
 func (f Function) section(hold func(Binary) func(float64) float64) section {
-	s := section{value: hold(f.Value)}
-	for _, seam := range f.Seams {
-		s.seams = append(s.seams, hold(seam))
-	}
-	for _, phase := range f.Phases {
-		s.phases = append(s.phases, hold(phase))
-	}
-	return s
+	return section{hold(f.Value), changed(f.Seams, hold), changed(f.Phases, hold)}
 }
 
 // formulaRounding is the relative error that a few dozen operations can leave. A smaller turn is noise.

@@ -25,14 +25,14 @@ type Function struct {
 
 // mapped returns the function with each of its parts changed in the same way.
 func (f Function) mapped(change func(Binary) Binary) Function {
-	image := Function{Value: change(f.Value)}
-	for _, seam := range f.Seams {
-		image.Seams = append(image.Seams, change(seam))
+	return Function{Value: change(f.Value), Seams: changed(f.Seams, change), Phases: changed(f.Phases, change)}
+}
+
+func changed[T any](parts []Binary, change func(Binary) T) (images []T) {
+	for _, part := range parts {
+		images = append(images, change(part))
 	}
-	for _, phase := range f.Phases {
-		image.Phases = append(image.Phases, change(phase))
-	}
-	return image
+	return images
 }
 
 // Of is the distribution of a function of one input, or of two independent ones. A single input is both of the

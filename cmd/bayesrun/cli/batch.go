@@ -10,6 +10,7 @@ import (
 	"github.com/sourcegraph/conc/stream"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 )
@@ -79,7 +80,7 @@ func (b *batch) start(ctx context.Context, j job) func() {
 	var model *runtime.Model
 	var result outcome
 	var write func() error
-	err := guarded(func() (err error) {
+	err := fault.Guard(func() (err error) {
 		if model, err = b.compile(j); err != nil {
 			return err
 		}
@@ -101,7 +102,7 @@ func (b *batch) start(ctx context.Context, j job) func() {
 			b.failed++
 			b.say(b.attribute(j, err.Error()))
 		default:
-			b.fatal = guarded(write)
+			b.fatal = fault.Guard(write)
 			b.conclude(j, result)
 		}
 		b.stopped.Store(b.fatal != nil)

@@ -17,13 +17,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime/debug"
 	"strings"
 
-	"github.com/sourcegraph/conc/panics"
 	"github.com/spf13/cobra"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/runtime"
 )
 
@@ -55,7 +54,7 @@ func (r Runner) Run(ctx context.Context, args []string) int {
 	root := r.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	command, err := root.ExecuteContextC(ctx)
-	var failure fault
+	var failure workError
 	switch {
 	case err == nil:
 		return exitDone
@@ -80,10 +79,10 @@ func (r Runner) say(text string) {
 	_, _ = io.WriteString(r.Stderr, shown.String())
 }
 
-// fault is an error from a command's work. Any other error, as from the parsing of flags, is wrong usage.
-type fault struct{ error }
+// workError is an error from a command's work. Any other error, as from the parsing of flags, is wrong usage.
+type workError struct{ error }
 
-func (f fault) Unwrap() error { return f.error }
+func (f workError) Unwrap() error { return f.error }
 
 // usageError is wrong usage that shows only once a command has started.
 type usageError struct{ error }
@@ -96,31 +95,10 @@ var errReported = errors.New("the failures are reported above")
 // action makes a command's work into its RunE.
 func action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		err := guarded(func() error { return work(command.Context(), args) })
+		err := fault.Guard(func() error { return work(command.Context(), args) })
 		if err == nil || errors.As(err, new(usageError)) {
 			return err
 		}
-		return fault{err}
+		return workError{err}
 	}
-}
-
-// guarded turns a panic in work into a short error.
-func guarded(work func() error) (err error) {
-	defer func() {
-		cause := recover()
-		if cause == nil {
-			return
-		}
-		stack := debug.Stack()
-		for inner, ok := cause.(*panics.Recovered); ok; inner, ok = cause.(*panics.Recovered) {
-			cause, stack = inner.Value, inner.Stack
-		}
-		detail, _, _ := strings.Cut(fmt.Sprint(cause), "\n")
-		advice := "  This is a fault in bayesrun, not in the model. To report it, run again with GOTRACEBACK=1."
-		if os.Getenv("GOTRACEBACK") != "" {
-			advice = string(stack)
-		}
-		err = fmt.Errorf("bayesrun: internal error: %s\n%s", detail, advice)
-	}()
-	return work()
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/fatih/color"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/tabular"
 	"github.com/bayesrun/bayesrun/lang"
 )
@@ -55,7 +56,7 @@ func (r Runner) writeTo(path string, work func(*output) error) error {
 		}
 	}
 
-	err := guarded(func() error { return work(out) })
+	err := fault.Guard(func() error { return work(out) })
 	if out.replacement == nil {
 		return err
 	}

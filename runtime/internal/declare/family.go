@@ -80,7 +80,7 @@ func (r *familyReader) addCondition(condition lang.Expr) {
 		return
 	}
 	if !ok || !slices.Contains([]string{"<", "<=", ">", ">="}, chain.Ops[0]) {
-		if mentions(condition, r.value) {
+		if lang.Mentions(r.value, condition) {
 			r.refuseSupport(condition)
 		}
 		r.family.Conditions = append(r.family.Conditions, lang.FormatExpr(condition))
@@ -91,11 +91,11 @@ func (r *familyReader) addCondition(condition lang.Expr) {
 		less, more = more, less
 	}
 	switch {
-	case isName(more, r.value) && !mentions(less, r.value):
+	case isName(more, r.value) && !lang.Mentions(r.value, less):
 		r.family.Lower = r.joinEnd("max", r.family.Lower, less, strict)
-	case isName(less, r.value) && !mentions(more, r.value):
+	case isName(less, r.value) && !lang.Mentions(r.value, more):
 		r.family.Upper = r.joinEnd("min", r.family.Upper, more, strict)
-	case mentions(condition, r.value):
+	case lang.Mentions(r.value, condition):
 		r.refuseSupport(condition)
 	case !r.narrowDomain(less, more, strict):
 		r.family.Conditions = append(r.family.Conditions, lang.FormatExpr(condition))

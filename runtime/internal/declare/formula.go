@@ -12,30 +12,22 @@ import (
 // namesIn returns the first use of each name in some formulas, apart from pi.
 func namesIn(formulas ...lang.Expr) (names []*lang.Name) {
 	seen := map[string]bool{"pi": true, "π": true}
-	for _, formula := range formulas {
-		lang.Walk(formula, func(part lang.Expr) bool {
-			if name, ok := part.(*lang.Name); ok && !seen[name.Name] {
-				seen[name.Name], names = true, append(names, name)
-			}
-			return true
-		})
+	for _, name := range lang.Names(formulas...) {
+		if !seen[name.Name] {
+			seen[name.Name], names = true, append(names, name)
+		}
 	}
 	return names
-}
-
-func mentions(formula lang.Expr, name string) bool {
-	return slices.ContainsFunc(namesIn(formula), func(other *lang.Name) bool { return other.Name == name })
 }
 
 // textInX writes a formula with its value called x, as a dist.Family has it.
 func textInX(formula lang.Expr, value string) string {
 	copied := fault.Must(lang.ParseExpr(lang.FormatExpr(formula)))
-	lang.Walk(copied, func(part lang.Expr) bool {
-		if name, ok := part.(*lang.Name); ok && name.Name == value {
+	for _, name := range lang.Names(copied) {
+		if name.Name == value {
 			name.Name = "x"
 		}
-		return true
-	})
+	}
 	return lang.FormatExpr(copied)
 }
 

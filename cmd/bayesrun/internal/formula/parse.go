@@ -354,15 +354,11 @@ func namesIn(texts ...string) (names []string) {
 		if text == "" {
 			continue
 		}
-		functions := map[*lang.Name]bool{}
-		lang.Walk(fault.Must(lang.ParseExpr(text)), func(part lang.Expr) bool {
-			if call, ok := part.(*lang.Call); ok {
-				functions[call.Func] = true
-			} else if name, ok := part.(*lang.Name); ok && !functions[name] && !slices.Contains(names, name.Name) {
+		for _, name := range lang.Names(fault.Must(lang.ParseExpr(text))) {
+			if !slices.Contains(names, name.Name) {
 				names = append(names, name.Name)
 			}
-			return true
-		})
+		}
 	}
 	return names
 }

@@ -2,14 +2,12 @@ package lsp
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/sourcegraph/conc/panics"
 	"golang.org/x/sync/semaphore"
 
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
 	"github.com/bayesrun/bayesrun/runtime/data"
@@ -41,7 +39,7 @@ func (a *analysis) run(ctx context.Context) {
 		return
 	case <-time.After(pause):
 	}
-	if err := guarded(func() { a.checkAndFit(ctx) }); err != nil {
+	if err := fault.Guard(func() error { a.checkAndFit(ctx); return nil }); err != nil {
 		a.publish(ctx, findings{err: err})
 	}
 }
@@ -130,14 +128,4 @@ func inTurn(ctx context.Context, turn *semaphore.Weighted, work func()) {
 		defer turn.Release(1)
 		work()
 	}
-}
-
-// guarded turns a panic into an error, so that one model cannot end the session.
-func guarded(work func()) error {
-	recovered := panics.Try(work)
-	if recovered == nil {
-		return nil
-	}
-	detail, _, _ := strings.Cut(fmt.Sprint(recovered.Value), "\n")
-	return fmt.Errorf("internal error: %s\nThis is a fault in bayesrun, not in the model", detail)
 }

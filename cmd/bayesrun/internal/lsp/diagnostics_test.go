@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	fault   = protocol.DiagnosticSeverityError
+	failure = protocol.DiagnosticSeverityError
 	warning = protocol.DiagnosticSeverityWarning
 	note    = protocol.DiagnosticSeverityInformation
 )
@@ -33,24 +33,24 @@ func TestDiagnostics(t *testing.T) {
 		at       protocol.Range
 		says     string
 	}{
-		"syntax":              {coin + "a <- 1", fault, onLine(1, 2, 4), "<-"},
-		"with its hint":       {coin + "q ~ Bta(1, 1)", fault, onLine(1, 4, 7), "Did you mean Beta(a, b)?"},
-		"beyond 16 bits":      {coin + "𝜃翼 ~ Bta(1, 1)", fault, onLine(1, 6, 9), "Bta"},
-		"Windows line ends":   {"\uFEFF# é\r\n\r\nq ~ Bta(1, 1)\r\n", fault, onLine(2, 4, 7), "Bta"},
-		"a pasted line break": {"# é\u2028q ~ Bta(1, 1)", fault, onLine(0, 8, 11), "Bta"},
-		"not text":            {"a = 1\nb\x00", fault, onLine(1, 1, 2), "not UTF-8"},
-		"a slip in a name": {"y = [1, 2]; theta ~ Normal(0, 1)\ny ~ Normal(thetta, 1)", fault, onLine(1, 11, 17),
+		"syntax":              {coin + "a <- 1", failure, onLine(1, 2, 4), "<-"},
+		"with its hint":       {coin + "q ~ Bta(1, 1)", failure, onLine(1, 4, 7), "Did you mean Beta(a, b)?"},
+		"beyond 16 bits":      {coin + "𝜃翼 ~ Bta(1, 1)", failure, onLine(1, 6, 9), "Bta"},
+		"Windows line ends":   {"\uFEFF# é\r\n\r\nq ~ Bta(1, 1)\r\n", failure, onLine(2, 4, 7), "Bta"},
+		"a pasted line break": {"# é\u2028q ~ Bta(1, 1)", failure, onLine(0, 8, 11), "Bta"},
+		"not text":            {"a = 1\nb\x00", failure, onLine(1, 1, 2), "not UTF-8"},
+		"a slip in a name": {"y = [1, 2]; theta ~ Normal(0, 1)\ny ~ Normal(thetta, 1)", failure, onLine(1, 11, 17),
 			"Did you mean theta?"},
 		"a warning":       {coin + "  spare = 2 ", warning, onLine(1, 2, 11), "nothing uses spare"},
-		"a wrong density": {"logdensity E(x) = -2*x where x > 0", fault, onLine(0, 0, 34), "its total is 0.5"},
+		"a wrong density": {"logdensity E(x) = -2*x where x > 0", failure, onLine(0, 0, 34), "its total is 0.5"},
 		"a failed expect": {coin + "expect mean(p) = 0.40\nexpect mean(p) = 0.45", warning, onLine(2, 0, 21),
 			"mean(p) is 0.4, not 0.45"},
-		"a missing file": {coin + `data "none.csv"`, fault, onLine(1, 0, 15), "there is no file"},
-		"a fault in a row": {"w ~ Normal(m, v)\ndata \"d.csv\"", fault, onLine(1, 0, 12),
+		"a missing file": {coin + `data "none.csv"`, failure, onLine(1, 0, 15), "there is no file"},
+		"a fault in a row": {"w ~ Normal(m, v)\ndata \"d.csv\"", failure, onLine(1, 0, 12),
 			`d.csv:3:1: column w: "8kg" is not a number`},
 		"a row left out":      {"data \"d.csv\"\ny ~ Normal(b*x, 1)", warning, onLine(1, 0, 18), "1 row of y left out"},
 		"meant for --data":    {"m ~ Normal(0, 1)\ny[i] ~ Normal(m, v)", note, onLine(1, 17, 18), `data "file.csv"`},
-		"a fault beyond that": {"m ~ Normal(0, v)\ny[i] ~ Normal(m, sigma)", fault, onLine(1, 17, 22), "sd=sigma"},
+		"a fault beyond that": {"m ~ Normal(0, v)\ny[i] ~ Normal(m, sigma)", failure, onLine(1, 17, 22), "sd=sigma"},
 		"only a prior":        {"m ~ Normal(0, 1)", note, onLine(0, 0, 16), "this is the prior"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -86,5 +86,5 @@ func TestDeviceIsNotRead(t *testing.T) {
 		t.Skip("the null device has no absolute path")
 	}
 	got := newEditor(t).write("y ~ Normal(m, 1)\ndata \"" + os.DevNull + `"`).diagnostics(1)[0]
-	wantDiagnostic(t, got, fault, onLine(1, 0, 16), "a pipe or a device")
+	wantDiagnostic(t, got, failure, onLine(1, 0, 16), "a pipe or a device")
 }

@@ -11,6 +11,7 @@ import (
 	"go.lsp.dev/protocol"
 
 	"github.com/bayesrun/bayesrun/cmd/bayesrun/internal/report"
+	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime"
@@ -38,7 +39,8 @@ func (s *server) Hover(ctx context.Context, params *protocol.HoverParams) (*prot
 		description = describeFamilyNamed(s.familiesOf(r), at.family)
 	case !at.after.is(parentheses):
 		// Summaries are computed on demand, and an edit breaks that work off.
-		if err := guarded(func() { description = r.describeName(at.name()) }); err != nil && !r.outdated() {
+		err := fault.Guard(func() error { description = r.describeName(at.name()); return nil })
+		if err != nil && !r.outdated() {
 			return nil, err
 		}
 	}

@@ -12,32 +12,20 @@ import (
 // no file, and holds no observations of its own.
 func awaitsData(file *lang.File) bool {
 	literal := map[string]bool{}
-	var drawn []string
+	var drawn []*lang.Name
 	for _, statement := range file.Statements {
 		switch statement := statement.(type) {
 		case *lang.Data:
 			return false
 		case *lang.Definition:
 			if name, whole := statement.Target.(*lang.Name); whole {
-				literal[name.Name] = len(namesIn(statement.Value)) == 0
+				literal[name.Name] = len(lang.Names(statement.Value)) == 0
 			}
 		case *lang.Draw:
-			drawn = append(drawn, namesIn(statement.Targets...)...)
+			drawn = append(drawn, lang.Names(statement.Targets...)...)
 		}
 	}
-	return !slices.ContainsFunc(drawn, func(name string) bool { return literal[name] })
-}
-
-func namesIn(expressions ...lang.Expr) (names []string) {
-	for _, e := range expressions {
-		lang.Walk(e, func(part lang.Expr) bool {
-			if name, ok := part.(*lang.Name); ok {
-				names = append(names, name.Name)
-			}
-			return true
-		})
-	}
-	return names
+	return !slices.ContainsFunc(drawn, func(name *lang.Name) bool { return literal[name.Name] })
 }
 
 // withoutData makes a mere note of what data could mend. A fault stays one if it is still there when

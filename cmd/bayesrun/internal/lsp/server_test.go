@@ -80,7 +80,7 @@ func TestServerOutlivesFaults(t *testing.T) {
 	if shown := e.hoverNow(); shown != "" {
 		t.Errorf("a document that is not open shows %s", shown)
 	}
-	wantDiagnostic(t, e.write("k = 1; p ~ Beta(1, 1); k ~ Bernoulli(p)").diagnostics(1)[0], fault, onLine(0, 0, 39),
+	wantDiagnostic(t, e.write("k = 1; p ~ Beta(1, 1); k ~ Bernoulli(p)").diagnostics(1)[0], failure, onLine(0, 0, 39),
 		"internal error")
 }
 
