@@ -19,7 +19,11 @@ import (
 // Explain gives the derivation of a model's posterior. With no data, or only a header, it gives the
 // symbolic part.
 func Explain(ctx context.Context, source *lang.Source, options Options) (*derivation.Document, error) {
-	m, err := open(source, options)
+	s, err := parse(source, options)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.open(options.Data, options.Summaries)
 	if err != nil {
 		return nil, err
 	}

@@ -11,21 +11,51 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/data"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
+
+// script is a parsed model and its options, without any data. It never changes. A file run, a summary and a live State
+// all reach their posterior through a Model that is made from one.
+type script struct {
+	file    *lang.File
+	options Options // with no Data and no Summaries
+}
+
+func parse(source *lang.Source, options Options) (script, error) {
+	if options.Level = cmp.Or(options.Level, 0.95); !(options.Level > 0 && options.Level < 1) {
+		return script{}, fmt.Errorf("the level must lie between 0 and 1, but it is %v", options.Level)
+	}
+	file, err := lang.Parse(source)
+	if err != nil {
+		return script{}, err
+	}
+	options.Data, options.Summaries = nil, nil
+	options.Library, err = options.Library.With(file)
+	return script{file, options}, err
+}
 
 // Model is a compiled model with its data. One goroutine at a time can use it, and its Posteriors' methods.
 type Model struct {
-	options   Options
-	file      *lang.File
+	script
+	given     []*data.File // by the caller, who closes them
+	opened    []*data.File // for the model's data statements
+	summaries *summaries   // or nil
 	schema    *fold.Schema
 	compiled  *compiler.Model
-	opened    []*data.File
-	summaries *summaries // or nil
 }
 
 // Compile checks a model against the names and shapes in its data, without reading the rows.
 func Compile(source *lang.Source, options Options) (*Model, error) {
-	m, err := open(source, options)
+	s, err := parse(source, options)
+	if err != nil {
+		return nil, err
+	}
+	return s.model(options.Data, options.Summaries...)
+}
+
+// model compiles the script for some data. Planning and solving add to a model's formulas, so each Model has its own.
+func (s script) model(files []*data.File, summaries ...*summary.File) (*Model, error) {
+	m, err := s.open(files, summaries)
 	if err != nil {
 		return nil, err
 	}
@@ -36,21 +66,11 @@ func Compile(source *lang.Source, options Options) (*Model, error) {
 	return m, nil
 }
 
-// open parses a model and opens its data.
-func open(source *lang.Source, options Options) (*Model, error) {
-	if options.Level = cmp.Or(options.Level, 0.95); !(options.Level > 0 && options.Level < 1) {
-		return nil, fmt.Errorf("the level must lie between 0 and 1, but it is %v", options.Level)
-	}
-	file, err := lang.Parse(source)
-	if err != nil {
-		return nil, err
-	}
-	if options.Library, err = options.Library.With(file); err != nil {
-		return nil, err
-	}
-	m, files := &Model{options: options, file: file}, options.Data
-	if len(options.Summaries) > 0 {
-		return m, fault.Catch(m.openSummaries)
+// open returns a Model that has its schema, and is yet to be compiled.
+func (s script) open(files []*data.File, summaries []*summary.File) (*Model, error) {
+	m := &Model{script: s, given: files}
+	if len(summaries) > 0 {
+		return m, fault.Catch(func() { m.openSummaries(summaries) })
 	}
 	if len(files) == 0 {
 		if err := m.openData(); err != nil {

@@ -94,7 +94,7 @@ func (m *Model) outline(plan *planning.Plan, predictives map[*expr.Variable]bool
 		Model: model.Source.Name, Method: methodOf(plan.Root.Method()),
 		ReferencePrior: model.ReferencePrior, Warnings: slices.Clone(model.Warnings),
 	}
-	outline.Warnings = append(outline.Warnings, repeatedFiles(slices.Concat(m.options.Data, m.opened))...)
+	outline.Warnings = append(outline.Warnings, repeatedFiles(slices.Concat(m.given, m.opened))...)
 	outline.PriorOnly = m.options.Prior
 	derived := map[string]bool{}
 	for _, out := range model.Outputs {

@@ -13,7 +13,6 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
 	"github.com/bayesrun/bayesrun/runtime/internal/summarize"
-	"github.com/bayesrun/bayesrun/runtime/internal/summary"
 )
 
 // Columns names what each row of a Program's data has.
@@ -26,8 +25,7 @@ type Columns struct {
 // Program is a model that is compiled for rows yet to come. It never changes, and any number of goroutines and
 // States can share it.
 type Program struct {
-	file    *lang.File
-	options Options
+	script
 	columns []string
 	recipe  *summarize.Recipe
 	// named are the labels that the model spells out, which exist before any row has them.
@@ -47,14 +45,11 @@ func NewProgram(text string, columns Columns, options Options) (p *Program, err 
 	err = fault.Catch(func() {
 		names := slices.Concat(columns.Numbers, columns.Labels, columns.Dates)
 		fault.Check(checkProgramOptions(names, options))
-		withRows := options
-		withRows.Data = append(slices.Clip(options.Data),
-			fold.FutureRows(rowsName, columns.Numbers, columns.Labels, columns.Dates))
-		m := fault.Must(Compile(fault.Must(lang.NewSource("model", []byte(text))), withRows))
+		s := fault.Must(parse(fault.Must(lang.NewSource("model", []byte(text))), options))
+		rows := fold.FutureRows(rowsName, columns.Numbers, columns.Labels, columns.Dates)
+		m := fault.Must(s.model(append(slices.Clip(options.Data), rows))) // from here on, summaries hold the constants
 		fault.Must(m.Check())
-		options = m.options
-		options.Data = nil // a summary holds the constants
-		p = &Program{file: m.file, options: options, columns: names, axes: map[string][]string{}}
+		p = &Program{script: s, columns: names, axes: map[string][]string{}}
 		p.recipe = summarize.NewRecipe(m.layout(context.Background()), rowsName)
 		p.describe(m)
 	})
@@ -116,14 +111,4 @@ func (p *Program) describe(m *Model) {
 		}
 		return true
 	}, formulas...)
-}
-
-// modelOf returns the program with summaries as its data. Planning and solving add to a model's formulas, so each
-// such Model has its own.
-func (p *Program) modelOf(files ...*summary.File) *Model {
-	m := &Model{options: p.options, file: p.file}
-	m.options.Summaries = files
-	m.openSummaries()
-	m.compiled = fault.Must(m.compile(false))
-	return m
 }

@@ -148,7 +148,8 @@ func (s *State) AddSummary(file *summary.File) error {
 	// The summary may be of an earlier version or of another spelling of the model, and is checked as a run would.
 	var own *summary.File
 	err := fault.Catch(func() {
-		m := s.program.modelOf(s.program.NewState().Summarize(), file) // which gives it the program's constants
+		constants := s.program.NewState().Summarize()
+		m := fault.Must(s.program.model(nil, constants, file))
 		own = m.mergedSummary(m.layout(context.Background()))
 		own.Name = file.Name
 	})
@@ -187,7 +188,7 @@ func (s *State) Posterior(ctx context.Context) (p *Posterior, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = fault.Catch(func() { p = fault.Must(s.program.modelOf(file).Fit(ctx)) })
+	err = fault.Catch(func() { p = fault.Must(fault.Must(s.program.model(nil, file)).Fit(ctx)) })
 	if err != nil {
 		return nil, s.withLabelsHint(err)
 	}

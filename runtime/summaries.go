@@ -25,8 +25,8 @@ type summaries struct {
 }
 
 // openSummaries gives the model its schema, from its summaries and its data.
-func (m *Model) openSummaries() {
-	s := &summaries{files: slices.Clone(m.options.Summaries)}
+func (m *Model) openSummaries(files []*summary.File) {
+	s := &summaries{files: slices.Clone(files)}
 	m.summaries = s
 	if !m.options.Again {
 		fault.Check(summary.RefuseRepeatedSummaries(s.files))
@@ -34,7 +34,7 @@ func (m *Model) openSummaries() {
 	for _, file := range s.files {
 		s.warnings = append(s.warnings, file.Warnings...)
 	}
-	constants := m.options.Data
+	constants := m.given
 	if len(constants) == 0 &&
 		slices.ContainsFunc(m.file.Statements, func(s lang.Statement) bool { _, ok := s.(*lang.Data); return ok }) {
 		s.warnings = append(s.warnings, lang.Warnf(lang.DataWarning,
@@ -45,7 +45,7 @@ func (m *Model) openSummaries() {
 		overridden = append(overridden, lang.NormalizeName(setting.Name))
 	}
 	s.combined = fault.Must(summary.Combine(s.files, overridden))
-	if fold.HasAny(m.options.Data, s.combined.Arrays) {
+	if fold.HasAny(m.given, s.combined.Arrays) {
 		s.files = append(s.files, m.summariseNewRows())
 		s.combined, constants = fault.Must(summary.Combine(s.files, overridden)), nil
 	}
@@ -61,15 +61,13 @@ func (m *Model) summariseNewRows() *summary.File {
 	constants := slices.DeleteFunc(slices.Clone(combined.Arrays), func(a summary.Array) bool {
 		return a.Kind != summary.Constant
 	})
-	fresh := &Model{
-		options: m.options, file: m.file, schema: fold.NewSchema(m.options.Data).WithStored(combined.Name, constants),
-	}
+	fresh := &Model{script: m.script, schema: fold.NewSchema(m.given).WithStored(combined.Name, constants)}
 	fresh.compiled = fault.Must(fresh.compile(false))
 	layout := fresh.layout(context.Background())
 	for _, file := range m.summaries.files {
 		layout.Match(file, false) // before the rows are read
 	}
-	file := fresh.summarise(layout)
+	file := fresh.summarise(layout, m.summaries.files)
 	m.summaries.warnings = append(m.summaries.warnings, layout.Store.LabelWarnings()...)
 	return file
 }
@@ -100,8 +98,8 @@ func (m *Model) layout(ctx context.Context) *summarize.Layout {
 	return summarize.NewLayout(fold.NewStore(ctx, m.compiled, m.schema), m.file, m.reported())
 }
 
-// summarise folds the model's data.
-func (m *Model) summarise(layout *summarize.Layout) *summary.File {
+// summarise folds the model's data, which must not be among those of the earlier summaries.
+func (m *Model) summarise(layout *summarize.Layout, earlier []*summary.File) *summary.File {
 	var sources []string
 	for _, d := range layout.Rows {
 		sources = append(sources, d.Origin)
@@ -110,7 +108,7 @@ func (m *Model) summarise(layout *summarize.Layout) *summary.File {
 	layout.Store.Once = !m.options.Reread
 	file := layout.Fold(strings.Join(slices.Compact(sources), ", "))
 	if !m.options.Again {
-		fault.Check(file.RefuseRepeatedFiles(m.options.Summaries))
+		fault.Check(file.RefuseRepeatedFiles(earlier))
 	}
 	return file
 }
@@ -127,7 +125,7 @@ func (m *Model) Summarize(ctx context.Context) (file *summary.File, warnings []l
 	err = fault.Catch(func() {
 		layout := m.layout(ctx)
 		if m.summaries == nil {
-			file = m.summarise(layout)
+			file = m.summarise(layout, nil)
 			warnings = layout.Store.LabelWarnings()
 		} else {
 			file = m.mergedSummary(layout)

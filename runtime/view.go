@@ -88,7 +88,7 @@ func (s *State) newView(ctx context.Context, fresh []summarize.Label) *view {
 	v.size, v.rows = s.totals.Size(), s.totals.Rows()
 	s.mutex.Unlock()
 
-	m := s.program.modelOf(file)
+	m := fault.Must(s.program.model(nil, file))
 	layout := m.layout(v.ctx)
 	v.Posterior = m.solve(v.ctx, m.foldWith(v.ctx, layout.Store, layout.Restore(m.summaries.files), false))
 	v.link, v.follower, v.drawer = layout.LinkTo(file), v.solution.Follow(), v.newDrawing().newDrawer()
