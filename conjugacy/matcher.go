@@ -100,7 +100,7 @@ func uncovered(part *Part) *Mismatch {
 	}
 }
 
-// Coordinates counts those of some unknowns.
+// Coordinates counts the free numbers that it would take to hold some unknowns.
 func (p *Matcher) Coordinates(vars ...*expr.Variable) (count int) {
 	for _, v := range vars {
 		count += p.freeScalars(v)

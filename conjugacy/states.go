@@ -25,20 +25,20 @@ type States struct {
 }
 
 // MatchStates returns nil if the part is not of that kind.
-func (part *Part) MatchStates(r Ranges) *States {
-	m := &States{part: part, ranges: r}
-	for _, v := range part.Vars {
+func (p *Part) MatchStates(r Ranges) *States {
+	m := &States{part: p, ranges: r}
+	for _, v := range p.Vars {
 		if _, finite := r[v]; !finite || r.Count(v) > mostTableEntries {
 			return nil
 		}
 		m.width = max(m.width, int(r.Count(v)))
 	}
-	if !slices.ContainsFunc(part.Vars, func(v *expr.Variable) bool { return len(v.Shape) > 0 }) {
+	if !slices.ContainsFunc(p.Vars, func(v *expr.Variable) bool { return len(v.Shape) > 0 }) {
 		return nil
 	}
-	for _, site := range part.Sites {
+	for _, site := range p.Sites {
 		refs := slices.DeleteFunc(expr.Find(expr.Ref, site.LogDensity, site.Subject), func(ref *expr.Node) bool {
-			return !part.Free(ref.Var)
+			return !p.Free(ref.Var)
 		})
 		hasUnknownSubscript := func(ref *expr.Node) bool { return len(expr.Variables(ref.Args...)) > 0 }
 		if site.LogDensity == nil || len(refs) == 0 || len(refs) > 2 ||

@@ -62,7 +62,8 @@ func TestManyPairsOfKeysEachKeepOneCell(t *testing.T) {
 	const side, repeats = 60, 3
 	var ones, first, second []float64
 	for row := range repeats * side * side {
-		ones, first, second = append(ones, 1), append(first, float64(row%side)/4), append(second, float64(row/side%side))
+		ones = append(ones, 1)
+		first, second = append(first, float64(row%side)/4), append(second, float64(row/side%side))
 	}
 	cells := folded(t, specOf(1, 0, 2, 0), 1000, ones, first, second)
 	if cells.Len != side*side {

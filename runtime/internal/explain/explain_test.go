@@ -40,7 +40,8 @@ func states(document *derivation.Document, family string, args []float64) bool {
 	}
 	for _, section := range document.Sections {
 		for _, block := range section.Blocks {
-			if equations, ok := block.(derivation.Equations); ok && slices.ContainsFunc(slices.Concat(equations...), has) {
+			equations, _ := block.(derivation.Equations)
+			if slices.ContainsFunc(slices.Concat(equations...), has) {
 				return true
 			}
 		}

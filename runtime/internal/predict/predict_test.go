@@ -27,7 +27,8 @@ func (rows byRow) Add(predictions []predict.Predictions) {
 func predicted(t *testing.T, model string) (rows byRow, warnings []lang.Warning) {
 	t.Helper()
 	s, rows := solvetest.Solve(t, model, conjugacy.Rules()...), byRow{}
-	fit := predict.Fit{Store: s.Store, Engine: query.NewEngine(t.Context(), s, 0), Interval: query.Interval{Level: 0.95}}
+	engine := query.NewEngine(t.Context(), s, 0)
+	fit := predict.Fit{Store: s.Store, Engine: engine, Interval: query.Interval{Level: 0.95}}
 	err := fault.Catch(func() {
 		warnings = fit.Predict(predict.Statements(s.Store.Model, nil), true, func() predict.Sink { return rows })
 	})
@@ -54,11 +55,13 @@ func TestEachKindOfRowHasItsTextbookMoments(t *testing.T) {
 		},
 		// A new log y is Normal(0, 1 + 1/2), and the prediction is of y itself.
 		"log": {
-			"y = [1, null]; m ~ Normal(0, 1); log(y) ~ Normal(m, 1)", 2, math.Exp(0.75), math.Exp(1.5) * math.Expm1(1.5),
+			"y = [1, null]; m ~ Normal(0, 1); log(y) ~ Normal(m, 1)",
+			2, math.Exp(0.75), math.Exp(1.5) * math.Expm1(1.5),
 		},
 		// m is Normal(3/2, 1/2), and two steps on from 4 give 1 + 1.5m + e₁/2 + e₂.
 		"forecast": {
-			"y = [2, 4]; m ~ Normal(0, 1); y[t] ~ Normal(m + y[t-1]/2, 1) for t in 2:4", 4, 1 + 1.5*1.5, 1.5*1.5/2 + 1.25,
+			"y = [2, 4]; m ~ Normal(0, 1); y[t] ~ Normal(m + y[t-1]/2, 1) for t in 2:4",
+			4, 1 + 1.5*1.5, 1.5*1.5/2 + 1.25,
 		},
 		// The one observed value has the variance 2, and the covariance k with the new one.
 		"process": {process, 2, k / 2 * 2, 2 - k*k/2},
@@ -68,7 +71,7 @@ func TestEachKindOfRowHasItsTextbookMoments(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			rows, _ := predicted(t, c.model)
 			if got := rows[c.row]; !(math.Abs(got.Mean-c.mean) <= 1e-9 && math.Abs(got.SD*got.SD-c.variance) <= 1e-9) {
-				t.Errorf("got %v and %v, want the mean %v and variance %v", got.Mean, got.SD*got.SD, c.mean, c.variance)
+				t.Errorf("got the moments %v and %v, want %v and %v", got.Mean, got.SD*got.SD, c.mean, c.variance)
 			}
 		})
 	}
