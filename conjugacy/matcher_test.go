@@ -60,7 +60,7 @@ func TestASiteSplitsIntoCasesWithOneUnknownEach(t *testing.T) {
 	matcher, part := wholePart(t, "a, b ~ Beta(1, 1); y ~ Bernoulli(ifelse(x > 1, a, b))")
 	var got []string
 	for _, share := range matcher.Shares(part) {
-		if share.Factor.Observed() {
+		if share.Factor.Observed() && len(share.Vars) > 0 {
 			got = append(got, compiler.JoinNames(compiler.Titles(share.Vars)))
 		}
 	}
