@@ -42,6 +42,14 @@ type Program struct {
 	outputs []int
 	buffers int
 	runners sync.Pool
+	fastExp bool
+}
+
+// WithFastExp lets a new Program's exponentials differ in their last digits from those of the same constants. A sum of
+// log densities can bear that, and a comparison cannot.
+func (p *Program) WithFastExp() *Program {
+	p.fastExp = true
+	return p
 }
 
 type step struct {

@@ -76,6 +76,13 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 		r.gather(s, in.Unknowns[s.node.Var.ID], out)
 	case s.isLeaf:
 		r.gather(s, s.leaf.Values, out)
+	case op == expr.Exp && r.program.fastExp:
+		special.ExpTo(out, r.columns[s.args[0]])
+	case op == expr.InvLogit && r.program.fastExp:
+		special.ExpTo(out, floats.ScaleTo(out, -1, r.columns[s.args[0]]))
+		for row, odds := range out {
+			out[row] = 1 / (1 + odds)
+		}
 	case op.Unary() != nil:
 		unary(op, r.columns[s.args[0]], out)
 	case op.Binary() != nil:
@@ -115,6 +122,12 @@ func binary(op expr.Op, a, b, out []float64) {
 	switch {
 	case op == expr.Add && whole && len(b) == len(out):
 		floats.AddTo(out, a, b)
+	case op == expr.Mul && whole && len(b) == len(out):
+		floats.MulTo(out, a, b)
+	case op == expr.Weighted && whole && len(b) == len(out):
+		for row, x := range a {
+			out[row] = expr.WeightedProduct(x, b[row])
+		}
 	case op == expr.Add:
 		for row := range out {
 			out[row] = a[row&maskA] + b[row&maskB]

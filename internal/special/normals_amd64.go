@@ -2,16 +2,12 @@
 
 package special
 
-import (
-	"math"
-
-	"golang.org/x/sys/cpu"
-)
+import "math"
 
 // sumNormalsByFours sums all but the last few parts, and returns how many it did.
 func sumNormalsByFours(weights, means, sds []float64, x float64, upper bool) (sums NormalSums, done int) {
 	sums.Reach, done = math.Inf(1), len(weights)&^3
-	if done == 0 || !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {
+	if done == 0 || !hasVectors {
 		return sums, 0
 	}
 	sign := 1.0

@@ -1,30 +1,12 @@
 //go:build !purego
 
 #include "textflag.h"
+#include "vector_amd64.h"
 
-#define FOUR(name, value) \
-	DATA  name<>+0(SB)/8, $value  \
-	DATA  name<>+8(SB)/8, $value  \
-	DATA  name<>+16(SB)/8, $value \
-	DATA  name<>+24(SB)/8, $value \
-	GLOBL name<>(SB), RODATA, $32
-
-FOUR(magnitude, 0x7fffffffffffffff)
 FOUR(infinity, 0x7ff0000000000000)
-FOUR(one, 1.0)
-FOUR(half, 0.5)
 FOUR(eighth, 0.125)
 FOUR(furthest, 37.5)
-FOUR(log2E, 1.4426950408889634)
-FOUR(ln2High, 0.6931471803691238)
-FOUR(ln2Low, 1.9082149292705877e-10)
 FOUR(peak, 0.3989422804014327) // 1/√(2π)
-FOUR(rounder, 0x4338000000000000) // added to a float, it leaves the nearest whole number in the low bits
-
-// STEP is one of Horner's, in the square Y8.
-#define STEP(coefficient, sum) \
-	VBROADCASTSD coefficient(SB), Y9 \
-	VFMADD213PD  Y9, Y8, sum
 
 // This is the loop of SumNormals on four parts at a time. Y12 to Y15 hold the sums, and Y10 and Y11 x and
 // the sign of z where the side is the longer one.
@@ -71,21 +53,7 @@ four:
 	VPSUBQ       Y5, Y6, Y5
 	VANDPD       Y7, Y5, Y5
 	VMULPD       (AX)(SI*8), Y5, Y5
-	VMULPD       Y4, Y4, Y8
-	VBROADCASTSD ·exponential+96(SB), Y3
-	STEP(·exponential+80, Y3)
-	STEP(·exponential+64, Y3)
-	STEP(·exponential+48, Y3)
-	STEP(·exponential+32, Y3)
-	STEP(·exponential+16, Y3)
-	STEP(·exponential+0, Y3)
-	VBROADCASTSD ·exponential+88(SB), Y6
-	STEP(·exponential+72, Y6)
-	STEP(·exponential+56, Y6)
-	STEP(·exponential+40, Y6)
-	STEP(·exponential+24, Y6)
-	STEP(·exponential+8, Y6)
-	VFMADD231PD Y4, Y6, Y3
+	EXPONENTIAL
 	VMULPD Y5, Y3, Y3
 
 	VMULPD       Y0, Y3, Y4

@@ -9,10 +9,12 @@ func Softplus(x float64) float64 {
 	return one[0]
 }
 
-// SoftplusTo stores the Softplus of each number. It is most of the work of a logistic regression, so in its usual
-// range it is a Taylor series about the nearest point of a table, which needs neither exp nor log.
+// SoftplusTo stores the Softplus of each number. It is most of the work of a logistic regression. Without vector
+// instructions it is a Taylor series about the nearest point of a table, which needs neither exp nor log.
 func SoftplusTo(out, xs []float64) {
-	out = out[:len(xs)]
+	if out = out[:len(xs)]; softplusByFours(out, xs) {
+		return
+	}
 	for row, x := range xs {
 		a := math.Abs(x)
 		if !(a < softplusReach) {
@@ -24,6 +26,16 @@ func SoftplusTo(out, xs []float64) {
 		c, d := &softplusSeries[k], float64(k)/softplusSteps-a
 		d2 := d * d
 		out[row] = (x+a)/2 + (c[0] + (c[1]*d + d2*(c[2]+c[3]*d+d2*(c[4]+c[5]*d+d2*(c[6]+c[7]*d)))))
+	}
+}
+
+// ExpTo stores the exp of each number. It may differ from math.Exp in the last digit or two.
+func ExpTo(out, xs []float64) {
+	if out = out[:len(xs)]; expByFours(out, xs) {
+		return
+	}
+	for row, x := range xs {
+		out[row] = math.Exp(x)
 	}
 }
 
