@@ -10,11 +10,16 @@ import (
 	"github.com/bayesrun/bayesrun/lang"
 )
 
-func (s *gaussianSystem) unknownName(unknown int) (*expr.Variable, string) {
+func (s *gaussianSystem) element(unknown int) (*expr.Variable, int) {
 	at, _ := slices.BinarySearchFunc(s.gaussians, unknown+1,
 		func(v *expr.Variable, target int) int { return s.first[v] - target })
 	v := s.gaussians[at-1]
-	return v, s.env.ElementName(v, unknown-s.first[v])
+	return v, unknown - s.first[v]
+}
+
+func (s *gaussianSystem) unknownName(unknown int) (*expr.Variable, string) {
+	v, element := s.element(unknown)
+	return v, s.env.ElementName(v, element)
 }
 
 // explainFailure words an error of the solver in terms of the model.

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // StandIn takes the place of a Predicted site. Each cell has the log density −Precision·(η − Target)²/2 in its
@@ -48,8 +49,8 @@ type standInBlock struct {
 	dense bool
 }
 
-// Bind lays the system out.
-func (l *Latent) Bind(env Env) (*LatentSystem, error) {
+// Bind lays the system out, so that independent groups of up to some number of effects show in its pattern.
+func (l *Latent) Bind(env Env, groupSize int) (*LatentSystem, error) {
 	s := &LatentSystem{system: l.match.layOut(env)}
 	var blocks []linalg.Block
 	for _, rows := range l.Rows {
@@ -62,13 +63,13 @@ func (l *Latent) Bind(env Env) (*LatentSystem, error) {
 			b.unknowns, b.fixed = append(b.unknowns, unknowns), append(b.fixed, fixed)
 			b.dense = b.dense && len(unknowns) == 1
 		}
-		s.rows, blocks = append(s.rows, b), append(blocks, b.shape())
+		s.rows, blocks = append(s.rows, b), append(blocks, b.shape(groupSize))
 	}
 	return s, s.system.analyze(env, blocks)
 }
 
-func (b *standInBlock) shape() linalg.Block {
-	block := linalg.Block{Cells: b.cells, Features: 1}
+func (b *standInBlock) shape(groupSize int) linalg.Block {
+	block := linalg.Block{Cells: b.cells, Features: 1, Subtrees: groupSize}
 	for k, unknowns := range append(slices.Clone(b.unknowns), []int32{-1}) {
 		if block.Terms = append(block.Terms, linalg.Term{Unknown: unknowns}); b.dense {
 			block.Cells, block.Features, block.Terms[k].Feature = min(b.cells, 1), k+1, k
@@ -87,6 +88,9 @@ func (s *LatentSystem) Free() int { return s.system.size - len(s.system.fixed) }
 func (s *LatentSystem) Name(unknown int) (*expr.Variable, string) {
 	return s.system.unknownName(unknown)
 }
+
+// Element returns the unknown that a latent number belongs to, and its place there.
+func (s *LatentSystem) Element(unknown int) (*expr.Variable, int) { return s.system.element(unknown) }
 
 // Store copies the vector of latent numbers into their unknowns.
 func (s *LatentSystem) Store(x []float64, into expr.Values) {
@@ -130,7 +134,7 @@ func (a Approximation) Release() { a.Posterior.(Releaser).Release() }
 func (s *LatentSystem) Solve(held expr.Values, designs []Design, standIns []*StandIn) (Approximation, error) {
 	values := make([]linalg.Values, len(s.rows))
 	for k, b := range s.rows {
-		values[k] = b.values(designs[k], standIns[k])
+		values[k] = b.values(s.system.env.Context(), designs[k], standIns[k])
 	}
 	p, err := s.system.solveWith(held, values)
 	if err != nil {
@@ -139,7 +143,7 @@ func (s *LatentSystem) Solve(held expr.Values, designs []Design, standIns []*Sta
 	return Approximation{p, p.solution}, nil
 }
 
-func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
+func (b *standInBlock) values(ctx context.Context, design Design, standIn *StandIn) linalg.Values {
 	if standIn.values != nil {
 		return *standIn.values
 	}
@@ -152,7 +156,7 @@ func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
 	if one := []float64{1}; b.dense {
 		values = linalg.Values{
 			Weights: one, Coefficients: slices.Repeat([][]float64{one}, len(values.Coefficients)),
-			Gram: weightedGram(values.Coefficients, standIn.Precision),
+			Gram: weightedGram(ctx, values.Coefficients, standIn.Precision),
 		}
 	}
 	if kept {
@@ -162,21 +166,29 @@ func (b *standInBlock) values(design Design, standIn *StandIn) linalg.Values {
 }
 
 // weightedGram returns Σ weight·xxᵀ over the rows x of some columns.
-func weightedGram(columns [][]float64, weights []float64) []dd.Float {
-	const blockRows = 4096
-	folder, gram := linalg.NewGramFolder(len(columns)), make([]dd.Float, linalg.Packed(len(columns)))
-	block := make([][]float64, len(columns))
-	for first := 0; first < len(weights); first += blockRows {
-		rows := min(blockRows, len(weights)-first)
-		for k, column := range columns {
-			if len(column) > 1 {
-				block[k] = column[first : first+rows]
-			} else if len(block[k]) != rows {
-				block[k] = slices.Repeat(column, rows)
+func weightedGram(ctx context.Context, columns [][]float64, weights []float64) []dd.Float {
+	const chunkRows, blockRows = 1 << 17, 1 << 12 // a chunk is long enough to repay the setting up of a folder
+	grams := make([][]dd.Float, max((len(weights)+chunkRows-1)/chunkRows, 1))
+	parallel.Each(ctx, len(grams), func(chunk int) {
+		folder, block := linalg.NewGramFolder(len(columns)), make([][]float64, len(columns))
+		for first := chunk * chunkRows; first < min((chunk+1)*chunkRows, len(weights)); first += blockRows {
+			rows := min(blockRows, len(weights)-first)
+			for k, column := range columns {
+				if len(column) > 1 {
+					block[k] = column[first : first+rows]
+				} else if len(block[k]) != rows {
+					block[k] = slices.Repeat(column, rows)
+				}
 			}
+			folder.Add(ctx, block, weights[first:first+rows])
 		}
-		folder.Add(context.Background(), block, weights[first:first+rows])
+		grams[chunk] = make([]dd.Float, linalg.Packed(len(columns)))
+		folder.Flush(grams[chunk])
+	})
+	for _, gram := range grams[1:] {
+		for k, x := range gram {
+			grams[0][k] = grams[0][k].Add(x)
+		}
 	}
-	folder.Flush(gram)
-	return gram
+	return grams[0]
 }

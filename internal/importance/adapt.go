@@ -7,8 +7,8 @@ import (
 	"gonum.org/v1/gonum/mat"
 )
 
-// adapt refits a proposal to pilot runs, for as long as that makes the weights more even.
-func (s *sampler) adapt(q *proposal) *proposal {
+// adapt refits a proposal to pilot runs, for as long as that makes the weights more even. It also returns the last.
+func (s *sampler) adapt(q *proposal) (fitted *proposal, pilot *Sample) {
 	const (
 		mostRounds = 12
 		// With this share of effective points there is little left to gain, since the tails take much of the rest.
@@ -19,7 +19,7 @@ func (s *sampler) adapt(q *proposal) *proposal {
 	)
 	replicates, before := max(4, pointsPerCoordinate*len(q.Mean)/replicateSize), 0.0
 	for range mostRounds {
-		pilot := s.extend(nil, replicates, s.weighted(q))
+		pilot = s.extend(nil, replicates, s.weighted(q))
 		if pilot.Effective == 0 {
 			break
 		}
@@ -31,7 +31,7 @@ func (s *sampler) adapt(q *proposal) *proposal {
 		}
 		before = efficiency
 	}
-	return q
+	return q, pilot
 }
 
 // enoughToFit is the effective points below which a covariance would be mostly noise.

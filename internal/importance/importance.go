@@ -3,8 +3,8 @@
 // A search finds the peak and its curvature (peak.go), which give a first proposal (proposal.go). Pilot runs refit
 // the proposal to the weighted points (adapt.go). The sample itself comes from the last proposal, which then stays
 // fixed, so its points are independent of the pilots and there is no Markov chain. They are drawn in replicates, each
-// a Latin hypercube of its own (replicate.go), and every standard error is measured from how the replicates differ
-// (sample.go, marginal.go). Replicates are added until those errors are small enough.
+// spread evenly by a design of its own (replicate.go, design.go), and every standard error is measured from how the
+// replicates differ (weighting.go, marginal.go). Replicates are added until those errors are small enough.
 //
 // Its functions raise the error of a cancelled context; see package fault.
 package importance
@@ -49,9 +49,11 @@ type Target struct {
 	Width int
 	// Cost is the work of one point, in terms of a log density.
 	Cost float64
-	// CanPlace says that a Weigher's Place gives the values that its Weigh does.
-	CanPlace   bool
+	// WeighAll returns what Weigh would for each of some points. It is nil where Place gives other values.
+	WeighAll   func(points []Point) []float64
 	NewWeigher func() Weigher
+	// Varied lists the values that a point only picks among Alternatives. Their marginals then rest on all of those.
+	Varied []int
 }
 
 // Weigher evaluates a Target, on one goroutine.
@@ -61,6 +63,9 @@ type Weigher interface {
 	Weigh(p Point) float64
 	// Place only fills in the values.
 	Place(p Point)
+	// Alternatives returns what each Varied value could have been in the last point that was weighed, in runs of
+	// equal length, with their probabilities given the rest of that point.
+	Alternatives() (values, probabilities []float64)
 }
 
 // Point is where a Weigher works.
@@ -102,23 +107,27 @@ type sampler struct {
 	ctx     context.Context //nolint:containedctx // a sampler lasts for one call
 	sharing int             // how many points in a row have the same outer coordinates
 	drawn   uint64          // replicates so far, each of which had its own stream of random numbers
+	// scales lays out the strata of each Varied value. The pilots have none.
+	scales []bucketing
 }
 
 // Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError or
 // ErrTooCostly. A statistic that no affordable number of points makes accurate does not fail it.
 func Integrate(ctx context.Context, target Target, start Gaussian, settings Settings) (*Sample, error) {
-	s := &sampler{Target: target, Settings: settings, ctx: ctx, sharing: firstSharing(target.Outer)}
+	s := &sampler{Target: target, Settings: settings, ctx: ctx, sharing: 1}
 	if sample := s.nearlyGaussian(start); sample != nil {
 		return sample, nil
 	}
 	if s.Cost*2*LeastPoints > MostWork {
 		return nil, ErrTooCostly
 	}
-	q := s.adapt(newProposal(start, target.Outer))
+	s.sharing = firstSharing(target.Outer)
+	q, sample := s.adapt(newProposal(start, target.Outer))
 	// A longer run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
 	const attempts, fairEfficiency = 3, 0.25
 	for attempt := 1; ; attempt++ {
-		sample := s.extend(nil, firstReplicates, s.weighted(q))
+		s.scales = sample.bucketings(s.Varied)
+		sample = s.extend(nil, firstReplicates, s.weighted(q))
 		if attempt == attempts || sample.Effective > fairEfficiency*float64(sample.Len()) {
 			if sample = s.complete(sample, s.weighted(q)); sample.trust() == nil || attempt == attempts {
 				return sample, sample.trust()
@@ -132,11 +141,12 @@ func Integrate(ctx context.Context, target Target, start Gaussian, settings Sett
 }
 
 // complete adds replicates until the standard errors are small enough, or the limits are reached.
-func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *replicate) *Sample {
+func (s *sampler) complete(sample *Sample, draw drawing) *Sample {
 	for {
 		more := min(s.replicatesNeeded(sample), 2*len(sample.replicates), s.affordable(sample)) - len(sample.replicates)
 		// More points cannot mend weights that have no variance.
-		if more <= 0 || len(sample.replicates) > firstReplicates && sample.allWeighed() && heavyTailed(sample.Weights) {
+		isLong := len(sample.replicates) > firstReplicates
+		if more <= 0 || isLong && !sample.partlyWeighed && heavyTailed(sample.Weights) {
 			sample.run = &run{longest: sample, most: s.affordable(sample)}
 			sample.run.extend = func(sample *Sample, count int) *Sample {
 				return s.extend(sample, count, draw)
@@ -144,7 +154,7 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 			return sample
 		}
 		// A short step hardly moves the errors, so rebalancing at each would overshoot.
-		if sample.allWeighed() && float64(more-1) > (shortStep-1)*float64(len(sample.replicates)) {
+		if !sample.partlyWeighed && float64(more-1) > (shortStep-1)*float64(len(sample.replicates)) {
 			s.rebalance(sample)
 		}
 		sample = s.extend(sample, max(more, 2), draw)
@@ -154,7 +164,7 @@ func (s *sampler) complete(sample *Sample, draw func(*worker, *rand.Rand) *repli
 // affordable is the most replicates like a sample's that the limits allow.
 func (s *sampler) affordable(sample *Sample) int {
 	first := sample.replicates[0]
-	byMemory := MostValues / max(len(first.values), 1)
+	byMemory := MostValues / max(len(first.values)+2*len(first.strata.cells), 1)
 	return min(mostReplicates, byMemory, int(min(MostWork/(s.Cost*float64(first.weighed)), mostReplicates)))
 }
 

@@ -18,6 +18,8 @@ type byDensity Density
 
 func (d byDensity) Place(p Point) { copy(p.Values, p.U) }
 
+func (byDensity) Alternatives() (_, _ []float64) { return nil, nil }
+
 func (d byDensity) Weigh(p Point) float64 {
 	d.Place(p)
 	return d(p.U)
@@ -29,7 +31,13 @@ func integrate(t *testing.T, density Density, dim int, cost float64, seed uint64
 	if err != nil {
 		t.Fatal(err)
 	}
-	target := Target{Width: dim, Cost: cost, CanPlace: true, NewWeigher: func() Weigher { return byDensity(density) }}
+	target := Target{Width: dim, Cost: cost, NewWeigher: func() Weigher { return byDensity(density) }}
+	target.WeighAll = func(points []Point) (logDensities []float64) {
+		for _, p := range points {
+			logDensities = append(logDensities, density(p.U))
+		}
+		return logDensities
+	}
 	return Integrate(t.Context(), target, peak.Gaussian, Settings{Seed: seed, Tail: 0.025})
 }
 
@@ -138,7 +146,7 @@ func TestQuantilesAreThoseOfTheSortedPoints(t *testing.T) {
 			r[k].values = append(r[k].values, max(math.Exp(4*rng.NormFloat64()), 0.5))
 		}
 	}
-	s := newSample(r, 1)
+	s := newSample(r, 1, nil)
 	m, sorted, weights := s.Marginal(s.Column(0)), s.Column(0), slices.Clone(s.Weights)
 	stat.SortWeighted(sorted, weights)
 	for _, p := range []float64{0.001, 0.3, 0.5, 0.9, 0.999} {

@@ -19,19 +19,19 @@ type Marginal struct {
 	// Whole says that every value is a whole number.
 	Whole bool
 
-	sample        *Sample
-	values        []float64
-	centre, width float64 // the median and half the interquartile range, roughly
-	order         []int32 // the points that have a weight, bucket by bucket
-	starts        [buckets + 1]int32
-	below         [buckets + 1]float64 // the weight before each bucket
+	sample *weighting
+	values []float64
+	scale  bucketing
+	order  []int32 // the points that have a weight, bucket by bucket
+	starts [buckets + 1]int32
+	below  [buckets + 1]float64 // the weight before each bucket
 }
 
 const buckets = 512
 
 // Marginal returns the distribution of a number for each point. It keeps the slice. The numbers must not be NaN,
 // except at points with no weight.
-func (s *Sample) Marginal(values []float64) *Marginal {
+func (s *weighting) Marginal(values []float64) *Marginal {
 	m := &Marginal{sample: s, values: values, Whole: true}
 	m.deal()
 	m.Mean, m.MeanError = s.Mean(values)
@@ -71,14 +71,7 @@ func (m *Marginal) setVariance(within []float64) {
 
 // deal is a counting sort into the buckets.
 func (m *Marginal) deal() {
-	var few [16]float64
-	for k := range few {
-		few[k] = m.values[m.sample.Pick((float64(k)+0.5)/float64(len(few)))]
-	}
-	slices.Sort(few[:])
-	if m.centre, m.width = few[8], (few[12]-few[3])/2; !(m.width > 0 && m.width < math.Inf(1)) {
-		m.centre, m.width = 0, 1
-	}
+	m.scale = m.sample.bucketingOf(m.values)
 	weights, places := m.sample.Weights, make([]uint16, len(m.values))
 	for k, x := range m.values {
 		if weights[k] > 0 {
@@ -100,12 +93,30 @@ func (m *Marginal) deal() {
 	}
 }
 
-// bucket never falls as x rises, and spreads the bulk of the points evenly enough.
-func (m *Marginal) bucket(x float64) int {
-	z := (x - m.centre) / m.width
-	share := 1 - 1/(1+math.Abs(z)/2)
-	return min(int((math.Copysign(share, z)+1)*(buckets/2)), buckets-1)
+// bucketing spreads the bulk of some numbers evenly enough over buckets.
+type bucketing struct {
+	centre, width float64 // the median and the interquartile range, roughly
 }
+
+func (s *weighting) bucketingOf(values []float64) bucketing {
+	var few [32]float64
+	for k := range few {
+		few[k] = values[s.Pick((float64(k)+0.5)/float64(len(few)))]
+	}
+	slices.Sort(few[:])
+	if width := few[24] - few[7]; width > 0 && width < math.Inf(1) {
+		return bucketing{few[16], width}
+	}
+	return bucketing{0, 1}
+}
+
+// bucket never falls as x rises.
+func (b bucketing) bucket(x float64, count int) int {
+	share := 1 - b.width/(b.width+math.Abs(x-b.centre))
+	return min(int((math.Copysign(share, x-b.centre)+1)*float64(count/2)), count-1)
+}
+
+func (m *Marginal) bucket(x float64) int { return m.scale.bucket(x, buckets) }
 
 func (m *Marginal) inBucket(b int) []int32 { return m.order[m.starts[b]:m.starts[b+1]] }
 
@@ -154,7 +165,7 @@ func (m *Marginal) quantileError(p float64) float64 {
 		sign, tail = -1, 1-p
 	}
 	var beyond, squares float64
-	totals := make([][2]float64, len(m.sample.replicates))
+	totals := make([][2]float64, len(weights)/m.sample.size)
 	for r := range totals {
 		var all, outside float64
 		for k := r * m.sample.size; k < (r+1)*m.sample.size; k++ {
@@ -170,7 +181,7 @@ func (m *Marginal) quantileError(p float64) float64 {
 	ofProbability := m.sample.standardError(func(from, _ int) float64 {
 		return totals[from/m.sample.size][1] - beyond*totals[from/m.sample.size][0]
 	})
-	if !m.sample.allWeighed() { // the weighed points are so few that by chance none may lie beyond
+	if m.sample.partlyWeighed { // the weighed points are so few that by chance none may lie beyond
 		ofProbability = max(ofProbability, math.Sqrt(tail*(1/m.sample.Effective-1/float64(m.sample.Len()))))
 	}
 	step := tail / 2

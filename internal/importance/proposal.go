@@ -5,6 +5,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // Gaussian is a Normal distribution, with the lower triangular Cholesky factor of its covariance.
@@ -96,14 +98,16 @@ func (b *block) terms(z []float64, into *[len(scales)]float64) (logFactor float6
 	squares, dim := floats.Dot(z[b.from:b.to], z[b.from:b.to]), float64(b.to-b.from)
 	logFactor = math.Inf(-1)
 	for k, scale := range scales {
-		if into[k] = -squares/(2*scale*scale) - dim*logScales[k]; b.shares[k] > 0 {
-			logFactor = max(logFactor, into[k])
+		if into[k] = -squares/(2*scale*scale) - dim*logScales[k]; b.shares[k] > 0 && into[k] > logFactor {
+			logFactor = into[k]
 		}
 	}
-	for k, share := range b.shares {
-		into[k] = share * math.Exp(min(into[k]-logFactor, 0))
+	for k := range into {
+		into[k] = min(into[k]-logFactor, 0)
 	}
-	return logFactor - dim*math.Log(2*math.Pi)/2
+	special.ExpTo(into[:], into[:])
+	floats.Mul(into[:], b.shares[:])
+	return logFactor - dim*special.LogSqrt2Pi
 }
 
 var logScales = func() (logs [len(scales)]float64) {
@@ -161,15 +165,17 @@ func (q *proposal) gaussian() *proposal {
 // the log of the proposal's density there.
 func (q *proposal) draw(z []float64, uniforms [2]float64, u []float64) (logDensity float64) {
 	var terms [len(scales)]float64
+	slope := 1.0 // of the widenings and the bends together, each of which is near 1, over the mixtures' sums
 	for k := range q.blocks {
 		if b := &q.blocks[k]; b.to > b.from {
 			floats.Scale(b.scaleAt(uniforms[k]), z[b.from:b.to])
-			logDensity += b.terms(z, &terms) - float64(b.to-b.from)*math.Log(b.widening)
-			logDensity += math.Log(floats.Sum(terms[:]))
-			floats.Scale(b.widening, z[b.from:b.to])
+			logDensity += b.terms(z, &terms)
+			slope /= floats.Sum(terms[:])
+			for c := b.from; c < b.to; c++ {
+				z[c], slope = z[c]*b.widening, slope*b.widening
+			}
 		}
 	}
-	slope := 1.0 // of all the bends together, each of which is near 1
 	for k, b := range q.bends {
 		slope *= b.slope(z[k])
 		z[k] = b.apply(z[k])

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"gonum.org/v1/gonum/stat"
-
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
@@ -21,16 +19,32 @@ type replicate struct {
 	values     []float64 // all the points' first value, then their second, and so on
 	u          []float64 // the first point's coordinates, then the second's, and so on
 	weighed    int       // how many of the points cost an evaluation of the density
+	strata     strata
 }
 
 // worker is the memory of one goroutine.
 type worker struct {
 	Weigher
-	normals, values []float64
+	uniforms, values []float64
 }
 
+// drawing makes some more replicates.
+type drawing func(count int) []*replicate
+
 // extend returns a sample, which may be nil, with some more replicates.
-func (s *sampler) extend(sample *Sample, count int, draw func(*worker, *rand.Rand) *replicate) *Sample {
+func (s *sampler) extend(sample *Sample, count int, draw drawing) *Sample {
+	replicates := draw(count)
+	if sample != nil {
+		replicates = slices.Concat(sample.replicates, replicates)
+	}
+	return newSample(replicates, s.Width, s.Varied)
+}
+
+// visitor fills in the values of a replicate's kth point, and returns its log weight.
+type visitor func(w Weigher, replicate, k int, p Point, logProposal float64) float64
+
+// replicates draws some replicates side by side, each from a stream of random numbers of its own.
+func (s *sampler) replicates(count int, q *proposal, size int, visit visitor) []*replicate {
 	workers := sync.Pool{New: func() any { return &worker{Weigher: s.NewWeigher(), values: make([]float64, s.Width)} }}
 	replicates := make([]*replicate, count)
 	parallel.Each(s.ctx, count, func(k int) {
@@ -41,29 +55,10 @@ func (s *sampler) extend(sample *Sample, count int, draw func(*worker, *rand.Ran
 			key[b], key[8+b] = byte(s.Seed>>(8*b)), byte((s.drawn+uint64(k))>>(8*b))
 		}
 		seeds := rand.NewChaCha8(key) // so that neighbouring seeds give unrelated streams
-		replicates[k] = draw(w, rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())))
+		replicates[k] = s.replicate(w, rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())), q, size, k, visit)
 	})
-	if s.drawn += uint64(count); sample != nil {
-		replicates = slices.Concat(sample.replicates, replicates)
-	}
-	return newSample(replicates, s.Width)
-}
-
-// stratify fills a slice with one uniform number from each of as many equal strata, in a random order.
-func stratify(rng *rand.Rand, into []float64) {
-	for k := range into {
-		other := rng.IntN(k + 1)
-		into[k] = into[other]
-		into[other] = (float64(k) + (float64(rng.Uint32())+0.5)/(1<<32)) / float64(len(into))
-	}
-}
-
-// stratifyNormals is stratify for standard Normal numbers.
-func stratifyNormals(rng *rand.Rand, into []float64) {
-	stratify(rng, into)
-	for k, p := range into {
-		into[k] = math.Sqrt2 * math.Erfinv(2*p-1)
-	}
+	s.drawn += uint64(count)
+	return replicates
 }
 
 // firstSharing is how many points in a row share their outer coordinates, until the errors suggest another number.
@@ -99,46 +94,32 @@ func (s *sampler) rebalance(sample *Sample) {
 	}
 }
 
-// hypercube fills in a replicate from a Latin hypercube of some points. visit returns a point's log weight, given
-// the log of the proposal's density there.
-func (s *sampler) hypercube(
-	w *worker, rng *rand.Rand, q *proposal, size int, visit func(k int, p Point, logProposal float64) float64,
-) *replicate {
-	dim, shared := len(q.Mean), min(s.sharing, size)
-	// Each coordinate has a column, and so has the scale of each of the two blocks.
-	columns := dim + s.Noise + 2
-	if len(w.normals) < columns*size {
-		w.normals = make([]float64, columns*size)
-	}
-	for c := range columns {
-		column := w.normals[c*size:][:size]
-		fill := stratifyNormals
-		if c >= columns-2 {
-			fill = stratify
-		}
-		if c >= s.Outer && c != columns-2 {
-			fill(rng, column)
-			continue
-		}
-		fill(rng, column[:size/shared])
-		for k := size - 1; k > 0; k-- {
-			column[k] = column[k/shared]
-		}
-	}
+func (s *sampler) replicate(w *worker, rng *rand.Rand, q *proposal, size, number int, visit visitor) *replicate {
+	// The columns are the outer block's scale if it has one, its coordinates, the other block's scale, its
+	// coordinates, and the noise.
+	dim, d := len(q.Mean), design{size: size, outer: s.Outer + min(s.Outer, 1), shared: min(s.sharing, size)}
+	columns := d.outer + 1 + dim - s.Outer + s.Noise
+	w.uniforms = slices.Grow(w.uniforms[:0], columns*size)[:columns*size]
+	d.fill(rng, w.uniforms)
 	r := &replicate{
 		logWeights: make([]float64, size), values: make([]float64, size*s.Width), u: make([]float64, size*dim),
-		weighed: size,
+		weighed: size, strata: newStrata(s.scales),
 	}
-	z := make([]float64, columns)
+	z := make([]float64, dim+s.Noise)
 	for k := range size {
 		fault.Check(s.ctx.Err())
 		for c := range z {
-			z[c] = w.normals[c*size+k]
+			column := c + 1
+			if c >= s.Outer {
+				column = c - s.Outer + d.outer + 1
+			}
+			z[c] = math.Sqrt2 * math.Erfinv(2*w.uniforms[column*size+k]-1)
 		}
-		p := Point{U: r.u[k*dim:][:dim], Noise: z[dim : dim+s.Noise], Rand: rng, Values: w.values}
-		logProposal := q.draw(z[:dim], [2]float64(z[columns-2:]), p.U)
-		if r.logWeights[k] = visit(k, p, logProposal); !(r.logWeights[k] < math.Inf(1)) {
-			r.logWeights[k] = math.Inf(-1)
+		p := Point{U: r.u[k*dim:][:dim], Noise: z[dim:], Rand: rng, Values: w.values}
+		logProposal := q.draw(z[:dim], [2]float64{w.uniforms[k], w.uniforms[d.outer*size+k]}, p.U)
+		r.logWeights[k] = usable(visit(w.Weigher, number, k, p, logProposal))
+		if len(s.scales) > 0 && r.logWeights[k] > math.Inf(-1) {
+			r.strata.add(w.Weigher, r.logWeights[k], rng)
 		}
 		for c, value := range p.Values {
 			r.values[c*size+k] = value
@@ -147,68 +128,19 @@ func (s *sampler) hypercube(
 	return r
 }
 
-// weighted draws replicates in which every point is weighed.
-func (s *sampler) weighted(q *proposal) func(*worker, *rand.Rand) *replicate {
-	return s.weightedOfSize(q, replicateSize)
+// usable gives no weight to a point whose density cannot be computed.
+func usable(logWeight float64) float64 {
+	if logWeight < math.Inf(1) {
+		return logWeight
+	}
+	return math.Inf(-1)
 }
 
-func (s *sampler) weightedOfSize(q *proposal, size int) func(*worker, *rand.Rand) *replicate {
-	return func(w *worker, rng *rand.Rand) *replicate {
-		return s.hypercube(w, rng, q, size, func(_ int, p Point, logProposal float64) float64 {
+// weighted draws replicates in which every point is weighed.
+func (s *sampler) weighted(q *proposal) drawing {
+	return func(count int) []*replicate {
+		return s.replicates(count, q, replicateSize, func(w Weigher, _, _ int, p Point, logProposal float64) float64 {
 			return w.Weigh(p) - logProposal
 		})
 	}
-}
-
-// nearlyGaussian samples a costly density that a Gaussian nearly equals, as that of a regression on many rows is.
-// It returns nil for any other.
-//
-// The Gaussian serves as a control variate. With weights w of mean 1, the density is (1 − α)·q + (w − 1 + α)·q for
-// the Gaussian q. Points of the first part need no weighing. Those of the second do, but α need only be large enough
-// to keep their weights positive, so they carry little of the mass and a few are enough.
-func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
-	const (
-		costly = 4000              // below this Cost, weighing every point takes a second at most
-		size   = 3 * replicateSize // enough that the first replicates mostly suffice, since each has a point to weigh
-		pilots = 6                 // replicates of the smallest size
-		// The log weights are mostly a cubic in Normal numbers, which seldom lies this many sds below its mean.
-		// Where one does, its weight is cut off at 0: an error of a small share of α, itself below the accuracy.
-		reach     = 5
-		mostShare = 0.4 // beyond this α, little is saved
-	)
-	if s.Cost < costly || !s.CanPlace {
-		return nil
-	}
-	q, smallest := newProposal(start, s.Outer).gaussian(), 2
-	sharing := s.sharing
-	s.sharing = 1 // the few weighed points must all differ
-	var logWeights []float64
-	for _, r := range s.extend(nil, pilots, s.weightedOfSize(q, smallest)).replicates {
-		logWeights = append(logWeights, r.logWeights...)
-	}
-	centre, spread := stat.MeanStdDev(logWeights, nil)
-	share := reach * spread
-	if !(share < mostShare) {
-		s.sharing = sharing
-		return nil
-	}
-	// The weighed points then add about as much error as the others.
-	weighed := max(int(math.Ceil(share*share*size)), 1)
-	draw := func(w *worker, rng *rand.Rand) *replicate {
-		r := s.hypercube(w, rng, q, size, func(k int, p Point, logProposal float64) float64 {
-			if k >= weighed {
-				w.Place(p)
-				return centre + math.Log((1-share)*size/float64(size-weighed))
-			}
-			excess := math.Expm1(w.Weigh(p) - logProposal - centre)
-			return centre + math.Log(max(excess+share, 0)*size/float64(weighed))
-		})
-		r.weighed = weighed
-		return r
-	}
-	sample := s.complete(s.extend(nil, firstReplicates, draw), draw)
-	if sample.LogError > evidenceError || sample.isRough() {
-		return nil
-	}
-	return sample
 }

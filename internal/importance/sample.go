@@ -4,103 +4,62 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sort"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
 // Sample is weighted points, in independent replicates. Its methods are safe for concurrent use.
 type Sample struct {
-	Weights []float64 // sum to 1
+	*weighting
 	// LogIntegral is that of the target, and LogError its standard error.
 	LogIntegral, LogError float64
-	// Effective is Kish's effective number of points, 1/Σw². It is 0 if no point has any weight.
-	Effective float64
 
-	replicates  []*replicate
-	size, width int // of a replicate, and of a point
-	cumulative  func() []float64
-	excesses    [][]float64
-	run         *run // that drew it
+	replicates []*replicate
+	width      int   // of a point
+	varied     []int // as in the Target
+	excesses   [][]float64
+	marginals  []*Marginal // of each value, where the check of the errors has kept them
+	run        *run        // that drew it
 }
 
-func newSample(replicates []*replicate, width int) *Sample {
-	s := &Sample{replicates: replicates, size: len(replicates[0].logWeights), width: width}
+func newSample(replicates []*replicate, width int, varied []int) *Sample {
+	size := len(replicates[0].logWeights)
+	s := &Sample{replicates: replicates, width: width, varied: varied}
+	weights := make([]float64, 0, size*len(replicates))
 	for _, r := range replicates {
-		s.Weights = append(s.Weights, r.logWeights...)
+		weights = append(weights, r.logWeights...)
 	}
-	top := floats.Max(s.Weights)
+	top := floats.Max(weights)
 	if math.IsInf(top, -1) {
+		s.weighting = &weighting{Weights: weights, size: size}
 		return s
 	}
-	for k, logWeight := range s.Weights {
-		s.Weights[k] = math.Exp(logWeight - top)
-	}
-	total := floats.Sum(s.Weights)
-	floats.Scale(1/total, s.Weights)
-	s.LogIntegral, s.Effective = top+math.Log(total/float64(s.Len())), 1/floats.Dot(s.Weights, s.Weights)
+	floats.AddConst(-top, weights)
+	special.ExpTo(weights, weights)
+	s.LogIntegral = top + math.Log(floats.Sum(weights)/float64(len(weights)))
+	s.weighting = newWeighting(weights, size)
+	s.partlyWeighed = replicates[0].weighed < size
 	s.LogError = s.standardError(func(from, to int) float64 {
 		return floats.Sum(s.Weights[from:to]) - 1/float64(len(replicates))
 	})
-	s.cumulative = sync.OnceValue(func() []float64 { return floats.CumSum(make([]float64, s.Len()), s.Weights) })
 	return s
 }
-
-// Len is the number of points.
-func (s *Sample) Len() int { return len(s.Weights) }
-
-// allWeighed is false where most points have the same weight by design, so that the few others stand out.
-func (s *Sample) allWeighed() bool { return s.replicates[0].weighed == s.size }
 
 // First returns the sample of the first replicates, with about the given number of points but enough to measure errors.
 func (s *Sample) First(points int) *Sample {
 	const fewest = 8
 	if count := max(points/s.size, fewest); count < len(s.replicates) {
-		first := newSample(s.replicates[:count:count], s.width)
+		first := newSample(s.replicates[:count:count], s.width, s.varied)
 		first.run = s.run
 		return first
 	}
 	return s
-}
-
-// standardError is that of an estimate whose error is, to first order, a sum over the points. part gives the sum
-// over one replicate. Those are independent and have a mean of 0, so their squares add up to the variance.
-func (s *Sample) standardError(part func(from, to int) float64) float64 {
-	squares, count := 0.0, float64(len(s.replicates))
-	for from := 0; from < s.Len(); from += s.size {
-		sum := part(from, from+s.size)
-		squares += sum * sum
-	}
-	return math.Sqrt(squares * count / (count - 1))
-}
-
-// Mean returns the weighted mean of a number for each point, and its standard error. The numbers of points with no
-// weight do not count, even if they are NaN.
-func (s *Sample) Mean(values []float64) (mean, standardError float64) {
-	about := func(from, to int, centre float64) (sum float64) {
-		for k, w := range s.Weights[from:to] {
-			if w > 0 {
-				sum += w * (values[from+k] - centre)
-			}
-		}
-		return sum
-	}
-	// Measured from one of the values, a constant comes out exact, and a large offset loses no digits.
-	origin := values[s.Pick(0.5)]
-	mean = origin + about(0, s.Len(), origin)
-	return mean, s.standardError(func(from, to int) float64 { return about(from, to, mean) })
-}
-
-// Pick returns the point at a quantile of the weights. A uniform p picks each with the probability of its weight.
-func (s *Sample) Pick(p float64) int {
-	cumulative := s.cumulative()
-	p = min(p, 1-1e-15) * cumulative[len(cumulative)-1]
-	return sort.Search(len(cumulative), func(k int) bool { return cumulative[k] > p })
 }
 
 // Values stores a run of one point's values, from the given one on.
@@ -133,10 +92,14 @@ func (s *Sample) coordinates(g Gaussian) *mat.Dense {
 // excess is the greatest ratio of a standard error to what is allowed, over the statistics of all the values.
 // A moment's, or that of a quantile beyond the usual, does not count if it is above reach.
 func (s *Sample) excess(ctx context.Context, tail, reach float64) float64 {
+	const fewValues = 1 << 21 // whose marginals take some 30 MB
 	if s.excesses == nil {
-		s.excesses = make([][]float64, s.width)
+		s.excesses, s.marginals = make([][]float64, s.width), make([]*Marginal, s.width)
 		parallel.Each(ctx, s.width, func(value int) {
-			m := s.Marginal(s.Column(value))
+			m := s.MarginalOf(value)
+			if s.width*s.Len() <= fewValues {
+				s.marginals[value] = m
+			}
 			s.excesses[value] = []float64{m.intervalExcess(max(tail, usualTail)), m.meanExcess(), m.sdExcess()}
 			if tail < usualTail {
 				s.excesses[value] = append(s.excesses[value], m.intervalExcess(tail))

@@ -185,7 +185,10 @@ func sparsestCorner(size int) int {
 // The queue holds lower bounds on the degrees, and a degree is counted only when
 // its bound is the smallest. Eliminating a neighbour lowers a degree by at most
 // one, so a hub is not looked at again until nearly all its neighbours are gone.
-func (g *graph) order(ctx context.Context) ([]int32, error) {
+//
+// An unknown with fewer than apart eliminated neighbours stays out of the corner, unless it is coupled to all the rest.
+func (g *graph) order(ctx context.Context, apart int) ([]int32, error) {
+	below := make([]int32, g.n*min(apart, 1))
 	positions := slices.Repeat([]int32{int32(g.n)}, g.n+1)
 	queue := newDegreeQueue(g.n)
 	for left := g.n; left > 0; {
@@ -203,7 +206,8 @@ func (g *graph) order(ctx context.Context) ([]int32, error) {
 		if work > MaxDense*MaxDense*MaxDense {
 			return nil, &TooDenseError{max(MaxDense+1, int(math.Round(math.Cbrt(work))))}
 		}
-		if left <= min(sparsestCorner(left)*(degree+1), MaxDense) {
+		isApart := apart > 0 && int(below[v]) < apart && left > degree+1
+		if !isApart && left <= min(sparsestCorner(left)*(degree+1), MaxDense) {
 			break
 		}
 		if fill := len(g.columns.items) + degree; fill > maxFill {
@@ -213,7 +217,9 @@ func (g *graph) order(ctx context.Context) ([]int32, error) {
 		g.eliminate(v)
 		left--
 		for _, u := range g.found {
-			queue.push(u, max(queue.remove(u), int32(degree))-1)
+			if queue.push(u, max(queue.remove(u), int32(degree))-1); apart > 0 {
+				below[u]++
+			}
 		}
 	}
 	next := int32(g.columns.len())

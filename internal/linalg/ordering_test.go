@@ -93,3 +93,20 @@ func TestTooDense(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+func TestSubtreesThatAreAskedForStayOutOfTheCorner(t *testing.T) {
+	const groups, items = 100, 20 // every group has every item
+	block := Block{Cells: groups * items, Features: 1, Terms: make([]Term, 2), Subtrees: 3}
+	for cell := range int32(block.Cells) {
+		block.Terms[0].Unknown = append(block.Terms[0].Unknown, items+cell/items)
+		block.Terms[1].Unknown = append(block.Terms[1].Unknown, cell%items)
+	}
+	p, err := Analyze(t.Context(), groups+items, []Block{block})
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The last groups are as much a hub as the items are.
+	if got := len(p.Subtrees(block.Subtrees)); got < groups-items {
+		t.Errorf("%d groups are subtrees, want at least %d", got, groups-items)
+	}
+}

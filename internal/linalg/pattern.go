@@ -26,6 +26,9 @@ type Term struct {
 type Block struct {
 	Cells, Features int
 	Terms           []Term
+	// Subtrees, if not 0, is what Pattern.Subtrees will be asked for. Those then stay out of the corner, even where
+	// they would be quicker to eliminate there.
+	Subtrees int
 }
 
 // TooDenseError reports a system that needs a dense block beyond MaxDense.
@@ -72,7 +75,11 @@ func Analyze(ctx context.Context, n int, blocks []Block) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	positions, err := g.order(ctx)
+	apart := 0
+	for _, b := range blocks {
+		apart = max(apart, b.Subtrees)
+	}
+	positions, err := g.order(ctx, apart)
 	if err != nil {
 		return nil, err
 	}

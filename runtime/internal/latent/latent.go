@@ -2,8 +2,8 @@
 //
 // Each such row gets a Normal stand-in in its linear predictor, fitted by Newton's method (fit.go). The Gaussian rule
 // then gives a Normal posterior to draw from, and the ratio of the rows' densities to their stand-ins is the weight
-// that corrects it (sampler.go). Many small groups would make those weights too uneven, so each group's effect is
-// integrated by itself (groups.go).
+// that corrects it (sampler.go, worker.go). Many small groups would make those weights too uneven, so each group's
+// effect is integrated by itself (groups.go, integrals.go).
 package latent
 
 import (
@@ -33,7 +33,7 @@ type rows struct {
 
 // New binds a latent node to its statistics.
 func New(env conjugacy.Env, plan *conjugacy.Latent) (*Model, error) {
-	system, err := plan.Bind(env)
+	system, err := plan.Bind(env, mostEffects)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +69,14 @@ func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
 		}
 		fixed = append(fixed, n)
 		return g.Cell(len(fixed))
-	}).RewriteAll([]*expr.Node{density, slope, expr.Derivative(slope, predictor)})
+	}).RewriteAll([]*expr.Node{
+		density, slope, expr.Derivative(slope, predictor),
+		collected(withOneSoftplus(density), predictor, usesPredictor),
+	})
 	return &rows{
 		fixed:   env.Columns(predicted.Site, fixed...),
-		density: eval.Compile([]*expr.Node{withOneSoftplus(formulas[0])}, eval.BindCells),
-		slopes:  eval.Compile(formulas, eval.BindCells),
+		density: eval.Compile(formulas[3:], eval.BindCells).WithFastExp(),
+		slopes:  eval.Compile(formulas[:3], eval.BindCells).WithFastExp(),
 	}
 }
 
@@ -88,6 +91,28 @@ func withOneSoftplus(density *expr.Node) *expr.Node {
 		}
 	}
 	return density
+}
+
+// collected writes a density as Σ cₖ·fₖ(η), so that all but the functions f of the predictor η is computed only once.
+func collected(density, predictor *expr.Node, usesPredictor func(*expr.Node) bool) *expr.Node {
+	isFunction := func(n *expr.Node) bool {
+		switch n.Op {
+		case expr.Mul, expr.Weighted:
+			return usesPredictor(n.Args[0]) && usesPredictor(n.Args[1])
+		case expr.Div:
+			return usesPredictor(n.Args[1])
+		}
+		return n.Op != expr.Add && n.Op != expr.Neg
+	}
+	var terms []*expr.Node
+	for _, term := range expr.NewExpander(density.Graph(), usesPredictor, isFunction).Expand(density) {
+		product := expr.Weighted // a coefficient of 0 must cancel a function that overflows
+		if term.Monomial == predictor || term.Monomial.Op == expr.Softplus {
+			product = expr.Mul
+		}
+		terms = append(terms, term.Coef.Map(product, term.Monomial))
+	}
+	return density.Graph().Apply(expr.Add, terms...)
 }
 
 // held is the model at some values of the held unknowns.

@@ -6,10 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -26,22 +24,16 @@ type Sampler struct {
 	adapted, plain []int32
 	// integrable is the groups that could have integrals of their own, and groups is those in use. Either can be nil.
 	integrable, groups *groups
+	ungrouped          []int32 // of the plain numbers
 }
 
 // Sampler prepares draws about a Fit at the first of some held values. The others are as far from those as the
 // points will often be.
 func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*Sampler, error) {
-	const (
-		mostAdapted = 128
-		// With this many cells for each unknown, the posterior's mean and mode differ too little to matter.
-		manyCells = 200
-	)
+	const mostAdapted = 128
 	values := around[0]
 	h := m.hold(values)
-	s := &Sampler{Model: m, standIns: slices.Clone(fit.standIns)}
-	if m.cost < manyCells*float64(m.Size()) {
-		s.standIns = m.centred(ctx, h, s.standIns)
-	}
+	s := &Sampler{Model: m, standIns: slices.Clone(m.centred(ctx, h, fit.standIns))}
 	for site, standIn := range s.standIns {
 		s.standIns[site] = &conjugacy.StandIn{Target: standIn.Target, Precision: standIn.Precision, Final: true}
 	}
@@ -52,8 +44,12 @@ func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*S
 	pattern := normal.Pattern()
 	normal.Release()
 	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
-	s.plain, s.adapted = pattern.Order()[:plain], pattern.Order()[plain:]
+	s.plain, s.adapted = pattern.Order()[:plain], slices.Clone(pattern.Order()[plain:])
+	slices.Reverse(s.adapted) // the last moves all the others, and a sample spreads its first coordinates best
 	s.integrable = newGroups(h.designs, pattern.Subtrees(mostEffects), m.Size())
+	if s.integrable != nil {
+		s.ungrouped = slices.DeleteFunc(slices.Clone(s.plain), s.integrable.has)
+	}
 	s.chooseNodes(ctx, around)
 	return s, nil
 }
@@ -64,6 +60,14 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 	// group's posterior, and a few trials miss the worst of the weights, so v is counted several times.
 	const caution = 5
 	const trials = 16
+	logCost := func() float64 {
+		// A point also has work of its own. Without the groups' alternatives, about twice the points are needed.
+		const ofAnyPoint = 400
+		if s.groups == nil {
+			return math.Log(2 * (ofAnyPoint + s.Cost()))
+		}
+		return math.Log(ofAnyPoint + s.Cost())
+	}
 	expense := func() float64 {
 		variances := make([]float64, len(around))
 		parallel.Each(ctx, len(around), func(at int) {
@@ -81,13 +85,13 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 			}
 			variances[at] = stat.Variance(logWeights, nil)
 		})
-		return math.Log(s.Cost()) + caution*stat.Mean(variances, nil)
+		return logCost() + caution*stat.Mean(variances, nil)
 	}
 	if s.integrable == nil {
 		return
 	}
 	best, least := s.groups, expense()
-	for s.Refine() && math.Log(s.Cost()) < least {
+	for s.Refine() && logCost() < least {
 		if now := expense(); !(now >= least) {
 			best, least = s.groups, now
 		}
@@ -97,34 +101,40 @@ func (s *Sampler) chooseNodes(ctx context.Context, around []expr.Values) {
 
 // Refine gives each group's integral more nodes, and reports whether it could.
 func (s *Sampler) Refine() bool {
-	// An integral over more effects needs about twice the nodes for each.
-	fewest, most := 0, 0
-	if s.integrable != nil {
-		fewest, most = 2<<s.integrable.effects, 16<<s.integrable.effects
-	}
-	switch {
-	case s.integrable == nil || s.groups != nil && s.groups.nodes >= most:
+	if s.integrable == nil {
 		return false
-	case s.groups == nil:
-		s.groups = s.integrable.withNodes(fewest)
-	default:
-		s.groups = s.integrable.withNodes(2 * s.groups.nodes)
 	}
-	return true
+	for _, nodes := range nodeCounts[s.integrable.effects-1] {
+		if s.groups == nil || nodes > s.groups.nodes {
+			s.groups = s.integrable.withNodes(nodes)
+			return true
+		}
+	}
+	return false
 }
+
+// nodeCounts are those worth trying, for groups of one effect, two and three.
+var nodeCounts = [mostEffects][]int{{3, 4, 6, 8, 16, 32}, {8, 13, 21, 34, 64}, {16, 32, 64, 128}}
 
 // Adapted counts the standard Normal numbers of a draw that a proposal should fit.
 func (s *Sampler) Adapted() int { return len(s.adapted) }
 
-// Noise counts the others.
-func (s *Sampler) Noise() int { return len(s.plain) }
+// Noise counts the others. The integrals of the groups need none.
+func (s *Sampler) Noise() int { return len(s.noisy()) }
 
-// Groups counts the groups that have an integral of their own.
-func (s *Sampler) Groups() int {
+func (s *Sampler) noisy() []int32 {
 	if s.groups == nil {
-		return 0
+		return s.plain
 	}
-	return len(s.groups.members)
+	return s.ungrouped
+}
+
+// Effects returns the latent numbers whose groups have integrals of their own.
+func (s *Sampler) Effects() []int32 {
+	if s.groups == nil {
+		return nil
+	}
+	return s.groups.unknowns
 }
 
 // Cost is the work of one draw, in terms of a log density.
@@ -133,108 +143,4 @@ func (s *Sampler) Cost() float64 {
 		return s.cost
 	}
 	return s.cost * float64(s.groups.nodes)
-}
-
-// Worker makes draws on one goroutine.
-type Worker struct {
-	Sampler
-	// X is the latent numbers of the last draw.
-	X []float64
-
-	held        *held
-	normal      conjugacy.Approximation
-	logEvidence float64 // under the stand-ins
-
-	runners             []*eval.Runner
-	predictors, shifted []float64
-	columns             [][]float64
-	integrals           integrals
-}
-
-// NewWorker returns a Worker, which must Hold some values before it draws.
-func (s *Sampler) NewWorker() *Worker {
-	w := &Worker{
-		Sampler: *s, X: make([]float64, s.Size()),
-		predictors: make([]float64, blockCells), shifted: make([]float64, blockCells),
-	}
-	for _, r := range s.rows {
-		w.runners = append(w.runners, r.density.NewRunner())
-	}
-	return w
-}
-
-// Hold moves to other held values.
-func (w *Worker) Hold(values expr.Values) (err error) {
-	if w.normal.Solution != nil {
-		w.normal.Release()
-	}
-	w.held = w.hold(values)
-	if w.normal, err = w.Solve(values, w.held.designs, w.standIns); err != nil {
-		return err
-	}
-	if w.groups != nil {
-		w.integrals.prepare(w.groups, w.held, w.normal)
-	}
-	w.logEvidence, err = w.normal.LogEvidence()
-	return err
-}
-
-// Place makes a draw from the Normal posterior of the stand-ins.
-func (w *Worker) Place(adapted, noise []float64) { w.place(adapted, noise, nil) }
-
-// place leaves some groups at their means given the rest.
-func (w *Worker) place(adapted, noise []float64, centred [][]int32) {
-	for k, unknown := range w.adapted {
-		w.X[unknown] = adapted[k]
-	}
-	for k, unknown := range w.plain {
-		w.X[unknown] = noise[k]
-	}
-	for place, set := range centred {
-		w.integrals.choices[place] = w.X[set[0]]
-		for _, unknown := range set {
-			w.X[unknown] = 0
-		}
-	}
-	w.normal.Colour(w.X)
-	floats.Add(w.X, w.normal.Means())
-}
-
-// Weigh makes a draw. It returns the log of an unbiased estimate of the joint density of the data and the adapted
-// numbers, given the held values.
-func (w *Worker) Weigh(adapted, noise []float64, rng *rand.Rand) float64 {
-	logWeight := w.logEvidence - (floats.Dot(adapted, adapted)+float64(len(adapted))*math.Log(2*math.Pi))/2
-	if w.groups != nil {
-		w.place(adapted, noise, w.groups.members)
-		return logWeight + w.integrateGroups(rng)
-	}
-	w.place(adapted, noise, nil)
-	w.eachBlock(func(site, first int, predictors []float64) {
-		logWeight += floats.Sum(w.corrections(site, first, predictors))
-	})
-	return logWeight
-}
-
-// eachBlock calls visit with the predictors of each run of cells.
-func (w *Worker) eachBlock(visit func(site, first int, predictors []float64)) {
-	for site, d := range w.held.designs {
-		for first := 0; first < d.Cells; first += blockCells {
-			predictors := w.predictors[:min(blockCells, d.Cells-first)]
-			predict(d, w.X, first, predictors)
-			visit(site, first, predictors)
-		}
-	}
-}
-
-// corrections replaces the predictors of a run of cells by the log of their densities over their stand-ins'.
-func (w *Worker) corrections(site, first int, predictors []float64) []float64 {
-	in := w.held.inputs(site, first, predictors, w.columns)
-	densities := w.runners[site].Run(in)[0]
-	w.columns = in.Columns
-	targets, precisions := w.standIns[site].Target[first:][:in.Rows], w.standIns[site].Precision[first:][:in.Rows]
-	for cell, predictor := range predictors {
-		gap := predictor - targets[cell]
-		predictors[cell] = eval.At(densities, cell) + precisions[cell]*gap*gap/2
-	}
-	return predictors
 }

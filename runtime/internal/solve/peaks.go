@@ -305,7 +305,10 @@ func (l *landscape) bestLatent(
 	ctx context.Context, held expr.Values, matters func(logShare, distance float64) bool,
 ) *latent.Fit {
 	const mostMoves = 10
-	fit := fault.Must(l.fitLatent(ctx, held))
+	fit := l.reference
+	if len(l.axes) > 0 { // with none, that is the fit already
+		fit = fault.Must(l.fitLatent(ctx, held))
+	}
 	score := func(fit *latent.Fit) float64 {
 		if l.atMode {
 			return fit.Height

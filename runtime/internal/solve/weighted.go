@@ -112,7 +112,7 @@ func (w *weightedPosterior) checkSize() {
 }
 
 func (w *weightedPosterior) target() importance.Target {
-	t := importance.Target{Width: w.width, CanPlace: true, Cost: float64(w.width), NewWeigher: w.newWeigher}
+	t := importance.Target{Width: w.width, WeighAll: w.weighAll, Cost: float64(w.width), NewWeigher: w.newWeigher}
 	for _, part := range w.Given.Parts {
 		for _, site := range part.Covers().Sites {
 			t.Cost += float64(w.env.Cells(site).Len)
@@ -125,7 +125,13 @@ func (w *weightedPosterior) target() importance.Target {
 				return w.first[v] <= value && value < w.first[v]+conjugacy.Size(w.env, v)
 			})
 		}
-		t.CanPlace = w.sampler.Groups() == 0 // a point that is only placed skips their integrals
+		for _, unknown := range w.sampler.Effects() {
+			v, element := w.latent.Element(int(unknown))
+			t.Varied = append(t.Varied, w.first[v]+element)
+		}
+		if len(t.Varied) > 0 { // a point that is only placed skips the groups' integrals
+			t.WeighAll = nil
+		}
 	}
 	return t
 }
@@ -140,7 +146,7 @@ func (w *weightedPosterior) integrate(start importance.Gaussian) {
 			"importance sampling would take too long: each of many thousand points has %.2g densities to compute",
 			w.target().Cost).WithHint("Use fewer rows or groups. Rows with the same predictors count only once."))
 	}
-	if err != nil && w.sampler != nil && w.sampler.Groups() == 0 && w.sampler.Refine() {
+	if err != nil && w.sampler != nil && w.sampler.Effects() == nil && w.sampler.Refine() {
 		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	}
 	if unreliable := new(importance.UnreliableError); w.invalid == nil && errors.As(err, &unreliable) {
@@ -153,80 +159,6 @@ func (w *weightedPosterior) integrate(start importance.Gaussian) {
 				"Narrower priors with lighter tails, or fewer unknowns, would help."))
 	}
 	w.raise(err)
-}
-
-// weigher computes the weights of points, on one goroutine.
-type weigher struct {
-	*weightedPosterior
-	worker *latent.Worker // or nil
-
-	u          []float64 // the held coordinates of the last point, which the next may share
-	given      *Conditional
-	logDensity float64
-	values     expr.Values
-}
-
-func (w *weightedPosterior) newWeigher() importance.Weigher {
-	each := &weigher{weightedPosterior: w, values: w.env.newValues(w.recorded)}
-	if w.sampler != nil {
-		each.worker = w.sampler.NewWorker()
-	}
-	return each
-}
-
-// hold moves to a point's held values, and returns the coordinates after them.
-func (w *weigher) hold(p importance.Point) (adapted []float64) {
-	held, adapted := p.U[:len(w.axes)], p.U[len(w.axes):]
-	if w.u != nil && slices.Equal(w.u, held) {
-		return adapted
-	}
-	w.given.release()
-	w.u = append(make([]float64, 0, len(held)), held...)
-	if w.given, w.logDensity = w.givenAt(held); w.given == nil {
-		return adapted
-	}
-	for _, v := range w.Held {
-		copy(w.values[v.ID], w.given.Held[v.ID])
-	}
-	if w.worker != nil && w.worker.Hold(w.given.Held) != nil {
-		w.given, w.logDensity = nil, math.NaN()
-	}
-	return adapted
-}
-
-func (w *weigher) Weigh(p importance.Point) float64 {
-	adapted := w.hold(p)
-	logDensity := w.logDensity
-	if w.given != nil && w.worker != nil {
-		logDensity += w.worker.Weigh(adapted, p.Noise, p.Rand)
-	}
-	w.record(p)
-	return logDensity
-}
-
-func (w *weigher) Place(p importance.Point) {
-	switch {
-	case len(w.drawn) > 0 || w.worker != nil:
-		if adapted := w.hold(p); w.given != nil && w.worker != nil {
-			w.worker.Place(adapted, p.Noise)
-		}
-	default:
-		w.store(p.U, w.values)
-	}
-	w.record(p)
-}
-
-func (w *weigher) record(p importance.Point) {
-	if w.given != nil && w.worker != nil {
-		w.latent.Store(w.worker.X, w.values)
-	}
-	for k := 0; w.given != nil && k < len(w.drawn); k++ {
-		w.given.Parts[w.drawn[k]].Draw(p.Rand, w.values)
-	}
-	at := 0
-	for _, v := range w.recorded {
-		at += copy(p.Values[at:], w.values[v.ID])
-	}
 }
 
 func (w *weightedPosterior) Evidence() (float64, float64) {

@@ -28,7 +28,7 @@ func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjug
 		if value, fixed := w.env.Fixed(v)[element]; fixed {
 			return dist.Point{Value: value}
 		}
-		return fromPoints(w.sample.Marginal(w.sample.Column(w.first[v]+element)), v.Support, w.env.tail)
+		return fromPoints(w.sample.MarginalOf(w.first[v]+element), v.Support, w.env.tail)
 	}}
 }
 
