@@ -7,19 +7,23 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
-	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
 	"github.com/bayesrun/bayesrun/runtime/display"
 	"github.com/bayesrun/bayesrun/runtime/internal/explain"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // Explain gives the derivation of a model's posterior. With no data, or only a header, it gives the
 // symbolic part.
 func Explain(ctx context.Context, source *lang.Source, options Options) (*derivation.Document, error) {
-	m, err := open(source, options)
+	s, err := parse(source, options)
+	if err != nil {
+		return nil, err
+	}
+	m, err := s.open(options.Data, options.Summaries)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +121,7 @@ func (p *Posterior) explained(name string) *explain.Quantity {
 	if q == nil {
 		return nil
 	}
-	method := conjugacy.ClosedForm
+	method := planning.ClosedForm
 	for methodOf(method) != q.Method {
 		method++
 	}
