@@ -120,7 +120,6 @@ func (p *statesPosterior) undefined(node int32, state int, uses []factorUse) err
 	return p.part.UndefinedAt(site, p.name(node)+" is "+expr.FormatNumber(value))
 }
 
-// undefinedAt words a log density that has no value for some values of the discrete unknowns.
 // UndefinedAt is the error for a site that has no density at some values of the discrete unknowns.
 func (p *Part) UndefinedAt(site *Site, where string) error {
 	return p.Model.Source.Errorf(site.Factor.Span, "this %s is undefined where %s", site.Factor.Family.Name, where).
