@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sort"
 )
 
 // logSumOf is log Σ exp(x).
@@ -106,6 +107,19 @@ func movingAverage(r dice) model {
 		list(y), len(y), unit)
 	// The last error has roots beyond 1, which a short series leaves as narrow peaks.
 	marks := several(129, func(k int) float64 { return float64(k-64) / 8 })
+	endsAbove := func(x float64) bool {
+		err := 0.0
+		for _, value := range y {
+			err = value - x*err
+		}
+		return err > 0
+	}
+	for x := -8.0; x < 8; x += 1.0 / 64 {
+		if side := endsAbove(x); side != endsAbove(x+1.0/64) {
+			steps := sort.Search(1<<30, func(k int) bool { return endsAbove(x+float64(k)*0x1p-36) != side })
+			marks = append(marks, x+float64(steps)*0x1p-36)
+		}
+	}
 	return single{text: text, prior: oneOf(r, uniform(-1, 1), normal(0, 2)), axis: wholeLine(0, 0.3, marks...), rows: 1,
 		near: family{centre: truth, sd: 0.2},
 		logRow: func(_ int, x float64) (total float64) {
