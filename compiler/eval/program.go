@@ -42,13 +42,13 @@ type Program struct {
 	outputs []int
 	buffers int
 	runners sync.Pool
-	fastExp bool
+	quick   bool
 }
 
-// WithFastExp lets a new Program's exponentials differ in their last digits from those of the same constants. A sum of
-// log densities can bear that, and a comparison cannot.
-func (p *Program) WithFastExp() *Program {
-	p.fastExp = true
+// Quick lets a new Program's functions differ in their last digits from those of the same constants. A sum of log
+// densities can bear that, and a comparison cannot.
+func (p *Program) Quick() *Program {
+	p.quick = true
 	return p
 }
 

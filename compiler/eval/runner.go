@@ -76,13 +76,8 @@ func (r *Runner) compute(s *step, in Inputs, out []float64) {
 		r.gather(s, in.Unknowns[s.node.Var.ID], out)
 	case s.isLeaf:
 		r.gather(s, s.leaf.Values, out)
-	case op == expr.Exp && r.program.fastExp:
-		special.ExpTo(out, r.columns[s.args[0]])
-	case op == expr.InvLogit && r.program.fastExp:
-		special.ExpTo(out, floats.ScaleTo(out, -1, r.columns[s.args[0]]))
-		for row, odds := range out {
-			out[row] = 1 / (1 + odds)
-		}
+	case r.program.quick && op.Quick() != nil:
+		op.Quick()(out, r.columns[s.args[0]])
 	case op.Unary() != nil:
 		unary(op, r.columns[s.args[0]], out)
 	case op.Binary() != nil:

@@ -21,17 +21,17 @@ var (
 	weekdayOperator = operator{
 		name: "weekday", inModels: true, unary: calendar.Weekday, seam: "sin(pi*a)", slopes: level,
 		traits: stairs,
-		image: func([]Interval) Interval { return Interval{1, 7} }, expansion: "mod(floor(a) + 3, 7) + 1",
+		image:  func([]Interval) Interval { return Interval{1, 7} }, expansion: "mod(floor(a) + 3, 7) + 1",
 	}
 	monthOperator = operator{
 		name: "month", inModels: true, unary: calendar.Month, seam: "sin(pi*a)", slopes: level,
 		traits: stairs,
-		image: func([]Interval) Interval { return Interval{1, 12} }, expansion: "mod(" + marchMonth + " - 1, 12) + 1",
+		image:  func([]Interval) Interval { return Interval{1, 12} }, expansion: "mod(" + marchMonth + " - 1, 12) + 1",
 	}
 	yearOperator = operator{
 		name: "year", inModels: true, unary: calendar.Year, seam: "sin(pi*a)", slopes: level,
 		traits: stairs,
-		image: func([]Interval) Interval { return Interval{1, 9999} },
+		image:  func([]Interval) Interval { return Interval{1, 9999} },
 		expansion: "100*floor(" + sinceYearZero + "/146097) + floor(" + inCentury + "/1461)" +
 			" + (" + marchMonth + " > 12)",
 	}

@@ -19,6 +19,8 @@ type operator struct {
 
 	unary  func(a float64) float64
 	binary func(a, b float64) float64
+	// quick is unary for a column, where that can be faster. It may differ in the last digits.
+	quick func(out, xs []float64)
 	// chains says that it takes any number of arguments, and applies binary from left to right.
 	chains, commutes bool
 
@@ -179,6 +181,7 @@ var operators = [opCount]operator{
 		name: "log", inModels: true, unary: special.Log, increasing: true, domain: fromZero,
 		slopes: []string{"1/a"}, sql: "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
 		traits: Traits{Flattens: true}, growth: growsAs(tail.Logarithmic),
+		quick: special.LogTo,
 	},
 	LogAbs: {
 		name: "log_abs", unary: func(a float64) float64 { return special.Log(math.Abs(a)) },
@@ -197,12 +200,14 @@ var operators = [opCount]operator{
 		sql: "CASE WHEN {1} + {a} = 1 THEN {a} WHEN {a} > -1 THEN ln({1} + {a}) * ({a} / (({1} + {a}) - {1}))" +
 			" WHEN {a} = -1 THEN {-Inf} END",
 		growth: growsAs(tail.Logarithmic),
+		quick:  special.Log1pTo,
 	},
 	Exp: {
 		name: "exp", inModels: true, unary: math.Exp, increasing: true, slopes: []string{"y"},
 		logarithm: "a", complement: "-expm1(a)",
 		sql:    "CASE WHEN {a} < -745 THEN {0} WHEN {a} > 709.78 THEN {a} * {Inf} ELSE exp({a}) END",
 		traits: Traits{Exponential: true}, growth: growsAs(tail.Exponential),
+		quick: special.ExpTo,
 	},
 	Expm1: {
 		name: "expm1", unary: math.Expm1, increasing: true, slopes: []string{"exp(a)"},
@@ -233,6 +238,7 @@ var operators = [opCount]operator{
 		increasing: true, slopes: []string{"y*inv_logit(-a)"},
 		logarithm: "-softplus(-a)", complement: "inv_logit(-a)", expansion: "1/(1 + exp(-a))",
 		traits: Traits{Exponential: true, Sigmoid: true}, growth: growsAs(tail.Logistic),
+		quick: special.InvLogitTo,
 	},
 	Softplus: {
 		name: "softplus", unary: special.Softplus,
@@ -269,6 +275,7 @@ var operators = [opCount]operator{
 	},
 	logNormalCDF: {
 		name: "log_normal_cdf", unary: special.LogNormalCDF, increasing: true, slopes: []string{"inverse_mills(a)"},
+		quick: special.LogNormalCDFTo,
 	},
 	inverseMills: {name: "inverse_mills", unary: special.InverseMills, slopes: []string{"-y*normal_shortfall(a)"}},
 	normalShortfall: {

@@ -54,3 +54,6 @@ func logGammaGrowth(a tail.Growth, r tail.Range) tail.Growth {
 	}
 	return g
 }
+
+// Quick returns a faster way to apply a function to a column, which may differ in the last digits, or nil.
+func (op Op) Quick() func(out, xs []float64) { return operators[op].quick }

@@ -26,6 +26,7 @@ type replicate struct {
 type worker struct {
 	Weigher
 	uniforms, values []float64
+	batch            batch
 }
 
 // drawing makes some more replicates.
@@ -118,13 +119,14 @@ func (s *sampler) replicate(w *worker, rng *rand.Rand, q *proposal, size, number
 		p := Point{U: r.u[k*dim:][:dim], Noise: z[dim:], Rand: rng, Values: w.values}
 		logProposal := q.draw(z[:dim], [2]float64{w.uniforms[k], w.uniforms[d.outer*size+k]}, p.U)
 		r.logWeights[k] = usable(visit(w.Weigher, number, k, p, logProposal))
-		if len(s.scales) > 0 && r.logWeights[k] > math.Inf(-1) {
-			r.strata.add(w.Weigher, r.logWeights[k], rng)
+		if len(s.scales) > 0 && r.logWeights[k] > math.Inf(-1) && w.batch.add(w.Weigher, r.logWeights[k]) {
+			r.strata.deal(&w.batch, rng)
 		}
 		for c, value := range p.Values {
 			r.values[c*size+k] = value
 		}
 	}
+	r.strata.deal(&w.batch, rng)
 	return r
 }
 

@@ -26,32 +26,65 @@ func newStrata(scales []bucketing) strata {
 	return strata{scales, make([]stratum, len(scales)*strataCount), math.Inf(-1)}
 }
 
-// add deals out the alternatives of the point that was last weighed.
-func (s *strata) add(w Weigher, logWeight float64, rng *rand.Rand) {
+// batch holds the alternatives of a few points. They are dealt out together, since the strata of many values do not
+// fit the cache.
+type batch struct {
+	values, probabilities [batchSize][]float64
+	logWeights            []float64
+}
+
+const batchSize = 16
+
+// add takes the point that was last weighed, and reports whether the batch is then full.
+func (b *batch) add(w Weigher, logWeight float64) bool {
+	k := len(b.logWeights)
+	values, probabilities := w.Alternatives()
+	b.values[k] = append(b.values[k][:0], values...)
+	b.probabilities[k] = append(b.probabilities[k][:0], probabilities...)
+	b.logWeights = append(b.logWeights, logWeight)
+	return k+1 == batchSize
+}
+
+// deal empties a batch into the strata.
+func (s *strata) deal(b *batch, rng *rand.Rand) {
+	if len(b.logWeights) == 0 {
+		return
+	}
 	const headroom = 100 // keeps the weights far from overflow
-	if logWeight > s.logUnit+headroom {
-		shrink := math.Exp(s.logUnit - logWeight)
-		for k := 0; k < len(s.cells) && !math.IsInf(s.logUnit, -1); k++ {
+	if top := slices.Max(b.logWeights); top > s.logUnit+headroom {
+		shrink := math.Exp(s.logUnit - top)
+		for k := range s.cells {
 			s.cells[k].weight *= shrink
 		}
-		s.logUnit = logWeight
+		s.logUnit = top
 	}
-	values, probabilities := w.Alternatives()
-	weight, run := math.Exp(logWeight-s.logUnit), len(values)/len(s.scales)
-	for alternative := range run {
-		uniform := rng.Float64() // the values can share it, since each has a marginal of its own
-		for k, scale := range s.scales {
-			x, share := values[k*run+alternative], weight*probabilities[k*run+alternative]
-			cell := &s.cells[k*strataCount+scale.bucket(x, strataCount)]
-			cell.weight += share
-			// Weighted reservoir sampling, on the bits so that it needs no branch.
-			member, other := math.Float64bits(cell.member), math.Float64bits(x)
-			if uniform*cell.weight < share {
-				member = other
+	run := len(b.values[0]) / len(s.scales)
+	weights, uniforms := b.logWeights, make([]float64, len(b.logWeights)*run)
+	for point, logWeight := range weights {
+		weights[point] = math.Exp(logWeight - s.logUnit)
+	}
+	for k := range uniforms { // which the values can share, since each has a marginal of its own
+		uniforms[k] = rng.Float64()
+	}
+	for k, scale := range s.scales {
+		cells := (*[strataCount]stratum)(s.cells[k*strataCount:])
+		for point, weight := range weights {
+			probabilities, uniforms := b.probabilities[point][k*run:][:run], uniforms[point*run:][:run]
+			for alternative, x := range b.values[point][k*run:][:run] {
+				cells[scale.bucket(x, strataCount)].add(x, weight*probabilities[alternative], uniforms[alternative])
 			}
-			cell.member = math.Float64frombits(member)
 		}
 	}
+	b.logWeights = b.logWeights[:0]
+}
+
+// add is a step of weighted reservoir sampling. It works on the bits, so that it needs no branch.
+func (s *stratum) add(x, weight, uniform float64) {
+	member, other := math.Float64bits(s.member), math.Float64bits(x)
+	if s.weight += weight; uniform*s.weight < weight {
+		member = other
+	}
+	s.member = math.Float64frombits(member)
 }
 
 // bucketings returns a scale for each of some values.

@@ -29,16 +29,6 @@ func SoftplusTo(out, xs []float64) {
 	}
 }
 
-// ExpTo stores the exp of each number. It may differ from math.Exp in the last digit or two.
-func ExpTo(out, xs []float64) {
-	if out = out[:len(xs)]; expByFours(out, xs) {
-		return
-	}
-	for row, x := range xs {
-		out[row] = math.Exp(x)
-	}
-}
-
 const (
 	softplusReach = 19
 	// softplusSteps in each unit leave at most 1/32 to the nearest point, where the term of order 8 is below 1e-16.

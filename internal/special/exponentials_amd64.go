@@ -6,7 +6,7 @@ import "golang.org/x/sys/cpu"
 
 var hasVectors = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-// expByFours and softplusByFours report whether the processor could do the work. The last few numbers take the same
+// expByFours and its kin report whether the processor could do the work. The last few numbers take the same
 // instructions as the rest, so that no result depends on its place.
 func expByFours(out, xs []float64) bool {
 	if hasVectors && len(xs) > 0 {
@@ -18,6 +18,13 @@ func expByFours(out, xs []float64) bool {
 func softplusByFours(out, xs []float64) bool {
 	if hasVectors && len(xs) > 0 {
 		softplusAVX2(&out[0], &xs[0], len(xs))
+	}
+	return hasVectors
+}
+
+func logByFours(out, xs []float64) bool {
+	if hasVectors && len(xs) > 0 {
+		logAVX2(&out[0], &xs[0], len(xs))
 	}
 	return hasVectors
 }
@@ -37,3 +44,6 @@ func expAVX2(out, xs *float64, count int)
 
 //go:noescape
 func softplusAVX2(out, xs *float64, count int)
+
+//go:noescape
+func logAVX2(out, xs *float64, count int)

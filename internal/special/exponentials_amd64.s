@@ -7,6 +7,8 @@ FOUR(sign, 0x8000000000000000)
 FOUR(two, 2.0)
 FOUR(ln2, 0.6931471805599453)
 FOUR(rootTwoLessOne, 0.41421356237309503)
+FOUR(rootHalf, 0.7071067811865476)
+FOUR(biasedRounder, 0x43380000000003ff) // the rounder, plus the bias of an exponent
 FOUR(underflows, -746.0)
 FOUR(overflows, 710.0)
 
@@ -37,20 +39,8 @@ FOUR(overflows, 710.0)
 	VMINPD  Y0, Y5, Y4 \
 	EXP
 
-// SOFTPLUS sets Y3 to max(x, 0) + log(1 + t), for x in Y0 and t = exp(−|x|). With m = 1 where t > √2 − 1 and else 0,
-// log(1 + t) = m·log(2) + 2·atanh(s), where s = (t − m)/(t + 2 + m).
-#define SOFTPLUS \
-	VORPD        sign<>(SB), Y0, Y4 \
-	EXP \
-	VCMPPD       $14, rootTwoLessOne<>(SB), Y3, Y1 \
-	VANDPD       one<>(SB), Y1, Y1 \
-	VADDPD       two<>(SB), Y1, Y2 \
-	VADDPD       Y3, Y2, Y2 \
-	VSUBPD       Y1, Y3, Y3 \
-	VDIVPD       Y2, Y3, Y4 \
-	VXORPD       Y2, Y2, Y2 \
-	VMAXPD       Y0, Y2, Y3 \
-	VFMADD231PD  ln2<>(SB), Y1, Y3 \
+// ADD_DOUBLE_ATANH adds 2·atanh(Y4) to Y3. It uses Y2 to Y9.
+#define ADD_DOUBLE_ATANH \
 	VMULPD       Y4, Y4, Y2 \
 	VMULPD       Y2, Y2, Y8 \
 	VBROADCASTSD ·doubleAtanh+64(SB), Y5 \
@@ -65,6 +55,39 @@ FOUR(overflows, 710.0)
 	STEP(·doubleAtanh+8, Y6) \
 	VFMADD231PD  Y2, Y6, Y5 \
 	VFMADD231PD  Y4, Y5, Y3
+
+// SOFTPLUS sets Y3 to max(x, 0) + log(1 + t), for x in Y0 and t = exp(−|x|). With m = 1 where t > √2 − 1 and else 0,
+// log(1 + t) = m·log(2) + 2·atanh(s), where s = (t − m)/(t + 2 + m).
+#define SOFTPLUS \
+	VORPD        sign<>(SB), Y0, Y4 \
+	EXP \
+	VCMPPD       $14, rootTwoLessOne<>(SB), Y3, Y1 \
+	VANDPD       one<>(SB), Y1, Y1 \
+	VADDPD       two<>(SB), Y1, Y2 \
+	VADDPD       Y3, Y2, Y2 \
+	VSUBPD       Y1, Y3, Y3 \
+	VDIVPD       Y2, Y3, Y4 \
+	VXORPD       Y2, Y2, Y2 \
+	VMAXPD       Y0, Y2, Y3 \
+	VFMADD231PD  ln2<>(SB), Y1, Y3 \
+	ADD_DOUBLE_ATANH
+
+// LOG sets Y3 to the log of Y0, which is 2ᵏ·m for an m between √½ and √2: it is k·log(2) + 2·atanh((m − 1)/(m + 1)).
+// Y0 must be positive, finite and not subnormal.
+#define LOG \
+	VPSUBQ       rootHalf<>(SB), Y0, Y1 \
+	VPADDQ       one<>(SB), Y1, Y1 \
+	VPSRLQ       $52, Y1, Y1 \
+	VPSLLQ       $52, Y1, Y2 \
+	VPSUBQ       Y2, Y0, Y2 \
+	VPADDQ       one<>(SB), Y2, Y2 \
+	VPADDQ       rounder<>(SB), Y1, Y1 \
+	VSUBPD       biasedRounder<>(SB), Y1, Y1 \
+	VMULPD       ln2<>(SB), Y1, Y3 \
+	VSUBPD       one<>(SB), Y2, Y4 \
+	VADDPD       one<>(SB), Y2, Y2 \
+	VDIVPD       Y2, Y4, Y4 \
+	ADD_DOUBLE_ATANH
 
 // EACH applies a function from Y0 to Y3 to the CX numbers at BX, into AX. It masks the lanes past the last number.
 #define EACH(FUNCTION) \
@@ -100,4 +123,12 @@ TEXT ·softplusAVX2(SB), NOSPLIT, $0-24
 	MOVQ xs+8(FP), BX
 	MOVQ count+16(FP), CX
 	EACH(SOFTPLUS)
+	RET
+
+// func logAVX2(out, xs *float64, count int)
+TEXT ·logAVX2(SB), NOSPLIT, $0-24
+	MOVQ out+0(FP), AX
+	MOVQ xs+8(FP), BX
+	MOVQ count+16(FP), CX
+	EACH(LOG)
 	RET

@@ -4,3 +4,4 @@ package special
 
 func expByFours(_, _ []float64) bool      { return false }
 func softplusByFours(_, _ []float64) bool { return false }
+func logByFours(_, _ []float64) bool      { return false }

@@ -75,8 +75,8 @@ func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
 	})
 	return &rows{
 		fixed:   env.Columns(predicted.Site, fixed...),
-		density: eval.Compile(formulas[3:], eval.BindCells).WithFastExp(),
-		slopes:  eval.Compile(formulas[:3], eval.BindCells).WithFastExp(),
+		density: eval.Compile(formulas[3:], eval.BindCells).Quick(),
+		slopes:  eval.Compile(formulas[:3], eval.BindCells).Quick(),
 	}
 }
 

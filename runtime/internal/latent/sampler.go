@@ -46,12 +46,23 @@ func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*S
 	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
 	s.plain, s.adapted = pattern.Order()[:plain], slices.Clone(pattern.Order()[plain:])
 	slices.Reverse(s.adapted) // the last moves all the others, and a sample spreads its first coordinates best
-	s.integrable = newGroups(h.designs, pattern.Subtrees(mostEffects), m.Size())
+	s.integrable = newGroups(h.designs, pattern.Subtrees(usualSize(pattern.Subtrees(mostEffects))), m.Size())
 	if s.integrable != nil {
 		s.ungrouped = slices.DeleteFunc(slices.Clone(s.plain), s.integrable.has)
 	}
 	s.chooseNodes(ctx, around)
 	return s, nil
+}
+
+// usualSize is the least size that nine in ten of some sets are within. The largest group decides the nodes of all, so
+// a few that are larger by chance, as in a sparse crossing, are better split.
+func usualSize(sets [][]int32) int {
+	sizes := []int{1}
+	for _, set := range sets {
+		sizes = append(sizes, len(set))
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)*9/10]
 }
 
 // chooseNodes integrates the groups with more nodes for as long as that evens the weights by more than it costs.
