@@ -76,22 +76,16 @@ func inRow(n *expr.Node, t int) *expr.Node {
 	return expr.Substitute(n, map[int]*expr.Node{0: n.Graph().Const(float64(t))})
 }
 
-// shiftOf returns the k of a read at the index plus k.
-func shiftOf(read *expr.Node) (shift int, ok bool) {
-	if len(read.Args) != 1 {
-		return 0, false
-	}
-	at, next := inRow(read.Args[0], 1), inRow(read.Args[0], 1001)
-	return int(at.Value) - 1, at.Op == expr.Const && next.Op == expr.Const && next.Value == at.Value+1000
-}
-
 func recurrenceOf(f *compiler.Factor) (r *recurrence) {
 	if len(f.Domain) != 1 || f.Event != nil || f.Whole != nil || f.Family.DrawsCategory() ||
 		f.Family.New == nil {
 		return nil
 	}
 	for _, read := range readsByRow(f.Subject) {
-		shift, ok := shiftOf(read)
+		if len(read.Args) != 1 {
+			return nil
+		}
+		shift, ok := shiftOf(read.Args[0])
 		if !ok || r != nil && read.Data != r.newest.Data {
 			return nil
 		}

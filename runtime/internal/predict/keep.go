@@ -31,23 +31,26 @@ func Kept(store *fold.Store, schema *fold.Schema, names []string, statements []*
 			if !hasRowsOf(store, f, column, len(texts[k])) {
 				fault.Raise(store.Model.Source.Errorf(f.Span,
 					"the rows of %s are not those of %s, so --keep cannot carry it through",
-					f.Target, lang.QuoteName(names[k])))
+					f.Target, lang.QuoteName(names[k])).
+					WithHint("Predict without --keep, or choose a column with those rows by --show."))
 			}
 		}
 	}
 	return texts
 }
 
-// hasRowsOf reports whether a statement's row t is that of a column.
+// hasRowsOf reports whether the rows of a statement's predictions are those of a column.
 func hasRowsOf(store *fold.Store, f *compiler.Factor, column *expr.Data, length int) bool {
-	if len(f.Domain) != 1 {
-		return false
+	isAlongside := func(data *expr.Data) bool {
+		return data != nil && data.Origin == column.Origin && store.Length(data.Shape[0]) == length
+	}
+	if at := placeOf(store, f); len(f.Domain) != 1 || isAlongside(at.scattered) || at.shift != 0 {
+		return isAlongside(at.data) && !isAlongside(at.scattered)
 	}
 	if end := f.Domain[0].To; end.Op == expr.Rows {
 		return end.Table == column.Table
 	}
 	return slices.ContainsFunc(expr.Find(expr.Read, append(f.Inputs(), f.Subject)...), func(read *expr.Node) bool {
-		return read.Data.Origin == column.Origin && len(read.Args) > 0 && conjugacy.UsesPosition(read.Args[0]) &&
-			store.Length(read.Data.Shape[0]) == length
+		return len(read.Args) > 0 && conjugacy.UsesPosition(read.Args[0]) && isAlongside(read.Data)
 	}) || f.Domain[0].Dim != nil && store.Length(f.Domain[0].Dim) == length
 }

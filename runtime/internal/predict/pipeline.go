@@ -18,6 +18,7 @@ type pipeline struct {
 	*Fit
 	predictors []*predictor
 	nextRow    int
+	shift      int // as in place
 	tasks      *stream.Stream
 	newSink    func() Sink
 	spare      chan batch
@@ -31,10 +32,10 @@ type batch struct {
 }
 
 // stream predicts statements that have the same rows.
-func (p *Fit) stream(predictors []*predictor, newSink func() Sink) {
+func (p *Fit) stream(predictors []*predictor, shift int, newSink func() Sink) {
 	threads, domain := runtime.GOMAXPROCS(0), predictors[0].factor.Domain
 	out := &pipeline{
-		Fit: p, predictors: predictors, nextRow: 1, newSink: newSink,
+		Fit: p, predictors: predictors, nextRow: 1, shift: shift, newSink: newSink,
 		tasks: stream.New().WithMaxGoroutines(threads), spare: make(chan batch, 4*threads),
 	}
 	var sieves []*fold.Sieve
@@ -127,6 +128,7 @@ func (out *pipeline) predictWindow(each *predictor, t target, keys fold.KeyRows,
 		fault.Raise(query.Placed(out.Store.Model.Source, err, each.factor.Span, "the prediction of "+t.name))
 	}
 	each.forecast.fill(into)
+	into.FirstRow += out.shift
 }
 
 // joinCovers makes one list of those for the same name that have no row in common, as when `where` splits

@@ -47,17 +47,23 @@ func (p *Fit) Predict(statements []*compiler.Factor, ownRows bool, newSink func(
 	if ownRows {
 		forecasts = p.forecasts(statements)
 	}
+	shifts := map[*compiler.Factor]int{}
+	for _, f := range statements {
+		if ownRows {
+			shifts[f] = placeOf(p.Store, f).shift
+		}
+	}
 	for len(statements) > 0 {
 		var together []*predictor
 		var rest []*compiler.Factor
 		for _, f := range statements {
-			if sameRows(f, statements[0]) {
+			if sameRows(f, statements[0]) && shifts[f] == shifts[statements[0]] {
 				together = append(together, p.newPredictor(*f, forecasts[f]))
 			} else {
 				rest = append(rest, f)
 			}
 		}
-		p.stream(together, newSink)
+		p.stream(together, shifts[statements[0]], newSink)
 		for _, each := range together {
 			warnings = append(warnings, each.warnings(p.Store.Model.Source)...)
 		}

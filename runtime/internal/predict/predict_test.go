@@ -63,6 +63,10 @@ func TestEachKindOfRowHasItsTextbookMoments(t *testing.T) {
 			"y = [2, 4]; m ~ Normal(0, 1); y[t] ~ Normal(m + y[t-1]/2, 1) for t in 2:4",
 			4, 1 + 1.5*1.5, 1.5*1.5/2 + 1.25,
 		},
+		"forecast of the next": {
+			"y = [2, 4]; m ~ Normal(0, 1); y[t+1] ~ Normal(m + y[t]/2, 1) for t in 1:3",
+			4, 1 + 1.5*1.5, 1.5*1.5/2 + 1.25,
+		},
 		// The one observed value has the variance 2, and the covariance k with the new one.
 		"process": {process, 2, k / 2 * 2, 2 - k*k/2},
 		// A new row draws its class afresh.
