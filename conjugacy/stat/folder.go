@@ -136,9 +136,10 @@ func (f *Folder) MergeInto(total *Total) {
 		f.marked[cell] = false
 	}
 	f.touched = f.touched[:0]
-	// Cells are remembered from chunk to chunk, unless they are so many that few come again.
+	// Cells are remembered from chunk to chunk, unless their keys crowd the processor's cache.
 	const mostRemembered = 1 << 16
-	if f.keys.count > mostRemembered {
-		f.store, f.marked = newStore(f.spec), nil
+	if f.keys.count*f.keys.width > mostRemembered {
+		f.keys.forget()
+		f.sums, f.maxima, f.grams, f.marked = f.sums[:0], f.maxima[:0], f.grams[:0], f.marked[:0]
 	}
 }

@@ -2,16 +2,16 @@ package stat
 
 import (
 	"math"
+	"math/bits"
 	"slices"
-
-	"github.com/bayesrun/bayesrun/internal/grow"
 )
 
 // keyIndex numbers the distinct tuples of keys, from 0.
 type keyIndex struct {
-	width  int
-	count  int
-	tuples []float64
+	width int
+	count int
+	// pages hold pageCells tuples each, so that millions of them are never copied to make room.
+	pages [][]float64
 	// slots is an open-addressed hash table, and small a direct one for a single small whole key, such
 	// as a label's code. Each has cells plus 1, so that 0 is empty.
 	slots []slot
@@ -24,14 +24,30 @@ type slot struct {
 	cell int32
 }
 
-const smallKeys = 1 << 20
+const (
+	smallKeys = 1 << 20
+	pageCells = 1 << 12
+)
 
-func (x *keyIndex) tuple(cell int) []float64 { return x.tuples[cell*x.width : (cell+1)*x.width] }
+func (x *keyIndex) tuple(cell int) []float64 {
+	return part(x.pages[cell/pageCells], int32(cell%pageCells), x.width)
+}
 
 func (x *keyIndex) add(tuple []float64) int32 {
-	x.tuples = append(grow.For(x.tuples, len(tuple)), tuple...)
+	page := x.count / pageCells
+	if page == len(x.pages) {
+		x.pages = append(x.pages, make([]float64, 0, min(x.count, pageCells)*x.width)) // the first may stay small
+	}
+	x.pages[page] = append(x.pages[page][:x.count%pageCells*x.width], tuple...)
 	x.count++
 	return int32(x.count)
+}
+
+// forget empties the index, and keeps its memory.
+func (x *keyIndex) forget() {
+	x.count = 0
+	clear(x.slots)
+	clear(x.small)
 }
 
 // cell returns the number of a tuple, which is a new one if it has not been seen.
@@ -75,13 +91,14 @@ func (x *keyIndex) enlarge() {
 	}
 }
 
+// hashOf mixes each key apart from the others, so that the processor need not wait for one to start the next.
 func hashOf(tuple []float64) uint32 {
 	const golden = 0x9e3779b97f4a7c15
-	hash := uint64(0)
+	var hash, salt uint64
 	for _, key := range tuple {
-		bits := math.Float64bits(key + 0) // adding 0 turns -0 into 0
-		hash = (hash ^ bits ^ bits>>32) * golden
-		hash ^= hash >> 29
+		salt += golden
+		hi, lo := bits.Mul64(math.Float64bits(key+0)^salt, golden) // adding 0 turns -0 into 0
+		hash = bits.RotateLeft64(hash, 23) + (hi ^ lo)
 	}
-	return uint32(hash)
+	return uint32((hash ^ hash>>32) * golden >> 32)
 }

@@ -7,13 +7,11 @@ package stat
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
-	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // Float is a number held as the sum Hi + Lo, to twice the precision of a float64.
@@ -58,33 +56,33 @@ func (c *Cells) Gram(cell int) []Float {
 
 // Pick returns the given cells, in the given order.
 func (c *Cells) Pick(cells []int32) *Cells {
-	picked := &Cells{Len: len(cells), Columns: make([][]float64, len(c.Columns))}
-	pickColumn := func(k int) {
-		from, to := c.Columns[k], make([]float64, len(cells))
-		for at, cell := range cells {
-			to[at] = from[cell]
-		}
-		picked.Columns[k] = to
-	}
-	const worthSharing = 1 << 16 // cells
-	if len(cells) > worthSharing {
-		parallel.Each(context.Background(), len(c.Columns), pickColumn)
-	} else {
-		for k := range c.Columns {
-			pickColumn(k)
-		}
-	}
-	if len(c.Grams) > 0 {
-		picked.Grams = make([]dd.Float, 0, len(cells)*len(c.Gram(0)))
-		for _, cell := range cells {
-			picked.Grams = append(picked.Grams, c.Gram(int(cell))...)
-		}
+	picked := &Cells{Len: len(cells), Columns: make([][]float64, len(c.Columns)), Grams: c.pickGrams(cells)}
+	for k, column := range c.Columns {
+		picked.Columns[k] = pick(make([]float64, len(cells)), column, cells)
 	}
 	return picked
 }
 
-// Sorted returns the cells in the order of their keys, so that no result depends on the order in
-// which they were met. Kept rows are in order already.
+func pick(to, from []float64, cells []int32) []float64 {
+	for at, cell := range cells {
+		to[at] = from[cell]
+	}
+	return to
+}
+
+func (c *Cells) pickGrams(cells []int32) []Float {
+	if len(c.Grams) == 0 {
+		return nil
+	}
+	grams := make([]Float, 0, len(cells)*len(c.Gram(0)))
+	for _, cell := range cells {
+		grams = append(grams, c.Gram(int(cell))...)
+	}
+	return grams
+}
+
+// Sorted puts the cells in the order of their keys, so that no result depends on the order in
+// which they were met, and returns them. Kept rows are in order already.
 func (c *Cells) Sorted(spec *Spec) *Cells {
 	if spec.KeepRows || c.Len < 2 {
 		return c
@@ -109,7 +107,12 @@ func (c *Cells) Sorted(spec *Spec) *Cells {
 	for k, p := range places {
 		order[k] = p.cell
 	}
-	return c.Pick(order)
+	spare := make([]float64, c.Len)
+	for k, column := range c.Columns {
+		c.Columns[k], spare = pick(spare, column, order), column
+	}
+	c.Grams = c.pickGrams(order)
+	return c
 }
 
 // GramFromMoments returns the Gram matrix of rows with the given total weight, feature means, and

@@ -130,21 +130,21 @@ func (t *Total) Cells() *Cells {
 	if t.spec.KeepRows {
 		return &Cells{Len: t.kept, Columns: t.rows}
 	}
-	cells := &Cells{Len: t.keys.count, Grams: t.grams}
-	addColumns := func(count int, value func(at int) float64) {
-		columns := make([][]float64, count)
-		for k := range columns {
-			columns[k] = make([]float64, cells.Len)
-		}
-		for cell := range cells.Len {
-			for k, column := range columns {
-				column[cell] = value(cell*count + k)
-			}
-		}
-		cells.Columns = append(cells.Columns, columns...)
+	cells := &Cells{Len: t.keys.count, Columns: make([][]float64, t.spec.FirstKey()+t.keys.width), Grams: t.grams}
+	for k := range cells.Columns {
+		cells.Columns[k] = make([]float64, cells.Len)
 	}
-	addColumns(len(t.spec.Sums), func(at int) float64 { return t.sums[at].Float64() })
-	addColumns(len(t.spec.Maxima), func(at int) float64 { return t.maxima[at] })
-	addColumns(len(t.spec.Keys), func(at int) float64 { return t.keys.tuples[at] })
+	sums, maxima, keys := cells.Columns, cells.Columns[len(t.spec.Sums):], cells.Columns[t.spec.FirstKey():]
+	for cell := range int32(cells.Len) {
+		for k, sum := range part(t.sums, cell, len(t.spec.Sums)) {
+			sums[k][cell] = sum.Float64()
+		}
+		for k, most := range part(t.maxima, cell, len(t.spec.Maxima)) {
+			maxima[k][cell] = most
+		}
+		for k, key := range t.keys.tuple(int(cell)) {
+			keys[k][cell] = key
+		}
+	}
 	return cells
 }
