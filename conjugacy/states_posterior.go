@@ -13,19 +13,19 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// statesPosterior works in logs throughout, since a state that one row all but rules out may be the only one that
-// a later row allows. Its slices have a value for each state of each place in the graph's order.
+// statesPosterior works in logs where probabilities will not do, since a state that one row all but rules out may be
+// the only one that a later row allows. Its slices have a value for each state of each place in the graph's order.
 type statesPosterior struct {
 	*stateGraph
-	columns [][][]float64 // of each table
-
-	// below is the log density of a node's own cells and of all that lies under it, up to a constant.
-	below       []float64
+	columns     [][][]float64 // of each table
 	logEvidence float64
 	err         error
 
-	once         sync.Once
-	logMarginals []float64
+	// below is the log density of a node's own cells and of all that lies under it, up to a constant. scaled is that
+	// density itself, or nil; see states_scaled.go.
+	below                   func() []float64
+	scaled                  []float64
+	marginals, logMarginals func() []float64
 }
 
 func (s *stateGraph) solve(held expr.Values) *statesPosterior {
@@ -33,7 +33,17 @@ func (s *stateGraph) solve(held expr.Values) *statesPosterior {
 	for k, t := range s.tables {
 		p.columns[k] = t.columns(t.rows, held)
 	}
-	p.below, p.logEvidence, p.err = p.collect(logSum)
+	p.marginals, p.logMarginals = sync.OnceValue(p.findMarginals), sync.OnceValue(p.distribute)
+	var below []float64
+	if p.scaled, p.logEvidence = p.collectScaled(); p.scaled == nil {
+		below, p.logEvidence, p.err = p.collect(logSum)
+	}
+	p.below = sync.OnceValue(func() []float64 {
+		if below == nil {
+			below, _, _ = p.collect(logSum)
+		}
+		return below
+	})
 	return p
 }
 
@@ -81,11 +91,9 @@ func (p *statesPosterior) given(into, below []float64, node int32, parentState i
 	p.add(into, p.links.of(node), parentState)
 }
 
-// collect passes messages from the leaves to the roots. With logSum that gives the evidence, and with the
-// maximum the greatest density, as in Viterbi's algorithm.
-func (p *statesPosterior) collect(combine func([]float64) float64) (below []float64, total float64, err error) {
-	below = make([]float64, len(p.order)*p.width)
-	shares, joint := make([]float64, len(p.order)), make([]float64, p.width)
+// ownLogs returns the log density of each node's own cells.
+func (p *statesPosterior) ownLogs() []float64 {
+	below := make([]float64, len(p.order)*p.width)
 	for node, state := range p.fixed {
 		for other := range p.width {
 			if other != state {
@@ -96,6 +104,14 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 	for _, node := range p.order {
 		p.add(p.at(below, node), p.own.of(node), 0)
 	}
+	return below
+}
+
+// collect passes messages from the leaves to the roots. With logSum that gives the evidence, and with the
+// maximum the greatest density, as in Viterbi's algorithm.
+func (p *statesPosterior) collect(combine func([]float64) float64) (below []float64, total float64, err error) {
+	below = p.ownLogs()
+	shares, joint := make([]float64, len(p.order)), make([]float64, p.width)
 	for place, node := range slices.Backward(p.order) {
 		own := p.at(below, node)
 		if state := slices.IndexFunc(own, isUndefined); state >= 0 {
@@ -151,14 +167,15 @@ func undefinedAt(part *Part, site *Site, where string) error {
 func (p *statesPosterior) LogEvidence() (float64, error) { return p.logEvidence, p.err }
 
 // distribute passes from the roots to the leaves: P(node) = Σ P(parent)·P(node | parent, all under the node).
-func (p *statesPosterior) distribute() {
-	p.logMarginals = slices.Clone(p.below)
+func (p *statesPosterior) distribute() (logMarginals []float64) {
+	below := p.below()
+	logMarginals = slices.Clone(below)
 	joint, terms := make([]float64, p.width), make([]float64, p.width*p.width)
 	for _, node := range p.order {
-		own := p.at(p.logMarginals, node)
+		own := p.at(logMarginals, node)
 		if parent := p.parent[node]; parent >= 0 {
-			for parentState, logParent := range p.at(p.logMarginals, parent) {
-				p.given(joint, p.below, node, parentState)
+			for parentState, logParent := range p.at(logMarginals, parent) {
+				p.given(joint, below, node, parentState)
 				shift := logParent - logSum(joint)
 				for state, x := range joint {
 					if terms[state*p.width+parentState] = x + shift; math.IsInf(logParent, -1) {
@@ -172,22 +189,22 @@ func (p *statesPosterior) distribute() {
 		}
 		floats.AddConst(-logSum(own), own)
 	}
+	return logMarginals
 }
 
-func (p *statesPosterior) logMarginal(node int32) []float64 {
-	p.once.Do(p.distribute)
-	return p.at(p.logMarginals, node)
+func (p *statesPosterior) findMarginals() []float64 {
+	if p.scaled != nil {
+		return p.distributeScaled()
+	}
+	marginals := slices.Clone(p.logMarginals())
+	for k, logP := range marginals {
+		marginals[k] = math.Exp(logP)
+	}
+	return marginals
 }
 
 func (p *statesPosterior) Marginals(v *expr.Variable, elements []int32) Marginals {
-	return Marginals{Each: func(row int) dist.Dist {
-		node := int32(p.first[v]) + eval.At(elements, row)
-		probabilities := make([]float64, int(p.ranges.count(v)))
-		for state, logP := range p.logMarginal(node)[:len(probabilities)] {
-			probabilities[state] = math.Exp(logP)
-		}
-		return dist.Tabulated(p.ranges[v].Lo, probabilities)
-	}}
+	return Marginals{Each: func(row int) dist.Dist { return p.FromTable(p.Table(), v, int(eval.At(elements, row))) }}
 }
 
 // Tabular is a Posterior whose marginals are all in one table, so that their average over many is that of the tables.
@@ -197,14 +214,7 @@ type Tabular interface {
 	FromTable(table []float64, v *expr.Variable, element int) dist.Dist
 }
 
-func (p *statesPosterior) Table() []float64 {
-	p.once.Do(p.distribute)
-	table := make([]float64, len(p.logMarginals))
-	for k, logP := range p.logMarginals {
-		table[k] = math.Exp(logP)
-	}
-	return table
-}
+func (p *statesPosterior) Table() []float64 { return p.marginals() }
 
 func (p *statesPosterior) FromTable(table []float64, v *expr.Variable, element int) dist.Dist {
 	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.count(v))])
@@ -238,7 +248,7 @@ func (p *statesPosterior) assign(below []float64, choose func(logs []float64) in
 
 // Draw is forward filtering and backward sampling.
 func (p *statesPosterior) Draw(rng *rand.Rand, into expr.Values) {
-	p.assign(p.below, func(logs []float64) int {
+	p.assign(p.below(), func(logs []float64) int {
 		top, total := slices.Max(logs), 0.0
 		for k, x := range logs {
 			total += math.Exp(x - top)
@@ -278,11 +288,11 @@ func (p *statesPosterior) LeaveOut(site *Site) []float64 {
 			at := slices.Index(uses, use)
 			p.add(without, uses[:at], 0)
 			p.add(without, uses[at+1:], 0)
-			scores[cell] = logSum(p.at(p.below, node)) - logSum(without[:count])
+			scores[cell] = logSum(p.at(p.below(), node)) - logSum(without[:count])
 		case slices.ContainsFunc(row[:count], func(x float64) bool { return math.IsNaN(x - x) }):
 			return nil
 		default:
-			scores[cell] = -logSum(floats.SubTo(without[:count], p.logMarginal(node)[:count], row[:count]))
+			scores[cell] = -logSum(floats.SubTo(without[:count], p.at(p.logMarginals(), node)[:count], row[:count]))
 		}
 	}
 	return scores
