@@ -178,3 +178,18 @@ func TestComparisonGivesPosteriorOdds(t *testing.T) {
 		t.Error("y was compared with log(y)")
 	}
 }
+
+func TestRowsThatRepeatKeepTheirOwnPredictions(t *testing.T) {
+	labels := make([]string, 3000)
+	for row := range labels {
+		labels[row] = []string{"new", "", "b"}[row*row%7%3]
+	}
+	// Each label's rate is Gamma(2 + Σy, 1 + n), and a new wait has the mean rate/(shape - 1).
+	got := predicted(t, "r[j] ~ Gamma(2, 1); abs(y) ~ Exponential(r[g])", data.Column{Name: "g", Labels: labels})
+	want := map[string]float64{"new": 1, "": math.NaN(), "b": (1 + 0.4 + 1.9 + 3.1) / 4}
+	for row, label := range labels {
+		if !agrees(got[row].Mean, want[label], 1e-12) {
+			t.Fatalf("row %d has the mean %v, want %v", row+1, got[row].Mean, want[label])
+		}
+	}
+}

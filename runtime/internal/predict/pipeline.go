@@ -102,27 +102,29 @@ func (out *pipeline) predictChunk(chunks []fold.KeyRows, firstRow int, sink Sink
 			predictions = append(predictions, Predictions{Name: t.name, Summaries: make([]query.Summary, windowRows)})
 		}
 	}
+	seen := make([]repeats, len(predictions))
 	for first, count := 0, 0; first < chunks[0].All; first += count {
 		count = min(windowRows, chunks[0].All-first)
 		for _, each := range out.predictors {
 			count = each.forecast.alike(firstRow+first, count)
 		}
-		next := predictions
+		next := 0
 		for k, each := range out.predictors {
 			keys := chunks[k].Window(first, count)
 			for _, t := range each.targets {
-				next[0].FirstRow, next[0].Summaries = firstRow+first, next[0].Summaries[:count]
-				out.predictWindow(each, t, keys, &next[0])
-				next = next[1:]
+				into := &predictions[next]
+				into.FirstRow, into.Summaries = firstRow+first, into.Summaries[:count]
+				out.predictWindow(each, t, &seen[next], keys, into)
+				next++
 			}
 		}
 		sink.Add(joinCovers(predictions))
 	}
 }
 
-func (out *pipeline) predictWindow(each *predictor, t target, keys fold.KeyRows, into *Predictions) {
+func (out *pipeline) predictWindow(each *predictor, t target, seen *repeats, keys fold.KeyRows, into *Predictions) {
 	if err := fault.Catch(func() {
-		into.Method = out.Summarize(t.formula, keys, into.Summaries)
+		into.Method = seen.summarize(out.Fit, t.formula, keys, into.Summaries)
 	}); err != nil {
 		fault.Raise(query.Placed(out.Store.Model.Source, err, each.factor.Span, "the prediction of "+t.name))
 	}

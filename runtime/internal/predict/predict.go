@@ -9,6 +9,7 @@ package predict
 
 import (
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
@@ -103,16 +104,20 @@ func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {
 }
 
 // Summarize fills in the summary of a formula for each of some rows.
-func (p *Fit) Summarize(
-	formula query.Formula, keys fold.KeyRows, into []query.Summary,
-) query.Method {
+func (p *Fit) Summarize(formula query.Formula, keys fold.KeyRows, into []query.Summary) query.Method {
 	var result query.Result
 	if keys.Rows > 0 {
-		if result = formula(keys.Inputs); p.Engine.Exact && result.Method != query.ClosedForm {
-			fault.Raise(query.ErrNotExact)
-		}
+		result = p.posterior(formula, keys.Inputs)
 		result.Summarize(p.Interval, 0, into[:keys.Rows])
 	}
 	fold.Spread(into, keys.Places, query.NoSummary())
 	return result.Method
+}
+
+func (p *Fit) posterior(formula query.Formula, rows eval.Inputs) query.Result {
+	result := formula(rows)
+	if p.Engine.Exact && result.Method != query.ClosedForm {
+		fault.Raise(query.ErrNotExact)
+	}
+	return result
 }
