@@ -27,6 +27,7 @@ type shiftedGram struct {
 	size        int // p + 1
 	columns     []float64
 	highs, lows []float64 // their parts, made when first needed
+	hasLow      []bool    // for each column
 	shifts      []dd.Float
 	products    []float64  // packed
 	sums        []dd.Float // the same, with any more digits that splitting gave
@@ -71,7 +72,7 @@ func (g *shiftedGram) tryAdd(gram []dd.Float, columns [][]float64, weights []flo
 // tryWhole multiplies the loaded columns as they are.
 func (g *shiftedGram) tryWhole(length int) bool {
 	clear(g.products)
-	g.addProducts(g.columns, g.columns, length)
+	g.addProducts(g.columns, g.columns, length, nil)
 	if !g.covered() {
 		for i := range g.margins {
 			g.margins[i] = minEigenvalue
@@ -124,11 +125,14 @@ func roughMean(column []float64) float64 {
 	return column[0] + sum/samples
 }
 
-// addProducts adds the lower triangle of aᵀb to the products.
-func (g *shiftedGram) addProducts(a, b []float64, length int) {
+// addProducts adds the lower triangle of aᵀb to the products. isZero, if not nil, says which tiles to pass over.
+func (g *shiftedGram) addProducts(a, b []float64, length int, isZero func(top, left int) bool) {
 	var sums tileSums
 	for left := 0; left < g.size; left += tileWidth {
 		for top := left; top < g.size; top += tileHeight {
+			if isZero != nil && isZero(top, left) {
+				continue
+			}
 			multiplyTile(a[top*columnStride:], b[left*columnStride:], columnStride, length, &sums)
 			for i := top; i < min(top+tileHeight, g.size); i++ {
 				for j := left; j < min(left+tileWidth, i+1); j++ {

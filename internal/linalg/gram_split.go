@@ -2,6 +2,7 @@ package linalg
 
 import (
 	"math"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 )
@@ -25,22 +26,26 @@ const (
 func (g *shiftedGram) trySplit(columns [][]float64, weighted bool, length int) bool {
 	if g.highs == nil {
 		g.highs, g.lows = make([]float64, len(g.columns)), make([]float64, len(g.columns))
+		g.hasLow = make([]bool, g.size+tileHeight+tileWidth)
 	}
 	for i := range g.size {
 		exact, ok := g.split(i, length)
 		if !ok {
 			return false
 		}
+		g.hasLow[i] = !exact
 		if g.margins[i] = minSplitEigenvalue; exact && !weighted && (i == 0 || g.shiftedExactly(i, columns[i-1])) {
 			g.margins[i] = -exactRidge
 		}
 	}
 	clear(g.products)
-	g.addProducts(g.highs, g.highs, length)
+	g.addProducts(g.highs, g.highs, length, nil)
 	widenInto(g.sums, g.products)
 	clear(g.products)
-	g.addProducts(g.highs, g.lows, length)
-	g.addProducts(g.lows, g.columns, length)
+	// Columns of small whole numbers have no low part.
+	noLow := func(first, count int) bool { return !slices.Contains(g.hasLow[first:][:count], true) }
+	g.addProducts(g.highs, g.lows, length, func(_, left int) bool { return noLow(left, tileWidth) })
+	g.addProducts(g.lows, g.columns, length, func(top, _ int) bool { return noLow(top, tileHeight) })
 	for k, small := range g.products {
 		g.sums[k] = g.sums[k].Add(dd.From(small))
 		g.products[k] = g.sums[k].Hi
