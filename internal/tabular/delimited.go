@@ -37,7 +37,7 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 	if bytes.HasPrefix(head, []byte(byteOrderMark)) {
 		start.from = len(byteOrderMark)
 	}
-	t := &delimitedTable{schema: s.newSchema(false), source: s, dialect: start.chooseDialect(), chunkBytes: 1 << 20}
+	t := &delimitedTable{schema: s.newSchema(false), source: s, dialect: start.chooseDialect()}
 	t.style.decoded = s.encoding != nil
 	rows, err := start.records(t.dialect, sampleRows)
 	switch {
@@ -57,6 +57,9 @@ func openDelimited(s *source, head []byte, whole bool) (Table, error) {
 	if err := t.nameColumns(header, t.sample); err != nil {
 		return nil, err
 	}
+	// A Gram matrix is quick only from more rows at once than it has columns, so a wide table has larger chunks.
+	const columnsPerMiB, mostMiB = 64, 8
+	t.chunkBytes = min(max(t.width/columnsPerMiB, 1), mostMiB) << 20
 	t.marks = chooseMarks(t.sample, t.width, t.separator)
 	if whole {
 		t.body = start.text[t.bodyOffset:]
