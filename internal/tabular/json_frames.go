@@ -156,28 +156,20 @@ func frameOfColumns(r *jsonReader, columns []jsonMember) (*jsonFrame, *Error) {
 // tabulate makes a frame the file's table. An index of labels becomes the column "index", as reset_index has it.
 func (f *File) tabulate(text []byte, frame *jsonFrame) *Error {
 	const indexName = "index"
-	keys, r := newRecordKeys(f.source), newJSONReader(text)
+	list, r := newRecordList(f.source), newJSONReader(text)
 	lineOf := func(row int) int { return lineAt(text, frame.rows[row-1].start) }
-	hasIndex := len(frame.index) == len(frame.rows) &&
-		slices.ContainsFunc(frame.index, func(name []byte) bool { return countDigits(name) < len(name) })
 	for row := range frame.rows {
-		keys.rows++
-		if err := frame.readRow(r, row, keys.add); err != nil {
+		list.begin()
+		if err := frame.readRow(r, row, list.add); err != nil {
 			return err.atLine(lineOf(row + 1))
 		}
 	}
-	if hasIndex = hasIndex && !slices.Contains(keys.columns, indexName); hasIndex {
-		keys.addColumn(indexName, true)
-		keys.byKey[indexName] = len(keys.columns) - 1
+	var index [][]byte
+	if len(frame.index) == len(frame.rows) && !slices.Contains(list.columns, indexName) &&
+		slices.ContainsFunc(frame.index, func(name []byte) bool { return countDigits(name) < len(name) }) {
+		list.addColumn(indexName, true)
+		index = frame.index
 	}
-	f.Table = keys.table(lineOf, func() rowReader {
-		own := newJSONReader(text)
-		return func(row int, take entryTaker) *Error {
-			if hasIndex {
-				_ = take([]byte(indexName), entry{text: frame.index[row]}) // only keys.add fails
-			}
-			return frame.readRow(own, row, take)
-		}
-	})
+	f.Table = list.table(lineOf, index)
 	return nil
 }

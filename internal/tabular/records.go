@@ -2,6 +2,7 @@ package tabular
 
 import (
 	"context"
+	"encoding/binary"
 	"math"
 )
 
@@ -91,32 +92,43 @@ func (r *recordReader) feed(ctx context.Context, chunk int, worker Worker) error
 	return err
 }
 
-// recordKeys finds the columns of a list of records: every key that any record has.
-type recordKeys struct {
+// recordList gathers records, whose columns are every key that any of them has.
+type recordList struct {
 	schema
 	source  *source
 	byKey   map[string]int // as written, and as cleaned
 	lastRow []int          // in which each column was seen
 	rows    int
 	next    int // the column after the one last seen
+	// chunks hold the entries, so that the format is parsed only once. An entry is its column plus 1 and its length
+	// plus 1, as varints, and then its text. A 0 starts a record in place of a column, and is a nested value's length.
+	chunks [][]byte
 }
 
-func newRecordKeys(s *source) *recordKeys {
-	return &recordKeys{schema: s.newSchema(true), source: s, byKey: map[string]int{}}
+func newRecordList(s *source) *recordList {
+	return &recordList{schema: s.newSchema(true), source: s, byKey: map[string]int{}}
 }
 
-// find looks a key up. Keys nearly always come in the order of the columns, so the caller can guess.
-func (k *recordKeys) find(key []byte, guess int) (column int, found bool) {
-	if guess < len(k.columns) && k.columns[guess] == string(key) {
-		return guess, true
+// begin starts a record.
+func (k *recordList) begin() {
+	if k.rows%recordChunkRows == 0 {
+		size := 0
+		if k.rows > 0 {
+			size = len(k.chunks[len(k.chunks)-1])
+		}
+		k.chunks = append(k.chunks, make([]byte, 0, size+size/16)) // the next is likely to be much the same
 	}
-	column, found = k.byKey[string(key)]
-	return column, found
+	chunk := &k.chunks[len(k.chunks)-1]
+	*chunk, k.rows, k.next = append(*chunk, 0), k.rows+1, 0
 }
 
-// add notes an entry of the latest record.
-func (k *recordKeys) add(key []byte, value entry) *Error {
-	column, found := k.find(key, k.next)
+// add takes an entry of the latest record. One that is unread must be a nestedEntry.
+func (k *recordList) add(key []byte, value entry) *Error {
+	// Keys nearly always come in the order of the columns.
+	column, found := k.next, k.next < len(k.columns) && k.columns[k.next] == string(key)
+	if !found {
+		column, found = k.byKey[string(key)]
+	}
 	if !found {
 		if err := (cellStyle{}).checkText(key); err != nil {
 			return err
@@ -138,29 +150,38 @@ func (k *recordKeys) add(key []byte, value entry) *Error {
 	if k.rows <= sampleRows && !k.isText[column] {
 		k.isText[column] = value.unread != nil || k.style.missing.isText(value.text)
 	}
+	chunk, length := &k.chunks[len(k.chunks)-1], uint64(len(value.text)+1)
+	if value.unread != nil {
+		length = 0
+	}
+	*chunk = append(binary.AppendUvarint(binary.AppendUvarint(*chunk, uint64(column+1)), length), value.text...)
 	return nil
 }
 
 // entryTaker takes a record's entries, one by one.
 type entryTaker func(key []byte, value entry) *Error
 
-// rowReader gives the entries of a record, by its number from 0, to take.
-type rowReader func(row int, take entryTaker) *Error
-
-// table makes the table, given a way to get a reader for one goroutine.
-func (k *recordKeys) table(lineOf func(row int) int, newReader func() rowReader) Table {
+// table makes the table. index, if not nil, has a name for each row, and becomes the last column.
+func (k *recordList) table(lineOf func(row int) int, index [][]byte) Table {
 	read := func(chunk int, _ []Field, visit visitor) error {
-		entries := make([]entry, len(k.columns))
-		var set []int
-		take := func(key []byte, value entry) *Error {
-			column, _ := k.find(key, len(set))
-			entries[column], set = value, append(set, column)
-			return nil
+		entries, rest := make([]entry, len(k.columns)), k.chunks[chunk]
+		next := func() int {
+			number, size := binary.Uvarint(rest)
+			rest = rest[size:]
+			return int(number) - 1
 		}
-		readRow := newReader()
-		for row := chunk * recordChunkRows; row < min(k.rows, (chunk+1)*recordChunkRows); row++ {
-			if err := readRow(row, take); err != nil {
-				return err.in(k.name)
+		var set []int
+		for row := chunk * recordChunkRows; len(rest) > 0; row++ {
+			for rest = rest[1:]; len(rest) > 0 && rest[0] != 0; {
+				column, length := next(), next()
+				if set = append(set, column); length < 0 {
+					entries[column] = nestedEntry()
+				} else {
+					entries[column].text, rest = rest[:length], rest[length:]
+				}
+			}
+			if index != nil {
+				entries[len(entries)-1].text = index[row]
 			}
 			if err := visit(row+1, entries); err != nil {
 				return err
@@ -172,8 +193,9 @@ func (k *recordKeys) table(lineOf func(row int) int, newReader func() rowReader)
 		}
 		return nil
 	}
-	chunks := (k.rows + recordChunkRows - 1) / recordChunkRows
-	return &recordTable{schema: k.schema, source: k.source, rows: k.rows, chunks: chunks, read: read, lineOf: lineOf}
+	return &recordTable{
+		schema: k.schema, source: k.source, rows: k.rows, chunks: len(k.chunks), read: read, lineOf: lineOf,
+	}
 }
 
 func nestedEntry() entry {

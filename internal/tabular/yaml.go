@@ -218,15 +218,15 @@ func flattenYAML(node *yaml.Node, f *flattener) *Error {
 }
 
 func yamlRecords(s *source, records []*yaml.Node) (Table, *Error) {
-	keys := newRecordKeys(s)
-	for _, record := range records {
-		keys.rows++
-		if err := readYAMLRecord(record, keys.add); err != nil {
+	list, lines := newRecordList(s), make([]int, len(records))
+	for row, record := range records {
+		list.begin()
+		if err := readYAMLRecord(record, list.add); err != nil {
 			return nil, err.atLine(record.Line)
 		}
+		lines[row] = record.Line
 	}
-	readRow := func(row int, take entryTaker) *Error { return readYAMLRecord(records[row], take) }
-	return keys.table(func(row int) int { return records[row-1].Line }, func() rowReader { return readRow }), nil
+	return list.table(func(row int) int { return lines[row-1] }, nil), nil
 }
 
 func readYAMLRecord(record *yaml.Node, take entryTaker) *Error {
