@@ -48,7 +48,8 @@ type familyFormulas struct {
 	conditions                     []function
 
 	// recent holds some members, since rows often share their parameters and each member makes its own tables.
-	recent [64]atomic.Pointer[recentMember]
+	// There is room for the nodes of an integral over a parameter, which each step toward a quantile visits again.
+	recent [1 << 12]atomic.Pointer[recentMember]
 	seed   maphash.Seed
 }
 
