@@ -36,6 +36,8 @@ type Program struct {
 	axes map[string][]string
 	// restsOnCells says that rows reach the posterior only through the numbers in their cells.
 	restsOnCells bool
+	// apart has the reported vectors in which a label's element rests on that label's rows alone.
+	apart map[string]bool
 }
 
 // rowsName is what messages call the rows of a State.
@@ -116,6 +118,11 @@ func (p *Program) describe(m *Model) {
 		}
 		return true
 	}, formulas...)
+	if p.apart = map[string]bool{}; p.restsOnCells && len(p.named) == 0 && p.recipe.LabelsApart() {
+		for _, out := range m.reported() {
+			p.apart[out.Name] = p.recipe.Elementwise(out.Domain, out.Body)
+		}
+	}
 }
 
 // modelOf returns the program with summaries as its data. Planning and solving add to a model's formulas, so each

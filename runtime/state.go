@@ -29,6 +29,7 @@ type State struct {
 
 	viewing sync.Mutex // guards view, and is taken first
 	view    *view      // or nil
+	alone   *State     // with one label, for lookUpAlone; or nil
 }
 
 // NewState returns a state with no rows, whose posterior is the prior.

@@ -47,6 +47,13 @@ func (s *State) Lookup(ctx context.Context, name string, labels ...string) (summ
 	if !reported {
 		return Summary{}, fmt.Errorf("the model reports nothing called %s", name)
 	}
+	if s.program.apart[name] && len(labels) == 1 && tabular.CanonicalLabel(labels[0]) != "" {
+		label := summarize.Label{Column: columns[0], Text: tabular.CanonicalLabel(labels[0])}
+		// A failure is met again below, where its message has the real label.
+		if summary, err = s.lookUpAlone(ctx, name, label); err == nil {
+			return summary, nil
+		}
+	}
 	var fresh []summarize.Label
 	s.mutex.Lock()
 	for k, column := range columns[:min(len(columns), len(labels))] {
@@ -61,6 +68,21 @@ func (s *State) Lookup(ctx context.Context, name string, labels ...string) (summ
 		err = fault.Catch(func() { lookUp(s.newView(ctx, fresh)) })
 	} else {
 		err = s.withView(ctx, lookUp)
+	}
+	return summary, err
+}
+
+// lookUpAlone solves the model for one label's rows, at a cost that does not grow with the labels. The same plan
+// serves each in turn, under one name.
+func (s *State) lookUpAlone(ctx context.Context, name string, label summarize.Label) (summary Summary, err error) {
+	const standIn = "1"
+	s.viewing.Lock()
+	defer s.viewing.Unlock()
+	if s.alone == nil {
+		s.alone = s.program.NewState()
+	}
+	if err = s.locked(func() { s.alone.totals.Isolate(standIn, s.totals, label) }); err == nil {
+		err = s.alone.withView(ctx, func(v *view) { summary = v.lookUp(name, []string{standIn}) })
 	}
 	return summary, err
 }

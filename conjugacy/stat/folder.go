@@ -125,14 +125,8 @@ func (f *Folder) MergeInto(total *Total) {
 		total.kept, f.kept = total.kept+f.kept, 0
 	}
 	for _, cell := range f.touched {
-		sums, maxima := part(f.sums, cell, len(f.spec.Sums)), part(f.maxima, cell, len(f.spec.Maxima))
-		gram := part(f.grams, cell, f.gramSize())
-		total.addCell(f.keys.tuple(int(cell)), sums, maxima, gram)
-		clear(sums)
-		clear(gram)
-		for k := range maxima {
-			maxima[k] = math.Inf(-1)
-		}
+		total.addCell(f.keys.tuple(int(cell)), f.numbers(cell))
+		f.numbers(cell).clear()
 		f.marked[cell] = false
 	}
 	f.touched = f.touched[:0]

@@ -52,15 +52,21 @@ func (x *keyIndex) forget() {
 
 // cell returns the number of a tuple, which is a new one if it has not been seen.
 func (x *keyIndex) cell(tuple []float64) int32 {
+	place := x.find(tuple)
+	if *place == 0 {
+		*place = x.add(tuple)
+	}
+	return *place - 1
+}
+
+// find returns where a tuple's cell plus 1 is kept, which holds 0 if it has none.
+func (x *keyIndex) find(tuple []float64) *int32 {
 	if x.width == 1 && tuple[0] >= 0 && tuple[0] < smallKeys && tuple[0] == math.Trunc(tuple[0]) {
 		key := int(tuple[0])
 		if key >= len(x.small) {
 			x.small = append(x.small, make([]int32, key+1-len(x.small))...)
 		}
-		if x.small[key] == 0 {
-			x.small[key] = x.add(tuple)
-		}
-		return x.small[key] - 1
+		return &x.small[key]
 	}
 	if 2*x.count >= len(x.slots) {
 		x.enlarge()
@@ -68,12 +74,9 @@ func (x *keyIndex) cell(tuple []float64) int32 {
 	hash, mask := hashOf(tuple), uint32(len(x.slots)-1)
 	for at := hash; ; at++ {
 		s := &x.slots[at&mask]
-		if s.cell == 0 {
-			*s = slot{hash, x.add(tuple)}
-			return s.cell - 1
-		}
-		if s.hash == hash && slices.Equal(x.tuple(int(s.cell-1)), tuple) {
-			return s.cell - 1
+		if s.cell == 0 || s.hash == hash && slices.Equal(x.tuple(int(s.cell-1)), tuple) {
+			s.hash = hash
+			return &s.cell
 		}
 	}
 }

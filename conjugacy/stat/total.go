@@ -37,6 +37,28 @@ func part[T any](all []T, cell int32, size int) []T { return all[int(cell)*size 
 
 func (s *store) gramSize() int { return linalg.Packed(len(s.spec.Features)) }
 
+// numbers is what one cell keeps.
+type numbers struct {
+	sums, gram []dd.Float
+	maxima     []float64
+}
+
+func (s *store) numbers(cell int32) numbers {
+	return numbers{
+		part(s.sums, cell, len(s.spec.Sums)), part(s.grams, cell, s.gramSize()),
+		part(s.maxima, cell, len(s.spec.Maxima)),
+	}
+}
+
+// clear leaves the numbers of no rows.
+func (n numbers) clear() {
+	clear(n.sums)
+	clear(n.gram)
+	for k := range n.maxima {
+		n.maxima[k] = math.Inf(-1)
+	}
+}
+
 // grow makes room for the cells that the keys have gained.
 func (s *store) grow() {
 	cells := s.keys.count
@@ -66,17 +88,30 @@ func (t *Total) Reserve(rows int) {
 	}
 }
 
-func (t *Total) addCell(tuple []float64, sums []dd.Float, maxima []float64, gram []dd.Float) {
+// cell returns the numbers of the cell with some keys, which it makes if need be.
+func (t *Total) cell(tuple []float64) numbers {
 	known := t.keys.count
 	cell := t.keys.cell(tuple)
 	if t.keys.count > known {
 		t.grow()
 	}
-	addTo(part(t.sums, cell, len(sums)), sums)
-	addTo(part(t.grams, cell, len(gram)), gram)
-	into := part(t.maxima, cell, len(maxima))
-	for k, x := range maxima {
-		into[k] = max(into[k], x)
+	return t.numbers(cell)
+}
+
+func (t *Total) addCell(tuple []float64, more numbers) {
+	into := t.cell(tuple)
+	addTo(into.sums, more.sums)
+	addTo(into.gram, more.gram)
+	for k, x := range more.maxima {
+		into.maxima[k] = max(into.maxima[k], x)
+	}
+}
+
+// SetCell gives the cell with some keys the numbers that a total of the same Spec has for others, if any.
+func (t *Total) SetCell(tuple []float64, from *Total, itsTuple []float64) {
+	t.cell(tuple).clear()
+	if place := *from.keys.find(itsTuple); place > 0 {
+		t.addCell(tuple, from.numbers(place-1))
 	}
 }
 
@@ -96,7 +131,7 @@ func (t *Total) Add(cells *Cells) {
 		for k := range sums {
 			sums[k] = dd.From(row[k])
 		}
-		t.addCell(row[t.spec.FirstKey():], sums, row[len(sums):t.spec.FirstKey()], cells.Gram(cell))
+		t.addCell(row[t.spec.FirstKey():], numbers{sums, cells.Gram(cell), row[len(sums):t.spec.FirstKey()]})
 	}
 }
 
