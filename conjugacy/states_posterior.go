@@ -10,6 +10,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
@@ -36,11 +37,11 @@ func (s *stateGraph) solve(held expr.Values) *statesPosterior {
 	p.marginals, p.logMarginals = sync.OnceValue(p.findMarginals), sync.OnceValue(p.distribute)
 	var below []float64
 	if p.scaled, p.logEvidence = p.collectScaled(); p.scaled == nil {
-		below, p.logEvidence, p.err = p.collect(logSum)
+		below, p.logEvidence, p.err = p.collect(numeric.LogSum)
 	}
 	p.below = sync.OnceValue(func() []float64 {
 		if below == nil {
-			below, _, _ = p.collect(logSum)
+			below, _, _ = p.collect(numeric.LogSum)
 		}
 		return below
 	})
@@ -49,26 +50,6 @@ func (s *stateGraph) solve(held expr.Values) *statesPosterior {
 
 func (p *statesPosterior) at(values []float64, node int32) []float64 {
 	return values[int(p.place[node])*p.width:][:p.width]
-}
-
-// logSum is log Σ exp(x), for a few numbers of which none is NaN.
-func logSum(logs []float64) float64 {
-	top := 0
-	for k, x := range logs {
-		if x > logs[top] {
-			top = k
-		}
-	}
-	if math.IsInf(logs[top], 0) {
-		return logs[top]
-	}
-	sum := 1.0
-	for k, x := range logs {
-		if k != top {
-			sum += math.Exp(x - logs[top])
-		}
-	}
-	return logs[top] + math.Log(sum)
 }
 
 // add adds some cells' log densities to each state of a node, given its parent's. A state that one cell rules out
@@ -107,14 +88,14 @@ func (p *statesPosterior) ownLogs() []float64 {
 	return below
 }
 
-// collect passes messages from the leaves to the roots. With logSum that gives the evidence, and with the
+// collect passes messages from the leaves to the roots. With numeric.LogSum that gives the evidence, and with the
 // maximum the greatest density, as in Viterbi's algorithm.
 func (p *statesPosterior) collect(combine func([]float64) float64) (below []float64, total float64, err error) {
 	below = p.ownLogs()
 	shares, joint := make([]float64, len(p.order)), make([]float64, p.width)
 	for place, node := range slices.Backward(p.order) {
 		own := p.at(below, node)
-		if state := slices.IndexFunc(own, isUndefined); state >= 0 {
+		if state := slices.IndexFunc(own, numeric.UndefinedLog); state >= 0 {
 			return nil, 0, p.undefined(node, state, p.own.of(node))
 		}
 		if p.parent[node] < 0 {
@@ -132,7 +113,7 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 				continue
 			}
 			p.given(joint, below, node, parentState)
-			if state := slices.IndexFunc(joint, isUndefined); state >= 0 {
+			if state := slices.IndexFunc(joint, numeric.UndefinedLog); state >= 0 {
 				return nil, 0, p.undefined(node, state, p.links.of(node))
 			}
 			above[parentState] += combine(joint)
@@ -141,25 +122,23 @@ func (p *statesPosterior) collect(combine func([]float64) float64) (below []floa
 	return below, eval.Sum(shares, len(shares)), nil
 }
 
-func isUndefined(logDensity float64) bool { return !(logDensity < math.Inf(1)) }
-
 // undefined blames the cell that has no density in a state. If held unknowns take part, they may just be too extreme.
 func (p *statesPosterior) undefined(node int32, state int, uses []factorUse) error {
 	site := p.tables[uses[0].table].site
 	for _, use := range uses {
 		if slices.ContainsFunc(p.columns[use.table], func(column []float64) bool {
-			return isUndefined(eval.At(column, int(use.row)))
+			return numeric.UndefinedLog(eval.At(column, int(use.row)))
 		}) {
 			site = p.tables[use.table].site
 		}
 	}
 	value := p.ranges[p.variableOf(node)].Lo + float64(state)
-	return undefinedAt(p.part, site, p.name(node)+" is "+expr.FormatNumber(value))
+	return p.part.UndefinedAt(site, p.name(node)+" is "+expr.FormatNumber(value))
 }
 
-// undefinedAt words a log density that has no value for some values of the discrete unknowns.
-func undefinedAt(part *Part, site *Site, where string) error {
-	return part.Model.Source.Errorf(site.Factor.Span, "this %s is undefined where %s", site.Factor.Family.Name, where).
+// UndefinedAt is the error for a site that has no density at some values of the discrete unknowns.
+func (p *Part) UndefinedAt(site *Site, where string) error {
+	return p.Model.Source.Errorf(site.Factor.Span, "this %s is undefined where %s", site.Factor.Family.Name, where).
 		WithHint("Check that each subscript lies inside its vector, and each argument in its range, " +
 			"for every value that the priors allow.")
 }
@@ -176,7 +155,7 @@ func (p *statesPosterior) distribute() (logMarginals []float64) {
 		if parent := p.parent[node]; parent >= 0 {
 			for parentState, logParent := range p.at(logMarginals, parent) {
 				p.given(joint, below, node, parentState)
-				shift := logParent - logSum(joint)
+				shift := logParent - numeric.LogSum(joint)
 				for state, x := range joint {
 					if terms[state*p.width+parentState] = x + shift; math.IsInf(logParent, -1) {
 						terms[state*p.width+parentState] = logParent
@@ -184,10 +163,10 @@ func (p *statesPosterior) distribute() (logMarginals []float64) {
 				}
 			}
 			for state := range own {
-				own[state] = logSum(terms[state*p.width:][:p.width])
+				own[state] = numeric.LogSum(terms[state*p.width:][:p.width])
 			}
 		}
-		floats.AddConst(-logSum(own), own)
+		floats.AddConst(-numeric.LogSum(own), own)
 	}
 	return logMarginals
 }
@@ -217,7 +196,7 @@ type Tabular interface {
 func (p *statesPosterior) Table() []float64 { return p.marginals() }
 
 func (p *statesPosterior) FromTable(table []float64, v *expr.Variable, element int) dist.Dist {
-	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.count(v))])
+	probabilities := slices.Clone(p.at(table, int32(p.first[v]+element))[:int(p.ranges.Count(v))])
 	floats.Scale(1/floats.Sum(probabilities), probabilities)
 	return dist.Tabulated(p.ranges[v].Lo, probabilities)
 }
@@ -282,17 +261,18 @@ func (p *statesPosterior) LeaveOut(site *Site) []float64 {
 		clear(row)
 		clear(without)
 		p.add(row, []factorUse{use}, 0)
-		count := int(p.ranges.count(p.variableOf(node)))
+		count := int(p.ranges.Count(p.variableOf(node)))
 		switch uses := p.own.of(node); {
 		case !linked:
 			at := slices.Index(uses, use)
 			p.add(without, uses[:at], 0)
 			p.add(without, uses[at+1:], 0)
-			scores[cell] = logSum(p.at(p.below(), node)) - logSum(without[:count])
+			scores[cell] = numeric.LogSum(p.at(p.below(), node)) - numeric.LogSum(without[:count])
 		case slices.ContainsFunc(row[:count], func(x float64) bool { return math.IsNaN(x - x) }):
 			return nil
 		default:
-			scores[cell] = -logSum(floats.SubTo(without[:count], p.at(p.logMarginals(), node)[:count], row[:count]))
+			logMarginal := p.at(p.logMarginals(), node)
+			scores[cell] = -numeric.LogSum(floats.SubTo(without[:count], logMarginal[:count], row[:count]))
 		}
 	}
 	return scores

@@ -9,9 +9,11 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/mathtext"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/derivation"
-	"github.com/bayesrun/bayesrun/runtime/internal/solve"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 func (e *explanation) writePredictives() {
@@ -45,14 +47,14 @@ func (e *explanation) writePredictive(f *compiler.Factor) {
 		centre, ofCentre := of(mean)
 		spread, ofSpread := of(variance)
 		if len(expr.Variables(fault.Must(f.Subject.Graph().Formula(variance, f.FormulaNames())))) > 0 {
-			spread = derivation.Call("E", spread.Posterior())
+			spread = mathtext.Call("E", spread.Posterior())
 		}
 		work := func(name string, formula *formula, value float64) *formula {
 			s.Show(words(name), formula, formula.Worth(value).Value)
 			return words(name).Worth(value)
 		}
-		work("predictive mean", derivation.Call("E", centre.Posterior()), moment(first, dist.Dist.Mean))
-		unknown := work("posterior variance", derivation.Call("Var", centre.Posterior()),
+		work("predictive mean", mathtext.Call("E", centre.Posterior()), moment(first, dist.Dist.Mean))
+		unknown := work("posterior variance", mathtext.Call("Var", centre.Posterior()),
 			moment(ofCentre, dist.Dist.Variance))
 		noise := work("noise", spread, moment(ofSpread, dist.Dist.Mean))
 		s.Work(words("predictive variance"), unknown.Plus(noise), moment(first, dist.Dist.Variance))
@@ -97,9 +99,9 @@ func (e *explanation) firstRow(f *compiler.Factor, formula *expr.Node) (marginal
 }
 
 func tabulateQuantity(s *derivation.Section, q *Quantity) {
-	s.Tabulate(derivation.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
+	s.Tabulate(mathtext.Headings("quantity", "mean", "sd", "posterior"), q.Len, func(k int) []*formula {
 		summary := q.Summary(k)
-		cells := derivation.Cells(q.ElementName(k), summary.Mean, summary.SD)
+		cells := mathtext.Cells(q.ElementName(k), summary.Mean, summary.SD)
 		return append(cells, derivation.Distribution(q.Marginal(k)))
 	})
 }
@@ -121,10 +123,10 @@ func (e *explanation) writeDefinition(out *compiler.Output) {
 	if isProbability {
 		title = "{}: a probability"
 	}
-	s := e.Section(title, derivation.Name(out.Name))
+	s := e.Section(title, mathtext.Name(out.Name))
 	s.Say(howDerived(out, q), e.notation.Names(expr.Variables(out.Body)))
 	if isProbability {
-		s.Show(derivation.Call("P", value.Posterior()), probabilityOf(q))
+		s.Show(mathtext.Call("P", value.Posterior()), probabilityOf(q))
 	} else {
 		s.Show(target, value)
 		e.workLinear(s, out, q)
@@ -132,14 +134,14 @@ func (e *explanation) writeDefinition(out *compiler.Output) {
 	if q != nil && (!isProbability || !q.Scalar) {
 		tabulateQuantity(s, q)
 	}
-	if q != nil && q.Method == conjugacy.Sampled && q.Scalar && !math.IsNaN(q.Summary(0).Error) {
+	if q != nil && q.Method == planning.Sampled && q.Scalar && !math.IsNaN(q.Summary(0).Error) {
 		s.Say("The draws leave a standard error of {} in that mean.", number(q.Summary(0).Error))
 	}
 }
 
 // workLinear works out the mean and variance of a short linear function of unknowns.
 func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q *Quantity) {
-	if q == nil || !q.Scalar || q.Method == conjugacy.Sampled {
+	if q == nil || !q.Scalar || q.Method == planning.Sampled {
 		return
 	}
 	solution := e.Fit.Solution
@@ -154,23 +156,23 @@ func (e *explanation) workLinear(s *derivation.Section, out *compiler.Output, q 
 		if element.Op != expr.Const || form.Coefs[k].Op != expr.Const || solution.Owner(ref.Var) == nil {
 			return
 		}
-		marginal := solution.Owner(ref.Var).Marginals(ref.Var, solve.Count(int(element.Value), 1)).At(0)
-		name := derivation.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
-		means = append(means, number(coef).Times(derivation.Call("E", name).Worth(marginal.Mean())))
+		marginal := solution.Owner(ref.Var).Marginals(ref.Var, numeric.Count(int(element.Value), 1)).At(0)
+		name := mathtext.Code(solution.Store.ElementName(ref.Var, int(element.Value)))
+		means = append(means, number(coef).Times(mathtext.Call("E", name).Worth(marginal.Mean())))
 		variances = append(variances,
-			number(math.Abs(coef)).Raised(2).Times(derivation.Call("Var", name).Worth(marginal.Variance())))
+			number(math.Abs(coef)).Raised(2).Times(mathtext.Call("Var", name).Worth(marginal.Variance())))
 		own += coef * coef * marginal.Variance()
 	}
 	summary := q.Summary(0)
 	if math.IsNaN(own) || math.IsNaN(summary.SD) {
 		return
 	}
-	s.Work(words("mean"), derivation.Sum(means...), summary.Mean)
+	s.Work(words("mean"), mathtext.Sum(means...), summary.Mean)
 	variance := summary.SD * summary.SD
 	if shared := variance - own; math.Abs(shared) > 1e-6*own {
 		variances = append(variances, words("covariance terms").Worth(shared))
 	}
-	s.Work(words("variance"), derivation.Sum(variances...), variance)
+	s.Work(words("variance"), mathtext.Sum(variances...), variance)
 }
 
 func affine(n *expr.Node) (expr.Affine, *expr.Node) {
@@ -190,13 +192,13 @@ func howDerived(out *compiler.Output, q *Quantity) string {
 	switch {
 	case q == nil:
 		return "Its posterior follows from that of {}."
-	case q.Method == conjugacy.Sampled:
+	case q.Method == planning.Sampled:
 		return "No formula gives this from the joint posterior of {}, " +
 			"so it is computed for each of many independent draws of that posterior."
 	case obstacle == nil:
 		return "This is linear in {}. So its mean is the same formula at the posterior means, " +
 			"and its variance takes in any covariances."
-	case q.Method != conjugacy.ClosedForm:
+	case q.Method != planning.ClosedForm:
 		return "This is integrated numerically over the posterior of {}."
 	case out.Body.Op.Boolean():
 		return "This is an area under the posterior of {}, which a distribution function gives exactly."
