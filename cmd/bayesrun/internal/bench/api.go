@@ -18,6 +18,26 @@ func (b *bench) reportAPI() {
 		name: "Go API, regression on 5M × 11 in memory", peerName: "gonum's QR solve", tolerance: 1e-9,
 		prepare: regressionInMemory,
 	})
+	const name = "Go API, 1,000 labels that each arrive and are looked up"
+	if b.only.MatchString("Scaling: " + name) {
+		both := b.alternate(arrivals(1000), arrivals(10_000))
+		fmt.Printf("\n%s\n| %s | %s | %s | %.1fx | |\n", scalingHeader,
+			name, duration(both[0].seconds), duration(both[1].seconds), both[1].seconds/both[0].seconds)
+	}
+}
+
+func arrivals(labels int) sides {
+	columns := runtime.Columns{Numbers: []string{"bought"}, Labels: []string{"user"}}
+	program := must(runtime.NewProgram("p[j] ~ Beta(1, 1); bought ~ Bernoulli(p[user])", columns, runtime.Options{}))
+	return func() measurement {
+		state, start := program.NewState(), time.Now()
+		for k := range labels {
+			user := fmt.Sprint("user-", k)
+			check(state.Observe(runtime.Label("user", user), runtime.Number("bought", float64(k%2))))
+			must(state.Lookup(context.Background(), "p", user))
+		}
+		return measurement{seconds: time.Since(start).Seconds()}
+	}
 }
 
 func regressionInMemory() (ours, peer sides) {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 const (
@@ -69,6 +70,10 @@ func (b *bench) discreteScalings() []scaling {
 		// With no change in the data every term counts, which is the slowest case.
 		{"One change point, 10k rows", 1e4, func(size int) []string {
 			return run(changeModel, b.switchingFile(size, 0))
+		}},
+		{"A change point between rows, 1,000 rows", 1000, func(size int) []string {
+			model := strings.Replace(changeModel, "DiscreteUniform(1,", "Uniform(0,", 1)
+			return run(model, b.switchingFile(size, 0))
 		}},
 		{"Hidden Markov model, 100k steps", 1e5, func(size int) []string {
 			return run(statesModel+"m = [0, 3]\n", b.switchingFile(size, 0.1))

@@ -53,8 +53,8 @@ func main() {
 	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests(), b.discreteContests()) {
 		b.report(c)
 	}
-	fmt.Println("\n| Work | Small | Ten times that | Time grows | Memory grows |\n|---|--:|--:|--:|--:|")
-	for _, s := range append(b.scalings(), b.discreteScalings()...) {
+	fmt.Println("\n" + scalingHeader)
+	for _, s := range slices.Concat(b.scalings(), b.discreteScalings(), b.commandScalings()) {
 		b.reportScaling(s)
 	}
 	b.reportAPI()

@@ -13,6 +13,8 @@ type scaling struct {
 	args func(size int) []string
 }
 
+const scalingHeader = "| Work | Small | Ten times that | Time grows | Memory grows |\n|---|--:|--:|--:|--:|"
+
 func (b *bench) reportScaling(s scaling) {
 	if !b.only.MatchString("Scaling: " + s.name) {
 		return
