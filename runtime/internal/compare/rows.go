@@ -132,8 +132,9 @@ type entry struct {
 func Score(solution *solve.Solution, spaces Spaces) (rows []Row) {
 	var entries []entry
 	for k, scores := range solution.LeaveOneOut() {
-		entries = append(entries, entriesOf(solution.Store, solution.Folded[k], spaces, scores)...)
+		entries = appendEntries(entries, solution.Store, solution.Folded[k], spaces, scores)
 	}
+	rows = make([]Row, 0, len(entries))
 	byRow := func(a, b entry) int { return cmp.Or(cmp.Compare(a.space, b.space), cmp.Compare(a.index, b.index)) }
 	slices.SortStableFunc(entries, byRow)
 	// joint holds, for each row, the shares that one part of the model has several of.
@@ -170,25 +171,25 @@ func Score(solution *solve.Solution, spaces Spaces) (rows []Row) {
 	return rows
 }
 
-func entriesOf(store *fold.Store, folded *fold.Folded, spaces Spaces, scores []float64) []entry {
-	f, entries := folded.Site.Factor, make([]entry, len(scores))
+func appendEntries(entries []entry, store *fold.Store, folded *fold.Folded, spaces Spaces, scores []float64) []entry {
+	f, entries := folded.Site.Factor, slices.Grow(entries, len(scores))
 	space := spaces.of(f)
 	if len(scores) > folded.Cells.Len { // the elements of one vector, each left out by itself
-		at := 0
 		for k, value := range store.EventValues(f) {
-			if !math.IsNaN(value) && at < len(scores) {
+			if !math.IsNaN(value) && len(scores) > 0 {
 				// No cell stands for one element, so it is never left out together with another statement's.
-				entries[at] = entry{Row{scores[at], value}, space + " " + f.Target, float64(k + 1), solve.Cells{}}
-				at++
+				own := entry{Row{scores[0], value}, space + " " + f.Target, float64(k + 1), solve.Cells{}}
+				entries, scores = append(entries, own), scores[1:]
 			}
 		}
-		return entries[:at]
+		return entries
 	}
 	for k, score := range scores {
 		columns, each := folded.Cells.Columns, folded.Cells.Len/len(scores)
 		indexes, values := columns[len(columns)-2], columns[len(columns)-1]
 		row := Row{score, floats.Sum(values[k*each : (k+1)*each])}
-		entries[k] = entry{row, space, indexes[k*each], solve.Cells{Of: folded, First: k * each, Count: each}}
+		cells := solve.Cells{Of: folded, First: k * each, Count: each}
+		entries = append(entries, entry{row, space, indexes[k*each], cells})
 	}
 	return entries
 }
