@@ -8,6 +8,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/numeric"
+	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // This is the forward–backward algorithm with scaling. It works in probabilities, and so takes one exponential for
@@ -17,13 +18,11 @@ import (
 // leastScaled is the least sum that is trusted. A term that underflows is then below 1e-100 of the square of it.
 const leastScaled = 1e-100
 
-// exponentiate turns logs into shares of the greatest, which it returns. That is not finite if they are of no use.
-func exponentiate(logs []float64) (top float64) {
+// lower takes the greatest of some logs from each, and returns it. That is not finite if they are of no use.
+func lower(logs []float64) (top float64) {
 	top = slices.Max(logs)
-	for k, x := range logs {
-		if logs[k] = 1; x != top {
-			logs[k] = math.Exp(x - top)
-		}
+	for k := range logs {
+		logs[k] -= top
 	}
 	return top
 }
@@ -45,7 +44,8 @@ func (t *transition) moveTo(p *statesPosterior, node int32) {
 	for parentState := range p.width {
 		p.add(t.shares[parentState*p.width:][:p.width], links, parentState)
 	}
-	t.logScale = exponentiate(t.shares)
+	t.logScale = lower(t.shares)
+	special.ExpTo(t.shares, t.shares)
 }
 
 // message is Σ shares[parentState, state]·below[state].
@@ -61,8 +61,9 @@ func (p *statesPosterior) collectScaled() (below []float64, logEvidence float64)
 	below = p.ownLogs()
 	var total dd.Float
 	for place, copies := range p.copies {
-		total = total.AddFloat(copies * exponentiate(below[place*p.width:][:p.width]))
+		total = total.AddFloat(copies * lower(below[place*p.width:][:p.width]))
 	}
+	special.ExpTo(below, below)
 	var step transition
 	product := 1.0 // of the sums whose log is yet to be taken
 	for place, node := range slices.Backward(p.order) {
