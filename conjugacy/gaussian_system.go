@@ -7,6 +7,7 @@ import (
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy/stat"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 )
 
@@ -170,14 +171,23 @@ func sumOfProducts(a, b []float64, cells int) float64 {
 
 func varies(n *expr.Node) bool { return n.Has(expr.Unknowns) }
 
-// columns is Env.Columns, but may give the same list each time.
+// columns is Env.Columns, but may give the same list each time. The site must have no window.
 func (s *gaussianSystem) columns(site *Site, formulas []*expr.Node) func(held expr.Values) [][]float64 {
 	evaluate := s.env.Columns(site, formulas...)
-	if slices.ContainsFunc(formulas, varies) || windowOf(s.env, site) != nil {
+	if slices.ContainsFunc(formulas, varies) {
 		return evaluate
 	}
 	known := evaluate(nil)
 	return func(expr.Values) [][]float64 { return known }
+}
+
+// columnsAt is columns for any site. It takes the cells of a window, so that they are found once for several lists.
+func (s *gaussianSystem) columnsAt(site *Site, formulas ...*expr.Node) func(*stat.Cells, expr.Values) [][]float64 {
+	if windowOf(s.env, site) != nil {
+		return s.env.Evaluator(formulas...)
+	}
+	evaluate := s.columns(site, formulas)
+	return func(_ *stat.Cells, held expr.Values) [][]float64 { return evaluate(held) }
 }
 
 // addNormalTerms adds a term for each unknown and each offset in a Normal's features, and returns their coefficients.
@@ -199,30 +209,32 @@ func (s *gaussianSystem) addNormalTerms(b *gaussianBlock) (coefs []*expr.Node) {
 // bindNormal gives a Normal site the log density Constant - rows/2·log(2π·variance) - squares/(2·variance).
 func (s *gaussianSystem) bindNormal(b *gaussianBlock) {
 	env, site, variance, coefs := s.env, b.Site, b.variance.Scale, s.addNormalTerms(b)
-	counts, window := env.Columns(site, site.Normal.Count), windowOf(env, site)
+	counts, window := s.columnsAt(site, site.Normal.Count), windowOf(env, site)
 	moving := window != nil || varies(site.Normal.Count)
 	if b.rows = []float64{0}; !moving {
-		b.rows = counts(nil)[0]
+		b.rows = counts(nil, nil)[0]
 	}
-	allRows, grams := eval.Sum(b.rows, b.Cells), env.Cells(site).Grams
+	allRows, fixedCells := eval.Sum(b.rows, b.Cells), env.Cells(site)
 	steady := !moving && !slices.ContainsFunc(coefs, varies)
 	weight, logVariance := variance.Graph().Const(1).Over(variance), variance.Scaled(2*math.Pi).Map(expr.Log)
-	ofVariance := s.columns(site, []*expr.Node{weight, logVariance})
-	constants, coefficients := s.columns(site, []*expr.Node{site.Normal.Constant}), s.columns(site, coefs)
+	ofVariance := s.columnsAt(site, weight, logVariance)
+	constants, coefficients := s.columnsAt(site, site.Normal.Constant), s.columnsAt(site, coefs...)
 	b.evaluate = func(held expr.Values) (blockValues, error) {
-		columns := ofVariance(held)
-		weights, logVariances := columns[0], columns[1]
-		values := blockValues{constants: constants(held)[0]}
-		values.Weights, values.Coefficients = weights, coefficients(held)
-		values.Steady = held != nil && steady && (!varies(weight) || len(weights) == 1)
+		cells := fixedCells
 		if window != nil {
-			values.Gram = window.at(held).Grams
-		} else if len(grams) > 0 {
-			values.Gram = grams
+			cells = window.at(held)
+		}
+		columns := ofVariance(cells, held)
+		weights, logVariances := columns[0], columns[1]
+		values := blockValues{constants: constants(cells, held)[0]}
+		values.Weights, values.Coefficients = weights, coefficients(cells, held)
+		values.Steady = held != nil && steady && (!varies(weight) || len(weights) == 1)
+		if len(cells.Grams) > 0 {
+			values.Gram = cells.Grams
 		}
 		logSpread := allRows * logVariances[0]
 		if moving {
-			values.rows = counts(held)[0]
+			values.rows = counts(cells, held)[0]
 			logSpread = sumOfProducts(values.rows, logVariances, b.Cells)
 		} else if len(logVariances) > 1 {
 			logSpread = sumOfProducts(b.rows, logVariances, b.Cells)

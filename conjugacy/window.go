@@ -189,7 +189,7 @@ func takesMovingStatistics(match Match) bool {
 	return false
 }
 
-// WithWindows returns an Env for a match under a sum, in which a change point's sites have a cell for each segment.
+// WithWindows returns an Env in which a change point's sites have a cell for each segment.
 func WithWindows(env Env, part *Part, match Match) Env {
 	moving := &movingEnv{Env: env, windows: map[*Site]*window{}}
 	if takesMovingStatistics(match) {

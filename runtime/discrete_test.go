@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,6 +102,28 @@ func TestAChangePointHoweverItIsWritten(t *testing.T) {
 			want.check(t, solved(t, withCounts("k ~ DiscreteUniform(1, length(y) - 1); "+model)), runtime.ClosedForm, 1e-11)
 		})
 	}
+}
+
+// A change point that can lie anywhere is uniform between two rows, so its posterior is a sum over those gaps.
+func TestAChangePointBetweenRows(t *testing.T) {
+	y, times := shiftingCounts(), []float64{1, 1.5, 3, 3, 4, 6, 6.25, 7, 8, 10, 11, 11.5}
+	edges := slices.Concat([]float64{0}, times, []float64{12})
+	var counts, normal enumeration
+	for k := range len(y) + 1 {
+		logWidth, middle := math.Log((edges[k+1]-edges[k])/12), (edges[k]+edges[k+1])/2
+		early, _ := gammaPoisson(y[:k])
+		late, rate := gammaPoisson(y[k:])
+		counts.add(early+late+logWidth, map[string]float64{"tau": middle, "b": rate})
+		early, _ = normalInvGamma(y[:k])
+		late, mean := normalInvGamma(y[k:])
+		normal.add(early+late+logWidth, map[string]float64{"tau": middle, "b": mean})
+	}
+	common := listOf("x", times) + "; tau ~ Uniform(0, 12); "
+	model := "a, b ~ Gamma(2, 1); y ~ Poisson(ifelse(x <= tau, a, b))"
+	counts.check(t, solved(t, withCounts(common+model)), runtime.Quadrature, 1e-6)
+	model = "v, w ~ InvGamma(2, 3); a ~ Normal(0, 4*v); b ~ Normal(0, 4*w); " +
+		"y ~ Normal(ifelse(x <= tau, a, b), ifelse(x <= tau, v, w))"
+	normal.check(t, solved(t, withCounts(common+model)), runtime.Quadrature, 1e-6)
 }
 
 func TestTwoChangePointsInOrder(t *testing.T) {

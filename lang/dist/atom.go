@@ -16,8 +16,7 @@ func Mix(weights []float64, parts []Dist) Dist {
 	}
 	var atom Point
 	var atomWeight, restWeight float64
-	var rest []Dist
-	var restWeights []float64
+	rest, restWeights := make([]Dist, 0, len(parts)), make([]float64, 0, len(parts))
 	for i, part := range parts {
 		point, isPoint := part.(Point)
 		switch {

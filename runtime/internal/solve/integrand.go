@@ -66,15 +66,30 @@ func (p *Problem) bind(node planning.Node, e *env) *integrand {
 		planned = &planning.Integral{Scope: scope, Given: alone}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
+	_, isGrid := node.(*planning.Grid)
 	for _, part := range planned.Given.Parts {
-		c.solvers = append(c.solvers, fault.Must(part.(*planning.Piece).Match.Bind(e)))
+		piece, given := part.(*planning.Piece), conjugacy.Env(e)
+		if isGrid {
+			given = withAnyWindows(e, piece)
+		}
+		c.solvers = append(c.solvers, fault.Must(piece.Match.Bind(given)))
 	}
 	c.guards = planning.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
 	c.layOutHeld()
-	if _, isGrid := node.(*planning.Grid); isGrid {
+	if isGrid {
 		c.readForm()
 	}
 	return c
+}
+
+// withAnyWindows lets a change point that is held read running totals. Its grid has nodes between every two rows, so
+// reading all the rows at each would take a time that grows as their square.
+func withAnyWindows(e *env, piece *planning.Piece) conjugacy.Env {
+	moving := conjugacy.WithWindows(e, piece.Part, piece.Match)
+	if slices.ContainsFunc(piece.Part.Sites, func(s *conjugacy.Site) bool { return moving.Cells(s) != e.Cells(s) }) {
+		return moving
+	}
+	return e
 }
 
 func (c *integrand) Plan() planning.Node { return c.plan }
