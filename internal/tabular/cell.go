@@ -71,7 +71,7 @@ func (c *converter) value(text []byte, quoted bool) (float64, *Error) {
 		return code, nil
 	}
 	code, err := c.code(text, quoted)
-	if err == nil {
+	if err == nil && c.labels.worthCaching(code) {
 		c.cache.put(text, code)
 	}
 	return code, err

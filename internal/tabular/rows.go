@@ -154,7 +154,9 @@ func (p *rowParser) quickLabels(codes []float64, text []byte, spans []decimal.Sp
 		}
 		// A column's own name is never cached, since it could be part of a repeated header.
 		if p.t.width == 1 || string(trimCell(label)) != p.t.columns[p.fields[f].Column] {
-			cache.put(written, codes[r])
+			if p.converters[f].labels.worthCaching(codes[r]) {
+				cache.put(written, codes[r])
+			}
 			continue
 		}
 		p.cells, _, _ = p.t.split(p.cells[:0], text, int(p.index.starts[r]))

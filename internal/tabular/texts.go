@@ -1,6 +1,10 @@
 package tabular
 
-import "context"
+import (
+	"context"
+
+	"github.com/bayesrun/bayesrun/internal/grow"
+)
 
 // Texts reads columns as they are written, but for their padding and quotes. A null is empty.
 func Texts(ctx context.Context, t Table, columns []int) ([][]string, error) {
@@ -20,8 +24,14 @@ func (d *Dictionary) appendVerbatim(text []byte) float64 {
 	label := string(trimCell(text))
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
-	d.labels = append(d.labels, label)
+	d.labels = append(grow.For(d.labels, 1), label)
 	return float64(len(d.labels))
+}
+
+// worthCaching reports whether a code may be asked for again. A kept column with very many texts is one of ids.
+func (d *Dictionary) worthCaching(code float64) bool {
+	const mostRepeated = 1 << 16
+	return !d.verbatim || code <= mostRepeated
 }
 
 type textWorker struct {
@@ -42,7 +52,7 @@ func (*textWorker) Finish() {}
 
 func (w *textWorker) Merge() error {
 	for f := range w.chunk {
-		w.all[f], w.chunk[f] = append(w.all[f], w.chunk[f]...), w.chunk[f][:0]
+		w.all[f], w.chunk[f] = append(grow.For(w.all[f], len(w.chunk[f])), w.chunk[f]...), w.chunk[f][:0]
 	}
 	return nil
 }
