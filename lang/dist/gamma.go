@@ -61,7 +61,13 @@ func (d Gamma) Quantile(p float64) float64      { return d.quantile(special.Leve
 func (d Gamma) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d Gamma) Mean() float64                   { return d.Shape / d.Rate }
 func (d Gamma) Variance() float64               { return d.Shape / d.Rate / d.Rate }
-func (d Gamma) Rand(rng *rand.Rand) float64     { return math.Exp(logGammaRand(d.Shape, rng)) / d.Rate }
+
+func (d Gamma) Rand(rng *rand.Rand) float64 {
+	if d.Shape < 1 {
+		return math.Exp(logGammaRand(d.Shape, rng)) / d.Rate
+	}
+	return gammaRand(d.Shape, rng) / d.Rate
+}
 
 // logGammaRand draws the log of a Gamma{shape, 1}, which at a small shape would itself underflow.
 func logGammaRand(shape float64, rng *rand.Rand) float64 {

@@ -326,14 +326,16 @@ func (d *Draw) along(values []float64, random int, x dist.Dist) (typical dist.Di
 		values[random] = value
 		return d.member(values)
 	}
-	ends := []float64{x.Quantile(solve.Negligible), x.UpperQuantile(solve.Negligible)}
+	ends := sync.OnceValue(func() [2]float64 {
+		return [2]float64{x.Quantile(solve.Negligible), x.UpperQuantile(solve.Negligible)}
+	})
 	if typical = at(x.Quantile(0.5)); typical == nil ||
-		(d.doubtful || x.Support().Discrete) && (at(ends[0]) == nil || at(ends[1]) == nil) {
+		(d.doubtful || x.Support().Discrete) && (at(ends()[0]) == nil || at(ends()[1]) == nil) {
 		fault.Raise(solve.ErrInvalidArguments)
 	}
 	return typical, func(value float64) dist.Dist {
 		// Far out, a positive value can round to zero or overflow.
-		for _, nearby := range []float64{value, min(max(value, ends[0], 1e-300), ends[1], 1e300)} {
+		for _, nearby := range []float64{value, min(max(value, ends()[0], 1e-300), ends()[1], 1e300)} {
 			if member := at(nearby); member != nil {
 				return member
 			}

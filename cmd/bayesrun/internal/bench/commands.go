@@ -59,7 +59,8 @@ func (b *bench) commandScalings() []scaling {
 		}},
 		{"Regression, 10k rows, 40 predictors", 40, func(size int) []string {
 			file := b.regressionFile(shape{rows: 1e4, predictors: size, decimals: 6})
-			return []string{"run", b.regressionModel(size), "--data", file}
+			model := fmt.Sprintf("y ~ Normal(a + columns(x1:x%d) * b, v)", size)
+			return []string{"run", "-e", model, "--data", file}
 		}},
 	}
 }
