@@ -125,20 +125,15 @@ func (f *Folder) MergeInto(total *Total) {
 		total.kept, f.kept = total.kept+f.kept, 0
 	}
 	for _, cell := range f.touched {
-		sums, maxima := part(f.sums, cell, len(f.spec.Sums)), part(f.maxima, cell, len(f.spec.Maxima))
-		gram := part(f.grams, cell, f.gramSize())
-		total.addCell(f.keys.tuple(int(cell)), sums, maxima, gram)
-		clear(sums)
-		clear(gram)
-		for k := range maxima {
-			maxima[k] = math.Inf(-1)
-		}
+		total.addCell(f.keys.tuple(int(cell)), f.numbers(cell))
+		f.numbers(cell).clear()
 		f.marked[cell] = false
 	}
 	f.touched = f.touched[:0]
-	// Cells are remembered from chunk to chunk, unless they are so many that few come again.
+	// Cells are remembered from chunk to chunk, unless their keys crowd the processor's cache.
 	const mostRemembered = 1 << 16
-	if f.keys.count > mostRemembered {
-		f.store, f.marked = newStore(f.spec), nil
+	if f.keys.count*f.keys.width > mostRemembered {
+		f.keys.forget()
+		f.sums, f.maxima, f.grams, f.marked = f.sums[:0], f.maxima[:0], f.grams[:0], f.marked[:0]
 	}
 }

@@ -37,6 +37,28 @@ func part[T any](all []T, cell int32, size int) []T { return all[int(cell)*size 
 
 func (s *store) gramSize() int { return linalg.Packed(len(s.spec.Features)) }
 
+// numbers is what one cell keeps.
+type numbers struct {
+	sums, gram []dd.Float
+	maxima     []float64
+}
+
+func (s *store) numbers(cell int32) numbers {
+	return numbers{
+		part(s.sums, cell, len(s.spec.Sums)), part(s.grams, cell, s.gramSize()),
+		part(s.maxima, cell, len(s.spec.Maxima)),
+	}
+}
+
+// clear leaves the numbers of no rows.
+func (n numbers) clear() {
+	clear(n.sums)
+	clear(n.gram)
+	for k := range n.maxima {
+		n.maxima[k] = math.Inf(-1)
+	}
+}
+
 // grow makes room for the cells that the keys have gained.
 func (s *store) grow() {
 	cells := s.keys.count
@@ -66,17 +88,30 @@ func (t *Total) Reserve(rows int) {
 	}
 }
 
-func (t *Total) addCell(tuple []float64, sums []dd.Float, maxima []float64, gram []dd.Float) {
+// cell returns the numbers of the cell with some keys, which it makes if need be.
+func (t *Total) cell(tuple []float64) numbers {
 	known := t.keys.count
 	cell := t.keys.cell(tuple)
 	if t.keys.count > known {
 		t.grow()
 	}
-	addTo(part(t.sums, cell, len(sums)), sums)
-	addTo(part(t.grams, cell, len(gram)), gram)
-	into := part(t.maxima, cell, len(maxima))
-	for k, x := range maxima {
-		into[k] = max(into[k], x)
+	return t.numbers(cell)
+}
+
+func (t *Total) addCell(tuple []float64, more numbers) {
+	into := t.cell(tuple)
+	addTo(into.sums, more.sums)
+	addTo(into.gram, more.gram)
+	for k, x := range more.maxima {
+		into.maxima[k] = max(into.maxima[k], x)
+	}
+}
+
+// SetCell gives the cell with some keys the numbers that a total of the same Spec has for others, if any.
+func (t *Total) SetCell(tuple []float64, from *Total, itsTuple []float64) {
+	t.cell(tuple).clear()
+	if place := *from.keys.find(itsTuple); place > 0 {
+		t.addCell(tuple, from.numbers(place-1))
 	}
 }
 
@@ -96,7 +131,7 @@ func (t *Total) Add(cells *Cells) {
 		for k := range sums {
 			sums[k] = dd.From(row[k])
 		}
-		t.addCell(row[t.spec.FirstKey():], sums, row[len(sums):t.spec.FirstKey()], cells.Gram(cell))
+		t.addCell(row[t.spec.FirstKey():], numbers{sums, cells.Gram(cell), row[len(sums):t.spec.FirstKey()]})
 	}
 }
 
@@ -130,21 +165,21 @@ func (t *Total) Cells() *Cells {
 	if t.spec.KeepRows {
 		return &Cells{Len: t.kept, Columns: t.rows}
 	}
-	cells := &Cells{Len: t.keys.count, Grams: t.grams}
-	addColumns := func(count int, value func(at int) float64) {
-		columns := make([][]float64, count)
-		for k := range columns {
-			columns[k] = make([]float64, cells.Len)
-		}
-		for cell := range cells.Len {
-			for k, column := range columns {
-				column[cell] = value(cell*count + k)
-			}
-		}
-		cells.Columns = append(cells.Columns, columns...)
+	cells := &Cells{Len: t.keys.count, Columns: make([][]float64, t.spec.FirstKey()+t.keys.width), Grams: t.grams}
+	for k := range cells.Columns {
+		cells.Columns[k] = make([]float64, cells.Len)
 	}
-	addColumns(len(t.spec.Sums), func(at int) float64 { return t.sums[at].Float64() })
-	addColumns(len(t.spec.Maxima), func(at int) float64 { return t.maxima[at] })
-	addColumns(len(t.spec.Keys), func(at int) float64 { return t.keys.tuples[at] })
+	sums, maxima, keys := cells.Columns, cells.Columns[len(t.spec.Sums):], cells.Columns[t.spec.FirstKey():]
+	for cell := range int32(cells.Len) {
+		for k, sum := range part(t.sums, cell, len(t.spec.Sums)) {
+			sums[k][cell] = sum.Float64()
+		}
+		for k, most := range part(t.maxima, cell, len(t.spec.Maxima)) {
+			maxima[k][cell] = most
+		}
+		for k, key := range t.keys.tuple(int(cell)) {
+			keys[k][cell] = key
+		}
+	}
 	return cells
 }
