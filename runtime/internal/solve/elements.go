@@ -2,6 +2,8 @@ package solve
 
 import (
 	"context"
+	"encoding/binary"
+	"math"
 	"math/rand/v2"
 	"slices"
 
@@ -25,15 +27,59 @@ type perElement struct {
 
 func (p *Problem) preparePerElement(plan *planning.PerElement) func() Posterior {
 	single, envs := p.splitElements(plan)
-	solvers := make([]func() Posterior, len(envs))
+	// Small counts leave most elements with the same statistics as another, and so with the same posterior.
+	var solvers []func() Posterior
+	places, known, slots := make([]int, len(envs)), map[string]int{}, needlessSlots(plan, single)
 	for k, e := range envs {
-		solvers[k] = p.prepare(single, e)
+		key := statisticsKey(e, single.Covers().Sites, slots)
+		if _, seen := known[key]; !seen {
+			known[key], solvers = len(solvers), append(solvers, p.prepare(single, e))
+		}
+		places[k] = known[key]
 	}
 	return func() Posterior {
-		whole := &perElement{plan: plan, env: p.env, elements: make([]Posterior, len(envs))}
-		parallel.Each(p.ctx, len(envs), func(k int) { whole.elements[k] = solvers[k]() })
+		whole, solved := &perElement{plan: plan, env: p.env}, make([]Posterior, len(solvers))
+		parallel.Each(p.ctx, len(solvers), func(k int) { solved[k] = solvers[k]() })
+		for _, place := range places {
+			whole.elements = append(whole.elements, solved[place])
+		}
 		return whole
 	}
+}
+
+// needlessSlots returns, for each site, the column that only says which element a cell is of, or −1 if a formula reads
+// that too.
+func needlessSlots(plan *planning.PerElement, single planning.Node) (slots []int) {
+	for k, subscript := range planning.ElementAxis(plan.Sites) {
+		if slots = append(slots, subscript.Slot); slices.Contains(
+			expr.Find(expr.Cell, single.Covers().Sites[k].Formulas()...), subscript) {
+			slots[k] = -1
+		}
+	}
+	return slots
+}
+
+// statisticsKey is equal for two elements only if all the numbers in their cells are, but for one column of each site.
+func statisticsKey(e *env, sites []*conjugacy.Site, skipped []int) string {
+	var key []byte
+	add := func(numbers ...float64) {
+		for _, x := range numbers {
+			key = binary.LittleEndian.AppendUint64(key, math.Float64bits(x))
+		}
+	}
+	for k, site := range sites {
+		cells := e.Cells(site)
+		add(float64(cells.Len))
+		for slot, column := range cells.Columns {
+			if slot != skipped[k] {
+				add(column...)
+			}
+		}
+		for _, x := range cells.Grams {
+			add(x.Hi, x.Lo)
+		}
+	}
+	return string(key)
 }
 
 // splitElements returns the plan for vectors of one element, and each element's own cells.
