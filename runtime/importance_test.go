@@ -91,14 +91,16 @@ func smallGroups(rng *rand.Rand) solvable {
 		counts[j] = distuv.Binomial{N: float64(size), P: p, Src: rng}.Rand()
 	}
 	const step, zStep = 0.04, 0.25
-	var logWeights, intercepts, sds, effects, squares []float64
+	var logWeights, intercepts, sds, effects, squares, chances []float64
 	for a := -3.0; a < 4; a += step {
 		for tau := step / 2; tau < 6; tau += step {
 			likelihoods, moments, seconds := make([]float64, size+1), make([]float64, size+1), make([]float64, size+1)
+			ofChance := make([]float64, size+1)
 			for z := -7.0; z <= 7; z += zStep {
 				p := 1 / (1 + math.Exp(-a-tau*z))
 				for y, term := 0, distuv.UnitNormal.Prob(z)*zStep*math.Pow(1-p, float64(size)); y <= size; y++ {
 					likelihoods[y], moments[y], seconds[y] = likelihoods[y]+term, moments[y]+term*tau*z, seconds[y]+term*tau*z*tau*z
+					ofChance[y] += term * p
 					term *= math.Exp(a+tau*z) * float64(size-y) / float64(y+1)
 				}
 			}
@@ -108,11 +110,12 @@ func smallGroups(rng *rand.Rand) solvable {
 			}
 			logWeights, intercepts, sds = append(logWeights, logWeight), append(intercepts, a), append(sds, tau)
 			effects = append(effects, moments[int(counts[0])]/likelihoods[int(counts[0])])
+			chances = append(chances, ofChance[int(counts[0])]/likelihoods[int(counts[0])])
 			squares = append(squares, seconds[int(counts[0])]/likelihoods[int(counts[0])])
 		}
 	}
 	s := solvable{logEvidence: floats.LogSumExp(logWeights), text: fmt.Sprintf(
-		"y = %s; a ~ Normal(0, 9); tau ~ HalfNormal(sd=2); u[j] ~ Normal(0, sd=tau); y[j] ~ Binomial(%d, inv_logit(a + u[j]))",
+		"y = %s; a ~ Normal(0, 9); tau ~ HalfNormal(sd=2); u[j] ~ Normal(0, sd=tau); y[j] ~ Binomial(%d, inv_logit(a + u[j]))\np[j] = inv_logit(a + u[j])",
 		asList(counts), size)}
 	for k := range logWeights {
 		logWeights[k] = math.Exp(logWeights[k] - s.logEvidence)
@@ -122,7 +125,8 @@ func smallGroups(rng *rand.Rand) solvable {
 		s.marginals = append(s.marginals, known{name: []string{"a", "tau"}[k], mean: mean, sd: sd})
 	}
 	effect := stat.Mean(effects, logWeights)
-	s.marginals = append(s.marginals, known{name: "u", mean: effect, sd: math.Sqrt(stat.Mean(squares, logWeights) - effect*effect)})
+	s.marginals = append(s.marginals, known{name: "u", mean: effect, sd: math.Sqrt(stat.Mean(squares, logWeights) - effect*effect)},
+		known{name: "p", mean: stat.Mean(chances, logWeights)})
 	return s
 }
 

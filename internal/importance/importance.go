@@ -109,6 +109,7 @@ type sampler struct {
 	drawn   uint64          // replicates so far, each of which had its own stream of random numbers
 	// scales lays out the strata of each Varied value. The pilots have none.
 	scales []bucketing
+	fitted *proposal // once the pilots are done
 }
 
 // Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError or
@@ -126,7 +127,7 @@ func Integrate(ctx context.Context, target Target, start Gaussian, settings Sett
 	// A longer run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
 	const attempts, fairEfficiency = 3, 0.25
 	for attempt := 1; ; attempt++ {
-		s.scales = sample.bucketings(s.Varied)
+		s.fitted, s.scales = q, sample.bucketings(s.Varied)
 		sample = s.extend(nil, firstReplicates, s.weighted(q))
 		if attempt == attempts || sample.Effective > fairEfficiency*float64(sample.Len()) {
 			if sample = s.complete(sample, s.weighted(q)); sample.trust() == nil || attempt == attempts {
@@ -147,10 +148,7 @@ func (s *sampler) complete(sample *Sample, draw drawing) *Sample {
 		// More points cannot mend weights that have no variance.
 		isLong := len(sample.replicates) > firstReplicates
 		if more <= 0 || isLong && !sample.partlyWeighed && heavyTailed(sample.Weights) {
-			sample.run = &run{longest: sample, most: s.affordable(sample)}
-			sample.run.extend = func(sample *Sample, count int) *Sample {
-				return s.extend(sample, count, draw)
-			}
+			s.keep(sample, draw)
 			return sample
 		}
 		// A short step hardly moves the errors, so rebalancing at each would overshoot.
@@ -159,6 +157,12 @@ func (s *sampler) complete(sample *Sample, draw drawing) *Sample {
 		}
 		sample = s.extend(sample, max(more, 2), draw)
 	}
+}
+
+// keep lets a sample be extended later.
+func (s *sampler) keep(sample *Sample, draw drawing) {
+	sample.run = &run{longest: sample, most: s.affordable(sample), sampler: *s}
+	sample.run.extend = func(sample *Sample, count int) *Sample { return s.extend(sample, count, draw) }
 }
 
 // affordable is the most replicates like a sample's that the limits allow.

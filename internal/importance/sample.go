@@ -163,7 +163,8 @@ func heavyTailed(weights []float64) bool {
 type run struct {
 	mutex   sync.Mutex
 	longest *Sample
-	most    int // replicates
+	most    int     // replicates
+	sampler sampler // as it was when the first of them were complete
 	extend  func(sample *Sample, count int) *Sample
 }
 

@@ -71,6 +71,9 @@ func (s *strata) deal(b *batch, rng *rand.Rand) {
 		for point, weight := range weights {
 			probabilities, uniforms := b.probabilities[point][k*run:][:run], uniforms[point*run:][:run]
 			for alternative, x := range b.values[point][k*run:][:run] {
+				if math.IsNaN(x) { // as a formula can be at a node far out
+					continue
+				}
 				cells[scale.bucket(x, strataCount)].add(x, weight*probabilities[alternative], uniforms[alternative])
 			}
 		}

@@ -148,6 +148,12 @@ func (s *Sampler) Effects() []int32 {
 	return s.groups.unknowns
 }
 
+// FirstOfGroup returns the place among the Effects at which the group of the one at a given place starts.
+func (s *Sampler) FirstOfGroup(place int) int {
+	next, _ := slices.BinarySearch(s.groups.starts, int32(place+1))
+	return int(s.groups.starts[next-1])
+}
+
 // Cost is the work of one draw, in terms of a log density.
 func (s *Sampler) Cost() float64 {
 	if s.groups == nil {

@@ -48,9 +48,10 @@ type Posterior interface {
 // averaged is something to average over a Posterior, in each of some rows.
 type averaged struct {
 	eval.Inputs
-	blocks func() []float64 // a column: the Block that each row rests on
-	given  Given
-	uses   []*expr.Variable // the unknowns that given looks at
+	blocks   func() []float64 // a column: the Block that each row rests on
+	given    Given
+	uses     []*expr.Variable // the unknowns that given looks at
+	formulas []*expr.Node     // in which it does so, if they are known
 	// doubtful says that given may have no distribution in some Conditionals.
 	doubtful bool
 }

@@ -126,11 +126,7 @@ func (w *weightedPosterior) target() importance.Target {
 				return w.first[v] <= value && value < w.first[v]+conjugacy.Size(w.env, v)
 			})
 		}
-		for _, unknown := range w.sampler.Effects() {
-			v, element := w.latent.Element(int(unknown))
-			t.Varied = append(t.Varied, w.first[v]+element)
-		}
-		if len(t.Varied) > 0 { // a point that is only placed skips the groups' integrals
+		if t.Varied = w.varied(); len(t.Varied) > 0 { // a point that is only placed skips the groups' integrals
 			t.WeighAll = nil
 		}
 	}

@@ -55,6 +55,10 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 		// Many rows start from fewer points, which suffice where each row's own noise is most of its spread.
 		fewPoints = 2048
 	)
+	if derived, ok := w.byAlternatives(a); ok {
+		posteriors := sync.OnceValue(func() []dist.Dist { return w.derive(ctx, a, derived) })
+		return conjugacy.Marginals{Each: func(row int) dist.Dist { return posteriors()[row] }}
+	}
 	sample := w.sample
 	if a.Rows*sample.Len() > 2*windowValues {
 		sample = sample.First(fewPoints)
@@ -71,7 +75,11 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 		if windows[first] == nil {
 			part := a
 			part.Inputs = a.Window(first, min(rows, a.Rows-first))
-			windows[first] = sync.OnceValue(func() []dist.Dist { return w.averageAccurately(ctx, sample, part) })
+			windows[first] = sync.OnceValue(func() []dist.Dist {
+				return accurately(sample, part.Rows, func(sample *importance.Sample) ([]dist.Dist, []float64) {
+					return w.averageOver(ctx, sample, part)
+				})
+			})
 			if order = append(order, first); len(order) > keptWindows {
 				delete(windows, order[0])
 				order = order[1:]
@@ -83,14 +91,16 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 	}}
 }
 
-// averageAccurately takes more points for as long as some row needs them and can have them.
-func (w *weightedPosterior) averageAccurately(ctx context.Context, sample *importance.Sample, a averaged) []dist.Dist {
+// accurately takes more points for as long as some row needs them and can have them. average is as averageOver.
+func accurately(
+	sample *importance.Sample, rows int, average func(*importance.Sample) ([]dist.Dist, []float64),
+) []dist.Dist {
 	const mostValues = 1 << 25 // rows times points
 	for {
-		posteriors, excesses := w.averageOver(ctx, sample, a)
+		posteriors, excesses := average(sample)
 		excess := 0.0
 		for _, ratio := range excesses {
-			if ratio <= sample.Reach(mostValues/a.Rows) {
+			if ratio <= sample.Reach(mostValues/rows) {
 				excess = max(excess, ratio)
 			}
 		}
@@ -159,7 +169,7 @@ func (w *weightedPosterior) averageOver(
 		return a.at(given)
 	}
 	typical, rows := marginalsAt(sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
-	pointsAlone := typical.Each == nil && len(typical.Var) == 1 && typical.Var[0] == 0
+	pointsAlone := arePoints(typical)
 	for row := range rows {
 		if pointsAlone {
 			rows[row] = &byPoint{draws: make([]float64, sample.Len())}
@@ -195,6 +205,9 @@ func (w *weightedPosterior) averageOver(
 	return posteriors, slices.Concat(excesses...)
 }
 
+// arePoints reports whether each row has just one value.
+func arePoints(m conjugacy.Marginals) bool { return m.Each == nil && len(m.Var) == 1 && m.Var[0] == 0 }
+
 // eachPoint visits the points whose weight could show in a result. Far out, a formula may overflow or be undefined.
 func (w *weightedPosterior) eachPoint(
 	ctx context.Context, sample *importance.Sample, vars []*expr.Variable, visit func(int, expr.Values, *rand.Rand),
@@ -223,6 +236,10 @@ func (b *byPoint) posterior(sample *importance.Sample, tail float64) (dist.Dist,
 	if b.means != nil {
 		m.UseMoments(b.means, b.variances)
 	}
+	return withExcesses(m, tail)
+}
+
+func withExcesses(m *importance.Marginal, tail float64) (dist.Dist, []float64) {
 	excesses := m.Excesses(tail)
 	return fromPoints(m, expr.Everything(), tail), []float64{excesses.Mean, excesses.SD, excesses.Interval}
 }
