@@ -115,7 +115,7 @@ func smallGroups(rng *rand.Rand) solvable {
 		}
 	}
 	s := solvable{logEvidence: floats.LogSumExp(logWeights), text: fmt.Sprintf(
-		"y = %s; a ~ Normal(0, 9); tau ~ HalfNormal(sd=2); u[j] ~ Normal(0, sd=tau); y[j] ~ Binomial(%d, inv_logit(a + u[j]))\np[j] = inv_logit(a + u[j])",
+		"y = %s; a ~ Normal(0, 9); tau ~ HalfNormal(sd=2); u[j] ~ Normal(0, sd=tau); y[j] ~ Binomial(%d, inv_logit(a + u[j]))\np = inv_logit(a + u[1])",
 		asList(counts), size)}
 	for k := range logWeights {
 		logWeights[k] = math.Exp(logWeights[k] - s.logEvidence)
@@ -240,5 +240,27 @@ func TestImportanceSamplingRefusesWithTheCause(t *testing.T) {
 		if _, err := runtime.Run(t.Context(), text); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%s\ngives %v, want %q", text, err, cause)
 		}
+	}
+}
+
+// A test that errs has a second ridge far out, where it errs more often than not. That is no sign of an improper tail.
+func TestPrevalencesUnderAnImperfectTest(t *testing.T) {
+	p := solved(t, `k = [22, 23, 56]; n = [500, 900, 700]; sens, spec ~ Beta(1, 1)
+		103 ~ Binomial(122, sens); 395 ~ Binomial(401, spec); prev[j] ~ Beta(1, 1)
+		k[j] ~ Binomial(n[j], prev[j]*sens + (1 - prev[j])*(1 - spec))`)
+	// Given the test's accuracy, each share of positives is a Beta cut off at 1 − spec and sens.
+	var weights, means []float64
+	for sens := 0.6005; sens < 1; sens += 0.002 {
+		for wrong := 0.0001; wrong < 0.08; wrong += 0.0002 {
+			weight := distuv.Beta{Alpha: 104, Beta: 20}.Prob(sens) * distuv.Beta{Alpha: 7, Beta: 396}.Prob(wrong)
+			for _, region := range [][2]float64{{23, 479}, {24, 878}, {57, 645}} {
+				weight *= distuv.Beta{Alpha: region[0], Beta: region[1]}.Survival(wrong) / (sens - wrong)
+			}
+			share := 23.0 / 502 * distuv.Beta{Alpha: 24, Beta: 479}.Survival(wrong) / distuv.Beta{Alpha: 23, Beta: 479}.Survival(wrong)
+			weights, means = append(weights, weight), append(means, (share-wrong)/(sens-wrong))
+		}
+	}
+	if got, want := p.Quantity("prev").Summary(0), stat.Mean(means, weights); !agrees(got.Mean, want, 4.5*got.Error) {
+		t.Errorf("got %+v, want the mean %v", got, want)
 	}
 }

@@ -72,9 +72,13 @@ func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Poster
 // start finds the one peak that matters, and readies the latent unknowns there.
 func (w *weightedPosterior) start(search bool) importance.Gaussian {
 	peaks, err := w.peaks(w.ctx, search)
-	// With proper priors and a density that is safe by its form, the integral is finite.
+	// With proper priors the integral is finite if the density is safe by its form, or if the data have probabilities,
+	// which are at most 1.
 	improper := slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper })
-	if err == nil && (improper || search) {
+	unbounded := search && slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool {
+		return site.Factor.Observed() && !site.Factor.Family.Discrete
+	})
+	if err == nil && (improper || unbounded) {
 		err = importance.CheckTails(w.ctx, w.logDensity(w.ctx), peaks[0], 1)
 	}
 	w.raise(err)
