@@ -134,7 +134,7 @@ func (p *parser) foreignOpening(first token) *Diagnostic {
 	second, _ := ahead.next()
 	third, _ := ahead.next()
 	switch {
-	case keyword && (second.kind == kindEquals || second.kind == kindTilde):
+	case keyword && (second.kind == kindEquals || second.kind == kindTilde || second.text == "["):
 		return p.src.Errorf(first.Span, "%s is a keyword", first.text).
 			WithHint("Choose another name, or put this one in backticks: `%s`.", first.text)
 	case first.kind == kindFor:

@@ -177,6 +177,8 @@ func (p *Posterior) count(problem *solve.Problem) {
 			lacking := "predictor"
 			if folded.Summarised && f.Event != nil {
 				lacking = "element or predictor" // version 1 of the summary file kept only complete vectors
+			} else if reads := expr.Find(expr.Read, folded.Lacking); len(reads) > 0 {
+				lacking += " such as " + lang.QuoteName(reads[0].Data.Name)
 			}
 			p.warnAt(lang.DataWarning, f, "%s of %s left out, for a missing %s", lang.Count(folded.LeftOut, "row"),
 				f.Target, lacking)

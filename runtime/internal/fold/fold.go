@@ -1,6 +1,7 @@
 package fold
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -32,6 +33,8 @@ type Folded struct {
 // Tally counts the rows of a statement.
 type Tally struct {
 	Rows, LeftOut int
+	// Lacking is an input that a row was left out for, or nil. Summaries do not keep it.
+	Lacking *expr.Node
 	// Censored counts the Rows that are censored. Summaries do not keep it.
 	Censored int
 	// Digest depends on the values observed, but not on their order. It is made only on request.
@@ -141,6 +144,7 @@ func (f *siteFolder) Add(block *computedBlock) error {
 		return err
 	}
 	f.chunk.Rows, f.chunk.LeftOut = f.chunk.Rows+sifted.rows, f.chunk.LeftOut+sifted.leftOut
+	f.chunk.Lacking = cmp.Or(f.chunk.Lacking, sifted.lacking)
 	observed := sifted.columns[f.width:]
 	if f.into.Site.Factor.Censored != nil {
 		f.chunk.Censored += floats.Count(func(code float64) bool { return code != 0 }, observed[0])
@@ -183,6 +187,7 @@ func (f *siteFolder) Merge() error {
 	total := &f.into.Tally
 	total.Rows += f.chunk.Rows
 	total.LeftOut += f.chunk.LeftOut
+	total.Lacking = cmp.Or(total.Lacking, f.chunk.Lacking)
 	total.Digest += f.chunk.Digest
 	total.Censored += f.chunk.Censored
 	f.chunk = Tally{}

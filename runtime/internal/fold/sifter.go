@@ -2,6 +2,7 @@ package fold
 
 import (
 	"github.com/bayesrun/bayesrun/compiler/eval"
+	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/lang"
 )
 
@@ -26,6 +27,7 @@ type sifted struct {
 	// kept lists their places in the block, or is nil if they are all of it.
 	kept    []int32
 	leftOut int
+	lacking *expr.Node // an input that a row was left out for, or nil
 }
 
 // sift returns the first columns of a block, with a value for each row that counts.
@@ -33,6 +35,7 @@ func (s *sifter) sift(block *computedBlock, columns int) (sifted, error) {
 	s.fates = append(s.fates[:0], make([]fate, block.rows)...)
 	clear(s.finite)
 	var first *rowFault
+	var lacking *expr.Node
 	dropped := 0
 	for k := range s.sieve.tests {
 		t := &s.sieve.tests[k]
@@ -46,6 +49,9 @@ func (s *sifter) sift(block *computedBlock, columns int) (sifted, error) {
 			if t.passes(x) || s.fates[row] != kept {
 				continue
 			}
+			if t.presence && t.fate == leftOut && lacking == nil {
+				lacking = s.sieve.formulas[t.column]
+			}
 			if s.fates[row], dropped = t.fate, dropped+1; t.fate == faulty && (first == nil || row < first.row) {
 				shown := eval.At(block.columns[t.shown], row)
 				first = &rowFault{
@@ -58,7 +64,7 @@ func (s *sifter) sift(block *computedBlock, columns int) (sifted, error) {
 	if first != nil {
 		return sifted{}, first
 	}
-	sifted := sifted{computedBlock: computedBlock{rows: block.rows - dropped}}
+	sifted := sifted{computedBlock: computedBlock{rows: block.rows - dropped}, lacking: lacking}
 	if dropped > 0 {
 		s.kept = s.kept[:0]
 		for row, outcome := range s.fates {

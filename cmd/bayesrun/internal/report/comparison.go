@@ -67,7 +67,8 @@ func (c Comparison) print(p page) error {
 			digits.Probability(m.Probability), roundScore(m.ElpdLoo), roundScore(m.ElpdDiff), roundScore(m.ElpdDiffSE))
 	}
 	p.endGrid()
-	p.note("The Bayes factor and elpd_diff are against the first model. Above 0, they favour the other one.")
+	p.note("The Bayes factor and elpd_diff are against the first model. " +
+		"Above 0, they favour the model in their row.")
 	if cancelled := c.Models[0].Cancelled; len(cancelled) > 0 {
 		p.note("The prior on " + someNames(cancelled) +
 			" is improper, but cancels: every model has it in the same role.")
