@@ -17,6 +17,20 @@ type Tolerance struct {
 	Residual, ResidualShare float64
 }
 
+func (t Tolerance) allows(err, residual float64) bool {
+	return err <= t.Residual+t.ResidualShare*residual
+}
+
+// worthRefining reports whether a pass over the cells costs less than factoring the corner in double-double.
+func (p *Pattern) worthRefining() bool {
+	const productsPerTerm = 30 // in a factorisation, for the time that one term of one cell takes
+	terms, corner := 0, p.CornerSize()
+	for _, block := range p.blocks {
+		terms += block.Cells * len(block.Terms)
+	}
+	return productsPerTerm*terms < Packed(corner)*corner/3
+}
+
 // fewSlots is the size of a system below which its arithmetic is a small part of a Solve.
 const fewSlots = 100
 
@@ -62,7 +76,7 @@ func (s *Solution) solveFast(tolerance Tolerance) bool {
 	// The errors of a sum's terms add up like a random walk.
 	rounding := unitRounding * (2 + math.Sqrt(float64(p.updates().run)))
 	constant := f.mean[p.n]
-	if rounding*constant > tolerance.Residual+tolerance.ResidualShare*constant {
+	if !tolerance.allows(rounding*constant, constant) && !p.worthRefining() {
 		return false
 	}
 	fall, condition, ok := f.decompose(diagonal)
@@ -75,8 +89,15 @@ func (s *Solution) solveFast(tolerance Tolerance) bool {
 		size += q * f.mean[j] * f.mean[j]
 	}
 	residual := constant - fall
-	if !(residual > 0 && rounding*size <= tolerance.Residual+tolerance.ResidualShare*residual) {
-		return false
+	if !(residual > 0 && tolerance.allows(rounding*size, residual)) {
+		// E at the mean as the cells give it errs only by the square of the mean's error, since that is its minimum.
+		if !p.worthRefining() {
+			return false
+		}
+		e := s.energy(Widen(f.mean), nil)
+		if residual = e.value; !(residual > 2*e.rounding && tolerance.allows(rounding*rounding*condition*size, residual)) {
+			return false
+		}
 	}
 	for u, j := range p.positions[1:] {
 		s.means[u] = f.mean[j]

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 const (
@@ -145,7 +146,7 @@ func (g *shiftedGram) square(i int) float64 { return g.products[Packed(i)+i] }
 // blocks of the chunk that passed the test.
 func (g *shiftedGram) covered() bool {
 	for i, allowed := range g.allowance {
-		if square := g.square(i); square > allowed || !finite(square) {
+		if square := g.square(i); square > allowed || !numeric.Finite(square) {
 			return false
 		}
 	}

@@ -120,5 +120,3 @@ func span[T any](column []T, from, to int) []T {
 	}
 	return column[from:to]
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

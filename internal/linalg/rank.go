@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 const (
@@ -50,7 +51,7 @@ func (s *Solution) checkRank(diagonal []float64, accepted int, scratch []float64
 	if accepted == s.pattern.n {
 		return nil
 	}
-	if !finite(s.factor.inversePivot(accepted).Hi) {
+	if !numeric.Finite(s.factor.inversePivot(accepted).Hi) {
 		return errNotFinite
 	}
 	return s.pattern.dependence(diagonal, s.factor.direction(accepted))

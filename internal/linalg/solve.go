@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // errNotFinite reports an infinite or NaN value, or an overflow.
@@ -76,7 +77,7 @@ func (s *Solution) solveExactly() error {
 	constant := s.mean[p.n]
 	for j := range diagonal {
 		diagonal[j] = s.factor.entries[p.diagonalSlot(j)].Hi
-		if !finite(diagonal[j]) {
+		if !numeric.Finite(diagonal[j]) {
 			return errNotFinite
 		}
 	}
@@ -88,7 +89,7 @@ func (s *Solution) solveExactly() error {
 	s.mean[p.n] = dd.From(1)
 	// The residual is what is left when squares of this size cancel.
 	size := constant.Hi + weightedSquares(diagonal, s.mean)
-	if !finite(size) || !finite(s.residual) {
+	if !numeric.Finite(size) || !numeric.Finite(s.residual) {
 		return errNotFinite
 	}
 	if ddRounding*size > residualTolerance*s.residual {
