@@ -12,11 +12,11 @@ import (
 // wellScaled is the largest factor by which a basis may misjudge a curvature, for differences along it to be trusted.
 const wellScaled = 10
 
-// ascend climbs from m to a local maximum of f in the span of m.basis. It stops early at a point that is familiar.
+// ascend climbs from m to a local maximum of f in the span of m.basis. It stops early at a point that is enough.
 //
 // It is Newton's method on central differences, with Powell's line searches wherever the quadratic model fails. Each
 // model whitens the basis for the next, so no scale or correlation is too extreme.
-func ascend(f func(vector) float64, m mode, familiar func(vector) bool) mode {
+func ascend(f func(vector) float64, m mode, enough func(vector) bool) mode {
 	const (
 		mostRounds     = 100
 		differenceStep = 0.3  // in widths, which is far above rounding and still inside the peak
@@ -34,7 +34,7 @@ func ascend(f func(vector) float64, m mode, familiar func(vector) bool) mode {
 				m.basis[i] = m.climbAlong(f, m.basis[i])
 			}
 		}
-		if len(m.basis) < 2 || !numeric.Finite(m.value) || familiar(m.at) {
+		if len(m.basis) < 2 || !numeric.Finite(m.value) || enough(m.at) {
 			break
 		}
 		fit, ok := fitQuadratic(f, m, differenceStep)
@@ -57,7 +57,7 @@ func ascend(f func(vector) float64, m mode, familiar func(vector) bool) mode {
 	return m
 }
 
-// nowhere is for an ascent to which no point is familiar.
+// nowhere is for an ascent that never stops early.
 func nowhere(vector) bool { return false }
 
 // stepTo adopts a model's basis, and takes its step if that leads up. It returns what the step gains.

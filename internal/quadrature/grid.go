@@ -26,6 +26,7 @@ type Grid struct {
 	Error float64
 	Tails []Tail
 
+	compressed    bool        // Coarse is then a rule of lower degree
 	leaves        []leaf      // of the Nodes
 	besideUnknown []int       // the leaves that have some
 	refining      *sync.Mutex // shared with the finer grids, as the evaluations are
@@ -45,7 +46,7 @@ func Integrate(ctx context.Context, p Problem) (g *Grid, err error) {
 func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numeric.Dist, itsError float64, err error) {
 	err = fault.Catch(func() {
 		a := analyse(newDensity(ctx, p, true))
-		it := a.iterate(a.effort(), axis, 1)
+		it := a.iterateBulk(a.effort(), axis, 1)
 		l := it.build(a.modes)
 		marginal, itsError = a.marginal(axis, l), it.wholeError(l.err+a.guessedShare(axis, l))
 	})
@@ -62,8 +63,13 @@ func (it *iterated) build(modes []mode) *line {
 }
 
 // wholeError adds to the lines' own error what they cannot see. Twice the tolerance stands for the nodes that are left
-// out, and for quantiles being harder than moments.
-func (it *iterated) wholeError(own float64) float64 { return min(1, own+it.unseenError+2*it.tolerance) }
+// out, and for quantiles being harder than moments. A surrogate may add it once more.
+func (it *iterated) wholeError(own float64) float64 {
+	if it.surrogate != nil {
+		own += it.tolerance
+	}
+	return min(1, own+it.unseenError+2*it.tolerance)
+}
 
 // integrate puts the most awkward axis outermost, where it is crossed only once. If the integral turns out to be
 // easier with another there, it starts again with that one.
@@ -94,7 +100,7 @@ func (a *analysis) integrateFrom(outermost int) *Grid {
 	const attempts = 3
 	axes := len(a.charts)
 	g := &Grid{
-		Tails: a.tails, refining: new(sync.Mutex), integral: a.iterate(a.effort(), outermost, axes),
+		Tails: a.tails, refining: new(sync.Mutex), integral: a.iterateBulk(a.effort(), outermost, axes),
 		modes: a.modes, marginals: make([]*line, axes),
 	}
 	for attempt := 1; ; attempt++ {
@@ -125,7 +131,7 @@ func (g *Grid) buildLines(densely bool) []mode {
 	for depth := 1; depth < len(it.order); depth++ {
 		l, ok := g.mixtureLine(depth)
 		if !ok {
-			other := it.iterate(it.effort, it.order[depth], 1)
+			other := it.iterateBulk(it.effort, it.order[depth], 1)
 			l = other.build(modes)
 			modes = other.withPeaks(modes, l, densely)
 		}
@@ -195,6 +201,9 @@ func (g *Grid) leftOut() float64 { return g.integral.tolerance / 4 * math.Exp(-g
 // degree does so only up to a factor. The grid's own Error comes on top.
 func (g *Grid) EstimateError(fineMinusCoarse float64) float64 {
 	const panelFactor = 30
+	if g.compressed {
+		return math.Abs(fineMinusCoarse) / twoDegreesGain
+	}
 	if slices.ContainsFunc(g.root.pieces[:min(1, len(g.root.pieces))], isPanel) {
 		return min(math.Abs(fineMinusCoarse), panelFactor*TrapezoidError(fineMinusCoarse))
 	}

@@ -56,6 +56,13 @@ func (a *analysis) iterate(e effort, outermost, watched int) *iterated {
 	return &iterated{a, e, a.at, a.orderFrom(outermost), watched}
 }
 
+// iterateBulk is iterate for an integral that needs no relative accuracy far out, and so can use the surrogate.
+func (a *analysis) iterateBulk(e effort, outermost, watched int) *iterated {
+	it := a.iterate(e, outermost, watched)
+	it.integrand = a.surrogate.or(a.at)
+	return it
+}
+
 // lineBuilder makes one line.
 type lineBuilder struct {
 	*iterated

@@ -56,14 +56,9 @@ func (m mode) logMass() float64 {
 }
 
 // distance is Mahalanobis's, from m to u.
-func (m mode) distance(u vector) (distance float64) {
+func (m mode) distance(u vector) float64 {
 	order := m.endingWith(0)
-	p := m.factored(order)
-	for _, j := range order {
-		distance = math.Hypot(distance, (u[j]-p.at[j])/p.width[j])
-		p = p.moved(j, u[j])
-	}
-	return distance
+	return floats.Norm(m.factored(order).whitened(u, order), 2)
 }
 
 // near reports whether u is less than so many widths from m.
@@ -120,6 +115,16 @@ func (p peak) moved(axis int, u float64) peak {
 	p.at = p.at.plus(u-p.at[axis], p.shear[axis])
 	p.at[axis] = u
 	return p
+}
+
+// whitened is how many widths each axis of u lies from where those outside it would have it.
+func (p peak) whitened(u vector, order []int) vector {
+	z := u.minus(p.at)
+	for _, j := range order {
+		floats.AddScaled(z, -z[j], p.shear[j])
+		z[j] /= p.width[j]
+	}
+	return z
 }
 
 func (p peak) withWidth(axis int, width float64) peak {

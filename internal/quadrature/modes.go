@@ -74,14 +74,12 @@ func (s *search) firstStarts() []vector {
 // and values of everyday size, or if wide every order of magnitude.
 func (s *search) design(n int, wide bool) []vector {
 	const everyMagnitude = 35 // in u, which is from 1e-15 to 1e15
-	// Kronecker's sequence: multiples of the square roots of primes fill a cube evenly.
-	strides := [maxAxes]float64{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
 	points := make([]vector, n)
 	for i := range points {
 		points[i] = s.origin()
 		for j := range s.charts {
 			c := &s.charts[j]
-			_, q := math.Modf(0.5 + float64(i)*strides[j])
+			q := kronecker(i, j)
 			u := c.plausible(q)
 			switch {
 			case wide && (i>>j)%2 == 0:
@@ -95,6 +93,13 @@ func (s *search) design(n int, wide bool) []vector {
 		}
 	}
 	return highestFirst(points, s.atAll(points))
+}
+
+// kronecker is a coordinate of the i-th point of Kronecker's sequence: multiples of the square roots of primes fill the
+// unit cube evenly.
+func kronecker(i, axis int) float64 {
+	_, q := math.Modf(0.5 + float64(i)*math.Sqrt([maxAxes]float64{2, 3, 5, 7}[axis]))
+	return q
 }
 
 // highestFirst sorts the points that have a finite value.
@@ -361,6 +366,8 @@ func (s *search) pointsAlong(axis int) (geometric, even int, widths float64) {
 		return 60, even, 5
 	case axes == 2 && c.Logarithmic() && !c.bounded(): // the modes of a pair of scales are broad
 		return 6, 0, 5
+	case axes > 2 && s.Cost >= costlyRows && s.isSafeByForm() && c.Logarithmic(): // and so are those of more, under many rows
+		return 10, 6, 5
 	}
 	return 16, 40, 5
 }

@@ -10,11 +10,13 @@
 //  4. The integral is iterated: a line along one axis has a line along the next at each of its nodes (line.go). Every
 //     line finds its own centre and width, starting from its neighbours' (peaks.go), and so follows ridges and funnels.
 //     A smooth line gets the trapezoid rule (trapezoid.go), a rough one adaptive Clenshaw–Curtis panels (panel.go),
-//     and a discrete one a sum (discrete.go).
+//     and a discrete one a sum (discrete.go). Where the density is costly and smooth, most nodes take their values from
+//     a polynomial that is fitted around the mode (surrogate.go, polynomial.go).
 //
 // The marginal of an inner axis (marginal.go) is a mixture of its lines where they suffice (mixture.go). Otherwise it
 // comes from the integral with that axis outermost, which also checks the first (grid.go). A function that varies
-// faster than the density can ask for a finer or a wider grid (refine.go).
+// faster than the density can ask for a finer or a wider grid (refine.go), and one that varies slowly for a rule on a
+// few of the nodes (compress.go).
 //
 // A "width" is the standard deviation of the Normal curve that a peak resembles.
 package quadrature

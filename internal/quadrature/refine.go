@@ -128,7 +128,9 @@ func (g *Grid) rebuild(ctx context.Context, it *iterated) (l *line) {
 
 func (g *Grid) with(ctx context.Context, e effort) (*Grid, bool) {
 	better, it := *g, *g.integral
-	it.effort, better.integral = e, &it
+	if it.effort, better.integral = e, &it; e.depth > 0 {
+		it.integrand = it.at // a surrogate is too rough so far out
+	}
 	if better.root = g.rebuild(ctx, &it); better.root == nil {
 		return g, false
 	}

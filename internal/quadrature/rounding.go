@@ -41,12 +41,12 @@ func (d *density) noisyAt(u vector, tolerance float64) bool {
 // Finer rules would take the noise for roughness, and the tolerance is part of the error that is reported.
 func (a *analysis) aboveNoise(e effort) effort {
 	const (
-		leastCost = 256  // a density that is cheaper factors no long vector's matrix, and is spared the evaluations
-		margin    = 10   // since the noise is measured in one place, and grows toward the tails
-		ordinary  = 1e-8 // the rounding that any large sum has, and that the rules bear
-		loosest   = 1e-3 // the lowest accuracy that is stated
+		margin   = 10   // since the noise is measured in one place, and grows toward the tails
+		ordinary = 1e-8 // the rounding that any large sum has, and that the rules bear
+		loosest  = 1e-3 // the lowest accuracy that is stated
 	)
-	if a.Cost < leastCost || !a.noisyAt(a.modes[0].at, max(e.tolerance/margin, ordinary)) {
+	// A density that is not costly factors no long vector's matrix, and is spared the evaluations.
+	if a.Cost < costlyRows || !a.noisyAt(a.modes[0].at, max(e.tolerance/margin, ordinary)) {
 		return e
 	}
 	for _, step := range []float64{1e-7, 2e-7, 3e-7} {
@@ -66,8 +66,9 @@ func (d *density) thirdDifference(u vector, length float64) (third, value float6
 			step[j] = length / float64(1+j) // unequal, so that ratios change too
 		}
 	}
-	at := func(steps float64) float64 { return d.within(u.plus(offset+steps, step)) }
-	return at(3) - 3*at(2) + 3*at(1) - at(0), at(0)
+	var at [4]float64
+	d.each(len(at), 1, func(i int) { at[i] = d.within(u.plus(float64(offset+i), step)) })
+	return at[3] - 3*at[2] + 3*at[1] - at[0], at[0]
 }
 
 func (d *density) roundingBound(u vector) float64 {

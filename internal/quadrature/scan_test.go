@@ -69,14 +69,9 @@ func TestABoundOnRoundingIsPartOfTheError(t *testing.T) {
 }
 
 func TestWorkIsLimited(t *testing.T) {
-	k := moreAxes()[1]
-	if _, err := Integrate(
-		t.Context(),
-		Problem{Axes: k.axes, LogDensity: k.logDensity, Cost: 1e9},
-	); !errors.Is(
-		err,
-		ErrTooCostly,
-	) {
+	heavy := func(x []float64) float64 { return logT(x[0], 3) + logT(x[1], 3) + logT(x[2], 3) }
+	p := Problem{Axes: []Axis{anywhere, anywhere, anywhere}, LogDensity: heavy, Cost: 1e9}
+	if _, err := Integrate(t.Context(), p); !errors.Is(err, ErrTooCostly) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -17,6 +17,8 @@ type analysis struct {
 	modes  []mode
 	shapes []shape
 	tails  []Tail
+	// surrogate is nil unless the density is costly, and smooth enough for one.
+	surrogate *surrogate
 	// unseenError is the relative error that no rule can see: that of the modes that are left out, and of putting power
 	// laws in place of tails that rounding swamps.
 	unseenError float64
@@ -59,6 +61,7 @@ func analyse(d *density) *analysis {
 	for j := range d.charts {
 		a.shapes = append(a.shapes, shape{chart: &d.charts[j], centre: a.modes[0].at[j], spread: a.modes[0].spread(j)})
 	}
+	a.surrogate = a.fitSurrogate()
 	a.judgeTails()
 	return a
 }

@@ -45,6 +45,7 @@ type prober func(u float64) (float64, vector)
 // judgeTails fills in the ends of every axis, and raises an ImproperError if the integral diverges. It walks straight
 // along each axis, which is cheap, and follows the ridge only where there is doubt.
 func (a *analysis) judgeTails() {
+	const evaluationsPerTail = 20 // about the fewest
 	verdicts := make([][sides]verdict, len(a.charts))
 	var order []int
 	for j := range a.charts {
@@ -55,19 +56,25 @@ func (a *analysis) judgeTails() {
 			order = append(order, j)
 		}
 	}
-	for _, j := range order {
-		for towards := range sides {
-			v := &verdicts[j][towards]
-			if len(a.charts) > 1 && !a.charts[j].endsOnWholeNumber(towards) {
-				*v = a.judgeMarginal(j, towards, *v)
+	excess := make([][sides]float64, len(a.charts)) // kept apart while other threads read the shapes
+	a.each(len(order)*int(sides), evaluationsPerTail, func(k int) {
+		j, towards := order[k/int(sides)], side(k)%sides
+		v := &verdicts[j][towards]
+		excess[j][towards] = a.shapes[j].ends[towards].excess
+		if len(a.charts) > 1 && !a.charts[j].endsOnWholeNumber(towards) {
+			drop := a.dropAtEdge(j, towards, *v)
+			if drop < normalDrop {
+				excess[j][towards] = normalDrop - drop
 			}
-			if v.Power <= 0 {
-				fault.Raise(&ImproperError{j, towards == above})
-			}
+			*v = a.judgeMarginal(j, towards, *v, drop)
 		}
-	}
+		if v.Power <= 0 {
+			fault.Raise(&ImproperError{j, towards == above})
+		}
+	})
 	for j := range a.charts {
 		for towards := range sides {
+			a.shapes[j].ends[towards].excess = excess[j][towards]
 			a.record(j, towards, verdicts[j][towards])
 		}
 	}
@@ -94,8 +101,10 @@ func (a *analysis) walkStraight(axis int) (verdicts [sides]verdict) {
 	// A tail can be heavy for a long way and light in the end, so the rule's map is suited to its power nearer in.
 	const fromWidths, toWidths = 2, 40
 	drop := math.Inf(1)
+	a.each(int(sides), 1, func(towards int) {
+		verdicts[towards] = a.walk(axis, side(towards), along, tailEnd-3*tailStride, math.Inf(-1))
+	})
 	for towards := range sides {
-		verdicts[towards] = a.walk(axis, towards, along, tailEnd-3*tailStride, math.Inf(-1))
 		if !s.Logarithmic() {
 			drop = min(drop, dropAt(s.centre+towards.sign()*toWidths*s.width))
 		} else if verdicts[towards].beforeNoise {
@@ -112,12 +121,12 @@ func (a *analysis) walkStraight(axis int) (verdicts [sides]verdict) {
 // judgeMarginal judges one tail of an axis with the others integrated out. Integrating them out costs much, so it
 // takes the cheapest of three walks that leaves no doubt about the moments up to the second: the straight one, one with
 // Laplace's approximation over the other axes, and one with their integral.
-func (a *analysis) judgeMarginal(axis int, towards side, straight verdict) verdict {
-	heavy, floor := a.weighTail(axis, towards, straight)
+func (a *analysis) judgeMarginal(axis int, towards side, straight verdict, drop float64) verdict {
+	heavy, floor := a.weighTail(axis, towards, straight, drop)
 	if !heavy && numeric.Finite(straight.Power) {
 		return straight
 	}
-	rough := a.walk(axis, towards, a.laplaceProber(axis), tailStride, floor)
+	rough := a.walk(axis, towards, a.laplaceProber(a.within, axis, floor-abyss), tailStride, floor)
 	if a.decides(rough) {
 		return rough
 	}
@@ -129,7 +138,8 @@ func (a *analysis) judgeMarginal(axis int, towards side, straight verdict) verdi
 	if len(a.charts) > 2 {
 		tolerance = 2e-3
 	}
-	if exact := a.walk(axis, towards, a.integralProber(axis, tolerance), tailStride, floor); !math.IsNaN(exact.Power) {
+	exact := a.walk(axis, towards, a.integralProber(a.at, axis, tolerance), tailStride, floor)
+	if !math.IsNaN(exact.Power) {
 		return exact
 	}
 	if rough.Power > 0 && rough.Power < straight.Power {
@@ -140,7 +150,7 @@ func (a *analysis) judgeMarginal(axis int, towards side, straight verdict) verdi
 
 // weighTail looks at a marginal at the edge of its bulk. It reports whether the tail may be heavy enough to lose a
 // moment, and the log mass below which a walk may give it up.
-func (a *analysis) weighTail(axis int, towards side, straight verdict) (heavy bool, floor float64) {
+func (a *analysis) weighTail(axis int, towards side, straight verdict, drop float64) (heavy bool, floor float64) {
 	const (
 		// A power below the first is all but improper. One below the second is within 2 of losing the variance, and
 		// integrating another axis out can take that much off it.
@@ -149,12 +159,8 @@ func (a *analysis) weighTail(axis int, towards side, straight verdict) (heavy bo
 		lightDrop = 14
 		faint     = 60 // a tail that plunges this far below the mode is taken to stay down
 	)
-	s, best := &a.shapes[axis], a.modes[0]
-	edge, logMass := s.edgeOfBulk(towards), a.overInnerAxes(best)
-	drop := logMass - math.Log(s.spread) - a.marginalAtEdge(axis, towards, straight)
-	if drop < normalDrop {
-		s.ends[towards].excess = normalDrop - drop
-	}
+	s := &a.shapes[axis]
+	edge, logMass := s.edgeOfBulk(towards), a.overInnerAxes(a.modes[0])
 	if straight.Power < nearlyImproper || straight.Power < nearlyHeavy && !numeric.Finite(s.bound[towards]) ||
 		a.levelAlongDiagonal(axis, towards, nearlyImproper) {
 		return true, math.Inf(-1)
@@ -162,21 +168,21 @@ func (a *analysis) weighTail(axis int, towards side, straight verdict) (heavy bo
 	return drop < lightDrop || s.Logarithmic() && drop < nearlyHeavy*math.Abs(edge-s.centre), logMass - faint
 }
 
-// marginalAtEdge is the log of an axis's marginal density at the edge of its bulk, roughly.
-func (a *analysis) marginalAtEdge(axis int, towards side, straight verdict) float64 {
+// dropAtEdge is about how far the log of an axis's marginal density has fallen at the edge of its bulk.
+func (a *analysis) dropAtEdge(axis int, towards side, straight verdict) float64 {
 	const tolerance = 0.02
 	s, value := &a.shapes[axis], math.NaN()
 	if len(a.charts) > 2 && len(a.modes) == 1 && !a.modes[0].open {
-		value, _ = a.laplaceProber(axis)(s.edgeOfBulk(towards))
+		value, _ = a.laplaceProber(a.surrogate.or(a.within), axis, math.Inf(-1))(s.edgeOfBulk(towards))
 	}
 	if math.IsNaN(value) {
-		value, _ = a.integralProber(axis, tolerance)(s.edgeOfBulk(towards))
+		value, _ = a.integralProber(a.surrogate.or(a.at), axis, tolerance)(s.edgeOfBulk(towards))
 	}
 	if math.IsNaN(value) && a.modes[0].open && !s.Logarithmic() && !(straight.Power <= 0) {
 		// The density has no mode, and the axes inside have no integral either.
 		fault.Raise(&ImproperError{a.loosestAxis(), towards == above})
 	}
-	return value
+	return a.overInnerAxes(a.modes[0]) - math.Log(s.spread) - value
 }
 
 // loosestAxis is the axis that is least pinned down once the others are free.
@@ -231,16 +237,18 @@ func (a *analysis) overInnerAxes(m mode) float64 {
 	return m.logMass() + float64(len(a.charts)-1)*math.Log(2*math.Pi)/2
 }
 
-// laplaceProber follows a ridge: each probe starts its ascent where the last two point.
-func (a *analysis) laplaceProber(axis int) prober {
+// laplaceProber follows a ridge: each probe starts its ascent where the last two point. It stops once it is clear
+// that it will end below a floor.
+func (a *analysis) laplaceProber(f func(vector) float64, axis int, floor float64) prober {
+	const mostToCome = 100 // times what an ascent has gained once it has searched along every direction
 	order := a.orderFrom(axis)
 	last := a.modes[0].factored(order)
 	return func(u float64) (float64, vector) {
 		start := last.moved(axis, u).withWidth(axis, 0)
-		if straight := last.at.with(axis, u); !(a.within(start.at) > a.within(straight)) {
+		if straight := last.at.with(axis, u); !(f(start.at) > f(straight)) {
 			start.at = straight
 		}
-		m := ascend(a.within, start.mode(), nowhere)
+		m := ascend(f, start.mode(), func(u vector) bool { return f(u)+mostToCome*(f(u)-f(start.at)) < floor })
 		if m.open || !numeric.Finite(m.value) {
 			return math.NaN(), nil
 		}
@@ -250,7 +258,7 @@ func (a *analysis) laplaceProber(axis int) prober {
 	}
 }
 
-func (a *analysis) integralProber(axis int, tolerance float64) prober {
+func (a *analysis) integralProber(f func(vector) float64, axis int, tolerance float64) prober {
 	const (
 		allowance = 150_000 // for the whole walk
 		useless   = 0.2     // a relative error
@@ -258,7 +266,7 @@ func (a *analysis) integralProber(axis int, tolerance float64) prober {
 	e := effortFor(len(a.charts))
 	e.tolerance, e.allowances = tolerance, []int{300, 5_000, 30_000, allowance}
 	b := a.iterate(e, axis, 0).outermost(a.modes)
-	b.allowance = allowance
+	b.integrand, b.allowance = f, allowance
 	return func(u float64) (float64, vector) {
 		if !b.chart.reaches(u) || !b.canAfford() {
 			return math.NaN(), nil

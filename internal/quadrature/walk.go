@@ -8,6 +8,9 @@ import (
 	"github.com/bayesrun/bayesrun/internal/tail"
 )
 
+// abyss is how far below its floor a tail must be for nothing to come back within the range of float64.
+const abyss = 1000
+
 // walker takes steps along one tail.
 type walker struct {
 	*analysis
@@ -43,8 +46,7 @@ func (a *analysis) walk(axis int, towards side, probe prober, start, floor float
 func (w *walker) outwards(start, settled, floor float64) (depth float64, light bool) {
 	const (
 		stridesToSettled = 8
-		plunging         = 50   // a power
-		abyss            = 1000 // below the floor, from which nothing comes back within the range of float64
+		plunging         = 50 // a power
 	)
 	for depth = start; depth <= max(tailEnd, settled+3*tailStride); {
 		step, place := w.stepAt(depth)
@@ -105,13 +107,19 @@ func (v *verdict) lastPowers() (before, last float64) {
 	return tail.PowerBetween(steps[0], steps[1]), tail.PowerBetween(steps[1], steps[2])
 }
 
-// steady reports whether a walk ends in a straighter line than rounding errors that matter would give.
+// steady reports whether a walk ends more regularly than rounding errors that matter would let it: in a straight line,
+// or in a plunge whose power grows by the same factor with each stride.
 func (v *verdict) steady() bool {
+	const regular, leastGrowth = tailNoise / 100, 2
 	if len(v.steps) < 3 {
 		return false
 	}
 	before, last := v.lastPowers()
-	return math.Abs(before-last) < tailNoise/100
+	if n := len(v.steps); n > 3 && before > 0 && last > leastGrowth*before {
+		earlier := tail.PowerBetween(v.steps[n-4], v.steps[n-3])
+		return math.Abs(last/before*earlier/before-1) < regular
+	}
+	return math.Abs(before-last) < regular
 }
 
 // settledDepth is the depth past which the density has no more turns to take: beyond the hints, the other modes, the

@@ -22,6 +22,8 @@ type shortcoming struct {
 	error float64
 	// cutOff says that some row has a moment that lies partly beyond the grid.
 	cutOff bool
+	// unjudged says that the quantiles of some row were not looked at, since it is layered or discrete.
+	unjudged bool
 }
 
 // fineRow is a row's mixture under the fine weights.
@@ -51,9 +53,11 @@ func (m *mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
 	for _, suspect := range m.suspects(ctx, rows) {
 		row := int(suspect)
 		if m.isLayered(row) {
+			s.unjudged = true
 			continue // it is checked as it is mixed
 		}
 		fine := m.judge(row)
+		s.unjudged = s.unjudged || fine.mixture.Support().Discrete
 		if err := m.relativeError(fine, m.coarse); err > s.error {
 			s.mixed, s.row, s.error = m, fine, err
 		}

@@ -24,7 +24,9 @@ type env struct {
 	changing bool
 	// tail is the probability beyond each end of an interval.
 	tail float64
-	ctx  context.Context //nolint:containedctx // an env lasts for one call of the runtime
+	// manyAxes says that the rules serve a grid of three or four scalars, which is held to a lower accuracy.
+	manyAxes bool
+	ctx      context.Context //nolint:containedctx // an env lasts for one call of the runtime
 }
 
 func (e *env) Shape(v *expr.Variable) []int {
@@ -43,7 +45,13 @@ func (e *env) Cells(site *conjugacy.Site) *stat.Cells { return e.folded[site.Who
 func (e *env) Design(site *conjugacy.Site) []dd.Float { return e.folded[site.Whole()].Design }
 func (e *env) Context() context.Context               { return e.ctx }
 
-func (e *env) Accuracy() float64 { return quadrature.PromisedError(1) * quadrature.Sparseness(e.tail) }
+func (e *env) Accuracy() float64 {
+	const forTails = 0.1 // the probes that tell a tail's power need more than such a grid does
+	if e.manyAxes {
+		return forTails * quadrature.PromisedError(conjugacy.MaxHeld) * quadrature.Sparseness(e.tail)
+	}
+	return quadrature.PromisedError(1) * quadrature.Sparseness(e.tail)
+}
 
 func (e *env) bind(n *expr.Node) (eval.Leaf, bool) {
 	if n.Op == expr.Ref {

@@ -65,7 +65,10 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 	}
 	fault.Check(err)
 	c.adopt(ctx, grid)
-	worst := c.addMarginals(ctx)
+	worst, enough := c.addCompressedMarginals(ctx)
+	if !enough {
+		worst = c.addMarginals(ctx)
+	}
 	for round := 0; ; round++ {
 		better := c.better(worst, round)
 		if better == nil {
@@ -124,6 +127,12 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 			c.heldMarginals[heldElement{v, 2}] = c.heldMarginals[heldElement{v, 1}]
 		}
 	}
+	c.states = map[int]func() stateMarginals{}
+	for k, part := range c.Given.Parts {
+		if isStates(part) {
+			c.states[k] = sync.OnceValue(func() stateMarginals { return c.tabulateStates(ctx, k) })
+		}
+	}
 	for _, tail := range grid.Tails {
 		c.probes = append(c.probes, [2]*Conditional{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
 	}
@@ -152,12 +161,6 @@ func (c *gridPosterior) nodeSize() int {
 // addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
 func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
-	c.states = map[int]func() stateMarginals{}
-	for k, part := range c.Given.Parts {
-		if isStates(part) {
-			c.states[k] = sync.OnceValue(func() stateMarginals { return c.tabulateStates(ctx, k) })
-		}
-	}
 	free = slices.DeleteFunc(free, func(v *expr.Variable) bool { return c.states[c.Given.PartOf(v)] != nil })
 	c.checkMixtures(free)
 	var marginals []func(*Conditional) conjugacy.Marginals
@@ -170,13 +173,34 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	for k, m := range c.mixEach(ctx, false, marginals...) {
 		c.marginals[free[k]] = m
 		own := m.shortcoming(ctx, conjugacy.Size(c.env, free[k]))
-		cutOff := worst.cutOff || own.cutOff
+		cutOff, unjudged := worst.cutOff || own.cutOff, worst.unjudged || own.unjudged
 		if m.shortfall = c.shortfallWith(own.error); own.error > worst.error {
 			worst = own
 		}
-		worst.cutOff = cutOff
+		worst.cutOff, worst.unjudged = cutOff, unjudged
 	}
 	return worst
+}
+
+// addCompressedMarginals is addMarginals on a few of the grid's nodes, and reports whether those were enough. Where the
+// data pin the held scalars down, the other unknowns vary with them as polynomials of low degree do.
+func (c *gridPosterior) addCompressedMarginals(ctx context.Context) (worst shortcoming, enough bool) {
+	degree := 4 // of which the coarse rule has only the means and covariances
+	if len(c.held) <= 2 {
+		degree++ // for their higher accuracy
+	}
+	for ; !enough; degree += 2 {
+		few, ok := *c, false
+		if few.grid, ok = c.grid.Compressed(degree); !ok {
+			return worst, false
+		}
+		few.nodes = nil
+		if worst = few.addMarginals(ctx); worst.cutOff || worst.unjudged {
+			return worst, false
+		}
+		c.marginals, enough = few.marginals, excess(worst.error, len(c.held)) == 0
+	}
+	return worst, true
 }
 
 // checkMixtures refuses more elements than memory holds a mean and a variance of, at every node.

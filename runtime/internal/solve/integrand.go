@@ -65,12 +65,18 @@ func (p *Problem) bind(node conjugacy.Node, e *env) *integrand {
 		planned = &conjugacy.Integral{Scope: scope, Given: alone}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
+	c.layOutHeld()
+	_, isGrid := node.(*conjugacy.Grid)
+	ofRules := e
+	if isGrid && len(c.held) > 2 {
+		ofRules = new(*e)
+		ofRules.manyAxes = true
+	}
 	for _, part := range planned.Given.Parts {
-		c.solvers = append(c.solvers, fault.Must(part.(*conjugacy.Piece).Match.Bind(e)))
+		c.solvers = append(c.solvers, fault.Must(part.(*conjugacy.Piece).Match.Bind(ofRules)))
 	}
 	c.guards = conjugacy.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
-	c.layOutHeld()
-	if _, isGrid := node.(*conjugacy.Grid); isGrid {
+	if isGrid {
 		c.readForm()
 	}
 	return c
