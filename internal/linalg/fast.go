@@ -189,13 +189,14 @@ func (f *fastFactor) eliminate(from, to int, diagonal []float64) (fall, loss flo
 		rows, column := items[starts[j]:starts[j+1]], entries[starts[j]:starts[j+1]]
 		slots := updates.of(j)
 		for a, i := range rows {
-			l, rest := column[a]*inverse, column[a:]
-			for b, slot := range slots[:len(rest)] {
-				entries[slot] -= l * rest[b]
+			x, l := column[a], column[a]*inverse
+			column[a] = l
+			for b, slot := range slots[:a+1] {
+				entries[slot] -= x * column[b]
 			}
 			mean[i] -= l * g
 			probe[i] -= l * z
-			column[a], slots = l, slots[len(rest):]
+			slots = slots[a+1:]
 		}
 	}
 	return fall, loss, true
@@ -234,15 +235,17 @@ func (f *fastFactor) invert() {
 	starts, inverse, diagonal, updates := p.columns.starts, f.inverse, len(p.columns.items), p.updates().reader()
 	for j := p.sparse - 1; j >= 0; j-- {
 		column, out, slots := f.entries[starts[j]:starts[j+1]], inverse[starts[j]:starts[j+1]], updates.of(j)
+		for a, l := range column {
+			sum := -l * inverse[slots[a]]
+			for b, slot := range slots[:a] {
+				sum -= inverse[slot] * column[b]
+				out[b] -= inverse[slot] * l
+			}
+			out[a], slots = sum, slots[a+1:]
+		}
 		variance := f.entries[diagonal+j]
 		for a, l := range column {
-			sum := out[a] - l*inverse[slots[0]]
-			for b := a + 1; b < len(column); b++ {
-				covariance := inverse[slots[b-a]]
-				sum -= covariance * column[b]
-				out[b] -= covariance * l
-			}
-			out[a], variance, slots = sum, variance-l*sum, slots[len(column)-a:]
+			variance -= l * out[a]
 		}
 		inverse[diagonal+j] = variance
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // updates lists, for each sparse column, the slots that its elimination changes: those of each of its rows with
-// itself and with the later ones.
+// the earlier ones and with itself. Those lie in one row of the corner, and so are near one another in memory.
 type updates struct {
 	pattern *Pattern
 	kept    lists // empty if they would be too many
@@ -46,8 +46,8 @@ func (u *updates) find(j int, slots []int32) []int32 {
 	fault.Check(u.pattern.ctx.Err())
 	rows := u.pattern.columns.list(j)
 	for a, i := range rows {
-		for _, k := range rows[a:] {
-			slots = append(slots, int32(u.pattern.slot(int(k), int(i))))
+		for _, k := range rows[:a+1] {
+			slots = append(slots, int32(u.pattern.slot(int(i), int(k))))
 		}
 	}
 	return slots

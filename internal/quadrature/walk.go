@@ -39,6 +39,10 @@ func (a *analysis) walk(axis int, towards side, probe prober, start, floor float
 		return light
 	}
 	w.Walk, w.beforeNoise = tail.ReadWalk(w.steps, settled), w.beforeNoise && len(w.steps) >= 3
+	const steepestRise = 1e10 // a power that no number of rows gives: what leaps so, and stays low, is rounding
+	if w.Power < -steepestRise && w.steps[len(w.steps)-1].LogMass < a.modes[0].value-abyss {
+		w.Walk = tail.Walk{Power: math.NaN()}
+	}
 	return w.verdict
 }
 
