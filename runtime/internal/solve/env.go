@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/runtime/internal/fold"
+	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
 // env gives rules the statistics of resolved sites.
@@ -48,7 +49,7 @@ func (e *env) Context() context.Context               { return e.ctx }
 func (e *env) Accuracy() float64 {
 	const forTails = 0.1 // the probes that tell a tail's power need more than such a grid does
 	if e.manyAxes {
-		return forTails * quadrature.PromisedError(conjugacy.MaxHeld) * quadrature.Sparseness(e.tail)
+		return forTails * quadrature.PromisedError(planning.MaxHeld) * quadrature.Sparseness(e.tail)
 	}
 	return quadrature.PromisedError(1) * quadrature.Sparseness(e.tail)
 }
