@@ -2,18 +2,20 @@ package quadrature
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
 
-// twoDegreesGain is the least factor by which two more degrees are taken to shrink a rule's error. The terms of a
-// surrogate that is accurate by its highest degree shrink at least tenfold, and the same variances shape both.
-const twoDegreesGain = 4
+// A compressed rule's error is taken to be half its greatest difference from four rules of two degrees less. Any one of
+// those can agree with it by chance. On 65 simulated hierarchies and series, each compressed in several ways, no rule
+// that passed this test had a third of the error allowed.
+const lowerRules, twoDegreesGain = 4, 2
 
 // Compressed returns a rule on a few of g's nodes, with positive weights, that averages every polynomial up to a degree
-// as g does. Its Coarse does so up to two degrees less. It returns false if the density has no surrogate, since
-// polynomials then follow nothing well, or if too few nodes would be saved.
+// as g does. Tchakaloff's theorem says that there is one with a node for each term. It returns false if too few nodes
+// would be saved, or if the density has no surrogate, since polynomials then follow nothing well.
 func (g *Grid) Compressed(degree int) (*Grid, bool) {
 	const leastSaving = 2.5
 	s := g.integral.surrogate
@@ -37,18 +39,28 @@ func (g *Grid) Compressed(degree int) (*Grid, bool) {
 			values[i][k] = f.product(term)
 		}
 	}
-	fine := recombine(g.Weights, values, len(terms))
-	coarse := recombine(fine, values, counts[degree-2])
-
-	small := *g
-	small.compressed, small.Nodes, small.Weights, small.Coarse, small.leaves = true, nil, nil, nil, nil
-	for i, weight := range fine {
+	small, rng := *g, rand.New(rand.NewPCG(1, 1))
+	small.Nodes, small.Weights, small.leaves = nil, nil, nil
+	var kept [][]float64
+	for i, weight := range recombine(g.Weights, values, len(terms), rng) {
 		if weight > 0 {
 			small.Nodes, small.leaves = append(small.Nodes, g.Nodes[i]), append(small.leaves, g.leaves[i])
-			small.Weights, small.Coarse = append(small.Weights, weight), append(small.Coarse, coarse[i])
+			small.Weights, kept = append(small.Weights, weight), append(kept, values[i])
 		}
 	}
+	for range lowerRules {
+		small.lower = append(small.lower, recombine(small.Weights, kept, counts[degree-2], rng))
+	}
+	small.Coarse = small.lower[0]
 	return &small, true
+}
+
+// Embedded returns Coarse, and for a compressed rule others like it. EstimateError takes the greatest difference.
+func (g *Grid) Embedded() [][]float64 {
+	if g.lower != nil {
+		return g.lower
+	}
+	return [][]float64{g.Coarse}
 }
 
 // nextHermite is the recurrence of the polynomials that are orthonormal under a standard Normal.
@@ -57,15 +69,11 @@ func nextHermite(z float64, k int, last, before float64) float64 {
 }
 
 // recombine returns weights that give the same sums of the first so many values, with no more than that many positive.
-// The first value is 1. This is Litterer and Lyons's recombination: each round deals the points into twice as many
-// groups as there are sums, and drops half of the groups.
-func recombine(weights []float64, values [][]float64, sums int) []float64 {
+// The first value is 1. This is Litterer and Lyons's recombination: each round deals the shuffled points into twice as
+// many groups as there are sums, and drops half of the groups.
+func recombine(weights []float64, values [][]float64, sums int, rng *rand.Rand) []float64 {
 	weights = slices.Clone(weights)
-	var live []int
-	for i := range weights {
-		live = append(live, i)
-	}
-	for {
+	for live := rng.Perm(len(weights)); ; {
 		live = slices.DeleteFunc(live, func(i int) bool { return weights[i] == 0 })
 		if len(live) <= sums {
 			return weights

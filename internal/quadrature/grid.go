@@ -26,7 +26,7 @@ type Grid struct {
 	Error float64
 	Tails []Tail
 
-	compressed    bool        // Coarse is then a rule of lower degree
+	lower         [][]float64 // the embedded rules, if it is compressed
 	leaves        []leaf      // of the Nodes
 	besideUnknown []int       // the leaves that have some
 	refining      *sync.Mutex // shared with the finer grids, as the evaluations are
@@ -201,7 +201,7 @@ func (g *Grid) leftOut() float64 { return g.integral.tolerance / 4 * math.Exp(-g
 // degree does so only up to a factor. The grid's own Error comes on top.
 func (g *Grid) EstimateError(fineMinusCoarse float64) float64 {
 	const panelFactor = 30
-	if g.compressed {
+	if g.lower != nil {
 		return math.Abs(fineMinusCoarse) / twoDegreesGain
 	}
 	if slices.ContainsFunc(g.root.pieces[:min(1, len(g.root.pieces))], isPanel) {

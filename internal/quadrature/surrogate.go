@@ -28,6 +28,7 @@ const (
 // fitSurrogate returns nil unless a polynomial's own estimate of its error is small enough at most of some test points,
 // none of which is a node, and the density bears that out at each.
 func (a *analysis) fitSurrogate() *surrogate {
+	const leeway = 2 // for an estimate of an error
 	if a.Cost < costlyRows || !a.isSafeByForm() || len(a.modes) > 1 || a.modes[0].open {
 		return nil
 	}
@@ -47,7 +48,7 @@ func (a *analysis) fitSurrogate() *surrogate {
 	}
 	for i, exact := range exactly(tests) {
 		value, err := s.at(tests[i])
-		if allowed := s.allowedError(s.point(tests[i]), value); err <= allowed && !(math.Abs(exact-value) <= allowed) {
+		if !(math.Abs(exact-value) <= max(s.allowedError(s.point(tests[i]), value), leeway*err)) {
 			return nil
 		}
 	}
@@ -91,11 +92,9 @@ func (d *density) isSafeByForm() bool {
 }
 
 func (a *analysis) newSurrogate() *surrogate {
-	// allowedError, averaged over a Normal in four axes, is so many times that at the mode.
-	const meanGrowth = 4
 	s := &surrogate{
 		interpolant: interpolant{axes: len(a.charts)}, order: a.orderFrom(-1),
-		top: a.within(a.modes[0].at), tolerance: a.effort().tolerance / meanGrowth,
+		top: a.within(a.modes[0].at), tolerance: a.effort().tolerance,
 	}
 	s.normal = a.modes[0].factored(s.order)
 	s.scales = slices.DeleteFunc(slices.Clone(s.order), func(j int) bool { return !a.charts[j].Logarithmic() })

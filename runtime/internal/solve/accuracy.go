@@ -22,7 +22,7 @@ type shortcoming struct {
 	error float64
 	// cutOff says that some row has a moment that lies partly beyond the grid.
 	cutOff bool
-	// unjudged says that the quantiles of some row were not looked at, since it is layered or discrete.
+	// unjudged says that the error leaves something out: a node with no solution, or a row that is layered or discrete.
 	unjudged bool
 }
 
@@ -50,6 +50,7 @@ func excess(err float64, scalars int) float64 {
 
 // shortcoming looks at the rows that are likeliest to fall short.
 func (m *mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
+	s.unjudged = slices.Contains(m.fine, 0)
 	for _, suspect := range m.suspects(ctx, rows) {
 		row := int(suspect)
 		if m.isLayered(row) {
@@ -58,8 +59,10 @@ func (m *mixed) shortcoming(ctx context.Context, rows int) (s shortcoming) {
 		}
 		fine := m.judge(row)
 		s.unjudged = s.unjudged || fine.mixture.Support().Discrete
-		if err := m.relativeError(fine, m.coarse); err > s.error {
-			s.mixed, s.row, s.error = m, fine, err
+		for _, coarse := range m.coarse {
+			if err := m.relativeError(fine, coarse); err > s.error {
+				s.mixed, s.row, s.error = m, fine, err
+			}
 		}
 		s.cutOff = s.cutOff || !math.IsInf(fine.cutOff, 1)
 	}

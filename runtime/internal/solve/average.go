@@ -24,16 +24,17 @@ type Averager struct {
 	// ErrInvalidArguments unless their weight is negligible.
 	Doubtful bool
 
-	solution *Solution
-	over     Posterior
-	uses     []*expr.Variable
-	block    *expr.Node
-	blocks   *eval.Program
+	solution   *Solution
+	over       Posterior
+	uses       []*expr.Variable
+	polynomial bool
+	block      *expr.Node
+	blocks     *eval.Program
 }
 
 // Averager returns nil if the formulas rest on several such parts, or on several blocks of one.
 func (s *Solution) Averager(formulas ...*expr.Node) *Averager {
-	a := &Averager{solution: s, uses: expr.Variables(formulas...)}
+	a := &Averager{solution: s, uses: expr.Variables(formulas...), polynomial: arePolynomials(formulas)}
 	for _, ref := range expr.Find(expr.Ref, formulas...) {
 		owner := s.Owner(ref.Var)
 		if owner == nil || owner.Points() == 1 && owner.Piece(ref.Var) != nil {
@@ -88,7 +89,7 @@ func (a *Averager) Average(in eval.Inputs, given Given) conjugacy.Marginals {
 		return given(in, nil)
 	}
 	blocks := func() []float64 { return a.blocks.All(in)[0] }
-	return a.over.average(a.solution.ctx, averaged{in, blocks, given, a.uses, a.Doubtful})
+	return a.over.average(a.solution.ctx, averaged{in, blocks, given, a.uses, a.Doubtful, a.polynomial})
 }
 
 // PosteriorOf returns what finds the posterior of an unknown's Piece, from the Conditional that Average passes on.

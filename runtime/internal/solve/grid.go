@@ -28,6 +28,7 @@ type gridPosterior struct {
 	rays          func() []ray
 	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
 	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
+	compressed    *compression                                  // the least that served for the marginals, or nil
 	marginals     map[*expr.Variable]*mixed
 	states        map[int]func() stateMarginals // by part
 	heldMarginals map[heldElement]func() dist.Dist
@@ -66,8 +67,8 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 	}
 	fault.Check(err)
 	c.adopt(ctx, grid)
-	worst, enough := c.addCompressedMarginals(ctx)
-	if !enough {
+	var worst shortcoming
+	if !c.addCompressedMarginals(ctx) {
 		worst = c.addMarginals(ctx)
 	}
 	for round := 0; ; round++ {
@@ -103,8 +104,7 @@ func (c *integrand) evidenceIsProbability() bool {
 
 // adopt moves the posterior to a grid.
 func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
-	const mostKept = 4 << 20 // elements, over all the nodes
-	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
+	c.grid, c.logEvidence, c.probes, c.marginals, c.compressed = grid, grid.LogIntegral, nil, nil, nil
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
 	moved := func(grid *quadrature.Grid, ok bool) *gridPosterior {
 		if !ok {
@@ -137,8 +137,13 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	for _, tail := range grid.Tails {
 		c.probes = append(c.probes, [2]*Conditional{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
 	}
-	if c.nodes = nil; c.nodeSize()*len(grid.Nodes) <= mostKept {
-		c.nodes = make([]atomic.Pointer[Conditional], len(grid.Nodes))
+	c.makeRoomForNodes()
+}
+
+func (c *gridPosterior) makeRoomForNodes() {
+	const mostKept = 4 << 20 // elements, over all the nodes
+	if c.nodes = nil; c.nodeSize()*c.Points() <= mostKept {
+		c.nodes = make([]atomic.Pointer[Conditional], c.Points())
 	}
 }
 
@@ -181,27 +186,6 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 		worst.cutOff, worst.unjudged = cutOff, unjudged
 	}
 	return worst
-}
-
-// addCompressedMarginals is addMarginals on a few of the grid's nodes, and reports whether those were enough. Where the
-// data pin the held scalars down, the other unknowns vary with them as polynomials of low degree do.
-func (c *gridPosterior) addCompressedMarginals(ctx context.Context) (worst shortcoming, enough bool) {
-	degree := 4 // of which the coarse rule has only the means and covariances
-	if len(c.held) <= 2 {
-		degree++ // for their higher accuracy
-	}
-	for ; !enough; degree += 2 {
-		few, ok := *c, false
-		if few.grid, ok = c.grid.Compressed(degree); !ok {
-			return worst, false
-		}
-		few.nodes = nil
-		if worst = few.addMarginals(ctx); worst.cutOff || worst.unjudged {
-			return worst, false
-		}
-		c.marginals, enough = few.marginals, excess(worst.error, len(c.held)) == 0
-	}
-	return worst, true
 }
 
 // checkMixtures refuses more elements than memory holds a mean and a variance of, at every node.

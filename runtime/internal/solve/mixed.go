@@ -21,8 +21,8 @@ import (
 type mixed struct {
 	grid      *quadrature.Grid
 	nodes     []conjugacy.Marginals
-	fine      []float64 // the weights of the nodes, with 0 where one could not be solved
-	coarse    []float64
+	fine      []float64                 // the weights of the nodes, with 0 where one could not be solved
+	coarse    [][]float64               // those of each embedded rule
 	tail      float64                   // beyond each end of an interval
 	shortfall float64                   // that no grid could mend
 	mode      int                       // the node of greatest weight
@@ -55,6 +55,9 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Margi
 	if a.doubtful && c.undefined(rows, given) > Negligible {
 		fault.Raise(ErrInvalidArguments)
 	}
+	if marginals, ok := c.averageCompressed(ctx, a); ok {
+		return marginals
+	}
 	for round := 0; ; round++ {
 		m := c.mixEach(ctx, true, given)[0]
 		worst := m.shortcoming(ctx, rows)
@@ -69,7 +72,8 @@ func (c *gridPosterior) average(ctx context.Context, a averaged) conjugacy.Margi
 
 // newMixed makes room for something's distributions at the nodes, whose weights are shared with others.
 func (c *gridPosterior) newMixed(
-	ctx context.Context, keep bool, given func(*Conditional) conjugacy.Marginals, fine, coarse []float64,
+	ctx context.Context, keep bool, given func(*Conditional) conjugacy.Marginals, fine []float64,
+	coarse [][]float64,
 ) *mixed {
 	m := &mixed{
 		grid: c.grid, tail: c.env.tail, mode: floats.MaxIdx(fine), fine: fine, coarse: coarse,
@@ -101,7 +105,11 @@ func (c *gridPosterior) newMixed(
 func (c *gridPosterior) mixEach(
 	ctx context.Context, keep bool, givens ...func(*Conditional) conjugacy.Marginals,
 ) []*mixed {
-	all, fine, coarse := make([]*mixed, len(givens)), slices.Clone(c.grid.Weights), slices.Clone(c.grid.Coarse)
+	all, fine := make([]*mixed, len(givens)), slices.Clone(c.grid.Weights)
+	var coarse [][]float64
+	for _, weights := range c.grid.Embedded() {
+		coarse = append(coarse, slices.Clone(weights))
+	}
 	for k, given := range givens {
 		all[k] = c.newMixed(ctx, keep, given, fine, coarse)
 	}
@@ -114,12 +122,15 @@ func (c *gridPosterior) mixEach(
 				conditional = c.solveNode(at)
 				defer conditional.release()
 			}
-			for k, given := range givens {
-				if conditional == nil {
-					fine[at], coarse[at] = 0, 0
-				} else {
-					all[k].nodes[at] = given(conditional)
+			if conditional == nil {
+				fine[at] = 0
+				for _, weights := range coarse {
+					weights[at] = 0
 				}
+				return
+			}
+			for k, given := range givens {
+				all[k].nodes[at] = given(conditional)
 			}
 		})
 	}
@@ -200,9 +211,13 @@ func (m *mixed) at(row int) dist.Dist {
 		spread = mixture.UpperQuantile(oneSD) - mixture.Quantile(0.5)
 	}
 	mean := mixture.Mean()
-	for k := range m.nodes {
-		offset, _ := m.momentsAt(k, row, mean)
-		gap += (m.fine[k] - m.coarse[k]) * offset
+	for _, coarse := range m.coarse {
+		moved := 0.0
+		for k := range m.nodes {
+			offset, _ := m.momentsAt(k, row, mean)
+			moved += (m.fine[k] - coarse[k]) * offset
+		}
+		gap = max(gap, math.Abs(moved))
 	}
 	n.Error = spread * (m.grid.Error + m.grid.EstimateError(gap/spread))
 	return n

@@ -53,6 +53,8 @@ type averaged struct {
 	uses   []*expr.Variable // the unknowns that given looks at
 	// doubtful says that given may have no distribution in some Conditionals.
 	doubtful bool
+	// polynomial says that given's formulas only add and multiply the unknowns.
+	polynomial bool
 }
 
 // at returns the rows' distributions in a Conditional.

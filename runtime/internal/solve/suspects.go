@@ -14,14 +14,17 @@ import (
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
-// suspects returns the rows whose accuracy is worth judging: the first, the last, and those that the
+// suspects returns the rows whose accuracy is worth judging: the first, the last, and those that an
 // embedded rule changes most. One outlying group can need a far finer grid than all the rest.
 func (m *mixed) suspects(ctx context.Context, rows int) []int32 {
 	const most = 6
 	if rows <= most {
 		return numeric.Count(0, rows)
 	}
-	changes, scores := floats.SubTo(make([]float64, len(m.fine)), m.coarse, m.fine), make([]float64, rows)
+	changes, scores := make([][]float64, len(m.coarse)), make([]float64, rows)
+	for k, coarse := range m.coarse {
+		changes[k] = floats.SubTo(zeros(len(coarse)), coarse, m.fine)
+	}
 	parallel.EachSmall(ctx, rows, func(row int) { scores[row] = m.change(row, changes) })
 	suspects := []int32{0, int32(rows - 1)}
 	for range most - len(suspects) {
@@ -34,7 +37,7 @@ func (m *mixed) suspects(ctx context.Context, rows int) []int32 {
 
 // change is how far some changes in the weights move a row's CDF at a few points, each as a share of the
 // tail there. It takes every node's distribution to be Normal, which is quick and enough to rank the rows.
-func (m *mixed) change(row int, changes []float64) (most float64) {
+func (m *mixed) change(row int, changes [][]float64) (most float64) {
 	both := m.takeScratch()
 	defer m.scratch.Put(both)
 	means, sds := (*both)[:len(m.nodes)], (*both)[len(m.nodes):]
@@ -47,9 +50,11 @@ func (m *mixed) change(row int, changes []float64) (most float64) {
 	mean, sd := means[m.mode]+shift, math.Sqrt(squares-shift*shift)
 	// The points are near the ends of the usual interval, and on each side of the median, where a symmetric error is 0.
 	for _, at := range [...]struct{ z, tail float64 }{{-2.2, 0.014}, {-0.6, 0.27}, {0.6, 0.27}, {2.2, 0.014}} {
-		moved := special.SumNormals(changes, means, sds, mean+at.z*sd, at.z > 0).Side
-		if share := math.Abs(moved) / math.Sqrt(at.tail); share > most {
-			most = share
+		for _, weights := range changes {
+			moved := special.SumNormals(weights, means, sds, mean+at.z*sd, at.z > 0).Side
+			if share := math.Abs(moved) / math.Sqrt(at.tail); share > most {
+				most = share
+			}
 		}
 	}
 	return most
