@@ -14,12 +14,12 @@ import (
 const lowerRules, twoDegreesGain = 4, 2
 
 // Compressed returns a rule on a few of g's nodes, with positive weights, that averages every polynomial up to a degree
-// as g does. Tchakaloff's theorem says that there is one with a node for each term. It returns false if too few nodes
-// would be saved, or if the density has no surrogate, since polynomials then follow nothing well.
+// as g does. By Tchakaloff's theorem it needs only a node for each term. The degree is from 2 to MostDegree. It returns
+// false if too few nodes would be saved, or if the density has no surrogate, since polynomials then follow nothing well.
 func (g *Grid) Compressed(degree int) (*Grid, bool) {
 	const leastSaving = 2.5
 	s := g.integral.surrogate
-	if s == nil || len(g.besideUnknown) > 0 || degree > highestTotalDegree {
+	if s == nil || len(g.besideUnknown) > 0 {
 		return nil, false
 	}
 	var terms []exponents

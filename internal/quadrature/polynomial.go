@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// highestTotalDegree bounds a polynomial in several axes.
-const highestTotalDegree = 16
+// MostDegree bounds the total degree of a polynomial in several axes.
+const MostDegree = 16
 
 // exponents has the degree of one term of a polynomial along each axis.
 type exponents [maxAxes]uint8
@@ -26,7 +26,7 @@ func termsOfDegree(axes, total int) (terms []exponents) {
 }
 
 // factors holds, for each axis, the value at one point of a polynomial of each degree. Axes that are absent have 1.
-type factors [maxAxes][highestTotalDegree + 1]float64
+type factors [maxAxes][MostDegree + 1]float64
 
 // newFactors takes each polynomial from the two before it.
 func newFactors(z vector, degree int, next func(z float64, k int, last, before float64) float64) (f factors) {
@@ -45,7 +45,7 @@ func (f *factors) product(e exponents) float64 {
 
 // lejaPoints is the Leja sequence for the weight exp(−z²/4): each point is where the weight times the distances from
 // all earlier points is greatest. Interpolation at any first few is good wherever a Normal has its mass.
-var lejaPoints = sync.OnceValue(func() (points [highestTotalDegree + 1]float64) {
+var lejaPoints = sync.OnceValue(func() (points [MostDegree + 1]float64) {
 	const reach, step = 8, 1.0 / 64
 	for n := range points {
 		best := 0.0

@@ -63,7 +63,7 @@ func (s *surrogate) converge(exactly func(zs []vector) []float64, tests []vector
 		unserved    = 12 // leaving one point in so many to the density costs less than another degree
 	)
 	// At these degrees the nodes are about a third as many as a grid's.
-	mostDegree := [maxAxes]int{10, highestTotalDegree, 10, 9}[s.axes-1]
+	mostDegree := [maxAxes]int{10, MostDegree, 10, 9}[s.axes-1]
 	var medians []float64 // by degree, of the estimated errors as multiples of those allowed
 	for k := range mostDegree + 1 {
 		s.raise(exactly)

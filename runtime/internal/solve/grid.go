@@ -26,9 +26,10 @@ type gridPosterior struct {
 	nodes         []atomic.Pointer[Conditional] // nil where they would take too much memory
 	probes        [][2]*Conditional
 	rays          func() []ray
-	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
-	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
-	compressed    *compression                                  // the least that served for the marginals, or nil
+	finer         [quadrature.AllAxes + 1]func() *gridPosterior    // with half the step along each set of axes, or nil
+	wider         func() *gridPosterior                            // on a grid that reaches further, or nil
+	compressed    [quadrature.MostDegree + 1]func() *gridPosterior // on a rule of each degree, or nil
+	degree        int                                              // of the one that served for the marginals, or 0
 	marginals     map[*expr.Variable]*mixed
 	states        map[int]func() stateMarginals // by part
 	heldMarginals map[heldElement]func() dist.Dist
@@ -104,7 +105,7 @@ func (c *integrand) evidenceIsProbability() bool {
 
 // adopt moves the posterior to a grid.
 func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
-	c.grid, c.logEvidence, c.probes, c.marginals, c.compressed = grid, grid.LogIntegral, nil, nil, nil
+	c.grid, c.logEvidence, c.probes, c.marginals, c.degree = grid, grid.LogIntegral, nil, nil, 0
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
 	moved := func(grid *quadrature.Grid, ok bool) *gridPosterior {
 		if !ok {
@@ -118,6 +119,9 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 		c.finer[axes] = sync.OnceValue(func() *gridPosterior { return moved(grid.Refine(ctx, axes)) })
 	}
 	c.wider = sync.OnceValue(func() *gridPosterior { return moved(grid.Widen(ctx)) })
+	for degree := range c.compressed {
+		c.compressed[degree] = sync.OnceValue(func() *gridPosterior { return c.compress(degree) })
+	}
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {

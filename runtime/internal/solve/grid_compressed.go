@@ -4,22 +4,16 @@ import (
 	"context"
 	"math"
 	"slices"
-	"sync"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/quadrature"
 )
 
-// compression is a posterior on a few of its grid's nodes. Where the data pin the held scalars down, the other unknowns
-// vary with them as polynomials of low degree do, and those nodes are enough for their mixtures.
-type compression struct {
-	*gridPosterior
-	// higher gives the next, with more nodes, or nil.
-	higher func() *compression
-}
-
-// compress returns nil if the grid has no rule of that degree.
-func (c *gridPosterior) compress(degree int) *compression {
+// compress returns the posterior on a rule of a few of the grid's nodes, or nil if there is none of that degree. Where
+// the data pin the held scalars down, the other unknowns vary with them as polynomials of low degree do, and those
+// nodes are enough for their mixtures.
+func (c *gridPosterior) compress(degree int) *gridPosterior {
 	grid, ok := c.grid.Compressed(degree)
 	if !ok {
 		return nil
@@ -27,52 +21,57 @@ func (c *gridPosterior) compress(degree int) *compression {
 	few := *c
 	few.grid = grid
 	few.makeRoomForNodes()
-	return &compression{&few, sync.OnceValue(func() *compression { return c.compress(degree + 2) })}
+	return &few
 }
 
-// firstEnough returns the first compression from this one on where a mixture has no shortcoming, or nil.
-func (few *compression) firstEnough(mix func(*gridPosterior) shortcoming) *compression {
-	for ; few != nil; few = few.higher() {
-		worst := mix(few.gridPosterior)
+// enoughDegree mixes something on compressed rules, from a degree up, until it has no shortcoming. It returns the
+// degree of the last, or 0 if it takes the whole grid.
+func (c *gridPosterior) enoughDegree(degree int, mix func(few *gridPosterior) shortcoming) int {
+	const gainPerDegree = 6 // in accuracy, as is usual where compression works at all
+	for degree < len(c.compressed) && c.compressed[degree]() != nil {
+		worst := mix(c.compressed[degree]())
 		if worst.cutOff || worst.unjudged {
 			break
 		}
-		if excess(worst.error, len(few.held)) == 0 {
-			return few
+		miss := worst.error / quadrature.PromisedError(len(c.held))
+		if miss <= 1 {
+			return degree
 		}
+		degree += int(math.Ceil(math.Log(miss) / math.Log(gainPerDegree)))
 	}
-	return nil
+	return 0
 }
 
-// addCompressedMarginals is addMarginals on as few nodes as will do. It reports false if it takes the whole grid.
+// addCompressedMarginals is addMarginals on as few nodes as will do, and reports whether any did.
 func (c *gridPosterior) addCompressedMarginals(ctx context.Context) bool {
-	degree := 4 // whose coarse rule has the means and the covariances
+	degree := 4 // whose lower rules have the means and the covariances
 	if len(c.held) <= 2 {
 		degree++ // for their higher accuracy
 	}
-	c.compressed = c.compress(degree).firstEnough(func(few *gridPosterior) shortcoming { return few.addMarginals(ctx) })
-	if c.compressed != nil {
-		c.marginals = c.compressed.marginals
-	}
-	return c.compressed != nil
+	c.degree = c.enoughDegree(degree, func(few *gridPosterior) shortcoming {
+		worst := few.addMarginals(ctx)
+		c.marginals, few.marginals = few.marginals, nil
+		return worst
+	})
+	return c.degree > 0
 }
 
 // averageCompressed is average on a few nodes, or false. Those stop short of the grid's edge, and would not see a step
 // or a bound that moves beyond them. So it takes only Normals and t's whose formulas are polynomials.
 func (c *gridPosterior) averageCompressed(ctx context.Context, a averaged) (conjugacy.Marginals, bool) {
-	if c.compressed == nil || !a.polynomial {
+	if c.degree == 0 || !a.polynomial {
 		return conjugacy.Marginals{}, false
 	}
-	if first := c.compressed.node(0); first == nil || a.at(first).Each != nil {
+	if first := c.compressed[c.degree]().node(0); first == nil || a.at(first).Each != nil {
 		return conjugacy.Marginals{}, false
 	}
 	var m *mixed
-	enough := c.compressed.firstEnough(func(few *gridPosterior) shortcoming {
+	degree := c.enoughDegree(c.degree, func(few *gridPosterior) shortcoming {
 		m = few.mixEach(ctx, true, a.at)[0]
 		m.shortfall = few.shortfallWith(0)
 		return m.shortcoming(ctx, a.Rows)
 	})
-	return conjugacy.Marginals{Each: m.at}, enough != nil
+	return conjugacy.Marginals{Each: m.at}, degree > 0
 }
 
 // arePolynomials reports whether some formulas only add and multiply their unknowns.
