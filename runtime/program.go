@@ -34,6 +34,8 @@ type Program struct {
 	axes map[string][]string
 	// restsOnCells says that rows reach the posterior only through the numbers in their cells.
 	restsOnCells bool
+	// apart has the reported vectors in which a label's element rests on that label's rows alone.
+	apart map[string]bool
 }
 
 // rowsName is what messages call the rows of a State.
@@ -111,4 +113,9 @@ func (p *Program) describe(m *Model) {
 		}
 		return true
 	}, formulas...)
+	if p.apart = map[string]bool{}; p.restsOnCells && len(p.named) == 0 && p.recipe.LabelsApart() {
+		for _, out := range m.reported() {
+			p.apart[out.Name] = p.recipe.Elementwise(out.Domain, out.Body)
+		}
+	}
 }

@@ -18,6 +18,7 @@ type pipeline struct {
 	*Fit
 	predictors []*predictor
 	nextRow    int
+	shift      int // as in place
 	tasks      *stream.Stream
 	newSink    func() Sink
 	spare      chan batch
@@ -31,10 +32,10 @@ type batch struct {
 }
 
 // stream predicts statements that have the same rows.
-func (p *Fit) stream(predictors []*predictor, newSink func() Sink) {
+func (p *Fit) stream(predictors []*predictor, shift int, newSink func() Sink) {
 	threads, domain := runtime.GOMAXPROCS(0), predictors[0].factor.Domain
 	out := &pipeline{
-		Fit: p, predictors: predictors, nextRow: 1, newSink: newSink,
+		Fit: p, predictors: predictors, nextRow: 1, shift: shift, newSink: newSink,
 		tasks: stream.New().WithMaxGoroutines(threads), spare: make(chan batch, 4*threads),
 	}
 	var sieves []*fold.Sieve
@@ -102,31 +103,34 @@ func (out *pipeline) predictChunk(chunks []fold.KeyRows, firstRow int, sink Sink
 			predictions = append(predictions, Predictions{Name: t.name, Summaries: make([]query.Summary, windowRows)})
 		}
 	}
+	seen := make([]repeats, len(predictions))
 	for first, count := 0, 0; first < chunks[0].All; first += count {
 		count = min(windowRows, chunks[0].All-first)
 		for _, each := range out.predictors {
 			count = each.forecast.alike(firstRow+first, count)
 		}
-		next := predictions
+		next := 0
 		for k, each := range out.predictors {
 			keys := chunks[k].Window(first, count)
 			for _, t := range each.targets {
-				next[0].FirstRow, next[0].Summaries = firstRow+first, next[0].Summaries[:count]
-				out.predictWindow(each, t, keys, &next[0])
-				next = next[1:]
+				into := &predictions[next]
+				into.FirstRow, into.Summaries = firstRow+first, into.Summaries[:count]
+				out.predictWindow(each, t, &seen[next], keys, into)
+				next++
 			}
 		}
 		sink.Add(joinCovers(predictions))
 	}
 }
 
-func (out *pipeline) predictWindow(each *predictor, t target, keys fold.KeyRows, into *Predictions) {
+func (out *pipeline) predictWindow(each *predictor, t target, seen *repeats, keys fold.KeyRows, into *Predictions) {
 	if err := fault.Catch(func() {
-		into.Method = out.Summarize(t.formula, keys, into.Summaries)
+		into.Method = seen.summarize(out.Fit, t.formula, keys, into.Summaries)
 	}); err != nil {
 		fault.Raise(query.Placed(out.Store.Model.Source, err, each.factor.Span, "the prediction of "+t.name))
 	}
 	each.forecast.fill(into)
+	into.FirstRow += out.shift
 }
 
 // joinCovers makes one list of those for the same name that have no row in common, as when `where` splits

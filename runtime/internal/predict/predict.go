@@ -9,6 +9,7 @@ package predict
 
 import (
 	"github.com/bayesrun/bayesrun/compiler"
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/lang"
@@ -47,17 +48,23 @@ func (p *Fit) Predict(statements []*compiler.Factor, ownRows bool, newSink func(
 	if ownRows {
 		forecasts = p.forecasts(statements)
 	}
+	shifts := map[*compiler.Factor]int{}
+	for _, f := range statements {
+		if ownRows {
+			shifts[f] = placeOf(p.Store, f).shift
+		}
+	}
 	for len(statements) > 0 {
 		var together []*predictor
 		var rest []*compiler.Factor
 		for _, f := range statements {
-			if sameRows(f, statements[0]) {
+			if sameRows(f, statements[0]) && shifts[f] == shifts[statements[0]] {
 				together = append(together, p.newPredictor(*f, forecasts[f]))
 			} else {
 				rest = append(rest, f)
 			}
 		}
-		p.stream(together, newSink)
+		p.stream(together, shifts[statements[0]], newSink)
 		for _, each := range together {
 			warnings = append(warnings, each.warnings(p.Store.Model.Source)...)
 		}
@@ -103,16 +110,20 @@ func (p *predictor) warnings(source *lang.Source) (warnings []lang.Warning) {
 }
 
 // Summarize fills in the summary of a formula for each of some rows.
-func (p *Fit) Summarize(
-	formula query.Formula, keys fold.KeyRows, into []query.Summary,
-) query.Method {
+func (p *Fit) Summarize(formula query.Formula, keys fold.KeyRows, into []query.Summary) query.Method {
 	var result query.Result
 	if keys.Rows > 0 {
-		if result = formula(keys.Inputs); p.Engine.Exact && result.Method != query.ClosedForm {
-			fault.Raise(query.ErrNotExact)
-		}
+		result = p.posterior(formula, keys.Inputs)
 		result.Summarize(p.Interval, 0, into[:keys.Rows])
 	}
 	fold.Spread(into, keys.Places, query.NoSummary())
 	return result.Method
+}
+
+func (p *Fit) posterior(formula query.Formula, rows eval.Inputs) query.Result {
+	result := formula(rows)
+	if p.Engine.Exact && result.Method != query.ClosedForm {
+		fault.Raise(query.ErrNotExact)
+	}
+	return result
 }

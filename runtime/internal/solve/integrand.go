@@ -74,13 +74,27 @@ func (p *Problem) bind(node planning.Node, e *env) *integrand {
 		ofRules.manyAxes = true
 	}
 	for _, part := range planned.Given.Parts {
-		c.solvers = append(c.solvers, fault.Must(part.(*planning.Piece).Match.Bind(ofRules)))
+		piece, given := part.(*planning.Piece), conjugacy.Env(ofRules)
+		if isGrid {
+			given = withAnyWindows(ofRules, piece)
+		}
+		c.solvers = append(c.solvers, fault.Must(piece.Match.Bind(given)))
 	}
 	c.guards = planning.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
 	if isGrid {
 		c.readForm()
 	}
 	return c
+}
+
+// withAnyWindows lets a change point that is held read running totals. Its grid has nodes between every two rows, so
+// reading all the rows at each would take a time that grows as their square.
+func withAnyWindows(e *env, piece *planning.Piece) conjugacy.Env {
+	moving := conjugacy.WithWindows(e, piece.Part, piece.Match)
+	if slices.ContainsFunc(piece.Part.Sites, func(s *conjugacy.Site) bool { return moving.Cells(s) != e.Cells(s) }) {
+		return moving
+	}
+	return e
 }
 
 func (c *integrand) Plan() planning.Node { return c.plan }
