@@ -126,7 +126,7 @@ func (p *process) bindCovariance(kernel *expr.Node) func(expr.Values) ([]float64
 		}
 		in.Columns = append(in.Columns, column)
 		return eval.Leaf{Column: len(in.Columns) - 1}, true
-	})
+	}).Quick()
 	if symmetric {
 		return func(held expr.Values) ([]float64, error) {
 			in := in

@@ -18,11 +18,11 @@ func PromisedError(axes int) float64 {
 // Sparseness is about how much lower a density is at the quantile with a given tail than at 2.5%, and so by how much
 // an error in probability must shrink. It is never above 1.
 func Sparseness(tail float64) float64 {
-	const exponent = 0.9 // a Normal's density at its quantiles, from 2.5% to 1e-6
+	const usualTail, exponent = 0.025, 0.9 // which fits a Normal's density at its quantiles, from there to 1e-6
 	if tail == 0 {
 		return 1
 	}
-	return min(1, math.Pow(tail/0.025, exponent))
+	return min(1, math.Pow(tail/usualTail, exponent))
 }
 
 // effort says how hard to try.
@@ -63,11 +63,15 @@ func (a *analysis) effort() effort {
 		tightest = 100 * e.tolerance
 	}
 	e.tolerance *= max(Sparseness(a.Tail), tightest)
+	const (
+		atWalls  = 8    // the errors of lines that end at a wall all have one sign, and so do not cancel
+		onPanels = 1000 // a long panel has no relative accuracy in a tail, and along one axis it is cheap to split
+	)
 	if len(a.charts) == 2 && a.Form != nil && a.Form.Limited() {
-		e.tolerance /= 8 // the errors of lines that end at a wall all have one sign, and so do not cancel
+		e.tolerance /= atWalls
 	}
 	if pieces := len(a.charts[0].partition); len(a.charts) == 1 && pieces > 0 && pieces <= manyPieces {
-		e.tolerance /= 1000 // a long panel has no relative accuracy in a tail, and along one axis it is cheap to split
+		e.tolerance /= onPanels
 	}
 	return a.aboveNoise(e)
 }

@@ -194,7 +194,10 @@ func (g *Grid) flatten() {
 }
 
 // leftOut bounds the importance of all that lies beyond the nodes.
-func (g *Grid) leftOut() float64 { return g.integral.tolerance / 4 * math.Exp(-g.integral.depth) }
+func (g *Grid) leftOut() float64 {
+	const share = 0.25 // of the tolerance, most of which the lines need
+	return share * g.integral.tolerance * math.Exp(-g.integral.depth)
+}
 
 // EstimateError turns the relative difference between a smooth function's averages under Weights and Coarse into an
 // estimate of the relative error of the first. Halving the step squares a trapezoid rule's error. Doubling a panel's

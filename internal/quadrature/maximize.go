@@ -130,7 +130,10 @@ func (d *density) holdsUpTo(best mode, axis int, towards side) bool {
 
 // level reports whether a value is as high as the top, as far as a search can tell, which stops some way
 // short of the noise.
-func level(value, top float64) bool { return value >= top-100*noise(top) }
+func level(value, top float64) bool {
+	const shortOfNoise = 100
+	return value >= top-shortOfNoise*noise(top)
+}
 
 // followProfile maximises over the other axes at up to three points far along one.
 func (d *density) followProfile(best mode, axis int, towards side) (ridge []mode) {

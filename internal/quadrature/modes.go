@@ -190,7 +190,8 @@ func (s *search) firstStep(axis int) float64 {
 
 // stepAt returns a step along an axis, made long enough to keep seven digits beside u.
 func stepAt(u vector, axis int, length float64) vector {
-	return u.along(axis, max(length, 1e-9*math.Abs(u[axis]), 1/extreme))
+	const shortest = 1e-9 // as a share of u
+	return u.along(axis, max(length, shortest*math.Abs(u[axis]), 1/extreme))
 }
 
 // penalised stands in for a mode that runs off along a plateau or down a funnel. It is the maximum under a weak Normal
@@ -357,17 +358,25 @@ func (s *search) offsetsFrom(m mode, axis int) []float64 {
 
 // pointsAlong is how many points of each kind a line gets, and how many widths out they start.
 func (s *search) pointsAlong(axis int) (geometric, even int, widths float64) {
-	const perMode, most = 80, 1000 // the more modes there are, the closer the next may lie
+	const (
+		perMode, most = 80, 1000 // even ones: the more modes there are, the closer the next may lie
+		pastPeak      = 5        // widths, within which a second mode would show in the integral itself
+		// From there to the far end of a scale, these are about a tenth apart, and a half.
+		thorough, usual, usualEven = 60, 16, 40
+		// The modes of scales are broad: those of a pair, and under many rows those of more.
+		ofPair, ofMore, ofMoreEven = 6, 10, 6
+		ofMaximum                  = 240 // over all axes: a narrow peak that an integral could ignore may be the highest
+	)
 	axes, c := len(s.charts), &s.charts[axis]
 	switch even = min(most, perMode*len(s.modes)) / axes; {
-	case !s.integrating: // a narrow peak that an integral could ignore may yet be the highest
-		return 240 / axes, even, 1
+	case !s.integrating:
+		return ofMaximum / axes, even, 1
 	case s.thorough:
-		return 60, even, 5
-	case axes == 2 && c.Logarithmic() && !c.bounded(): // the modes of a pair of scales are broad
-		return 6, 0, 5
-	case axes > 2 && s.Cost >= costlyRows && s.isSafeByForm() && c.Logarithmic(): // and so are those of more, under many rows
-		return 10, 6, 5
+		return thorough, even, pastPeak
+	case axes == 2 && c.Logarithmic() && !c.bounded():
+		return ofPair, 0, pastPeak
+	case axes > 2 && c.Logarithmic() && s.Cost >= costlyRows && s.isSafeByForm():
+		return ofMore, ofMoreEven, pastPeak
 	}
-	return 16, 40, 5
+	return usual, usualEven, pastPeak
 }

@@ -49,8 +49,9 @@ func (a *analysis) aboveNoise(e effort) effort {
 	if a.Cost < costlyRows || !a.noisyAt(a.modes[0].at, max(e.tolerance/margin, ordinary)) {
 		return e
 	}
-	for _, step := range []float64{1e-7, 2e-7, 3e-7} {
-		if third, _ := a.thirdDifference(a.modes[0].at, step); numeric.Finite(third) {
+	const samples, step = 3, 1e-7 // so short that a smooth density's third difference is far below its rounding
+	for k := range samples {
+		if third, _ := a.thirdDifference(a.modes[0].at, float64(k+1)*step); numeric.Finite(third) {
 			e.tolerance = max(e.tolerance, min(margin*math.Abs(third), loosest))
 		}
 	}

@@ -29,7 +29,8 @@ func (m *mixed) layeredOnce(row int) (mixture dist.Dist, shortfall float64) {
 func (m *mixed) layered(row int) (mixture *dist.Mixture, shortfall float64) {
 	const firstStep, furthest, mostParts = 1.0, 7.0, 1 << 17 // a Normal has 1e-12 beyond 7
 	allowed := quadrature.PromisedError(len(m.grid.Nodes[0]))
-	negligible := allowed * 1e-2 * quadrature.Sparseness(m.tail) / float64(len(m.nodes))
+	const leftOut = 0.01 // of the error allowed, over all the nodes
+	negligible := allowed * leftOut * quadrature.Sparseness(m.tail) / float64(len(m.nodes))
 	var weights []float64
 	var parts []dist.Dist
 	addLayers := func(first, stride float64) {

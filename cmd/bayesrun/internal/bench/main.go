@@ -54,7 +54,7 @@ func main() {
 		b.report(c)
 	}
 	fmt.Println("\n" + scalingHeader)
-	for _, s := range slices.Concat(b.scalings(), b.discreteScalings(), b.commandScalings()) {
+	for _, s := range slices.Concat(b.scalings(), b.heldScalings(), b.discreteScalings(), b.commandScalings()) {
 		b.reportScaling(s)
 	}
 	b.reportAPI()
