@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
@@ -70,6 +72,22 @@ func TestTheToleranceHolds(t *testing.T) {
 	if chosen[true] < 15 || chosen[false] < 15 {
 		t.Errorf("float64 was chosen %d times, and double-double %d", chosen[true], chosen[false])
 	}
+}
+
+// The squares that cancel are 1e8 times the residual here, and the corner is too large to factor again for that.
+func TestALargeCornerRefinesItsResidual(t *testing.T) {
+	const raters, items, each, level = 300, 240, 30, 1e4
+	s := ratings(raters, items, each)
+	floats.AddConst(level, s.values[0].Coefficients[3])
+	s.blocks, s.values = s.blocks[:1], s.values[:1]
+	s.addRows(s.n-1, 2, plus(run(1, s.n-1)...))
+	want := s.mustSolve(t)
+	s.tolerance = loose
+	got := s.mustSolve(t)
+	if !got.Fast() {
+		t.Error("it was solved in double-double")
+	}
+	near(t, "Residual", got.Residual(), want.Residual(), loose.Residual)
 }
 
 func TestFloat64NeverHidesADependence(t *testing.T) {

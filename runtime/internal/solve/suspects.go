@@ -37,6 +37,7 @@ func (m *mixed) suspects(ctx context.Context, rows int) []int32 {
 
 // change is how far some changes in the weights move a row's CDF at a few points, each as a share of the
 // tail there. It takes every node's distribution to be Normal, which is quick and enough to rank the rows.
+// Where there are several sets of changes, the points take them in turn.
 func (m *mixed) change(row int, changes [][]float64) (most float64) {
 	both := m.takeScratch()
 	defer m.scratch.Put(both)
@@ -49,12 +50,10 @@ func (m *mixed) change(row int, changes [][]float64) (most float64) {
 	}
 	mean, sd := means[m.mode]+shift, math.Sqrt(squares-shift*shift)
 	// The points are near the ends of the usual interval, and on each side of the median, where a symmetric error is 0.
-	for _, at := range [...]struct{ z, tail float64 }{{-2.2, 0.014}, {-0.6, 0.27}, {0.6, 0.27}, {2.2, 0.014}} {
-		for _, weights := range changes {
-			moved := special.SumNormals(weights, means, sds, mean+at.z*sd, at.z > 0).Side
-			if share := math.Abs(moved) / math.Sqrt(at.tail); share > most {
-				most = share
-			}
+	for k, at := range [...]struct{ z, tail float64 }{{-2.2, 0.014}, {-0.6, 0.27}, {0.6, 0.27}, {2.2, 0.014}} {
+		moved := special.SumNormals(changes[k%len(changes)], means, sds, mean+at.z*sd, at.z > 0).Side
+		if share := math.Abs(moved) / math.Sqrt(at.tail); share > most {
+			most = share
 		}
 	}
 	return most
