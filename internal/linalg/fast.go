@@ -17,6 +17,20 @@ type Tolerance struct {
 	Residual, ResidualShare float64
 }
 
+func (t Tolerance) allows(err, residual float64) bool {
+	return err <= t.Residual+t.ResidualShare*residual
+}
+
+// worthRefining reports whether a pass over the cells costs less than factoring the corner in double-double.
+func (p *Pattern) worthRefining() bool {
+	const productsPerTerm = 30 // in a factorisation, for the time that one term of one cell takes
+	terms, corner := 0, p.CornerSize()
+	for _, block := range p.blocks {
+		terms += block.Cells * len(block.Terms)
+	}
+	return productsPerTerm*terms < Packed(corner)*corner/3
+}
+
 // fewSlots is the size of a system below which its arithmetic is a small part of a Solve.
 const fewSlots = 100
 
@@ -62,7 +76,7 @@ func (s *Solution) solveFast(tolerance Tolerance) bool {
 	// The errors of a sum's terms add up like a random walk.
 	rounding := unitRounding * (2 + math.Sqrt(float64(p.updates().run)))
 	constant := f.mean[p.n]
-	if rounding*constant > tolerance.Residual+tolerance.ResidualShare*constant {
+	if !tolerance.allows(rounding*constant, constant) && !p.worthRefining() {
 		return false
 	}
 	fall, condition, ok := f.decompose(diagonal)
@@ -75,8 +89,15 @@ func (s *Solution) solveFast(tolerance Tolerance) bool {
 		size += q * f.mean[j] * f.mean[j]
 	}
 	residual := constant - fall
-	if !(residual > 0 && rounding*size <= tolerance.Residual+tolerance.ResidualShare*residual) {
-		return false
+	if !(residual > 0 && tolerance.allows(rounding*size, residual)) {
+		// E at the mean as the cells give it errs only by the square of the mean's error, since that is its minimum.
+		if !p.worthRefining() {
+			return false
+		}
+		e := s.energy(Widen(f.mean), nil)
+		if residual = e.value; !(residual > 2*e.rounding && tolerance.allows(rounding*rounding*condition*size, residual)) {
+			return false
+		}
 	}
 	for u, j := range p.positions[1:] {
 		s.means[u] = f.mean[j]
@@ -168,13 +189,14 @@ func (f *fastFactor) eliminate(from, to int, diagonal []float64) (fall, loss flo
 		rows, column := items[starts[j]:starts[j+1]], entries[starts[j]:starts[j+1]]
 		slots := updates.of(j)
 		for a, i := range rows {
-			l, rest := column[a]*inverse, column[a:]
-			for b, slot := range slots[:len(rest)] {
-				entries[slot] -= l * rest[b]
+			x, l := column[a], column[a]*inverse
+			column[a] = l
+			for b, slot := range slots[:a+1] {
+				entries[slot] -= x * column[b]
 			}
 			mean[i] -= l * g
 			probe[i] -= l * z
-			column[a], slots = l, slots[len(rest):]
+			slots = slots[a+1:]
 		}
 	}
 	return fall, loss, true
@@ -213,15 +235,17 @@ func (f *fastFactor) invert() {
 	starts, inverse, diagonal, updates := p.columns.starts, f.inverse, len(p.columns.items), p.updates().reader()
 	for j := p.sparse - 1; j >= 0; j-- {
 		column, out, slots := f.entries[starts[j]:starts[j+1]], inverse[starts[j]:starts[j+1]], updates.of(j)
+		for a, l := range column {
+			sum := -l * inverse[slots[a]]
+			for b, slot := range slots[:a] {
+				sum -= inverse[slot] * column[b]
+				out[b] -= inverse[slot] * l
+			}
+			out[a], slots = sum, slots[a+1:]
+		}
 		variance := f.entries[diagonal+j]
 		for a, l := range column {
-			sum := out[a] - l*inverse[slots[0]]
-			for b := a + 1; b < len(column); b++ {
-				covariance := inverse[slots[b-a]]
-				sum -= covariance * column[b]
-				out[b] -= covariance * l
-			}
-			out[a], variance, slots = sum, variance-l*sum, slots[len(column)-a:]
+			variance -= l * out[a]
 		}
 		inverse[diagonal+j] = variance
 	}
