@@ -95,7 +95,8 @@ func (s *Solution) solveFast(tolerance Tolerance) bool {
 			return false
 		}
 		e := s.energy(Widen(f.mean), nil)
-		if residual = e.value; !(residual > 2*e.rounding && tolerance.allows(rounding*rounding*condition*size, residual)) {
+		residual = e.value
+		if !(residual > 2*e.rounding && tolerance.allows(rounding*rounding*condition*size, residual)) {
 			return false
 		}
 	}

@@ -15,7 +15,7 @@ const lowerRules, twoDegreesGain = 4, 2
 
 // Compressed returns a rule on a few of g's nodes, with positive weights, that averages every polynomial up to a degree
 // as g does. By Tchakaloff's theorem it needs only a node for each term. The degree is from 2 to MostDegree. It returns
-// false if too few nodes would be saved, or if the density has no surrogate, since polynomials then follow nothing well.
+// false if too few nodes would be saved, or if the density has no surrogate, and so no polynomial to follow it.
 func (g *Grid) Compressed(degree int) (*Grid, bool) {
 	const leastSaving = 2.5
 	s := g.integral.surrogate
@@ -92,8 +92,8 @@ func recombine(weights []float64, values [][]float64, sums int, rng *rand.Rand) 
 	}
 }
 
-// caratheodory returns multiples of some vectors that have the same sum as the vectors do. None is negative, and no more
-// are positive than a vector has entries. As in the simplex method, it keeps a basis and each other vector's
+// caratheodory returns multiples of some vectors that have the same sum as the vectors do. None is negative, and no
+// more are positive than a vector has entries. As in the simplex method, it keeps a basis and each other vector's
 // coordinates in that. It hands a vector's weight over to the basis until that or a basic one has none left.
 func caratheodory(vectors [][]float64) []float64 {
 	const negligible = 1e-11 // a pivot that is only rounding, beside a first entry of 1

@@ -361,11 +361,12 @@ func (s *search) pointsAlong(axis int) (geometric, even int, widths float64) {
 	const (
 		perMode, most = 80, 1000 // even ones: the more modes there are, the closer the next may lie
 		pastPeak      = 5        // widths, within which a second mode would show in the integral itself
-		// From there to the far end of a scale, these are about a tenth apart, and a half.
+		// From a narrow mode to the far end of a scale, the first grow by a tenth at a step, and the second by half.
 		thorough, usual, usualEven = 60, 16, 40
 		// The modes of scales are broad: those of a pair, and under many rows those of more.
 		ofPair, ofMore, ofMoreEven = 6, 10, 6
-		ofMaximum                  = 240 // over all axes: a narrow peak that an integral could ignore may be the highest
+		// Over all axes, since a narrow peak that an integral could ignore may yet be the highest.
+		ofMaximum = 240
 	)
 	axes, c := len(s.charts), &s.charts[axis]
 	switch even = min(most, perMode*len(s.modes)) / axes; {

@@ -20,7 +20,7 @@ func integrateCostly(t *testing.T, axes []Axis, logDensity func([]float64) float
 	return g, int(evaluations.Load())
 }
 
-// manyRows is like the posterior of some precisions and a mean. The mean is a Student's t with 2·shape degrees of freedom.
+// manyRows is like the posterior of some precisions and a mean, which is a Student's t.
 func manyRows(axes int, shape float64) known {
 	k := known{axes: []Axis{positive, anywhere, positive, positive}[:axes]}
 	k.marginals = []truth{gamma(shape, shape), student(2 * shape), gamma(2*shape, 3), gamma(3*shape, 1e4)}[:axes]
@@ -118,7 +118,8 @@ func TestACompressedRuleKeepsTheMoments(t *testing.T) {
 		for _, term := range termsOfDegree(3, total) {
 			monomial := func(x []float64) float64 { // of about unit size
 				z := []float64{math.Log(x[0]) * 14, x[1], math.Log(x[2]*3/(2*shape)) * 20}
-				return math.Pow(z[0], float64(term[0])) * math.Pow(z[1], float64(term[1])) * math.Pow(z[2], float64(term[2]))
+				power := func(j int) float64 { return math.Pow(z[j], float64(term[j])) }
+				return power(0) * power(1) * power(2)
 			}
 			if near(t, "fine", average(small, monomial), average(g, monomial), 1e-9); total <= degree-2 {
 				near(t, "coarse", average(coarse, monomial), average(g, monomial), 1e-9)

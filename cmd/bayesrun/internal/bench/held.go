@@ -26,7 +26,8 @@ func (b *bench) heldScalings() []scaling {
 			return []string{"run", model, "--data", b.groupsFile(20*size, size), "--format", "csv"}
 		}},
 		{"Trend plus season, three unknown variances, 1,000 steps", 1000, func(size int) []string {
-			return []string{"run", b.write("season.bayes", seasonModel), "--data", b.seasonFile(size), "--format", "csv"}
+			model := b.write("season.bayes", seasonModel)
+			return []string{"run", model, "--data", b.seasonFile(size), "--format", "csv"}
 		}},
 	}
 }
