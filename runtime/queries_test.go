@@ -7,7 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/bayesrun/bayesrun/lang"
 	"github.com/bayesrun/bayesrun/runtime"
@@ -191,5 +193,20 @@ func TestRowsThatRepeatKeepTheirOwnPredictions(t *testing.T) {
 		if !agrees(got[row].Mean, want[label], 1e-12) {
 			t.Fatalf("row %d has the mean %v, want %v", row+1, got[row].Mean, want[label])
 		}
+	}
+}
+
+func TestAPredictiveWithAnIndependentMeanAndVarianceNeedsNoSample(t *testing.T) {
+	q := solved(t, "a ~ Normal(1, 4); v ~ InvGamma(3, 3); next ~ Normal(3*a, v)").Quantity("next")
+	got := q.Summary(0)
+	if q.Method != runtime.Quadrature || !agrees(got.Mean, 3, 1e-6) || !agrees(got.SD, math.Sqrt(36+1.5), 1e-6) {
+		t.Errorf("got %+v by %s, want the mean 3 and the variance 37.5", got, q.Method)
+	}
+	// The noise is a t with 6 degrees of freedom, so this is the convolution of that with the mean's Normal.
+	below := quad.Fixed(func(z float64) float64 {
+		return distuv.UnitNormal.Prob(z) * distuv.StudentsT{Sigma: 1, Nu: 6}.CDF(got.Upper-3-6*z)
+	}, -9, 9, 1000, nil, 0)
+	if !agrees(below, 0.975, 1e-7) {
+		t.Errorf("%v of the mass lies below the interval's upper end", below)
 	}
 }

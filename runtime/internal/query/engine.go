@@ -7,6 +7,7 @@
 //   - A formula in unknowns that have values at the same weighted points is averaged over those (pointwise.go).
 //   - A formula in one atom, or two independent ones, is worked out from theirs (function.go).
 //   - The probability that one of several independent atoms is the greatest is one integral (contest.go).
+//   - So is a Normal predictive whose mean and variance are independent (gaussian.go).
 //   - Any other is sampled (sampled.go), but for the moments that follow from its parts (parts.go).
 //
 // Which moments exist follows from the atoms' tails (growth.go), and summary.go withholds each number that has not
@@ -122,6 +123,9 @@ func (e *Engine) Prepare(body *expr.Node) Formula {
 	unwrapped := withoutFalseTies(e.logs.Rewrite(body))
 	if t := e.exact(unwrapped); t != nil {
 		return t.posterior
+	}
+	if integral := e.overVariance(unwrapped); integral != nil {
+		return integral
 	}
 	sampled := e.picked(body, e.sampled(body))
 	if f := e.split(unwrapped); f != nil && len(f.atoms) == 2 {

@@ -76,6 +76,47 @@ func (e *Engine) noiseAlone(ref *expr.Node) *Draw {
 	return &flat
 }
 
+// overVariance covers a Normal predictive whose mean is Normal, and whose variance rests on other parts, as in a
+// regression under its priors alone. Given the variance it is Normal, so it takes one integral and no sample.
+// It is no atom, since a function of it would take an integral of integrals, which costs more than a sample.
+func (e *Engine) overVariance(ref *expr.Node) Formula {
+	if ref.Op != expr.Ref || e.drawn[ref.Var] == nil {
+		return nil
+	}
+	form, variance, ok := e.withoutPredictives(ref)
+	if !ok || e.drawn[ref.Var].at(ref).doubtful {
+		return nil
+	}
+	inMean := slices.Concat(form.Refs, form.Coefs, []*expr.Node{form.Offset})
+	m, same := e.solution.Averager(inMean...), func(in eval.Inputs) eval.Inputs { return in }
+	isTied := func(v *expr.Variable) bool {
+		owner := e.solution.Owner(v)
+		return owner == nil ||
+			slices.ContainsFunc(form.Refs, func(other *expr.Node) bool { return e.solution.Owner(other.Var) == owner })
+	}
+	// A mean with an unknown scale is not Normal, and cannot take on a fixed noise.
+	if m == nil || m.Method() != ClosedForm || m.Sums() || slices.ContainsFunc(expr.Variables(variance), isTied) ||
+		e.withNoise(form, e.graph.Const(1), nil, same) == nil {
+		return nil
+	}
+	cells := 0 // the mean's own mean and variance become the next two
+	for _, cell := range expr.Find(expr.Cell, variance) {
+		cells = max(cells, cell.Slot+1)
+	}
+	flat := *e.drawn[ref.Var].at(ref)
+	flat.Args = []*expr.Node{e.graph.Cell(cells), variance.Plus(e.graph.Cell(cells + 1))}
+	mean := e.withNoise(form, e.graph.Const(0), nil, same)
+	given, _ := e.compound(ref, &flat, len(flat.formulas())-1)
+	if mean == nil || given == nil {
+		return nil
+	}
+	return func(in eval.Inputs) Result {
+		normal := mean(in)
+		in.Columns = append(slices.Clip(in.Columns[:cells]), normal.Loc, normal.Var)
+		return given(in)
+	}
+}
+
 // surelyApart reports whether a Ref names another element than some others do, in every row.
 func surelyApart(ref *expr.Node, others map[*expr.Node]*expr.Node) bool {
 	for other := range others {

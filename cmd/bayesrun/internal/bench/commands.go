@@ -37,6 +37,8 @@ func (b *bench) commandScalings() []scaling {
 		on("`--loo`, 100k rows", 1e5, "run --loo", lineModel, "csv"),
 		on("`--interval hdi`, 1,000 labels", 1e5, "run --interval hdi --format csv", shopsModel, "csv"),
 		on("`predict --prior`, 100k rows", 1e5, "predict --prior --format csv", shopsModel, "csv"),
+		on("`predict --prior`, a regression, 100 rows", 100, "predict --prior --format csv",
+			"a, b ~ Normal(0, 1); s ~ HalfNormal(sd=1)\ny ~ Normal(a + b*x, s^2)\n", "csv"),
 		on("`predict`, extra zeros, 10k rows", 1e4, "predict --format csv", zerosModel, "csv"),
 		on("`predict`, a family in text, 1,000 rows", 1000, "predict --format csv", ownFamily, "csv"),
 		on("JSON records, 100k rows", 1e5, "run", shopsModel, "jsonl"),
