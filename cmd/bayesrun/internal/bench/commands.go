@@ -26,6 +26,13 @@ func (b *bench) commandScalings() []scaling {
 			return append(strings.Fields(command), b.write("command.bayes", model), "--data", file)
 		}}
 	}
+	widening := func(name string, predictors int, command string) scaling {
+		return scaling{name, predictors, func(size int) []string {
+			file := b.regressionFile(shape{rows: 1e4, predictors: size, decimals: 6})
+			model := fmt.Sprintf("y ~ Normal(a + columns(x1:x%d) * b, v)", size)
+			return append(strings.Fields(command), "-e", model, "--data", file)
+		}}
+	}
 	return []scaling{
 		on("`check`, 100k rows", 1e5, "check", shopsModel, "csv"),
 		on("`explain`, 100k rows", 1e5, "explain", shopsModel, "csv"),
@@ -59,11 +66,8 @@ func (b *bench) commandScalings() []scaling {
 			}
 			return []string{"run", b.write("command.bayes", shopsModel), "--data", fmt.Sprint("shops-", size)}
 		}},
-		{"Regression, 10k rows, 40 predictors", 40, func(size int) []string {
-			file := b.regressionFile(shape{rows: 1e4, predictors: size, decimals: 6})
-			model := fmt.Sprintf("y ~ Normal(a + columns(x1:x%d) * b, v)", size)
-			return []string{"run", "-e", model, "--data", file}
-		}},
+		widening("Regression, 10k rows, 40 predictors", 40, "run"),
+		widening("`--loo`, 10k rows, 10 predictors", 10, "run --loo"),
 	}
 }
 
