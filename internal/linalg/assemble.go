@@ -45,13 +45,22 @@ func (p *Pattern) addBlock(into destination, block Block, values Values) {
 			fault.Check(p.ctx.Err())
 			weighted := leftTile.times(weights, span(values.Coefficients[s], from, to))
 			for t, right := range block.Terms[:s+1] {
-				pair := pairTile.times(weighted, span(values.Coefficients[t], from, to))
+				coefficients := span(values.Coefficients[t], from, to)
+				rows, columns := span(left.Unknown, from, to), span(right.Unknown, from, to)
+				shared := len(rows) == 1 && len(columns) == 1
+				// A regression whose rows are kept has only such pairs, and the vector code sums them far sooner.
+				if shared && values.Gram == nil && len(weighted) > 1 && len(coefficients) > 1 {
+					widenInto(pairTile[:to-from], coefficients)
+					pairTile[0] = dd.Dot(weighted, pairTile[:to-from])
+					p.scatter(into, rows, columns, pairTile[:1], s != t)
+					continue
+				}
+				pair := pairTile.times(weighted, coefficients)
 				if values.Gram != nil {
 					entries := values.Gram[from*stride+PackedIndex(left.Feature, right.Feature):]
 					pair = pairTile.timesEntries(pair, entries, stride, to-from)
 				}
-				rows, columns := span(left.Unknown, from, to), span(right.Unknown, from, to)
-				if len(rows) == 1 && len(columns) == 1 {
+				if shared {
 					pair = pairTile.total(pair, to-from)
 				}
 				p.scatter(into, rows, columns, pair, s != t)
