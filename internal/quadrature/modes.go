@@ -74,14 +74,12 @@ func (s *search) firstStarts() []vector {
 // and values of everyday size, or if wide every order of magnitude.
 func (s *search) design(n int, wide bool) []vector {
 	const everyMagnitude = 35 // in u, which is from 1e-15 to 1e15
-	// Kronecker's sequence: multiples of the square roots of primes fill a cube evenly.
-	strides := [maxAxes]float64{math.Sqrt2, math.Sqrt(3), math.Sqrt(5), math.Sqrt(7)}
 	points := make([]vector, n)
 	for i := range points {
 		points[i] = s.origin()
 		for j := range s.charts {
 			c := &s.charts[j]
-			_, q := math.Modf(0.5 + float64(i)*strides[j])
+			q := kronecker(i, j)
 			u := c.plausible(q)
 			switch {
 			case wide && (i>>j)%2 == 0:
@@ -95,6 +93,13 @@ func (s *search) design(n int, wide bool) []vector {
 		}
 	}
 	return highestFirst(points, s.atAll(points))
+}
+
+// kronecker is a coordinate of the i-th point of Kronecker's sequence: multiples of the square roots of primes fill the
+// unit cube evenly.
+func kronecker(i, axis int) float64 {
+	_, q := math.Modf(0.5 + float64(i)*math.Sqrt([maxAxes]float64{2, 3, 5, 7}[axis]))
+	return q
 }
 
 // highestFirst sorts the points that have a finite value.
@@ -185,7 +190,8 @@ func (s *search) firstStep(axis int) float64 {
 
 // stepAt returns a step along an axis, made long enough to keep seven digits beside u.
 func stepAt(u vector, axis int, length float64) vector {
-	return u.along(axis, max(length, 1e-9*math.Abs(u[axis]), 1/extreme))
+	const shortest = 1e-9 // as a share of u
+	return u.along(axis, max(length, shortest*math.Abs(u[axis]), 1/extreme))
 }
 
 // penalised stands in for a mode that runs off along a plateau or down a funnel. It is the maximum under a weak Normal
@@ -352,15 +358,25 @@ func (s *search) offsetsFrom(m mode, axis int) []float64 {
 
 // pointsAlong is how many points of each kind a line gets, and how many widths out they start.
 func (s *search) pointsAlong(axis int) (geometric, even int, widths float64) {
-	const perMode, most = 80, 1000 // the more modes there are, the closer the next may lie
+	const (
+		perMode, most = 80, 1000 // even ones: the more modes there are, the closer the next may lie
+		pastPeak      = 5        // widths, within which a second mode would show in the integral itself
+		// From there to the far end of a scale, these are about a tenth apart, and a half.
+		thorough, usual, usualEven = 60, 16, 40
+		// The modes of scales are broad: those of a pair, and under many rows those of more.
+		ofPair, ofMore, ofMoreEven = 6, 10, 6
+		ofMaximum                  = 240 // over all axes: a narrow peak that an integral could ignore may be the highest
+	)
 	axes, c := len(s.charts), &s.charts[axis]
 	switch even = min(most, perMode*len(s.modes)) / axes; {
-	case !s.integrating: // a narrow peak that an integral could ignore may yet be the highest
-		return 240 / axes, even, 1
+	case !s.integrating:
+		return ofMaximum / axes, even, 1
 	case s.thorough:
-		return 60, even, 5
-	case axes == 2 && c.Logarithmic() && !c.bounded(): // the modes of a pair of scales are broad
-		return 6, 0, 5
+		return thorough, even, pastPeak
+	case axes == 2 && c.Logarithmic() && !c.bounded():
+		return ofPair, 0, pastPeak
+	case axes > 2 && c.Logarithmic() && s.Cost >= costlyRows && s.isSafeByForm():
+		return ofMore, ofMoreEven, pastPeak
 	}
-	return 16, 40, 5
+	return usual, usualEven, pastPeak
 }

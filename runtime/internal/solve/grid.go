@@ -26,8 +26,10 @@ type gridPosterior struct {
 	nodes         []atomic.Pointer[Conditional] // nil where they would take too much memory
 	probes        [][2]*Conditional
 	rays          func() []ray
-	finer         [quadrature.AllAxes + 1]func() *gridPosterior // with half the step along each set of axes, or nil
-	wider         func() *gridPosterior                         // on a grid that reaches further, or nil
+	finer         [quadrature.AllAxes + 1]func() *gridPosterior    // with half the step along each set of axes, or nil
+	wider         func() *gridPosterior                            // on a grid that reaches further, or nil
+	compressed    [quadrature.MostDegree + 1]func() *gridPosterior // on a rule of each degree, or nil
+	degree        int                                              // of the one that served for the marginals, or 0
 	marginals     map[*expr.Variable]*mixed
 	states        map[int]func() stateMarginals // by part
 	heldMarginals map[heldElement]func() dist.Dist
@@ -66,7 +68,10 @@ func (c *gridPosterior) integrateHeld(ctx context.Context) {
 	}
 	fault.Check(err)
 	c.adopt(ctx, grid)
-	worst := c.addMarginals(ctx)
+	var worst shortcoming
+	if !c.addCompressedMarginals(ctx) {
+		worst = c.addMarginals(ctx)
+	}
 	for round := 0; ; round++ {
 		better := c.better(worst, round)
 		if better == nil {
@@ -100,8 +105,7 @@ func (c *integrand) evidenceIsProbability() bool {
 
 // adopt moves the posterior to a grid.
 func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
-	const mostKept = 4 << 20 // elements, over all the nodes
-	c.grid, c.logEvidence, c.probes, c.marginals = grid, grid.LogIntegral, nil, nil
+	c.grid, c.logEvidence, c.probes, c.marginals, c.degree = grid, grid.LogIntegral, nil, nil, 0
 	c.sampler, c.rays = newSampler(grid), sync.OnceValue(c.findRays)
 	moved := func(grid *quadrature.Grid, ok bool) *gridPosterior {
 		if !ok {
@@ -115,6 +119,9 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 		c.finer[axes] = sync.OnceValue(func() *gridPosterior { return moved(grid.Refine(ctx, axes)) })
 	}
 	c.wider = sync.OnceValue(func() *gridPosterior { return moved(grid.Widen(ctx)) })
+	for degree := range c.compressed {
+		c.compressed[degree] = sync.OnceValue(func() *gridPosterior { return c.compress(degree) })
+	}
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {
 		for element := range conjugacy.Size(c.env, v) {
@@ -125,11 +132,22 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 			c.heldMarginals[heldElement{v, 2}] = c.heldMarginals[heldElement{v, 1}]
 		}
 	}
+	c.states = map[int]func() stateMarginals{}
+	for k, part := range c.Given.Parts {
+		if isStates(part) {
+			c.states[k] = sync.OnceValue(func() stateMarginals { return c.tabulateStates(ctx, k) })
+		}
+	}
 	for _, tail := range grid.Tails {
 		c.probes = append(c.probes, [2]*Conditional{c.nodeAt(tail.Near.X), c.nodeAt(tail.Far.X)})
 	}
-	if c.nodes = nil; c.nodeSize()*len(grid.Nodes) <= mostKept {
-		c.nodes = make([]atomic.Pointer[Conditional], len(grid.Nodes))
+	c.makeRoomForNodes()
+}
+
+func (c *gridPosterior) makeRoomForNodes() {
+	const mostKept = 4 << 20 // elements, over all the nodes
+	if c.nodes = nil; c.nodeSize()*c.Points() <= mostKept {
+		c.nodes = make([]atomic.Pointer[Conditional], c.Points())
 	}
 }
 
@@ -153,12 +171,6 @@ func (c *gridPosterior) nodeSize() int {
 // addMarginals mixes the marginals of the unknowns that are not held. It returns how they fall short.
 func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	free := slices.DeleteFunc(slices.Clone(c.Vars), func(v *expr.Variable) bool { return slices.Contains(c.Held, v) })
-	c.states = map[int]func() stateMarginals{}
-	for k, part := range c.Given.Parts {
-		if isStates(part) {
-			c.states[k] = sync.OnceValue(func() stateMarginals { return c.tabulateStates(ctx, k) })
-		}
-	}
 	free = slices.DeleteFunc(free, func(v *expr.Variable) bool { return c.states[c.Given.PartOf(v)] != nil })
 	c.checkMixtures(free)
 	var marginals []func(*Conditional) conjugacy.Marginals
@@ -171,11 +183,11 @@ func (c *gridPosterior) addMarginals(ctx context.Context) (worst shortcoming) {
 	for k, m := range c.mixEach(ctx, false, marginals...) {
 		c.marginals[free[k]] = m
 		own := m.shortcoming(ctx, conjugacy.Size(c.env, free[k]))
-		cutOff := worst.cutOff || own.cutOff
+		cutOff, unjudged := worst.cutOff || own.cutOff, worst.unjudged || own.unjudged
 		if m.shortfall = c.shortfallWith(own.error); own.error > worst.error {
 			worst = own
 		}
-		worst.cutOff = cutOff
+		worst.cutOff, worst.unjudged = cutOff, unjudged
 	}
 	return worst
 }

@@ -66,16 +66,21 @@ func (p *Problem) bind(node planning.Node, e *env) *integrand {
 		planned = &planning.Integral{Scope: scope, Given: alone}
 	}
 	c := &integrand{Integral: *planned, plan: node, owner: p, env: e}
+	c.layOutHeld()
 	_, isGrid := node.(*planning.Grid)
+	ofRules := e
+	if isGrid && len(c.held) > 2 {
+		ofRules = new(*e)
+		ofRules.manyAxes = true
+	}
 	for _, part := range planned.Given.Parts {
-		piece, given := part.(*planning.Piece), conjugacy.Env(e)
+		piece, given := part.(*planning.Piece), conjugacy.Env(ofRules)
 		if isGrid {
-			given = withAnyWindows(e, piece)
+			given = withAnyWindows(ofRules, piece)
 		}
 		c.solvers = append(c.solvers, fault.Must(piece.Match.Bind(given)))
 	}
 	c.guards = planning.BindGuards(e, e.store.Model.Source, planned.Sites, planned.Held)
-	c.layOutHeld()
 	if isGrid {
 		c.readForm()
 	}
