@@ -125,7 +125,7 @@ func (l *Sample) fitTail() tail.Pareto {
 
 // Thin keeps one in every so many of the draws, evenly spaced in their order. The moments stay those of all.
 func (l *Sample) Thin(stride int) {
-	slices.Sort(l.draws)
+	numeric.SortMany(l.draws)
 	kept := make([]float64, len(l.draws)/stride)
 	for k := range kept {
 		kept[k] = l.draws[k*stride+stride/2]
