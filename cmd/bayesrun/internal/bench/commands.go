@@ -26,6 +26,13 @@ func (b *bench) commandScalings() []scaling {
 			return append(strings.Fields(command), b.write("command.bayes", model), "--data", file)
 		}}
 	}
+	widening := func(name string, predictors int, command string) scaling {
+		return scaling{name, predictors, func(size int) []string {
+			file := b.regressionFile(shape{rows: 1e4, predictors: size, decimals: 6})
+			model := fmt.Sprintf("y ~ Normal(a + columns(x1:x%d) * b, v)", size)
+			return append(strings.Fields(command), "-e", model, "--data", file)
+		}}
+	}
 	return []scaling{
 		on("`check`, 100k rows", 1e5, "check", shopsModel, "csv"),
 		on("`explain`, 100k rows", 1e5, "explain", shopsModel, "csv"),
@@ -37,6 +44,8 @@ func (b *bench) commandScalings() []scaling {
 		on("`--loo`, 100k rows", 1e5, "run --loo", lineModel, "csv"),
 		on("`--interval hdi`, 1,000 labels", 1e5, "run --interval hdi --format csv", shopsModel, "csv"),
 		on("`predict --prior`, 100k rows", 1e5, "predict --prior --format csv", shopsModel, "csv"),
+		on("`predict --prior`, a regression, 100 rows", 100, "predict --prior --format csv",
+			"a, b ~ Normal(0, 1); s ~ HalfNormal(sd=1)\ny ~ Normal(a + b*x, s^2)\n", "csv"),
 		on("`predict`, extra zeros, 10k rows", 1e4, "predict --format csv", zerosModel, "csv"),
 		on("`predict`, a family in text, 1,000 rows", 1000, "predict --format csv", ownFamily, "csv"),
 		on("JSON records, 100k rows", 1e5, "run", shopsModel, "jsonl"),
@@ -57,11 +66,8 @@ func (b *bench) commandScalings() []scaling {
 			}
 			return []string{"run", b.write("command.bayes", shopsModel), "--data", fmt.Sprint("shops-", size)}
 		}},
-		{"Regression, 10k rows, 40 predictors", 40, func(size int) []string {
-			file := b.regressionFile(shape{rows: 1e4, predictors: size, decimals: 6})
-			model := fmt.Sprintf("y ~ Normal(a + columns(x1:x%d) * b, v)", size)
-			return []string{"run", "-e", model, "--data", file}
-		}},
+		widening("Regression, 10k rows, 40 predictors", 40, "run"),
+		widening("`--loo`, 10k rows, 10 predictors", 10, "run --loo"),
 	}
 }
 
