@@ -100,6 +100,28 @@ func (n *Node) Step(piece Piece) *Node {
 	}).Rewrite(piece.Body)
 }
 
+// Tangent returns how fast a Recurrence node changes with the elements that start its series. It is a member of a
+// series with twice as many, in which the chain rule gives each new piece.
+func (n *Node) Tangent() *Node {
+	g, members := n.graph, len(n.Series.Names)
+	both := &Series{Names: slices.Repeat(n.Series.Names, 2), has: n.Series.has}
+	for _, piece := range n.Series.Pieces {
+		var terms []*Node
+		for _, earlier := range Find(Earlier, piece.Body) {
+			change := g.Make(Earlier, Attr{Slot: members + earlier.Slot}, earlier.Args...)
+			terms = append(terms, Derivative(piece.Body, earlier).Times(change))
+		}
+		tangent := piece
+		// Each start moves by its own amount, so that no two cancel.
+		tangent.Member, tangent.Body = members+piece.Member, g.Const(1/math.Sqrt(float64(piece.From+piece.Member)))
+		if len(terms) > 0 {
+			tangent.Body = g.Apply(Add, terms...)
+		}
+		both.Pieces = append(both.Pieces, piece, tangent)
+	}
+	return g.Make(Recurrence, Attr{Series: both, Slot: members + n.Slot}, n.Args...)
+}
+
 // ofRecurrence goes by induction: an interval holds a member if its pieces stay inside, given that all earlier
 // elements of the members assumed to do so did.
 func (b Bounds) ofRecurrence(n *Node) Interval {

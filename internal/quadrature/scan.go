@@ -30,6 +30,8 @@ type Scan struct {
 	Scales []int
 	// Periodic says that there may be peaks everywhere, so that a part of the scan tells nothing of the rest.
 	Periodic bool
+	// Spiked says that peaks may be narrower than the gaps between floats, so that every box must be settled.
+	Spiked bool
 }
 
 // Box is a range of each axis, and a point inside.
@@ -94,7 +96,9 @@ func (d *density) scanBudget(scan Scan) int {
 	const leastBoxes = 512
 	// One that must be complete may take some seconds, and some 100 MB. Any other ends far sooner as a rule.
 	work, most := 3e8, 1<<18
-	if !scan.Periodic && !slices.ContainsFunc(scan.Axes, func(j int) bool { return len(d.charts[j].breaks) > 0 }) {
+	if scan.Spiked && !scan.Periodic { // each box runs a series at all its corners
+		work, most = 1e7, 1<<15
+	} else if !scan.Periodic && !slices.ContainsFunc(scan.Axes, func(j int) bool { return len(d.charts[j].breaks) > 0 }) {
 		work, most = 4e6, 1<<12*len(scan.Axes)
 	}
 	return min(max(int(work/max(d.Cost, 1)), leastBoxes), most)
@@ -124,8 +128,8 @@ func (s *scanner) run() (clearance float64) {
 			continue
 		}
 		axis, cut := s.cutFor(r)
-		if axis >= 0 && s.budget <= 0 {
-			if clearance = min(clearance, shortfall); s.Periodic {
+		if axis >= 0 && s.budget <= 0 || axis < 0 && s.Spiked && !r.Resolved {
+			if clearance = min(clearance, shortfall); s.Periodic || s.Spiked && clearance <= leastClearance {
 				break
 			}
 		}

@@ -14,6 +14,9 @@ import (
 // 30 for the errors of Laplace's approximation, beyond the accuracy that is promised.
 const negligibleDrop = 50
 
+// leastClearance is how far below the best a box may be left unresolved. It can then hold 2e-9 of a moment.
+const leastClearance = 20
+
 // neededScans leaves out the axes that an integral sums in full.
 func (d *density) neededScans() (scans []Scan) {
 	if d.Form == nil {
@@ -99,9 +102,8 @@ func (s *scanner) measureFrom(m mode) {
 
 // scanFrom climbs from the peaks of one scan, and gives its axes the partitions that they need.
 func (s *search) scanFrom(from mode, scan Scan) {
-	const leastClearance = 20 // what is left unresolved may hold 2e-9 of a moment
 	sc := s.newScanner(from, scan)
-	if clearance := sc.run(); scan.Periodic && !(clearance > leastClearance) {
+	if clearance := sc.run(); (scan.Periodic || scan.Spiked) && !(clearance > leastClearance) {
 		fault.Raise(&UnsettledError{scan.Axes})
 	}
 	const patiencePerAxis = 12 // climbs; a ridge has several false peaks for each axis that it slants across
@@ -173,7 +175,7 @@ func (s *search) scanSharper(from mode, scan Scan) {
 	}
 	sc := s.newScanner(from, scan)
 	sc.margin, sc.budget = margin, min(sc.budget, boxesPerAxis*len(scan.Axes)*len(scan.Axes))
-	sc.Periodic = false
+	sc.Periodic, sc.Spiked = false, false
 	sc.run()
 	s.climbPeaks(sc, patience)
 }

@@ -16,6 +16,7 @@ type Density struct {
 	Hazards []Hazard
 
 	scalars []Scalar
+	series  []*Series
 	terms   []*term
 	seams   []seam
 	limits  []limit
@@ -35,11 +36,15 @@ type gauge struct {
 	place int
 }
 
-// NewDensity prepares the formulas of some sites. Like all that makes formulas, it must not run concurrently.
-func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar) *Density {
+// NewDensity prepares the formulas of some sites, and those of their series that are Explosive. Like all that makes
+// formulas, it must not run concurrently.
+func NewDensity(env conjugacy.Env, sites []*conjugacy.Site, scalars []Scalar, explosive ...*Series) *Density {
 	sites = slices.DeleteFunc(slices.Clone(sites), func(site *conjugacy.Site) bool { return env.Cells(site).Len == 0 })
-	d := &Density{scalars: scalars}
+	d := &Density{scalars: scalars, series: explosive}
 	d.Hazards = Hazards(sites, d.has)
+	for _, s := range explosive {
+		d.Hazards = append(d.Hazards, Hazard{Kind: Explosion, Site: s.Site, Moves: expr.Find(expr.Ref, s.node)})
+	}
 	for _, site := range sites {
 		// A plain prior matters only to a scan: its formula does not cancel.
 		if len(d.Hazards) > 0 || len(expr.Variables(site.Factor.Inputs()...)) > 0 {
@@ -64,13 +69,14 @@ func (d *Density) addTerm(env conjugacy.Env, site *conjugacy.Site) {
 	if slices.ContainsFunc(d.Hazards, func(h Hazard) bool { return h.Site == site && h.Kind == Mixture }) {
 		logDensity = likeliestState(site, stateOf(site, d.has))
 	}
-	if isFormula && computable(logDensity, d.scalars) {
+	t.series = slices.DeleteFunc(slices.Clone(d.series), func(s *Series) bool { return s.Site != site })
+	if isFormula && computable(logDensity, d.scalars, t.series...) {
 		t.logDensity = t.add(expr.Accurate(logDensity))
 	}
 	for _, h := range d.Hazards {
 		switch {
 		case h.Site != site:
-		case h.Kind == Folded:
+		case h.Kind == Folded || h.Kind == Explosion:
 			d.addScan(h, d.axesOf(h.Moves))
 		case h.Kind == Mixture:
 			d.addScan(h, d.axesOf(h.Moves))
@@ -121,7 +127,7 @@ func (d *Density) addScan(h Hazard, axes []int) {
 	if len(axes) == 0 {
 		return
 	}
-	scan := quadrature.Scan{Axes: axes, Periodic: h.Kind == Periodic}
+	scan := quadrature.Scan{Axes: axes, Periodic: h.Kind == Periodic, Spiked: h.Kind == Explosion}
 	if h.Kind == HeavyTail || h.Kind == Bump {
 		scan.Scales = d.axesOf(h.Scales)
 	}
@@ -129,7 +135,7 @@ func (d *Density) addScan(h Hazard, axes []int) {
 		shared := slices.ContainsFunc(other.Axes, func(axis int) bool { return slices.Contains(axes, axis) })
 		if shared {
 			scan.Axes, scan.Scales = union(other.Axes, scan.Axes), union(other.Scales, scan.Scales)
-			scan.Periodic = scan.Periodic || other.Periodic
+			scan.Periodic, scan.Spiked = scan.Periodic || other.Periodic, scan.Spiked || other.Spiked
 		}
 		return shared
 	})
@@ -152,10 +158,10 @@ func (d *Density) joinSteps() {
 // Scans returns the sets of axes along which there may be several peaks.
 func (d *Density) Scans() []quadrature.Scan { return d.scans }
 
-// Rounding bounds the rounding error of the sites that have no unknowns but the scalars.
+// Rounding bounds the rounding error of the sites that have no unknowns but the scalars, and no series.
 func (d *Density) Rounding(x []float64) (bound float64) {
 	for _, t := range d.terms {
-		if t.logDensity >= 0 {
+		if t.logDensity >= 0 && len(t.series) == 0 {
 			bound += t.rounding(t.logDensity, x)
 		}
 	}
@@ -201,12 +207,17 @@ func (d *Density) Inspect(box quadrature.Box, best float64) quadrature.Inspectio
 	if math.IsNaN(bound) { // one row is impossible, and another has no bound
 		bound = math.Inf(-1)
 	}
+	for _, s := range d.series {
+		if s.roughness(box.Lo, box.Hi) > 1 {
+			return quadrature.Inspection{Bound: bound + s.logHeadroom(box), Blame: blame(box, s.roughness)}
+		}
+	}
 	const allowedChange = 2
 	byDensity.size /= max(allowedChange, best-bound)
 	byGauge.consider(byDensity)
 	result := quadrature.Inspection{Bound: bound, Resolved: !(byGauge.size > 1)}
 	if !result.Resolved {
-		result.Blame = byGauge.blame(box)
+		result.Blame = blame(box, byGauge.over)
 	}
 	return result
 }
@@ -217,14 +228,18 @@ func (r *roughest) consider(other roughest) {
 	}
 }
 
+func (r *roughest) over(lo, hi []float64) float64 {
+	r.run(r.row, lo, hi, false)
+	return r.measure(r.ranges[r.place])
+}
+
 // blame measures the change along each axis alone, through the middle of the box.
-func (r *roughest) blame(box quadrature.Box) []float64 {
+func blame(box quadrature.Box, change func(lo, hi []float64) float64) []float64 {
 	shares := make([]float64, len(box.Middle))
 	lo, hi := slices.Clone(box.Middle), slices.Clone(box.Middle)
 	for axis, middle := range box.Middle {
 		if lo[axis], hi[axis] = box.Lo[axis], box.Hi[axis]; lo[axis] < hi[axis] {
-			r.run(r.row, lo, hi, false)
-			shares[axis] = r.measure(r.ranges[r.place])
+			shares[axis] = change(lo, hi)
 		}
 		lo[axis], hi[axis] = middle, middle
 	}

@@ -19,6 +19,7 @@ type Kind int
 // The kinds of hazard, those that make the most peaks first.
 const (
 	Periodic   Kind = iota // sin, cos or mod
+	Explosion              // a series whose terms grow from step to step, and can cancel
 	Step                   // a comparison, or a kink in an argument
 	SmoothStep             // a logistic curve whose place among the rows is unknown
 	HeavyTail              // the log or a power of 1 + z², which lets each cluster of rows have its own peak
@@ -29,8 +30,8 @@ const (
 
 func (k Kind) String() string {
 	return [...]string{
-		"a periodic function", "a step", "a smooth step", "a heavy-tailed distribution", "a bump",
-		"a formula that takes some values twice", "a mixture",
+		"a periodic function", "a series that can explode", "a step", "a smooth step", "a heavy-tailed distribution",
+		"a bump", "a formula that takes some values twice", "a mixture",
 	}[k]
 }
 

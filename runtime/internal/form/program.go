@@ -25,6 +25,7 @@ type program struct {
 	site    *conjugacy.Site
 	cells   *stat.Cells
 	scalars []Scalar
+	series  []*Series // that the formulas may have
 
 	rows   int
 	steps  []step
@@ -37,6 +38,7 @@ type step struct {
 	values []float64 // of a known part, or of an unknown's fixed elements, repeating over the rows
 	axes   []int     // of an unknown, likewise; −1 for a fixed element
 	byRow  bool      // it differs between rows
+	series *Series   // of a Recurrence, whose values are then the step that each row reads
 
 	increasing func(float64) float64 // its operation, if that is an increasing function of one argument
 }
@@ -47,13 +49,21 @@ func newProgram(env conjugacy.Env, site *conjugacy.Site, scalars []Scalar) *prog
 }
 
 // computable reports whether a formula depends on no unknowns but the scalars, each at a known subscript, and has no
-// series.
-func computable(n *expr.Node, scalars []Scalar) bool {
+// series but those given.
+func computable(n *expr.Node, scalars []Scalar, series ...*Series) bool {
 	refs := expr.Find(expr.Ref, n)
-	return expr.Find(expr.Recurrence, n) == nil && !slices.ContainsFunc(refs, func(ref *expr.Node) bool {
+	isOther := func(n *expr.Node) bool { return seriesOf(n, series) == nil || len(expr.Variables(n.Args[0])) > 0 }
+	return !slices.ContainsFunc(expr.Find(expr.Recurrence, n), isOther) && !slices.ContainsFunc(refs, func(ref *expr.Node) bool {
 		listed := slices.ContainsFunc(scalars, func(s Scalar) bool { return s.Var == ref.Var })
 		return !listed || ref.Var.PositiveDefinite || len(expr.Variables(ref.Args...)) > 0
 	})
+}
+
+func seriesOf(n *expr.Node, among []*Series) *Series {
+	if at := slices.IndexFunc(among, func(s *Series) bool { return s.node.Attr == n.Attr }); at >= 0 {
+		return among[at]
+	}
+	return nil
 }
 
 // add lays out a computable formula, and returns its place.
@@ -65,6 +75,8 @@ func (p *program) add(n *expr.Node) int {
 	switch {
 	case !n.Has(expr.Unknowns):
 		s.values = p.column(n)
+	case n.Op == expr.Recurrence:
+		s.series, s.values = seriesOf(n, p.series), p.column(n.Args[0])
 	case n.Op == expr.Ref:
 		fixed := p.env.Fixed(n.Var)
 		for _, element := range p.column(conjugacy.Offset(n, p.env.Shape(n.Var))) {
@@ -121,6 +133,7 @@ func (p *program) axesUnder(refs []*expr.Node, row int) (axes []int) {
 type enclosure struct {
 	*program
 	ranges  []expr.Interval // of each step
+	hulls   map[*Series][]expr.Interval
 	args    []expr.Interval
 	numbers []float64
 }
@@ -134,6 +147,8 @@ func (e *enclosure) run(row int, lo, hi []float64, sameBox bool) {
 	for k := range e.steps {
 		switch s := &e.steps[k]; {
 		case sameBox && !s.byRow:
+		case s.series != nil:
+			e.ranges[k] = e.element(s, row, lo, hi, sameBox)
 		case s.values == nil:
 			if e.ranges[k] = e.image(s, row); math.IsNaN(e.ranges[k].Lo) || math.IsNaN(e.ranges[k].Hi) {
 				e.ranges[k] = expr.Everything()
@@ -146,6 +161,20 @@ func (e *enclosure) run(row int, lo, hi []float64, sameBox bool) {
 			}
 		}
 	}
+}
+
+// element is the range of the step of a series that a row reads.
+func (e *enclosure) element(s *step, row int, lo, hi []float64, sameBox bool) expr.Interval {
+	if e.hulls == nil {
+		e.hulls = map[*Series][]expr.Interval{}
+	}
+	if !sameBox {
+		e.hulls[s.series] = s.series.enclose(lo, hi)
+	}
+	if _, t := s.leaf(row); t >= 1 && int(t) <= len(e.hulls[s.series]) {
+		return e.hulls[s.series][int(t)-1]
+	}
+	return expr.Everything()
 }
 
 // image is expr.Image, made exact wherever the arguments decide the value.

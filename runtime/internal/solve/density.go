@@ -92,6 +92,11 @@ func (d *density) check(err error) {
 }
 
 func (c *integrand) unsettled(axes []int) error {
+	for _, series := range c.explosive {
+		if slices.ContainsFunc(axes, func(axis int) bool { return slices.Contains(series.Axes, axis) }) {
+			return c.explodes(series)
+		}
+	}
 	var names []string
 	for _, axis := range axes {
 		names = append(names, c.axisName(axis))

@@ -8,6 +8,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/quadrature"
+	"github.com/bayesrun/bayesrun/lang/dist"
 	"github.com/bayesrun/bayesrun/runtime/internal/form"
 )
 
@@ -17,6 +18,7 @@ type heldScalar struct {
 	variable    *expr.Variable
 	element     int
 	correlation bool
+	prior       dist.Dist // or nil if it is not known
 }
 
 func (c *integrand) layOutHeld() {
@@ -86,18 +88,23 @@ func (c *integrand) addHints(site *conjugacy.Site) {
 		if axis, prior := c.axisOf(f.Var, int(element)), member(cell); axis >= 0 && prior != nil {
 			h, support := &c.held[axis], prior.Support()
 			h.Lower, h.Upper = max(h.Lower, support.Lower), min(h.Upper, support.Upper)
-			h.Hints = []float64{prior.Quantile(0.5), prior.Quantile(0.05), prior.UpperQuantile(0.05)}
+			h.prior, h.Hints = prior, []float64{prior.Quantile(0.5), prior.Quantile(0.05), prior.UpperQuantile(0.05)}
 		}
 	}
 }
 
-// readForm prepares what the formulas tell of the density, and gives each axis the breaks that they show.
-func (c *integrand) readForm() {
+func (c *integrand) scalars() []form.Scalar {
 	scalars := make([]form.Scalar, len(c.held))
 	for axis, h := range c.held {
 		scalars[axis] = form.Scalar{Var: h.variable, Element: h.element}
 	}
-	c.form = form.NewDensity(c.env, c.Sites, scalars)
+	return scalars
+}
+
+// readForm prepares what the formulas tell of the density, and gives each axis the breaks that they show.
+func (c *integrand) readForm() {
+	c.explosive = c.explosiveSeries()
+	c.form = form.NewDensity(c.env, c.Sites, c.scalars(), c.explosive...)
 	for axis := range c.held {
 		h := &c.held[axis]
 		if h.Discrete {

@@ -24,6 +24,8 @@ type integrand struct {
 	guards  planning.Guards
 	held    []heldScalar
 	form    *form.Density // of the held scalars of a grid
+
+	explosive []*form.Series // under a grid
 }
 
 // Conditional is a posterior at some values of the held scalars.

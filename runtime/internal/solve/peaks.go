@@ -35,6 +35,9 @@ type landscape struct {
 
 func (p *Problem) landscape(node *planning.Weighted, e *env, atMode bool) *landscape {
 	bound := p.bind(node, e)
+	if explosive := bound.explosiveSeries(); len(explosive) > 0 { // no climb would find their peaks
+		fault.Raise(bound.explodes(explosive[0]))
+	}
 	evidence := &density{integrand: bound, score: conjugacy.Posterior.LogEvidence}
 	l := &landscape{density: evidence, node: node, atMode: atMode}
 	if l.coordinates = bound.coordinates(); atMode {
