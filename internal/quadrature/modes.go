@@ -183,9 +183,12 @@ func (s *search) firstStep(axis int) float64 {
 	return step
 }
 
-// stepAt returns a step along an axis, made long enough to keep seven digits beside u.
+// shortestStep, as a share of a value, keeps seven digits beside it.
+const shortestStep = 1e-9
+
+// stepAt returns a step along an axis, made long enough to show beside u.
 func stepAt(u vector, axis int, length float64) vector {
-	return u.along(axis, max(length, 1e-9*math.Abs(u[axis]), 1/extreme))
+	return u.along(axis, max(length, shortestStep*math.Abs(u[axis]), 1/extreme))
 }
 
 // penalised stands in for a mode that runs off along a plateau or down a funnel. It is the maximum under a weak Normal

@@ -128,7 +128,7 @@ func (s *scanner) run() (clearance float64) {
 			continue
 		}
 		axis, cut := s.cutFor(r)
-		if axis >= 0 && s.budget <= 0 || axis < 0 && s.Spiked && !r.Resolved {
+		if axis >= 0 && s.budget <= 0 || axis < 0 && s.Spiked && (!r.Resolved || s.isSliver(r)) {
 			if clearance = min(clearance, shortfall); s.Periodic || s.Spiked && clearance <= leastClearance {
 				break
 			}
@@ -142,6 +142,11 @@ func (s *scanner) run() (clearance float64) {
 		heap.Push(&queue, r.parts[above])
 	}
 	return clearance
+}
+
+// isSliver reports whether a region is narrower than the steps of a climb, which would misjudge a peak in it.
+func (s *scanner) isSliver(r *region) bool {
+	return slices.ContainsFunc(s.Axes, func(j int) bool { return r.Hi[j]-r.Lo[j] < shortestStep*math.Abs(r.Middle[j]) })
 }
 
 func (s *scanner) wholeRegion() *region {
