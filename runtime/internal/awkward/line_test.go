@@ -277,15 +277,19 @@ func (l *line) below(q func(x float64) float64, c float64) (probability float64)
 		if !(share > negligible) {
 			continue
 		}
-		inside := q(p.x[0]) <= c
+		holds := func(t float64) bool { // not at the panel's own nodes, whose inset could step over c
+			x, _ := l.fromU(p.at(t))
+			return q(x) <= c
+		}
+		inside := holds(-1)
 		for k := 1; k <= degree; k++ {
-			if (q(p.x[k]) <= c) == inside {
+			if holds(nodes[k]) == inside {
 				continue
 			}
 			from, to := nodes[k-1], nodes[k]
 			for range 40 {
 				middle := (from + to) / 2
-				if x, _ := l.fromU(p.at(middle)); (q(x) <= c) == inside {
+				if holds(middle) == inside {
 					from = middle
 				} else {
 					to = middle
