@@ -123,14 +123,14 @@ func (s *Series) roughness(lo, hi []float64) float64 {
 
 // logHeadroom is how much taller than any bound a peak in a box may be. It is 0 unless the site has other unknowns.
 // A scale among those can shrink to suit the peak, which then keeps its mass however narrow it is.
-func (s *Series) logHeadroom(box quadrature.Box) (sum float64) {
+func (s *Series) logHeadroom(box quadrature.Box) (most float64) {
 	if len(s.Site.Vars) == len(expr.Variables(s.node)) {
 		return 0
 	}
 	for _, axis := range s.Axes {
 		if length := box.Hi[axis] - box.Lo[axis]; length > 0 {
-			sum += max(math.Log(s.ranges[axis].Spread/length), 0)
+			most = max(most, math.Log(s.ranges[axis].Spread/length))
 		}
 	}
-	return sum
+	return most
 }
