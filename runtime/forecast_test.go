@@ -72,7 +72,7 @@ func TestForecastsOfSeveralSteps(t *testing.T) {
 		{"y[t] ~ Normal(mean(y[t-2:t-1]), 1) for t in 3:5", "y", 5, runtime.ClosedForm, 3.75, 1.25},
 		// The mean of y is 8/3, and each step halves the distance to it.
 		{"y[t] ~ Normal(mean(y) + (y[t-1] - mean(y))/2, 1) for t in 2:5", "y", 5, runtime.ClosedForm, 3, 1.25},
-		{"y[t+1] ~ Normal(y[t]/2, 1) for t in 1:4", "y", 4, runtime.ClosedForm, 1, 1.25},
+		{"y[t+1] ~ Normal(y[t]/2, 1) for t in 1:4", "y", 5, runtime.ClosedForm, 1, 1.25},
 		// The last difference is 1, and the last root 2.
 		{"y[t] - y[t-1] ~ Normal((y[t-1] - y[t-2])/2, 1) for t in 3:6", "y[t] - y[t-1]", 6, runtime.ClosedForm, 0.125, 1.3125},
 		{"y[t] - y[t-1] ~ Normal(-y[t-1]/2, 1) for t in 2:5", "y[t] - y[t-1]", 5, runtime.ClosedForm, -1, 1.25},

@@ -232,7 +232,7 @@ func (row *chainRow) replace(n *expr.Node) *expr.Node {
 
 // isSubjectAt reports whether a formula is the subject with its newest read at a lag, as log(y[t-1]) is log(y[t]).
 func (r *recurrence) isSubjectAt(n, lag *expr.Node) bool {
-	shift, ok := shiftOf(lag)
+	shift, ok := shiftOf(lag.Args[0])
 	return ok && lag.Data == r.newest.Data && sameShifted(r.Subject, n, shift-r.shift)
 }
 
@@ -243,8 +243,8 @@ func sameShifted(a, b *expr.Node, by int) bool {
 	case a.Op != b.Op || a.Attr != b.Attr || a.Op == expr.Index:
 		return false
 	case a.Op == expr.Read:
-		from, _ := shiftOf(a)
-		to, ok := shiftOf(b)
+		from, _ := shiftOf(a.Args[0])
+		to, ok := shiftOf(b.Args[0])
 		return ok && to == from+by
 	}
 	return slices.EqualFunc(a.Args, b.Args, func(a, b *expr.Node) bool { return sameShifted(a, b, by) })
