@@ -1,16 +1,20 @@
 package importance
 
 import (
+	"context"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
 // byDensity records a point's coordinates as its values.
@@ -170,6 +174,22 @@ func TestClimbNeedsNoScale(t *testing.T) {
 	sds := peak.SDs()
 	if peak.Distance([]float64{0.02, -3e9}) > 1e-3 || math.Abs(sds[0]/1e-5-1) > 1e-3 || math.Abs(sds[1]/1e6-1) > 1e-3 {
 		t.Errorf("the peak is at %v, with sds %v", peak.Mean, sds)
+	}
+}
+
+// From this start the squared slope overflows, as it does where a series explodes.
+func TestAClimbEndsWhereTheSlopeOverflows(t *testing.T) {
+	calls := new(atomic.Int64)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	density := func(u []float64) float64 {
+		if calls.Add(1) > 1e5 {
+			cancel()
+		}
+		return -1e250 * u[0] * u[0]
+	}
+	if err := fault.Catch(func() { _, _ = Climb(ctx, density, []float64{1}, 0.01, nil) }); err != nil {
+		t.Errorf("the climb was still going after %d points", calls.Load())
 	}
 }
 

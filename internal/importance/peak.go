@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/numeric"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
@@ -188,6 +189,9 @@ func (c *climber) ascend(tolerance float64, stop func() bool) bool {
 		slope := floats.Dot(g, g)
 		if slope < tolerance*tolerance || stop() {
 			return true
+		}
+		if !numeric.Finite(slope) { // so far down that no step can be sized
+			return false
 		}
 		direction := c.direction(g)
 		length := c.advance(direction, slope)

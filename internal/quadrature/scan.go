@@ -96,9 +96,10 @@ func (d *density) scanBudget(scan Scan) int {
 	const leastBoxes = 512
 	// One that must be complete may take some seconds, and some 100 MB. Any other ends far sooner as a rule.
 	work, most := 3e8, 1<<18
+	hasBreaks := func(j int) bool { return len(d.charts[j].breaks) > 0 }
 	if scan.Spiked && !scan.Periodic { // each box runs a series at all its corners
 		work, most = 2e7/float64(int(1)<<len(scan.Axes)), 1<<14
-	} else if !scan.Periodic && !slices.ContainsFunc(scan.Axes, func(j int) bool { return len(d.charts[j].breaks) > 0 }) {
+	} else if !scan.Periodic && !slices.ContainsFunc(scan.Axes, hasBreaks) {
 		work, most = 4e6, 1<<12*len(scan.Axes)
 	}
 	return min(max(int(work/max(d.Cost, 1)), leastBoxes), most)

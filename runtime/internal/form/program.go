@@ -53,7 +53,10 @@ func newProgram(env conjugacy.Env, site *conjugacy.Site, scalars []Scalar) *prog
 func computable(n *expr.Node, scalars []Scalar, series ...*Series) bool {
 	refs := expr.Find(expr.Ref, n)
 	isOther := func(n *expr.Node) bool { return seriesOf(n, series) == nil || len(expr.Variables(n.Args[0])) > 0 }
-	return !slices.ContainsFunc(expr.Find(expr.Recurrence, n), isOther) && !slices.ContainsFunc(refs, func(ref *expr.Node) bool {
+	if slices.ContainsFunc(expr.Find(expr.Recurrence, n), isOther) {
+		return false
+	}
+	return !slices.ContainsFunc(refs, func(ref *expr.Node) bool {
 		listed := slices.ContainsFunc(scalars, func(s Scalar) bool { return s.Var == ref.Var })
 		return !listed || ref.Var.PositiveDefinite || len(expr.Variables(ref.Args...)) > 0
 	})

@@ -97,7 +97,8 @@ func (s *Series) enclose(lo, hi []float64) []expr.Interval {
 	widest := 0.0
 	for t, hull := range hulls {
 		bend := math.Abs(bends[t])
-		if widest = max(widest, width(hull)); !numeric.Finite(bend) || bend > mostBend*widest+rounding*math.Abs(hull.Hi) {
+		widest = max(widest, width(hull))
+		if !numeric.Finite(bend) || bend > mostBend*widest+rounding*math.Abs(hull.Hi) {
 			return hulls[:t]
 		}
 		hulls[t] = expr.Interval{Lo: hull.Lo - 2*bend, Hi: hull.Hi + 2*bend}

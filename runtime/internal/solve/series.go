@@ -36,7 +36,7 @@ func (h heldScalar) openRange() form.Range {
 	open := expr.Interval{Lo: r.Middle - vast, Hi: r.Middle + vast}
 	if h.prior != nil {
 		r.Middle, r.Spread = min(max(h.Hints[0], h.Lower), h.Upper), cmp.Or((h.Hints[2]-h.Hints[1])/2, 1)
-		open = expr.Interval{Lo: min(h.prior.Quantile(unseen), r.Middle), Hi: max(h.prior.UpperQuantile(unseen), r.Middle)}
+		open.Lo, open.Hi = min(h.prior.Quantile(unseen), r.Middle), max(h.prior.UpperQuantile(unseen), r.Middle)
 	}
 	r.Interval = r.Meet(open)
 	return r

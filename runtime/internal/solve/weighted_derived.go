@@ -28,13 +28,14 @@ func (w *weightedPosterior) varied() (places []int) {
 func (w *weightedPosterior) byAlternatives(a averaged) (d importance.Derived, ok bool) {
 	const mostRows = 4096 // which all take memory at once
 	isSummed := func(v *expr.Variable) bool { return w.summed[v] != nil }
-	if a.Rows > mostRows || slices.ContainsFunc(a.uses, isSummed) || len(expr.Find(expr.Recurrence, a.formulas...)) > 0 {
+	if a.Rows > mostRows || slices.ContainsFunc(a.uses, isSummed) || expr.Find(expr.Recurrence, a.formulas...) != nil {
 		return d, false
 	}
 	if d.Follows = w.groupsOf(a); d.Follows == nil {
 		return d, false
 	}
-	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool { return !slices.Contains(a.uses, v) })
+	isUnused := func(v *expr.Variable) bool { return !slices.Contains(a.uses, v) }
+	vars := slices.DeleteFunc(slices.Clone(w.recorded), isUnused)
 	d.NewFunction = func() func(values, into []float64) {
 		given := &Conditional{Held: w.env.newValues(vars)}
 		return func(values, into []float64) {
@@ -89,7 +90,8 @@ func (w *weightedPosterior) groupsOf(a averaged) []int {
 
 // derive gives the posteriors of some Derived rows, from the sample's own points if those are enough.
 func (w *weightedPosterior) derive(ctx context.Context, a averaged, d importance.Derived) []dist.Dist {
-	if posteriors, excesses := w.averageOver(ctx, w.sample.First(importance.LeastPoints), a); slices.Max(excesses) <= 1 {
+	posteriors, excesses := w.averageOver(ctx, w.sample.First(importance.LeastPoints), a)
+	if slices.Max(excesses) <= 1 {
 		return posteriors
 	}
 	return accurately(w.sample.Derive(ctx, d), a.Rows, func(sample *importance.Sample) ([]dist.Dist, []float64) {
