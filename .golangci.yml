@@ -31,4 +31,4 @@ linters:
       # Their signatures are those of interfaces that are matched at run time.
       - path: lang/dist/
         linters: [unparam]
-        text: '\.(ends|affine) - '
+        text: '\.(Ends|Affine) - '

@@ -54,7 +54,7 @@ func WithAtom(value, weight float64, rest Dist, restWeight float64) Dist {
 	}
 	total := weight + restWeight
 	d := atomBeside{value: value, mass: weight / total, rest: rest, restMass: restWeight / total}
-	d.beside = sync.OnceValue(func() special.Split { return splitOf(rest, value) })
+	d.beside = sync.OnceValue(func() Split { return splitOf(rest, value) })
 	return d
 }
 
@@ -64,7 +64,7 @@ type atomBeside struct {
 	value, mass float64
 	rest        Dist
 	restMass    float64
-	beside      func() special.Split // of the rest, at the value
+	beside      func() Split // of the rest, at the value
 }
 
 func (d atomBeside) Support() Support {
@@ -122,9 +122,9 @@ func (d atomBeside) Rand(rng *rand.Rand) float64 {
 	return d.rest.Rand(rng)
 }
 
-func (d atomBeside) mode() (float64, bool)    { return d.value, true }
-func (d atomBeside) ends() (lower, upper end) { return endsOf(d.rest) }
+func (d atomBeside) Mode() (float64, bool)    { return d.value, true }
+func (d atomBeside) Ends() (lower, upper End) { return endsOf(d.rest) }
 
-func (d atomBeside) affine(scale, offset float64) (Dist, bool) {
+func (d atomBeside) Affine(scale, offset float64) (Dist, bool) {
 	return WithAtom(scale*d.value+offset, d.mass, Affine(d.rest, scale, offset), d.restMass), true
 }

@@ -54,9 +54,9 @@ func (d Bernoulli) quantile(level special.Level) float64 {
 	return 1
 }
 
-func (d Bernoulli) mode() (float64, bool)    { return math.Round(d.P), d.P != 0.5 }
-func (d Bernoulli) ends() (lower, upper end) { return end{}, end{} }
+func (d Bernoulli) Mode() (float64, bool)    { return math.Round(d.P), d.P != 0.5 }
+func (d Bernoulli) Ends() (lower, upper End) { return End{}, End{} }
 
-func (d Bernoulli) affine(scale, offset float64) (Dist, bool) {
+func (d Bernoulli) Affine(scale, offset float64) (Dist, bool) {
 	return Bernoulli{1 - d.P}, scale == -1 && offset == 1
 }

@@ -37,8 +37,8 @@ func (d Beta) logDensity(x, y float64) float64 {
 	return d.function().LogKernel(x, y) - special.Log(x*y)
 }
 
-func (d Beta) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Beta) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Beta) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Beta) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Beta) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d Beta) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d Beta) Mean() float64                   { return d.A / (d.A + d.B) }
@@ -57,9 +57,9 @@ func (d Beta) logOddsRand(rng *rand.Rand) float64 {
 	return logGammaRand(d.A, rng) - logGammaRand(d.B, rng)
 }
 
-func (d Beta) flip() Beta                    { return Beta{d.B, d.A} }
-func (d Beta) function() special.Beta        { return special.NewBeta(d.A, d.B) }
-func (d Beta) split(x float64) special.Split { return d.function().At(x, 1-x).Split }
+func (d Beta) flip() Beta             { return Beta{d.B, d.A} }
+func (d Beta) function() special.Beta { return special.NewBeta(d.A, d.B) }
+func (d Beta) Split(x float64) Split  { return d.function().At(x, 1-x).Split }
 
 func (d Beta) quantile(level special.Level) float64 {
 	x, y := special.Logistic(d.function().LogOddsQuantile(level))
@@ -69,21 +69,21 @@ func (d Beta) quantile(level special.Level) float64 {
 	return x
 }
 
-func (d Beta) probe(x float64, upper bool) probe {
+func (d Beta) Probe(x float64, upper bool) Probe {
 	return probeReading(d.function().At(x, 1-x), upper, x*(1-x), 1-2*x, min(d.A, d.B))
 }
 
-func (d Beta) mode() (float64, bool) {
+func (d Beta) Mode() (float64, bool) {
 	return (d.A - 1) / ((d.A - 1) + (d.B - 1)), d.A >= 1 && d.B >= 1 && d.A+d.B > 2
 }
 
-func (d Beta) ends() (lower, upper end) { return end{Power: d.A}, end{Power: d.B} }
+func (d Beta) Ends() (lower, upper End) { return End{Power: d.A}, End{Power: d.B} }
 
-func (d Beta) affine(scale, offset float64) (Dist, bool) { return d.flip(), scale == -1 && offset == 1 }
+func (d Beta) Affine(scale, offset float64) (Dist, bool) { return d.flip(), scale == -1 && offset == 1 }
 
-func (d Beta) logMoment(k float64) (logUnit, excess float64) {
+func (d Beta) LogMoment(k float64) (logUnit, excess float64) {
 	excess = special.LogGammaExcess(d.A, k) - special.LogGammaExcess(d.A+d.B, k)
 	return -math.Log1p(d.B / d.A), existsIf(d.A+k > 0, excess)
 }
 
-func (d Beta) tilt(k float64) Dist { return Beta{d.A + k, d.B} }
+func (d Beta) Tilt(k float64) Dist { return Beta{d.A + k, d.B} }

@@ -28,8 +28,8 @@ func logMeanOfTrials(prior Beta, s, f float64) float64 {
 	return Beta{s + 1, f + 1}.logDensity(x, y) + prior.logDensity(x, y) - posterior.logDensity(x, y)
 }
 
-func (d BetaBinomial) CDF(x float64) float64      { return d.split(x).Below() }
-func (d BetaBinomial) Survival(x float64) float64 { return d.split(x).Above() }
+func (d BetaBinomial) CDF(x float64) float64      { return d.Split(x).Below() }
+func (d BetaBinomial) Survival(x float64) float64 { return d.Split(x).Above() }
 func (d BetaBinomial) Quantile(p float64) float64 { return d.quantile(special.LevelBelow(p)) }
 func (d BetaBinomial) UpperQuantile(q float64) float64 {
 	return d.quantile(special.LevelAbove(q))
@@ -40,8 +40,8 @@ func (d BetaBinomial) Rand(rng *rand.Rand) float64 {
 	return Binomial{d.N, d.beta().Rand(rng)}.Rand(rng)
 }
 
-func (d BetaBinomial) split(x float64) special.Split {
-	return splitCount(d.Support(), x, func(k float64) special.Split {
+func (d BetaBinomial) Split(x float64) Split {
+	return splitCount(d.Support(), x, func(k float64) Split {
 		if below, ok := d.sumUpTo(k); ok {
 			return below
 		}
@@ -53,14 +53,15 @@ func (d BetaBinomial) split(x float64) special.Split {
 	})
 }
 
-func (d BetaBinomial) sumUpTo(k float64) (special.Split, bool) {
+func (d BetaBinomial) sumUpTo(k float64) (Split, bool) {
 	return sumCounts(d, k, func(j float64) float64 {
 		return j * (d.N - j + d.B) / ((d.N - j + 1) * (j - 1 + d.A))
 	})
 }
 
 func (d BetaBinomial) quantile(level special.Level) float64 {
-	if d.N < 1000 {
+	const cheapSteps = 1000 // trials, up to which a CDF is a short sum
+	if d.N < cheapSteps {
 		return countQuantile(d, level)
 	}
 	// Each step is costly, so start from the Beta that has the mean and variance of X/N.
@@ -69,7 +70,7 @@ func (d BetaBinomial) quantile(level special.Level) float64 {
 	return searchQuantile(d, level, start, 1+math.Sqrt(d.Variance()))
 }
 
-func (d BetaBinomial) mode() (float64, bool) {
+func (d BetaBinomial) Mode() (float64, bool) {
 	switch {
 	case d.A+d.B > 2:
 		return countMode((d.N+1)*(d.A-1)/(d.A+d.B-2), d.N)
@@ -79,4 +80,4 @@ func (d BetaBinomial) mode() (float64, bool) {
 	return 0, d.A < d.B || d.N == 0
 }
 
-func (d BetaBinomial) ends() (lower, upper end) { return end{}, end{} }
+func (d BetaBinomial) Ends() (lower, upper End) { return End{}, End{} }

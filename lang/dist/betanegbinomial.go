@@ -19,8 +19,8 @@ func (d BetaNegBinomial) LogProb(x float64) float64 {
 	return logMeanOfTrials(Beta{d.A, d.B}, d.R, x) + logRatio(d.R, d.R+x) - math.Log1p(d.R+x)
 }
 
-func (d BetaNegBinomial) CDF(x float64) float64      { return d.split(x).Below() }
-func (d BetaNegBinomial) Survival(x float64) float64 { return d.split(x).Above() }
+func (d BetaNegBinomial) CDF(x float64) float64      { return d.Split(x).Below() }
+func (d BetaNegBinomial) Survival(x float64) float64 { return d.Split(x).Above() }
 func (d BetaNegBinomial) Quantile(p float64) float64 { return d.quantile(special.LevelBelow(p)) }
 func (d BetaNegBinomial) UpperQuantile(q float64) float64 {
 	return d.quantile(special.LevelAbove(q))
@@ -40,9 +40,9 @@ func (d BetaNegBinomial) Rand(rng *rand.Rand) float64 {
 	return Poisson{math.Exp(logRate)}.Rand(rng)
 }
 
-func (d BetaNegBinomial) split(x float64) special.Split {
+func (d BetaNegBinomial) Split(x float64) Split {
 	const powerLawFrom = 1e60
-	return splitCount(d.Support(), x, func(k float64) special.Split {
+	return splitCount(d.Support(), x, func(k float64) Split {
 		below, ok := sumCounts(d, k, func(j float64) float64 {
 			return j * (j - 1 + d.R + d.A + d.B) / ((j - 1 + d.R) * (j - 1 + d.B))
 		})
@@ -52,14 +52,15 @@ func (d BetaNegBinomial) split(x float64) special.Split {
 		// For a given probability p, the CDF at k is that of Beta{R, k + 1} at p.
 		split := special.NewBeta(d.R, min(k, powerLawFrom)+1).Against(special.NewBeta(d.A, d.B))
 		if k > powerLawFrom {
-			return special.Split{Log: split.LogSide(true) - d.A*special.Log(k/powerLawFrom), Upper: true}
+			return Split{Log: split.LogSide(true) - d.A*special.Log(k/powerLawFrom), Upper: true}
 		}
 		return split
 	})
 }
 
 func (d BetaNegBinomial) quantile(level special.Level) float64 {
-	if d.A > 10 {
+	const lightTail = 10 // the power of a tail that leaves the mean and sd a fair guide
+	if d.A > lightTail {
 		return countQuantile(d, level)
 	}
 	// The tail is heavy, so moments are a poor guide. R and B play the same part in the mass function.
@@ -67,8 +68,8 @@ func (d BetaNegBinomial) quantile(level special.Level) float64 {
 	return searchQuantile(d, level, min(start, 1e300), 1+min(start, 1e300))
 }
 
-func (d BetaNegBinomial) mode() (float64, bool) {
+func (d BetaNegBinomial) Mode() (float64, bool) {
 	return countMode(((d.R-1)*(d.B-1))/(d.A+1), inf())
 }
 
-func (d BetaNegBinomial) ends() (lower, upper end) { return end{}, end{Power: d.A} }
+func (d BetaNegBinomial) Ends() (lower, upper End) { return End{}, End{Power: d.A} }

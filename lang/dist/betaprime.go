@@ -22,15 +22,15 @@ func (d BetaPrime) LogProb(x float64) float64 {
 	return d.beta().logDensity(x/total, d.Scale/total) + special.Log(d.Scale/total) - special.Log(total)
 }
 
-func (d BetaPrime) CDF(x float64) float64           { return d.split(x).Below() }
-func (d BetaPrime) Survival(x float64) float64      { return d.split(x).Above() }
+func (d BetaPrime) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d BetaPrime) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d BetaPrime) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d BetaPrime) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d BetaPrime) Mean() float64                   { return existsIf(d.B > 1, d.Scale*d.A/(d.B-1)) }
 func (d BetaPrime) Variance() float64               { return existsIf(d.B > 2, d.Mean()*(d.Mean()+d.Scale)/(d.B-2)) }
 func (d BetaPrime) Rand(rng *rand.Rand) float64     { return d.Scale * math.Exp(d.beta().logOddsRand(rng)) }
 
-func (d BetaPrime) split(x float64) special.Split {
+func (d BetaPrime) Split(x float64) Split {
 	return d.beta().function().AtLogOdds(logRatio(max(x, 0), d.Scale)).Split
 }
 
@@ -38,12 +38,12 @@ func (d BetaPrime) quantile(level special.Level) float64 {
 	return d.Scale * math.Exp(d.beta().function().LogOddsQuantile(level))
 }
 
-func (d BetaPrime) mode() (float64, bool)    { return d.Scale * (d.A - 1) / (d.B + 1), d.A >= 1 }
-func (d BetaPrime) ends() (lower, upper end) { return d.beta().ends() }
+func (d BetaPrime) Mode() (float64, bool)    { return d.Scale * (d.A - 1) / (d.B + 1), d.A >= 1 }
+func (d BetaPrime) Ends() (lower, upper End) { return d.beta().Ends() }
 
-func (d BetaPrime) logMoment(k float64) (logUnit, excess float64) {
+func (d BetaPrime) LogMoment(k float64) (logUnit, excess float64) {
 	excess = special.LogGammaExcess(d.A, k) + special.LogGammaExcess(d.B, -k)
 	return special.Log(d.Scale * d.A / d.B), existsIf(-d.A < k && k < d.B, excess)
 }
 
-func (d BetaPrime) tilt(k float64) Dist { return BetaPrime{d.A + k, d.B - k, d.Scale} }
+func (d BetaPrime) Tilt(k float64) Dist { return BetaPrime{d.A + k, d.B - k, d.Scale} }

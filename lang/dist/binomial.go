@@ -40,8 +40,8 @@ func (d Binomial) LogProb(x float64) float64 {
 	return Beta{x + 1, d.N - x + 1}.LogProb(d.P) - math.Log1p(d.N)
 }
 
-func (d Binomial) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Binomial) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Binomial) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Binomial) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Binomial) Quantile(p float64) float64      { return countQuantile(d, special.LevelBelow(p)) }
 func (d Binomial) UpperQuantile(q float64) float64 { return countQuantile(d, special.LevelAbove(q)) }
 func (d Binomial) Mean() float64                   { return d.N * d.P }
@@ -69,9 +69,9 @@ func (d Binomial) Rand(rng *rand.Rand) float64 {
 	return successes
 }
 
-func (d Binomial) split(x float64) special.Split {
-	return splitCount(d.Support(), x, func(k float64) special.Split { return Beta{k + 1, d.N - k}.split(d.P).Flip() })
+func (d Binomial) Split(x float64) Split {
+	return splitCount(d.Support(), x, func(k float64) Split { return Beta{k + 1, d.N - k}.Split(d.P).Flip() })
 }
 
-func (d Binomial) mode() (float64, bool)    { return countMode((d.N+1)*d.P, d.N) }
-func (d Binomial) ends() (lower, upper end) { return end{}, end{} }
+func (d Binomial) Mode() (float64, bool)    { return countMode((d.N+1)*d.P, d.N) }
+func (d Binomial) Ends() (lower, upper End) { return End{}, End{} }

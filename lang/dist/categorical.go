@@ -91,12 +91,12 @@ func (d Categorical) quantile(level special.Level) float64 {
 	return float64(len(d.P))
 }
 
-func (d Categorical) mode() (float64, bool) {
+func (d Categorical) Mode() (float64, bool) {
 	best := floats.MaxIdx(d.P)
 	return float64(best + 1), !slices.Contains(d.P[best+1:], d.P[best])
 }
 
-func (d Categorical) ends() (lower, upper end) { return end{}, end{} }
+func (d Categorical) Ends() (lower, upper End) { return End{}, End{} }
 
 // Tabulated returns the distribution that gives first + k the probability p[k]. It keeps the slice.
 func Tabulated(first float64, p []float64) Dist {

@@ -8,7 +8,7 @@ import (
 
 // splitCount is the split at x of a discrete distribution, given that at each whole number from the
 // least in its support to the last but one.
-func splitCount(s Support, x float64, at func(k float64) special.Split) special.Split {
+func splitCount(s Support, x float64, at func(k float64) Split) Split {
 	switch {
 	case x < s.Lower:
 		return special.NoneBelow()
@@ -20,8 +20,9 @@ func splitCount(s Support, x float64, at func(k float64) special.Split) special.
 
 // sumCounts adds the masses of 0 to k, given stepDown(j) = P(j − 1)/P(j). It fails if they are many, or
 // if their sum is too near 1 to give the other side.
-func sumCounts(d Dist, k float64, stepDown func(j float64) float64) (below special.Split, ok bool) {
+func sumCounts(d Dist, k float64, stepDown func(j float64) float64) (below Split, ok bool) {
 	const mostTerms, rescaleAt = 5000, 1e200
+	const nearOne = -1e-3 // as a log; the other side would lose three digits
 	if k > mostTerms {
 		return below, false
 	}
@@ -33,7 +34,7 @@ func sumCounts(d Dist, k float64, stepDown func(j float64) float64) (below speci
 		}
 	}
 	below.Log = logUnit + special.Log(sum)
-	return below, below.Log < -1e-3
+	return below, below.Log < nearOne
 }
 
 // countQuantile is the quantile of a count whose moments give a fair start.

@@ -81,4 +81,4 @@ func (d *custom) quantile(level special.Level) float64 {
 	return searchQuantile(d, level, start, spread)
 }
 
-func (d *custom) ends() (lower, upper end) { return d.table().lower.End, d.table().upper.End }
+func (d *custom) Ends() (lower, upper End) { return d.table().lower.End, d.table().upper.End }

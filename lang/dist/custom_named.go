@@ -11,9 +11,10 @@ import (
 
 // LogTotal is the log of the integral or sum of exp(Log), which is 0 if Log has every constant.
 func (c Custom) LogTotal() float64 {
+	const bulk = 10 // widths from the peak; further out, NaN may be only an overflow
 	t := newTable(c.Range, c.Log)
 	if slices.ContainsFunc(t.edges, func(x float64) bool {
-		return x > c.Range.Lower && x < c.Range.Upper && math.Abs(x-t.centre) < 10*t.width && math.IsNaN(c.Log(x))
+		return x > c.Range.Lower && x < c.Range.Upper && math.Abs(x-t.centre) < bulk*t.width && math.IsNaN(c.Log(x))
 	}) {
 		return math.NaN()
 	}
@@ -72,7 +73,8 @@ func (d namedCustom) Rand(rng *rand.Rand) float64 {
 
 // cancelsAt reports whether rounding in the terms of Log costs its value at x more than 1e-11.
 func (c *Custom) cancelsAt(x, value float64) bool {
-	return c.Slope != nil && !c.Range.Discrete && c.Size(x) > 1e5*(1+math.Abs(value))
+	const mostCancelled = 1e5 // times the rounding of 1e-16
+	return c.Slope != nil && !c.Range.Discrete && c.Size(x) > mostCancelled*(1+math.Abs(value))
 }
 
 // fromPeak returns Log, measured from its peak if it cancels there. Near the peak that is the integral of
@@ -100,8 +102,9 @@ func (c Custom) fromPeak() func(float64) float64 {
 		}
 		return quad.Fixed(c.Slope, top, x, nodes, nil, 0)
 	}
+	const rounding = 1e-13 // of a formula with many terms, as a share of their size
 	for _, end := range []float64{top - reach, top + reach} {
-		if !c.Range.Contains(end) || !(math.Abs(rise(end)-(c.Log(end)-logTop)) < 1e-13*c.Size(end)) {
+		if !c.Range.Contains(end) || !(math.Abs(rise(end)-(c.Log(end)-logTop)) < rounding*c.Size(end)) {
 			return c.Log
 		}
 	}

@@ -56,5 +56,5 @@ func (d DiscreteUniform) Rand(rng *rand.Rand) float64 {
 	return d.Lower + math.Floor(rng.Float64()*d.count())
 }
 
-func (d DiscreteUniform) mode() (float64, bool)    { return d.Lower, d.Lower == d.Upper }
-func (d DiscreteUniform) ends() (lower, upper end) { return end{}, end{} }
+func (d DiscreteUniform) Mode() (float64, bool)    { return d.Lower, d.Lower == d.Upper }
+func (d DiscreteUniform) Ends() (lower, upper End) { return End{}, End{} }

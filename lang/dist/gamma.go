@@ -55,8 +55,8 @@ func (d Gamma) LogProb(x float64) float64 {
 	return special.NewGamma(d.Shape).LogKernel(d.Rate*x) - special.Log(x)
 }
 
-func (d Gamma) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Gamma) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Gamma) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Gamma) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Gamma) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d Gamma) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d Gamma) Mean() float64                   { return d.Shape / d.Rate }
@@ -88,25 +88,25 @@ func (d Gamma) read(x float64) special.Reading {
 	return special.NewGamma(d.Shape).At(d.Rate * x)
 }
 
-func (d Gamma) split(x float64) special.Split { return d.read(x).Split }
+func (d Gamma) Split(x float64) Split { return d.read(x).Split }
 
 func (d Gamma) quantile(level special.Level) float64 {
 	return math.Exp(special.NewGamma(d.Shape).LogQuantile(level) - special.Log(d.Rate))
 }
 
-func (d Gamma) probe(x float64, upper bool) probe {
+func (d Gamma) Probe(x float64, upper bool) Probe {
 	return probeReading(d.read(x), upper, x, 1, d.Shape)
 }
 
-func (d Gamma) mode() (float64, bool)    { return (d.Shape - 1) / d.Rate, d.Shape >= 1 }
-func (d Gamma) ends() (lower, upper end) { return end{Power: d.Shape}, tail.LightEnd(d.Rate, 1) }
+func (d Gamma) Mode() (float64, bool)    { return (d.Shape - 1) / d.Rate, d.Shape >= 1 }
+func (d Gamma) Ends() (lower, upper End) { return End{Power: d.Shape}, tail.LightEnd(d.Rate, 1) }
 
-func (d Gamma) affine(scale, offset float64) (Dist, bool) {
+func (d Gamma) Affine(scale, offset float64) (Dist, bool) {
 	return Gamma{d.Shape, d.Rate / scale}, scale > 0 && offset == 0
 }
 
-func (d Gamma) logMoment(k float64) (logUnit, excess float64) {
+func (d Gamma) LogMoment(k float64) (logUnit, excess float64) {
 	return special.Log(d.Shape / d.Rate), existsIf(d.Shape+k > 0, special.LogGammaExcess(d.Shape, k))
 }
 
-func (d Gamma) tilt(k float64) Dist { return Gamma{d.Shape + k, d.Rate} }
+func (d Gamma) Tilt(k float64) Dist { return Gamma{d.Shape + k, d.Rate} }

@@ -46,8 +46,8 @@ func (d InvGamma) LogProb(x float64) float64 {
 	return d.reciprocal().LogProb(1/x) - 2*special.Log(x)
 }
 
-func (d InvGamma) CDF(x float64) float64           { return d.split(x).Below() }
-func (d InvGamma) Survival(x float64) float64      { return d.split(x).Above() }
+func (d InvGamma) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d InvGamma) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d InvGamma) Quantile(p float64) float64      { return 1 / d.reciprocal().UpperQuantile(p) }
 func (d InvGamma) UpperQuantile(q float64) float64 { return 1 / d.reciprocal().Quantile(q) }
 func (d InvGamma) Mean() float64                   { return existsIf(d.Shape > 1, d.Scale/(d.Shape-1)) }
@@ -55,22 +55,22 @@ func (d InvGamma) Variance() float64               { return existsIf(d.Shape > 2
 func (d InvGamma) Rand(rng *rand.Rand) float64     { return 1 / d.reciprocal().Rand(rng) }
 
 func (d InvGamma) read(x float64) special.Reading { return d.reciprocal().read(1 / max(x, 0)).Flip() }
-func (d InvGamma) split(x float64) special.Split  { return d.read(x).Split }
+func (d InvGamma) Split(x float64) Split          { return d.read(x).Split }
 
-func (d InvGamma) probe(x float64, upper bool) probe {
+func (d InvGamma) Probe(x float64, upper bool) Probe {
 	return probeReading(d.read(x), upper, x, 1, d.Shape)
 }
 
-func (d InvGamma) mode() (float64, bool)    { return d.Scale / (d.Shape + 1), true }
-func (d InvGamma) ends() (lower, upper end) { return tail.LightEnd(d.Scale, 1), end{Power: d.Shape} }
+func (d InvGamma) Mode() (float64, bool)    { return d.Scale / (d.Shape + 1), true }
+func (d InvGamma) Ends() (lower, upper End) { return tail.LightEnd(d.Scale, 1), End{Power: d.Shape} }
 
-func (d InvGamma) affine(scale, offset float64) (Dist, bool) {
+func (d InvGamma) Affine(scale, offset float64) (Dist, bool) {
 	return InvGamma{d.Shape, d.Scale * scale}, scale > 0 && offset == 0
 }
 
-func (d InvGamma) logMoment(k float64) (logUnit, excess float64) {
-	logUnit, excess = d.reciprocal().logMoment(-k)
+func (d InvGamma) LogMoment(k float64) (logUnit, excess float64) {
+	logUnit, excess = d.reciprocal().LogMoment(-k)
 	return -logUnit, excess
 }
 
-func (d InvGamma) tilt(k float64) Dist { return InvGamma{d.Shape - k, d.Scale} }
+func (d InvGamma) Tilt(k float64) Dist { return InvGamma{d.Shape - k, d.Scale} }

@@ -25,9 +25,9 @@ func (d Laplace) Describe() Description {
 }
 
 func (d Laplace) Support() Support                { return realLine() }
-func (d Laplace) LogProb(x float64) float64       { return d.split(x).Log - special.Log(d.Scale) }
-func (d Laplace) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Laplace) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Laplace) LogProb(x float64) float64       { return d.Split(x).Log - special.Log(d.Scale) }
+func (d Laplace) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Laplace) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Laplace) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d Laplace) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d Laplace) Mean() float64                   { return d.Loc }
@@ -37,19 +37,19 @@ func (d Laplace) Rand(rng *rand.Rand) float64 {
 	return d.Loc + d.Scale*(rng.ExpFloat64()-rng.ExpFloat64())
 }
 
-func (d Laplace) split(x float64) special.Split {
-	return special.Split{Log: -math.Abs(x-d.Loc)/d.Scale - math.Ln2, Upper: x > d.Loc}
+func (d Laplace) Split(x float64) Split {
+	return Split{Log: -math.Abs(x-d.Loc)/d.Scale - math.Ln2, Upper: x > d.Loc}
 }
 
 func (d Laplace) quantile(level special.Level) float64 {
 	return d.Loc - level.Sign()*d.Scale*special.Log(2*level.P)
 }
 
-func (d Laplace) mode() (float64, bool) { return d.Loc, true }
-func (d Laplace) ends() (lower, upper end) {
+func (d Laplace) Mode() (float64, bool) { return d.Loc, true }
+func (d Laplace) Ends() (lower, upper End) {
 	return tail.LightEnd(1/d.Scale, 1), tail.LightEnd(1/d.Scale, 1)
 }
 
-func (d Laplace) affine(scale, offset float64) (Dist, bool) {
+func (d Laplace) Affine(scale, offset float64) (Dist, bool) {
 	return Laplace{scale*d.Loc + offset, math.Abs(scale) * d.Scale}, true
 }

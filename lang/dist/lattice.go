@@ -79,8 +79,9 @@ func (l *lattice) findPeak() bool {
 		search.Tolerance = (search.Hi - search.Lo) / 100
 		best = search.Peak(l.height, best, 0)
 		l.centre, l.width = best.X, math.Exp(-best.Y-special.LogSqrt2Pi)
+		const resolved = 0.1 // a fall in log density, within half an sd of the top
 		reach := search.Tolerance
-		if fall := best.Y - min(l.height(best.X-reach), l.height(best.X+reach)); fall < 0.1 {
+		if fall := best.Y - min(l.height(best.X-reach), l.height(best.X+reach)); fall < resolved {
 			return numeric.Finite(l.width)
 		}
 		search.Lo, search.Hi = best.X-reach, best.X+reach

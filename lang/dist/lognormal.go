@@ -42,16 +42,16 @@ func (d LogNormal) Mean() float64                   { return math.Exp(d.MeanLog 
 func (d LogNormal) Variance() float64               { return -math.Expm1(-d.Var) * math.Exp(2*(d.MeanLog+d.Var)) }
 func (d LogNormal) Rand(rng *rand.Rand) float64     { return math.Exp(d.log().Rand(rng)) }
 
-func (d LogNormal) split(x float64) special.Split { return d.log().split(special.Log(max(x, 0))) }
-func (d LogNormal) mode() (float64, bool)         { return math.Exp(d.MeanLog - d.Var), true }
-func (d LogNormal) ends() (lower, upper end)      { return end{Power: inf()}, end{Power: inf()} }
+func (d LogNormal) Split(x float64) Split    { return d.log().Split(special.Log(max(x, 0))) }
+func (d LogNormal) Mode() (float64, bool)    { return math.Exp(d.MeanLog - d.Var), true }
+func (d LogNormal) Ends() (lower, upper End) { return End{Power: inf()}, End{Power: inf()} }
 
-func (d LogNormal) affine(scale, offset float64) (Dist, bool) {
+func (d LogNormal) Affine(scale, offset float64) (Dist, bool) {
 	return LogNormal{d.MeanLog + special.Log(scale), d.Var}, scale > 0 && offset == 0
 }
 
-func (d LogNormal) logMoment(k float64) (logUnit, excess float64) {
+func (d LogNormal) LogMoment(k float64) (logUnit, excess float64) {
 	return d.MeanLog, k * k * d.Var / 2
 }
 
-func (d LogNormal) tilt(k float64) Dist { return LogNormal{d.MeanLog + k*d.Var, d.Var} }
+func (d LogNormal) Tilt(k float64) Dist { return LogNormal{d.MeanLog + k*d.Var, d.Var} }

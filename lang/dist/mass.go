@@ -7,19 +7,14 @@ import (
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
-// splitter is a Dist that knows the logs of its tails where the tails themselves underflow.
-type splitter interface {
-	split(x float64) special.Split
-}
-
-func splitOf(d Dist, x float64) special.Split {
+func splitOf(d Dist, x float64) Split {
 	if s, ok := d.(splitter); ok {
-		return s.split(x)
+		return s.Split(x)
 	}
 	if below := d.CDF(x); below <= 0.5 {
-		return special.Split{Log: special.Log(below)}
+		return Split{Log: special.Log(below)}
 	}
-	return special.Split{Log: special.Log(d.Survival(x)), Upper: true}
+	return Split{Log: special.Log(d.Survival(x)), Upper: true}
 }
 
 // LogSurvival is log P(X > x), also where that probability underflows.
@@ -41,7 +36,8 @@ func LogMass(d Dist, lower, upper float64) float64 {
 	if math.IsInf(outer, -1) {
 		return outer
 	}
-	if outer-inner < 1e-3 {
+	const narrow = 1e-3 // of the tail, where the difference would lose three digits
+	if outer-inner < narrow {
 		if logMass, ok := logNarrowMass(d, lower, upper, outer); ok {
 			return logMass
 		}
@@ -52,13 +48,14 @@ func LogMass(d Dist, lower, upper float64) float64 {
 // logNarrowMass adds up the density over a window in which a difference of tails would cancel. It fails
 // for a window so wide that quadrature could miss the mass, which a small shape allows.
 func logNarrowMass(d Dist, lower, upper, logUnit float64) (logMass float64, ok bool) {
+	const mostTerms, mostFall = 1e4, 5 // for a sum to be quick, and for a log density to show all its mass
 	density := func(x float64) float64 { return math.Exp(d.LogProb(x) - logUnit) }
 	s := d.Support()
 	lower, upper = max(lower, floorOf(s)), min(upper, s.Upper)
 	switch {
-	case s.Discrete && upper-lower < 1e4:
+	case s.Discrete && upper-lower < mostTerms:
 		return logUnit + special.Log(numeric.Sum(density, math.Floor(lower), math.Floor(upper), 0)), true
-	case !hasAtoms(d) && lower < upper && math.Abs(d.LogProb(lower)-d.LogProb(upper)) < 5:
+	case !hasAtoms(d) && lower < upper && math.Abs(d.LogProb(lower)-d.LogProb(upper)) < mostFall:
 		return logUnit + special.Log(numeric.Integrate(density, lower, upper, 0)), true
 	}
 	return 0, false

@@ -87,7 +87,7 @@ func (m *Mixture) LogProb(x float64) float64 {
 }
 
 // Density is exp(LogProb), and quicker where that does not underflow.
-func (m *Mixture) Density(x float64) float64 { return m.probe(x, false).density }
+func (m *Mixture) Density(x float64) float64 { return m.Probe(x, false).Density }
 
 func (m *Mixture) CDF(x float64) float64           { return m.side(x, false) }
 func (m *Mixture) Survival(x float64) float64      { return m.side(x, true) }
@@ -122,20 +122,20 @@ func (m *Mixture) side(x float64, upper bool) float64 {
 	return min(1, m.parts.side(m.weights, x, upper))
 }
 
-func (m *Mixture) split(x float64) special.Split {
+func (m *Mixture) Split(x float64) Split {
 	side, upper := m.CDF(x), false
 	if side > 0.5 {
 		side, upper = m.Survival(x), true
 	}
 	if side > tiny {
-		return special.Split{Log: special.Log(side), Upper: upper}
+		return Split{Log: special.Log(side), Upper: upper}
 	}
-	return special.Split{Log: m.logSum(func(i int) float64 {
+	return Split{Log: m.logSum(func(i int) float64 {
 		return splitOf(m.parts.at(i), x).LogSide(upper)
 	}), Upper: upper}
 }
 
-func (m *Mixture) probe(x float64, upper bool) probe { return m.parts.probe(m.weights, x, upper) }
+func (m *Mixture) Probe(x float64, upper bool) Probe { return m.parts.Probe(m.weights, x, upper) }
 
 // mixtureShape holds a mixture's moments. Skewness and kurtosis are those that it would have if its
 // parts were Normal, and serve only to start a search.
@@ -197,7 +197,7 @@ func (m *Mixture) Map(image func(part Dist) Dist) *Mixture {
 	return NewMixture(m.weights, parts)
 }
 
-func (m *Mixture) affine(scale, offset float64) (Dist, bool) {
+func (m *Mixture) Affine(scale, offset float64) (Dist, bool) {
 	return m.Map(func(part Dist) Dist { return Affine(part, scale, offset) }), true
 }
 
@@ -223,7 +223,7 @@ func (m *Mixture) truncate(window Support) (Dist, bool) {
 }
 
 // ends takes the heaviest of the parts that reach each end.
-func (m *Mixture) ends() (lower, upper end) {
+func (m *Mixture) Ends() (lower, upper End) {
 	lower, upper = tail.LightEnd(inf(), inf()), tail.LightEnd(inf(), inf())
 	for i := range m.weights {
 		part := m.parts.at(i)
@@ -239,7 +239,7 @@ func (m *Mixture) ends() (lower, upper end) {
 }
 
 // mode adds the peaks of the tallest parts to the search, since a grid of quantiles can miss a spike.
-func (m *Mixture) mode() (float64, bool) {
+func (m *Mixture) Mode() (float64, bool) {
 	const mostParts = 64
 	var peaks, depths []float64
 	for i, w := range m.weights {

@@ -15,17 +15,17 @@ type mixtureParts interface {
 	logProb(i int, x float64) float64
 	moments() (means, sds []float64) // which must not be changed
 	side(weights []float64, x float64, upper bool) float64
-	probe(weights []float64, x float64, upper bool) probe
+	Probe(weights []float64, x float64, upper bool) Probe
 }
 
-func (p *probe) add(weight float64, part probe) {
-	p.side += weight * part.side
-	if density := weight * part.density; density > 0 {
-		p.density += density
-		p.slope += (part.slope - p.slope) * (density / p.density)
+func (p *Probe) add(weight float64, part Probe) {
+	p.Side += weight * part.Side
+	if density := weight * part.Density; density > 0 {
+		p.Density += density
+		p.Slope += (part.Slope - p.Slope) * (density / p.Density)
 	}
-	if part.reach < p.reach {
-		p.reach = part.reach
+	if part.Reach < p.Reach {
+		p.Reach = part.Reach
 	}
 }
 
@@ -51,8 +51,8 @@ func (b boxedParts) side(weights []float64, x float64, upper bool) float64 {
 	return sum
 }
 
-func (b boxedParts) probe(weights []float64, x float64, upper bool) probe {
-	sum := probe{reach: inf()}
+func (b boxedParts) Probe(weights []float64, x float64, upper bool) Probe {
+	sum := Probe{Reach: inf()}
 	for i, part := range b {
 		sum.add(weights[i], probeOf(part, x, upper))
 	}
@@ -140,18 +140,18 @@ func (p *placedParts) moments() (means, sds []float64) {
 }
 
 func (p *placedParts) side(weights []float64, x float64, upper bool) float64 {
-	return p.probe(weights, x, upper).side
+	return p.Probe(weights, x, upper).Side
 }
 
-func (p *placedParts) probe(weights []float64, x float64, upper bool) probe {
+func (p *placedParts) Probe(weights []float64, x float64, upper bool) Probe {
 	if p.normal() {
 		sums := special.SumNormals(weights, p.locs, p.scales, x, upper)
-		return probe{sums.Side, sums.Density, sums.Slope / sums.Density, sums.Reach}
+		return Probe{sums.Side, sums.Density, sums.Slope / sums.Density, sums.Reach}
 	}
 	if len(p.locs) >= leastTabulated && p.df >= 1 {
 		return p.probeByTable(weights, x, upper)
 	}
-	sum, beta := probe{reach: inf()}, StudentT{DF: p.df}.beta()
+	sum, beta := Probe{Reach: inf()}, StudentT{DF: p.df}.beta()
 	for i, loc := range p.locs {
 		sum.add(weights[i], StudentT{p.df, loc, p.scales[i]}.probeWith(beta, x, upper))
 	}

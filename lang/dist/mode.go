@@ -10,8 +10,8 @@ import (
 
 // Mode is where the density or mass of d is greatest. It fails if there is no unique finite maximum.
 func Mode(d Dist) (x float64, ok bool) {
-	if known, has := d.(interface{ mode() (float64, bool) }); has {
-		x, ok = known.mode()
+	if known, has := d.(moder); has {
+		x, ok = known.Mode()
 	} else {
 		x, ok = searchMode(d)
 	}
@@ -32,7 +32,8 @@ func searchMode(d Dist, hints ...float64) (float64, bool) {
 		return 0, false
 	}
 	grid := append([]float64{s.Lower, s.Upper, d.Quantile(1e-100), d.UpperQuantile(1e-100)}, hints...)
-	for p := 0.5; p > 1e-12; p = max(p-1.0/64, p/8) {
+	const stride, shrink, deepest = 1.0 / 64, 8, 1e-12 // even in the bulk, and geometric in the tails
+	for p := 0.5; p > deepest; p = max(p-stride, p/shrink) {
 		grid = append(grid, d.Quantile(p), d.UpperQuantile(p))
 	}
 	peaks := findPeaks(d.LogProb, grid, s.Discrete)
@@ -57,7 +58,8 @@ type peak struct{ x, height float64 }
 
 // differs reports whether two heights differ by more than rounding.
 func (p peak) differs(other peak) bool {
-	return math.Abs(p.height-other.height) > 1e-13*(1+math.Abs(p.height))
+	const rounding = 1e-13 // of a log density with many terms
+	return math.Abs(p.height-other.height) > rounding*(1+math.Abs(p.height))
 }
 
 // findPeaks refines each local maximum of height on the grid, and returns them highest first.

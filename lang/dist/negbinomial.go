@@ -55,8 +55,8 @@ func (d NegBinomial) LogProb(x float64) float64 {
 	return Beta{d.R, x + 1}.LogProb(d.P) + logRatio(d.P, d.R+x)
 }
 
-func (d NegBinomial) CDF(x float64) float64           { return d.split(x).Below() }
-func (d NegBinomial) Survival(x float64) float64      { return d.split(x).Above() }
+func (d NegBinomial) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d NegBinomial) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d NegBinomial) Quantile(p float64) float64      { return countQuantile(d, special.LevelBelow(p)) }
 func (d NegBinomial) UpperQuantile(q float64) float64 { return countQuantile(d, special.LevelAbove(q)) }
 func (d NegBinomial) Mean() float64                   { return existsIf(d.P > 0, d.R*(1-d.P)/d.P) }
@@ -66,9 +66,9 @@ func (d NegBinomial) Rand(rng *rand.Rand) float64 {
 	return Poisson{Gamma{d.R, d.P / (1 - d.P)}.Rand(rng)}.Rand(rng)
 }
 
-func (d NegBinomial) split(x float64) special.Split {
-	return splitCount(d.Support(), x, func(k float64) special.Split { return Beta{d.R, k + 1}.split(d.P) })
+func (d NegBinomial) Split(x float64) Split {
+	return splitCount(d.Support(), x, func(k float64) Split { return Beta{d.R, k + 1}.Split(d.P) })
 }
 
-func (d NegBinomial) mode() (float64, bool)    { return countMode((d.R-1)*(1-d.P)/d.P, inf()) }
-func (d NegBinomial) ends() (lower, upper end) { return end{}, tail.LightEnd(-math.Log1p(-d.P), 1) }
+func (d NegBinomial) Mode() (float64, bool)    { return countMode((d.R-1)*(1-d.P)/d.P, inf()) }
+func (d NegBinomial) Ends() (lower, upper End) { return End{}, tail.LightEnd(-math.Log1p(-d.P), 1) }

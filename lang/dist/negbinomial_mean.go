@@ -48,8 +48,8 @@ func (d negBinomialByMean) LogProb(x float64) float64 {
 	return Beta{x + 1, d.R}.LogProb(d.q) + logRatio(d.P, d.R+x)
 }
 
-func (d negBinomialByMean) CDF(x float64) float64      { return d.split(x).Below() }
-func (d negBinomialByMean) Survival(x float64) float64 { return d.split(x).Above() }
+func (d negBinomialByMean) CDF(x float64) float64      { return d.Split(x).Below() }
+func (d negBinomialByMean) Survival(x float64) float64 { return d.Split(x).Above() }
 func (d negBinomialByMean) Mean() float64              { return d.mean }
 func (d negBinomialByMean) Variance() float64          { return d.mean / d.P }
 
@@ -65,10 +65,10 @@ func (d negBinomialByMean) Rand(rng *rand.Rand) float64 {
 	return Poisson{Gamma{d.R, d.R / d.mean}.Rand(rng)}.Rand(rng)
 }
 
-func (d negBinomialByMean) split(x float64) special.Split {
-	return splitCount(d.Support(), x, func(k float64) special.Split {
+func (d negBinomialByMean) Split(x float64) Split {
+	return splitCount(d.Support(), x, func(k float64) Split {
 		return special.NewBeta(d.R, k+1).At(d.P, d.q).Split
 	})
 }
 
-func (d negBinomialByMean) mode() (float64, bool) { return countMode(d.mean*(d.R-1)/d.R, inf()) }
+func (d negBinomialByMean) Mode() (float64, bool) { return countMode(d.mean*(d.R-1)/d.R, inf()) }

@@ -67,7 +67,7 @@ func (d Normal) standardize(x float64) float64 {
 	return (x - d.Mu) / math.Sqrt(d.Var)
 }
 
-func (d Normal) split(x float64) special.Split { return special.NormalSplit(d.standardize(x)) }
+func (d Normal) Split(x float64) Split { return special.NormalSplit(d.standardize(x)) }
 
 func (d Normal) quantile(level special.Level) float64 {
 	if d.Var == 0 {
@@ -76,23 +76,23 @@ func (d Normal) quantile(level special.Level) float64 {
 	return d.Mu + math.Sqrt(d.Var)*level.Z()
 }
 
-func (d Normal) mode() (float64, bool) { return d.Mu, true }
+func (d Normal) Mode() (float64, bool) { return d.Mu, true }
 
-func (d Normal) ends() (lower, upper end) {
+func (d Normal) Ends() (lower, upper End) {
 	if d.Var == 0 {
-		return Point{d.Mu}.ends()
+		return Point{d.Mu}.Ends()
 	}
 	tail := tail.LightEnd(1/(2*d.Var), 2)
 	return tail, tail
 }
 
-func (d Normal) affine(scale, offset float64) (Dist, bool) {
+func (d Normal) Affine(scale, offset float64) (Dist, bool) {
 	return Normal{scale*d.Mu + offset, scale * scale * d.Var}, true
 }
 
 // windowMoments gives the mean and variance within [lower, upper], which has the given log
 // probability, unless the formula would cancel.
-func (d Normal) windowMoments(lower, upper, logMass float64) (mean, variance float64, ok bool) {
+func (d Normal) WindowMoments(lower, upper, logMass float64) (mean, variance float64, ok bool) {
 	edge := func(x float64) (density, moment float64) {
 		if math.IsInf(x, 0) {
 			return 0, 0

@@ -30,11 +30,11 @@ func (d Pareto) LogProb(x float64) float64 {
 	if x < d.Min {
 		return -inf()
 	}
-	return logRatio(d.Shape, x) + d.split(x).Log
+	return logRatio(d.Shape, x) + d.Split(x).Log
 }
 
-func (d Pareto) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Pareto) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Pareto) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Pareto) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Pareto) Quantile(p float64) float64      { return d.atHazard(-math.Log1p(-p)) }
 func (d Pareto) UpperQuantile(q float64) float64 { return d.atHazard(-special.Log(q)) }
 func (d Pareto) Mean() float64                   { return existsIf(d.Shape > 1, d.Min*d.Shape/(d.Shape-1)) }
@@ -47,19 +47,19 @@ func (d Pareto) Variance() float64 {
 // atHazard is the x at which −log P(X > x) is h.
 func (d Pareto) atHazard(h float64) float64 { return d.Min * math.Exp(h/d.Shape) }
 
-func (d Pareto) split(x float64) special.Split {
-	return special.Split{Log: -d.Shape * logRatio(max(x, d.Min), d.Min), Upper: true}
+func (d Pareto) Split(x float64) Split {
+	return Split{Log: -d.Shape * logRatio(max(x, d.Min), d.Min), Upper: true}
 }
 
-func (d Pareto) mode() (float64, bool)    { return d.Min, true }
-func (d Pareto) ends() (lower, upper end) { return end{Power: 1}, end{Power: d.Shape} }
+func (d Pareto) Mode() (float64, bool)    { return d.Min, true }
+func (d Pareto) Ends() (lower, upper End) { return End{Power: 1}, End{Power: d.Shape} }
 
-func (d Pareto) affine(scale, offset float64) (Dist, bool) {
+func (d Pareto) Affine(scale, offset float64) (Dist, bool) {
 	return Pareto{scale * d.Min, d.Shape}, scale > 0 && offset == 0
 }
 
-func (d Pareto) logMoment(k float64) (logUnit, excess float64) {
+func (d Pareto) LogMoment(k float64) (logUnit, excess float64) {
 	return special.Log(d.Min) + 1/d.Shape, existsIf(k < d.Shape, -special.Log1pMinus(-k/d.Shape))
 }
 
-func (d Pareto) tilt(k float64) Dist { return Pareto{d.Min, d.Shape - k} }
+func (d Pareto) Tilt(k float64) Dist { return Pareto{d.Min, d.Shape - k} }

@@ -30,7 +30,7 @@ func (d Point) Mean() float64                 { return d.Value }
 func (d Point) Variance() float64             { return 0 }
 func (d Point) Rand(*rand.Rand) float64       { return d.Value }
 
-func (d Point) mode() (float64, bool)    { return d.Value, true }
-func (d Point) ends() (lower, upper end) { return end{}, end{} }
+func (d Point) Mode() (float64, bool)    { return d.Value, true }
+func (d Point) Ends() (lower, upper End) { return End{}, End{} }
 
-func (d Point) affine(scale, offset float64) (Dist, bool) { return Point{scale*d.Value + offset}, true }
+func (d Point) Affine(scale, offset float64) (Dist, bool) { return Point{scale*d.Value + offset}, true }

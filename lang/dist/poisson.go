@@ -38,8 +38,8 @@ func (d Poisson) LogProb(x float64) float64 {
 	return Gamma{x + 1, 1}.LogProb(d.Rate)
 }
 
-func (d Poisson) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Poisson) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Poisson) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Poisson) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Poisson) Quantile(p float64) float64      { return countQuantile(d, special.LevelBelow(p)) }
 func (d Poisson) UpperQuantile(q float64) float64 { return countQuantile(d, special.LevelAbove(q)) }
 func (d Poisson) Mean() float64                   { return d.Rate }
@@ -61,7 +61,7 @@ func (d Poisson) Rand(rng *rand.Rand) float64 {
 }
 
 // rejectionRand is Hörmann's transformed rejection with squeeze (PTRS). A uniform u is mapped to nearly the right
-// count, and a uniform v accepts that in proportion to its mass over the map's density.
+// count, and a uniform v accepts that in proportion to its mass over the map's density. The constants are his.
 func (d Poisson) rejectionRand(rng *rand.Rand) float64 {
 	b := 0.931 + 2.53*math.Sqrt(d.Rate)
 	a := -0.059 + 0.02483*b
@@ -76,9 +76,9 @@ func (d Poisson) rejectionRand(rng *rand.Rand) float64 {
 	}
 }
 
-func (d Poisson) split(x float64) special.Split {
-	return splitCount(d.Support(), x, func(k float64) special.Split { return Gamma{k + 1, 1}.split(d.Rate).Flip() })
+func (d Poisson) Split(x float64) Split {
+	return splitCount(d.Support(), x, func(k float64) Split { return Gamma{k + 1, 1}.Split(d.Rate).Flip() })
 }
 
-func (d Poisson) mode() (float64, bool)    { return countMode(d.Rate, inf()) }
-func (d Poisson) ends() (lower, upper end) { return end{}, tail.LightEnd(inf(), 1) }
+func (d Poisson) Mode() (float64, bool)    { return countMode(d.Rate, inf()) }
+func (d Poisson) Ends() (lower, upper End) { return End{}, tail.LightEnd(inf(), 1) }

@@ -7,34 +7,21 @@ import (
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
-// probe is what a search for a quantile learns at a point.
-type probe struct {
-	side    float64 // the probability on the side of the point that was asked for
-	density float64
-	slope   float64 // of the log density; known only where reach is positive
-	reach   float64 // a distance within which the density is smooth; 0 if unknown
-}
-
-// prober is a Dist that finds all of a probe for about the cost of its CDF.
-type prober interface {
-	probe(x float64, upper bool) probe
-}
-
-func probeOf(d Dist, x float64, upper bool) probe {
+func probeOf(d Dist, x float64, upper bool) Probe {
 	if p, ok := d.(prober); ok {
-		return p.probe(x, upper)
+		return p.Probe(x, upper)
 	}
-	return probe{side: sideOf(d, x, upper), density: math.Exp(d.LogProb(x))}
+	return Probe{Side: sideOf(d, x, upper), Density: math.Exp(d.LogProb(x))}
 }
 
 // probeReading converts a reading in the coordinate u, given dx/du, the derivative of that in x, and
 // the shape that sets the width of the peak in u.
-func probeReading(r special.Reading, upper bool, stretch, stretchSlope, shape float64) probe {
+func probeReading(r special.Reading, upper bool, stretch, stretchSlope, shape float64) Probe {
 	if stretch <= 0 {
-		return probe{side: r.Side(upper)}
+		return Probe{Side: r.Side(upper)}
 	}
 	density := math.Exp(r.LogKernel) / stretch
-	return probe{r.Side(upper), density, (r.Slope - stretchSlope) / stretch, stretch / math.Sqrt(1+shape)}
+	return Probe{r.Side(upper), density, (r.Slope - stretchSlope) / stretch, stretch / math.Sqrt(1+shape)}
 }
 
 // sideOf is Survival if upper, and otherwise CDF.
@@ -68,22 +55,22 @@ func searchQuantile(d Dist, level special.Level, start, spread float64) float64 
 	search := numeric.Search{Lo: below, Hi: s.Upper, Scale: spread, Whole: s.Discrete}
 	return s.Clamp(search.From(start, func(x float64) numeric.Trial {
 		p := probeOf(d, x, level.Upper)
-		miss := special.Log(p.side / level.P)
-		slope := -level.Sign() * p.density / p.side
+		miss := special.Log(p.Side / level.P)
+		slope := -level.Sign() * p.Density / p.Side
 		step := numeric.Trial{Holds: (miss >= 0) != level.Upper, Delta: -miss / slope}
-		if atoms || p.density == 0 {
-			step.Holds = reaches(p.side, level)
+		if atoms || p.Density == 0 {
+			step.Holds = reaches(p.Side, level)
 			step.Delta = existsIf(s.Discrete, step.Delta)
 			return step
 		}
-		if p.reach > 0 {
-			step.Delta = numeric.Halley(miss/slope, p.slope-slope)
+		if p.Reach > 0 {
+			step.Delta = numeric.Halley(miss/slope, p.Slope-slope)
 		}
 		const halleyClose, newtonClose = 2e-3, 1e-9 // the error after the step is the cube, or the square
 		switch size, move := math.Abs(miss), math.Abs(step.Delta); {
-		case size < halleyClose && move < halleyClose*p.reach, size < newtonClose && move < newtonClose*spread:
+		case size < halleyClose && move < halleyClose*p.Reach, size < newtonClose && move < newtonClose*spread:
 			step.Last = true
-		case size < 1e-15:
+		case size < 1e-15: // only rounding is left
 			step.Delta, step.Last = 0, true
 		}
 		return step

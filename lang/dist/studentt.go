@@ -58,8 +58,8 @@ func (d StudentT) fall(t float64) float64 {
 	return (d.DF + 1) / 2 * math.Log1p(t*t/d.DF)
 }
 
-func (d StudentT) CDF(x float64) float64           { return d.split(x).Below() }
-func (d StudentT) Survival(x float64) float64      { return d.split(x).Above() }
+func (d StudentT) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d StudentT) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d StudentT) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d StudentT) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d StudentT) Mean() float64                   { return existsIf(d.DF > 1, d.Loc) }
@@ -79,9 +79,9 @@ func (d StudentT) read(beta special.Beta, t float64) special.Reading {
 	return beta.At(d.DF/(d.DF+t*t), t*t/(d.DF+t*t))
 }
 
-func (d StudentT) split(x float64) special.Split {
+func (d StudentT) Split(x float64) Split {
 	t := (x - d.Loc) / d.Scale
-	return special.Split{Log: d.read(d.beta(), t).LogSide(false) - math.Ln2, Upper: t > 0}
+	return Split{Log: d.read(d.beta(), t).LogSide(false) - math.Ln2, Upper: t > 0}
 }
 
 func (d StudentT) quantile(level special.Level) float64 {
@@ -89,29 +89,29 @@ func (d StudentT) quantile(level special.Level) float64 {
 	return d.Loc + level.Sign()*d.Scale*math.Sqrt(d.DF)*math.Exp(-logOdds/2)
 }
 
-func (d StudentT) probe(x float64, upper bool) probe { return d.probeWith(d.beta(), x, upper) }
+func (d StudentT) Probe(x float64, upper bool) Probe { return d.probeWith(d.beta(), x, upper) }
 
-func (d StudentT) probeWith(beta special.Beta, x float64, upper bool) probe {
+func (d StudentT) probeWith(beta special.Beta, x float64, upper bool) Probe {
 	t := (x - d.Loc) / d.Scale
 	r := d.read(beta, t)
-	p := probe{
-		side:    r.Below() / 2,
-		density: math.Exp(r.LogKernel) / math.Abs(x-d.Loc),
-		reach:   d.Scale * (min(1, math.Sqrt(d.DF)) + math.Abs(t)/8),
+	p := Probe{
+		Side:    r.Below() / 2,
+		Density: math.Exp(r.LogKernel) / math.Abs(x-d.Loc),
+		Reach:   d.Scale * (min(1, math.Sqrt(d.DF)) + math.Abs(t)/8),
 	}
 	if t*t == 0 {
-		p.density = math.Exp(d.LogProb(x))
+		p.Density = math.Exp(d.LogProb(x))
 	}
 	if (t > 0) != upper {
-		p.side = 1 - p.side
+		p.Side = 1 - p.Side
 	}
-	p.slope = -(d.DF + 1) / (d.DF/t + t) / d.Scale
+	p.Slope = -(d.DF + 1) / (d.DF/t + t) / d.Scale
 	return p
 }
 
-func (d StudentT) mode() (float64, bool)    { return d.Loc, true }
-func (d StudentT) ends() (lower, upper end) { return end{Power: d.DF}, end{Power: d.DF} }
+func (d StudentT) Mode() (float64, bool)    { return d.Loc, true }
+func (d StudentT) Ends() (lower, upper End) { return End{Power: d.DF}, End{Power: d.DF} }
 
-func (d StudentT) affine(scale, offset float64) (Dist, bool) {
+func (d StudentT) Affine(scale, offset float64) (Dist, bool) {
 	return StudentT{d.DF, scale*d.Loc + offset, math.Abs(scale) * d.Scale}, true
 }

@@ -50,8 +50,8 @@ func studentTableFor(df float64) *studentTable {
 }
 
 // probeByTable is placedParts.probe for many StudentT parts with at least one degree of freedom.
-func (p *placedParts) probeByTable(weights []float64, x float64, upper bool) probe {
-	table, beta, far := studentTableFor(p.df), StudentT{DF: p.df}.beta(), probe{reach: inf()}
+func (p *placedParts) probeByTable(weights []float64, x float64, upper bool) Probe {
+	table, beta, far := studentTableFor(p.df), StudentT{DF: p.df}.beta(), Probe{Reach: inf()}
 	var side, density, slope float64
 	narrowest := inf()
 	for i, loc := range p.locs {
@@ -79,6 +79,6 @@ func (p *placedParts) probeByTable(weights []float64, x float64, upper bool) pro
 			narrowest = p.scales[i]
 		}
 	}
-	far.add(1, probe{side, density, (p.df + 1) * slope / density, narrowest})
+	far.add(1, Probe{side, density, (p.df + 1) * slope / density, narrowest})
 	return far
 }

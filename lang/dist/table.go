@@ -143,9 +143,10 @@ func (t *table) march(x, stride float64, upper bool) {
 		if t.support.Discrete {
 			stride = math.Ceil(stride)
 		}
+		const rounding, level = 1e-15, 1e-6 // so near a bound at which it is finite, a density is level
 		next := x + sign*stride
-		if sign*(next-stop) > 0 || ahead < 1e-15*math.Abs(x) ||
-			out.Power == 1 && ahead < 1e-6*min(t.width, math.Abs(stop)) {
+		if sign*(next-stop) > 0 || ahead < rounding*math.Abs(x) ||
+			out.Power == 1 && ahead < level*min(t.width, math.Abs(stop)) {
 			next = stop
 		}
 		x = next

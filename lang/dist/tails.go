@@ -14,8 +14,7 @@ type Tails = tail.Tails
 // Rate is +Inf.
 type Tail = tail.Tail
 
-// TailsOf is exact for the distributions of this package, and for those with a method Tails() Tails. For others it
-// reads the slope of LogProb.
+// TailsOf is exact for a distribution with the method Ends, or Tails() Tails. For others it reads the slope of LogProb.
 func TailsOf(d Dist) Tails {
 	if known, ok := d.(interface{ Tails() Tails }); ok {
 		return known.Tails()
@@ -25,11 +24,9 @@ func TailsOf(d Dist) Tails {
 	return Tails{Lower: lower.Tail(s.Lower), Upper: upper.Tail(s.Upper)}
 }
 
-type end = tail.End
-
-func endsOf(d Dist) (lower, upper end) {
-	if known, ok := d.(interface{ ends() (lower, upper end) }); ok {
-		return known.ends()
+func endsOf(d Dist) (lower, upper End) {
+	if known, ok := d.(ender); ok {
+		return known.Ends()
 	}
 	s := d.Support()
 	centre, width := d.Quantile(0.5), d.UpperQuantile(0.25)-d.Quantile(0.25)

@@ -8,11 +8,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/special"
 )
 
-// affiner is a Dist that some affine maps keep in its family.
-type affiner interface {
-	affine(scale, offset float64) (image Dist, ok bool)
-}
-
 // Affine is the distribution of scale*X + offset. It stays in the family of d where that is possible.
 func Affine(d Dist, scale, offset float64) Dist {
 	switch {
@@ -22,7 +17,7 @@ func Affine(d Dist, scale, offset float64) Dist {
 		return d
 	}
 	if a, ok := d.(affiner); ok {
-		if image, ok := a.affine(scale, offset); ok {
+		if image, ok := a.Affine(scale, offset); ok {
 			return image
 		}
 	}
@@ -75,16 +70,10 @@ func powerInFamily(d Dist, k float64) (Dist, bool) {
 	return nil, false
 }
 
-// powerMomenter is a Dist with a formula for log E[Xᵏ] = k*logUnit + excess, where excess is NaN if the
-// moment does not exist. Keeping the terms apart saves the variance of a narrow X from cancellation.
-type powerMomenter interface {
-	logMoment(k float64) (logUnit, excess float64)
-}
-
 // powerMoments is the mean and variance of Xᵏ.
 func powerMoments(d powerMomenter, k float64) (mean, variance float64) {
-	logUnit, first := d.logMoment(k)
-	_, second := d.logMoment(2 * k)
+	logUnit, first := d.LogMoment(k)
+	_, second := d.LogMoment(2 * k)
 	return momentsFromLogs(k*logUnit, first, second)
 }
 
@@ -156,8 +145,8 @@ func (d mapped) LogProb(y float64) float64 {
 	return d.base.LogProb(x) - special.Log(math.Abs(d.scale*d.power)) - special.XLogY(d.power-1, x)
 }
 
-func (d mapped) CDF(y float64) float64           { return d.split(y).Below() }
-func (d mapped) Survival(y float64) float64      { return d.split(y).Above() }
+func (d mapped) CDF(y float64) float64           { return d.Split(y).Below() }
+func (d mapped) Survival(y float64) float64      { return d.Split(y).Above() }
 func (d mapped) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d mapped) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d mapped) Rand(rng *rand.Rand) float64     { return d.forward(d.base.Rand(rng)) }
@@ -178,7 +167,7 @@ func (d mapped) Variance() float64 {
 	return d.scale * d.scale * variance
 }
 
-func (d mapped) split(y float64) special.Split {
+func (d mapped) Split(y float64) Split {
 	switch s := d.Support(); {
 	case y < s.Lower:
 		return special.NoneBelow()
@@ -202,7 +191,7 @@ func (d mapped) quantile(level special.Level) float64 {
 	return d.forward(special.QuantileOf(d.base, level))
 }
 
-func (d mapped) mode() (float64, bool) {
+func (d mapped) Mode() (float64, bool) {
 	peaked := d.base
 	if d.power != 1 && !hasAtoms(d.base) {
 		// The density of the image is that of the base times x^(1 − power).
@@ -210,16 +199,16 @@ func (d mapped) mode() (float64, bool) {
 		if !ok {
 			return searchMode(d)
 		}
-		if _, excess := base.logMoment(1 - d.power); math.IsNaN(excess) {
+		if _, excess := base.LogMoment(1 - d.power); math.IsNaN(excess) {
 			return searchMode(d)
 		}
-		peaked = base.tilt(1 - d.power)
+		peaked = base.Tilt(1 - d.power)
 	}
 	x, ok := Mode(peaked)
 	return d.forward(x), ok
 }
 
-func (d mapped) ends() (lower, upper end) {
+func (d mapped) Ends() (lower, upper End) {
 	lower, upper = endsOf(d.base)
 	s := d.base.Support()
 	lower, upper = d.mapEnd(lower, s.Lower), d.mapEnd(upper, s.Upper)
@@ -230,7 +219,7 @@ func (d mapped) ends() (lower, upper end) {
 }
 
 // mapEnd is the image of the base's end at x.
-func (d mapped) mapEnd(e end, x float64) end {
+func (d mapped) mapEnd(e End, x float64) End {
 	stretch := math.Abs(d.scale)
 	if x == 0 || math.IsInf(x, 0) {
 		e.Power /= math.Abs(d.power)
@@ -245,7 +234,7 @@ func (d mapped) mapEnd(e end, x float64) end {
 	return e
 }
 
-func (d mapped) affine(scale, offset float64) (Dist, bool) {
+func (d mapped) Affine(scale, offset float64) (Dist, bool) {
 	d.scale, d.offset = scale*d.scale, scale*d.offset+offset
 	if d.power == 1 {
 		return Affine(d.base, d.scale, d.offset), true

@@ -130,11 +130,11 @@ func (d *truncated) logSide(x float64, upper bool) float64 {
 	return min(0, LogMass(d.base, lo, hi)-d.logMass)
 }
 
-func (d *truncated) split(x float64) special.Split {
+func (d *truncated) Split(x float64) Split {
 	if below := d.logSide(x, false); below <= -math.Ln2 {
-		return special.Split{Log: below}
+		return Split{Log: below}
 	}
-	return special.Split{Log: d.logSide(x, true), Upper: true}
+	return Split{Log: d.logSide(x, true), Upper: true}
 }
 
 func (d *truncated) quantile(level special.Level) float64 {
@@ -164,7 +164,7 @@ func (d *truncated) findMoments() (mean, variance float64) {
 	ok := false
 	switch base := d.base.(type) {
 	case windowMomenter:
-		mean, variance, ok = base.windowMoments(d.window.Lower, d.window.Upper, d.logMass)
+		mean, variance, ok = base.WindowMoments(d.window.Lower, d.window.Upper, d.logMass)
 	case tilter:
 		mean, variance, ok = d.tiltedMoments(base)
 	}
@@ -174,30 +174,20 @@ func (d *truncated) findMoments() (mean, variance float64) {
 	return numericMoments(d, 1)
 }
 
-// windowMomenter has formulas for its moments within a window, whose log probability is given.
-type windowMomenter interface {
-	windowMoments(a, b, logMass float64) (mean, variance float64, ok bool)
-}
-
-// tilter is a distribution whose density times xᵏ is in the same family, where that moment exists.
-type tilter interface {
-	powerMomenter
-	tilt(k float64) Dist
-}
-
 func (d *truncated) tiltedMoments(base tilter) (mean, variance float64, ok bool) {
-	logUnit, second := base.logMoment(2)
+	logUnit, second := base.LogMoment(2)
 	if math.IsNaN(second) {
 		return 0, 0, false
 	}
-	_, first := base.logMoment(1)
-	first += LogMass(base.tilt(1), d.window.Lower, d.window.Upper) - d.logMass
-	second += LogMass(base.tilt(2), d.window.Lower, d.window.Upper) - d.logMass
+	_, first := base.LogMoment(1)
+	first += LogMass(base.Tilt(1), d.window.Lower, d.window.Upper) - d.logMass
+	second += LogMass(base.Tilt(2), d.window.Lower, d.window.Upper) - d.logMass
 	mean, variance = momentsFromLogs(logUnit, first, second)
-	return mean, variance, second-2*first > 10*mostCancellation*(1-d.logMass)
+	const roundings = 10 // in the three masses and two moments
+	return mean, variance, second-2*first > roundings*mostCancellation*(1-d.logMass)
 }
 
-func (d *truncated) mode() (float64, bool) {
+func (d *truncated) Mode() (float64, bool) {
 	if _, unimodal := d.base.(Named); unimodal {
 		if x, ok := Mode(d.base); ok {
 			return d.window.Clamp(x), true
@@ -206,11 +196,11 @@ func (d *truncated) mode() (float64, bool) {
 	return searchMode(d)
 }
 
-func (d *truncated) ends() (lower, upper end) {
+func (d *truncated) Ends() (lower, upper End) {
 	lower, upper = endsOf(d.base)
-	s, cut := d.base.Support(), end{Power: 1}
+	s, cut := d.base.Support(), End{Power: 1}
 	if s.Discrete {
-		cut = end{}
+		cut = End{}
 	}
 	if d.window.Lower > s.Lower {
 		lower = cut
@@ -221,7 +211,7 @@ func (d *truncated) ends() (lower, upper end) {
 	return lower, upper
 }
 
-func (d *truncated) affine(scale, offset float64) (Dist, bool) {
+func (d *truncated) Affine(scale, offset float64) (Dist, bool) {
 	base, ok := Affine(d.base, scale, offset).(Named)
 	if !ok {
 		return nil, false

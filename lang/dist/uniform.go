@@ -42,10 +42,10 @@ func (d Uniform) Mean() float64               { return d.Lower/2 + d.Upper/2 }
 func (d Uniform) Variance() float64           { return d.width() * d.width() / 12 }
 func (d Uniform) Rand(rng *rand.Rand) float64 { return d.Quantile(rng.Float64()) }
 
-func (d Uniform) mode() (float64, bool)    { return 0, false }
-func (d Uniform) ends() (lower, upper end) { return end{Power: 1}, end{Power: 1} }
+func (d Uniform) Mode() (float64, bool)    { return 0, false }
+func (d Uniform) Ends() (lower, upper End) { return End{Power: 1}, End{Power: 1} }
 
-func (d Uniform) affine(scale, offset float64) (Dist, bool) {
+func (d Uniform) Affine(scale, offset float64) (Dist, bool) {
 	a, b := scale*d.Lower+offset, scale*d.Upper+offset
 	return Uniform{min(a, b), max(a, b)}, true
 }

@@ -35,8 +35,8 @@ func (d VonMises) LogProb(x float64) float64 {
 	return d.logPeak() - d.fall(0, x-d.Mu)
 }
 
-func (d VonMises) CDF(x float64) float64           { return d.split(x).Below() }
-func (d VonMises) Survival(x float64) float64      { return d.split(x).Above() }
+func (d VonMises) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d VonMises) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d VonMises) Quantile(p float64) float64      { return d.quantile(special.LevelBelow(p)) }
 func (d VonMises) UpperQuantile(q float64) float64 { return d.quantile(special.LevelAbove(q)) }
 func (d VonMises) Mean() float64                   { return d.Mu }
@@ -74,13 +74,13 @@ func (d VonMises) horizon(t float64) float64 {
 	return 2*math.Asin(math.Sqrt(min(1, sine*sine+negligibleFall/(2*d.Kappa)))) - t
 }
 
-func (d VonMises) split(x float64) special.Split {
+func (d VonMises) Split(x float64) Split {
 	t := math.Abs(x - d.Mu)
 	if s := d.Support(); x <= s.Lower || x >= s.Upper || t >= math.Pi {
-		return special.Split{Log: -inf(), Upper: x > d.Mu}
+		return Split{Log: -inf(), Upper: x > d.Mu}
 	}
 	beyond := numeric.Integrate(func(step float64) float64 { return math.Exp(-d.fall(t, step)) }, 0, d.horizon(t), 0)
-	return special.Split{Log: d.LogProb(x) + special.Log(beyond), Upper: x > d.Mu}
+	return Split{Log: d.LogProb(x) + special.Log(beyond), Upper: x > d.Mu}
 }
 
 func (d VonMises) quantile(level special.Level) float64 {
@@ -92,9 +92,9 @@ func (d VonMises) quantile(level special.Level) float64 {
 	return searchQuantile(d, level, d.Mu+level.Sign()*t, 1/math.Sqrt(1+d.Kappa))
 }
 
-func (d VonMises) mode() (float64, bool)    { return d.Mu, d.Kappa > 0 }
-func (d VonMises) ends() (lower, upper end) { return end{Power: 1}, end{Power: 1} }
+func (d VonMises) Mode() (float64, bool)    { return d.Mu, d.Kappa > 0 }
+func (d VonMises) Ends() (lower, upper End) { return End{Power: 1}, End{Power: 1} }
 
-func (d VonMises) affine(scale, offset float64) (Dist, bool) {
+func (d VonMises) Affine(scale, offset float64) (Dist, bool) {
 	return VonMises{scale*d.Mu + offset, d.Kappa}, math.Abs(scale) == 1
 }

@@ -39,8 +39,8 @@ func (d Weibull) LogProb(x float64) float64 {
 	return logRatio(d.Shape, x) + logHazard - math.Exp(logHazard)
 }
 
-func (d Weibull) CDF(x float64) float64           { return d.split(x).Below() }
-func (d Weibull) Survival(x float64) float64      { return d.split(x).Above() }
+func (d Weibull) CDF(x float64) float64           { return d.Split(x).Below() }
+func (d Weibull) Survival(x float64) float64      { return d.Split(x).Above() }
 func (d Weibull) Quantile(p float64) float64      { return d.atHazard(-math.Log1p(-p)) }
 func (d Weibull) UpperQuantile(q float64) float64 { return d.atHazard(-special.Log(q)) }
 func (d Weibull) Rand(rng *rand.Rand) float64     { return d.atHazard(rng.ExpFloat64()) }
@@ -54,32 +54,32 @@ func (d Weibull) Variance() float64 {
 // atHazard is the x at which −log P(X > x) is h.
 func (d Weibull) atHazard(h float64) float64 { return d.Scale * math.Exp(special.Log(h)/d.Shape) }
 
-func (d Weibull) split(x float64) special.Split {
+func (d Weibull) Split(x float64) Split {
 	logHazard := d.Shape * logRatio(max(x, 0), d.Scale)
 	if logHazard < -40 { // 1 − e⁻ʰ is h to full precision, and h may underflow
-		return special.Split{Log: logHazard}
+		return Split{Log: logHazard}
 	}
-	return special.Split{Log: -math.Exp(logHazard), Upper: true}
+	return Split{Log: -math.Exp(logHazard), Upper: true}
 }
 
-func (d Weibull) mode() (float64, bool) { return d.atHazard(1 - 1/d.Shape), d.Shape >= 1 }
+func (d Weibull) Mode() (float64, bool) { return d.atHazard(1 - 1/d.Shape), d.Shape >= 1 }
 
-func (d Weibull) ends() (lower, upper end) {
-	return end{Power: d.Shape}, tail.LightEnd(special.Pow(d.Scale, -d.Shape), d.Shape)
+func (d Weibull) Ends() (lower, upper End) {
+	return End{Power: d.Shape}, tail.LightEnd(special.Pow(d.Scale, -d.Shape), d.Shape)
 }
 
-func (d Weibull) affine(scale, offset float64) (Dist, bool) {
+func (d Weibull) Affine(scale, offset float64) (Dist, bool) {
 	return Weibull{d.Shape, scale * d.Scale}, scale > 0 && offset == 0
 }
 
-func (d Weibull) logMoment(k float64) (logUnit, excess float64) {
+func (d Weibull) LogMoment(k float64) (logUnit, excess float64) {
 	logUnit = special.Log(d.Scale) - special.EulerGamma/d.Shape
 	return logUnit, existsIf(d.Shape+k > 0, special.LogFactorialExcess(k/d.Shape))
 }
 
 // windowMoments are those of X given a < X <= b, which has the given log probability. They use that the cumulative
 // hazard H = (X/Scale)^Shape is Exponential, so that E[Xᵏ; a < X <= b] is an incomplete gamma function of 1 + k/Shape.
-func (d Weibull) windowMoments(a, b, logMass float64) (mean, variance float64, ok bool) {
+func (d Weibull) WindowMoments(a, b, logMass float64) (mean, variance float64, ok bool) {
 	// Where H is this many times the shape of that gamma function, its log would cancel against logMass.
 	const farOut = 30
 	from, to := d.Shape*logRatio(a, d.Scale), d.Shape*logRatio(b, d.Scale) // log H
