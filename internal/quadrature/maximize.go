@@ -307,7 +307,7 @@ func newton(f func(vector) float64, m mode) (_ mode, smooth bool) {
 		}
 		step := narrow.step.times(4.0/3).plus(-1.0/3, wide.step) // Richardson's extrapolation
 		value := f(m.at.plus(1, step))
-		if !(value >= m.value-noise(m.value)/10) {
+		if !(value >= m.value-noise(m.value)/10) { // so that all the steps together lose less than the noise
 			break
 		}
 		m.at, m.value = m.at.plus(1, step), value

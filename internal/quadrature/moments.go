@@ -22,25 +22,34 @@ type Function struct {
 // Moments are those of a Function, with estimates of their absolute errors.
 type Moments struct{ Mean, Variance, MeanError, VarianceError float64 }
 
-// HasSeveralPeaks reports whether the search saw more than one, however faint.
-func (g *Grid) HasSeveralPeaks() bool { return len(g.modes) > 1 || g.integral.unseenError > 0 }
+// AxisDensity integrates functions of one axis against the density itself. A Marginal's accuracy is absolute, so it
+// says little of a function that is large only where the mass is faint.
+type AxisDensity struct {
+	ctx     context.Context //nolint:containedctx // that of the solution which holds it
+	grid    *Grid
+	weigher func() *weigher
+}
 
-// MomentsAlong returns a way to integrate functions of an axis against the density itself, or nil if the axis is
-// discrete or there are over two. A Marginal's accuracy is absolute, so it says little of a function that is large only
-// where the mass is faint. Here the panels are split wherever the function's own moments need it. That fails if it
-// would cost too much.
-func (g *Grid) MomentsAlong(ctx context.Context, axis int) func(Function) (Moments, bool) {
+// DensityAlong fails if the axis is discrete, or there are over two.
+func (g *Grid) DensityAlong(ctx context.Context, axis int) (*AxisDensity, bool) {
 	if g.integral.charts[axis].discrete || len(g.marginals) > 2 {
-		return nil
+		return nil, false
 	}
-	prepare := sync.OnceValue(func() *weigher { return g.newWeigher(axis) })
-	return func(f Function) (m Moments, ok bool) {
-		g.refining.Lock()
-		defer g.refining.Unlock()
-		g.integral.ctx = ctx
-		err := fault.Catch(func() { m, ok = prepare().moments(f) })
-		return m, ok && err == nil
-	}
+	return &AxisDensity{ctx, g, sync.OnceValue(func() *weigher { return g.newWeigher(axis) })}, true
+}
+
+// HasSeveralPeaks reports whether the search saw more than one, however faint.
+func (a *AxisDensity) HasSeveralPeaks() bool {
+	return len(a.grid.modes) > 1 || a.grid.integral.unseenError > 0
+}
+
+// Moments splits the panels wherever the function's own moments need it. It fails if that would cost too much.
+func (a *AxisDensity) Moments(f Function) (m Moments, ok bool) {
+	a.grid.refining.Lock()
+	defer a.grid.refining.Unlock()
+	a.grid.integral.ctx = a.ctx
+	err := fault.Catch(func() { m, ok = a.weigher().moments(f) })
+	return m, ok && err == nil
 }
 
 // weigher evaluates the marginal density of an axis, to the same relative accuracy everywhere.

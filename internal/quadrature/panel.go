@@ -266,8 +266,9 @@ func (p *panel) halves() []float64 { return []float64{p.from, (p.from + p.to) / 
 // kink and falls to a quarter where the density is smooth.
 func (p *paneller) edgesFor(one *panel) []float64 {
 	const (
-		sureAfter = 4    // halvings, by when a smooth bend would have given itself away
-		manyJumps = 1000 // what is left between the two new edges is so much below the allowed error
+		sureAfter = 4              // halvings, by when a smooth bend would have given itself away
+		manyJumps = 1000           // what is left between the two new edges is so much below the allowed error
+		finest    = narrowest / 10 // the gap around a break is well below any panel
 	)
 	_, fromBreak := p.breaks[one.from]
 	if _, toBreak := p.breaks[one.to]; fromBreak || toBreak { // the search would only find that break again
@@ -275,7 +276,7 @@ func (p *paneller) edgesFor(one *panel) []float64 {
 	}
 	zs, step := one.halves(), (one.to-one.from)/2
 	var least float64
-	for depth := 0; step > narrowest/10*math.Abs(zs[1]); depth++ {
+	for depth := 0; step > finest*math.Abs(zs[1]); depth++ {
 		step /= 2
 		var sharpest float64
 		zs, sharpest = p.sharpestBend([]float64{zs[0], zs[0] + step, zs[1], zs[1] + step, zs[2]})

@@ -239,13 +239,13 @@ func (s *scanner) cutFor(r *region) (axis int, cut float64) {
 // isRemote reports whether a region is one order of magnitude so far beyond the start and the hints that no number in
 // the model would show beside its values. Formulas overflow out there, and their bounds would never rule it out.
 func (s *scanner) isRemote(r *region) bool {
-	const beyondDigits = 1e16
+	const beyondDigits, oneOrder = 1e16, 10
 	return !s.Periodic && slices.ContainsFunc(s.Axes, func(j int) bool {
 		c := &s.charts[j]
 		from, to := c.hintRange()
 		ordinary := max(math.Abs(c.nearest(s.start[j])), math.Abs(c.nearest(from)), math.Abs(c.nearest(to)))
 		nearest := max(r.Lo[j], -r.Hi[j])
-		return nearest > beyondDigits*ordinary && r.Hi[j]-r.Lo[j] < 10*nearest
+		return nearest > beyondDigits*ordinary && r.Hi[j]-r.Lo[j] < oneOrder*nearest
 	})
 }
 

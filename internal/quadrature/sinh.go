@@ -16,13 +16,16 @@ type sinhMap struct {
 	doubling      float64        // widths after which the second exponential sets in; 0 for none
 }
 
-// doublingFor suits a sinhMap to a tail that falls as the given power. Beyond 9, one exponential reaches the tolerance
-// in as few nodes as two.
+// doublingFor suits a sinhMap to a tail that falls as the given power.
 func doublingFor(power float64) float64 {
+	const (
+		heavy = 4 // a tail without a fourth moment needs the second exponential soonest
+		light = 9 // beyond this, one exponential reaches the tolerance in as few nodes as two
+	)
 	switch {
-	case power > 0 && power < 4:
+	case power > 0 && power < heavy:
 		return 1
-	case power > 0 && power < 9:
+	case power > 0 && power < light:
 		return 2
 	}
 	return 0

@@ -1,9 +1,10 @@
 package query
 
 import (
-	"github.com/bayesrun/bayesrun/compiler"
 	"math"
 	"slices"
+
+	"github.com/bayesrun/bayesrun/compiler"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"

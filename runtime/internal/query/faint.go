@@ -19,9 +19,9 @@ func (i instance) withSureMoments() (dist.Dist, Method) {
 	first, isFunction := d.(inherited)
 	atom, _ := i.inputs[0].(solve.Numerical)
 	switch {
-	case !isFunction || len(i.inputs) > 1 || atom.Wider == nil:
-	case atom.MomentsOf != nil:
-		d = i.fromDensity(first, atom)
+	case !isFunction || len(i.inputs) > 1 || atom.Grid == nil:
+	case atom.Held != nil:
+		d = i.fromDensity(first, atom.Held)
 	case mixtureOf(atom) != nil:
 		d = i.fromWiderGrids(first)
 	}
@@ -29,15 +29,15 @@ func (i instance) withSureMoments() (dist.Dist, Method) {
 }
 
 // fromDensity integrates a function of a held unknown against the posterior's density itself.
-func (i instance) fromDensity(first inherited, held solve.Numerical) dist.Dist {
+func (i instance) fromDensity(first inherited, held solve.HeldDensity) dist.Dist {
 	if code, _ := i.onScales(); code != i.code[plainScale][plainScale]() { // the unknown's own values are too coarse
 		return first
 	}
 	leans := i.leansOnFaintMass(first)
-	if !leans && !held.SeveralPeaks || math.IsNaN(first.Mean()) {
+	if !leans && !held.HasSeveralPeaks() || math.IsNaN(first.Mean()) {
 		return first
 	}
-	again, ok := held.MomentsOf(quadrature.Function{Value: i.along(0), Centre: first.Mean(), Sudden: i.sudden})
+	again, ok := held.Moments(quadrature.Function{Value: i.along(0), Centre: first.Mean(), Sudden: i.sudden})
 	switch {
 	case ok:
 		return first.checkedBy(again)

@@ -69,7 +69,7 @@ func (i instance) withSureTails() (dist.Dist, Method) {
 // leaningOn returns the atoms from quadrature in whose tails the function grows too fast, and its own spread.
 func (i instance) leaningOn() (atoms []int, spread float64) {
 	for atom, x := range i.inputs {
-		if n, ok := x.(solve.Numerical); !ok || n.Wider == nil || i.formula.Op.Boolean() || x.Support().Discrete {
+		if n, ok := x.(solve.Numerical); !ok || n.Grid == nil || i.formula.Op.Boolean() || x.Support().Discrete {
 			continue
 		}
 		own, values := span(x, func(x float64) float64 { return x }), span(x, i.along(atom))
@@ -88,10 +88,10 @@ func (i instance) widened(atoms []int) (instance, bool) {
 	inputs := slices.Clone(i.inputs)
 	for _, atom := range atoms {
 		n, ok := inputs[atom].(solve.Numerical)
-		if !ok || n.Wider == nil {
+		if !ok || n.Grid == nil {
 			return i, false
 		}
-		if inputs[atom] = n.Wider(); inputs[atom] == nil {
+		if inputs[atom] = n.Grid.Wider(); inputs[atom] == nil {
 			return i, false
 		}
 	}

@@ -194,15 +194,9 @@ func (m *mixed) at(row int) dist.Dist {
 	if support := mixture.Support(); support.Lower == support.Upper {
 		return dist.Point{Value: support.Lower}
 	}
-	n := Numerical{Dist: mixture, Power: m.order(row, mixture), shortfall: m.shortfall}
+	n := Numerical{Dist: mixture, Power: m.order(row, mixture), Grid: mixedRow{m, row}, shortfall: m.shortfall}
 	if m.nodes[m.mode].Each == nil {
 		n.rates = func() [2]float64 { return [2]float64{m.rate(row, -1), m.rate(row, 1)} }
-	}
-	n.Wider = func() dist.Dist {
-		if m.wider() == nil {
-			return nil
-		}
-		return m.wider().at(row)
 	}
 	n.Power = min(n.Power, m.orderCutOff(row, mixture, n.Power))
 	n.CutOff = n.Power <= 2 && n.Power < m.power(row)
@@ -293,13 +287,15 @@ func (c *gridPosterior) heldMarginal(ctx context.Context, v *expr.Variable, elem
 	}
 	n := Numerical{Dist: marginal, Power: math.Inf(1), Error: c.grid.Error * spread, shortfall: c.shortfallWith(0)}
 	n.tails = sync.OnceValue(func() dist.Tails { return c.heldTails(axis, marginal) })
-	n.MomentsOf, n.SeveralPeaks = c.grid.MomentsAlong(ctx, axis), c.grid.HasSeveralPeaks()
+	if density, ok := c.grid.DensityAlong(ctx, axis); ok {
+		n.Held = density
+	}
 	wide := n
-	n.Wider = sync.OnceValue(func() dist.Dist {
+	n.Grid = heldAxis{sync.OnceValue(func() dist.Dist {
 		if wide.Dist = c.grid.WideMarginal(ctx, axis); wide.Dist == nil {
 			return nil
 		}
 		return wide
-	})
+	})}
 	return n
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/bayesrun/bayesrun/internal/derived"
 	"github.com/bayesrun/bayesrun/internal/numeric"
-	"github.com/bayesrun/bayesrun/internal/quadrature"
 	"github.com/bayesrun/bayesrun/internal/special"
 	"github.com/bayesrun/bayesrun/lang/dist"
 )
@@ -20,12 +19,10 @@ type Numerical struct {
 	// Error estimates the absolute error of the mean.
 	Error float64
 
-	// Wider, if it is set, gives the same from a grid that reaches further into the tails, or else nil.
-	Wider func() dist.Dist
-	// MomentsOf, if it is set, integrates a function of a held unknown against the posterior's density.
-	MomentsOf func(quadrature.Function) (quadrature.Moments, bool)
-	// SeveralPeaks says that a held unknown's quantiles may leap, and that it may lack a faint peak.
-	SeveralPeaks bool
+	// Grid, if it is set, is where the distribution came from, and can be asked for more.
+	Grid Widener
+	// Held is set for a held unknown whose density can be had at any value.
+	Held HeldDensity
 
 	// shortfall is the error of the quantiles, in units of the spread, if they have missed their accuracy.
 	shortfall float64
@@ -105,23 +102,11 @@ func (n Numerical) absoluteShortfall() float64 {
 func (n Numerical) Affine(scale, offset float64) Numerical {
 	image := n
 	image.Dist, image.Error = dist.Affine(n.Dist, scale, offset), n.Error*math.Abs(scale)
-	if n.Wider != nil {
-		image.Wider = func() dist.Dist {
-			if wide, ok := n.Wider().(Numerical); ok {
-				return wide.Affine(scale, offset)
-			}
-			return nil
-		}
+	if n.Grid != nil {
+		image.Grid = affineGrid{n.Grid, scale, offset}
 	}
-	if n.MomentsOf != nil {
-		image.MomentsOf = func(f quadrature.Function) (quadrature.Moments, bool) {
-			return n.MomentsOf(quadrature.Function{
-				Value: func(x float64) float64 { return f.Value(scale*x + offset) }, Centre: f.Centre,
-				Sudden: func(lo, hi float64) (float64, float64, bool) {
-					return f.Sudden(scale*lo+offset, scale*hi+offset)
-				},
-			})
-		}
+	if n.Held != nil {
+		image.Held = affineDensity{n.Held, scale, offset}
 	}
 	image.tails = func() dist.Tails {
 		tails := n.Tails()

@@ -149,7 +149,8 @@ func (b *byPoint) set(point int, d dist.Dist, rng *rand.Rand) bool {
 		probabilities[point] = math.Exp(d.LogProb(b.lowest + float64(k)))
 		total += probabilities[point]
 	}
-	return total > 1-1e-9
+	const unseen = 1e-9 // the probability of values outside the layout, far below any standard error
+	return total > 1-unseen
 }
 
 // averageOver returns each row's posterior from one sample, and the errors of their statistics over what is allowed.
