@@ -169,9 +169,9 @@ func (p *Matcher) priorOrder(variance expr.ScaledPower, sites []*Site) (order fl
 			return eval.At(p.Env.Columns(site, at.Rewrite(site.LogDensity))(nil)[0], cell) + logX
 		}
 		// A power has the same slope over both stretches.
-		const stretch = 40
+		const stretch, sameSlope = 40, 1e-6
 		near, far := logMass(-stretch)-logMass(-2*stretch), logMass(-2*stretch)-logMass(-3*stretch)
-		if math.Abs(far-near) < 1e-6*stretch {
+		if math.Abs(far-near) < sameSlope*stretch {
 			return far / stretch, p.Env.ElementName(v, int(offset.Value))
 		}
 	}

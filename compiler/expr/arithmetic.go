@@ -66,8 +66,9 @@ func modulo(a, b float64) float64 {
 
 // log10 is exact at powers of ten, which math.Log10 is not.
 func log10(x float64) float64 {
+	const rounding = 1e-12 // only spares most values the call of Pow10
 	y := special.Log(x) * math.Log10E
-	if whole := math.Round(y); math.Abs(y-whole) < 1e-12 && math.Pow10(int(whole)) == x {
+	if whole := math.Round(y); math.Abs(y-whole) < rounding && math.Pow10(int(whole)) == x {
 		return whole
 	}
 	return y

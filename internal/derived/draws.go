@@ -151,7 +151,8 @@ func (l *Sample) reaches(bound float64) bool {
 	if bound == l.bounds.Hi {
 		rank = len(l.draws) - 1 - rank
 	}
-	return math.Abs(l.ranked(rank)-bound) <= MostShortfall*(l.Quantile(0.84)-l.Quantile(0.16))
+	const oneSD = 0.16 // what a Normal has beyond that
+	return math.Abs(l.ranked(rank)-bound) <= MostShortfall*(l.Quantile(1-oneSD)-l.Quantile(oneSD))
 }
 
 // ranked is the draw that sorting would put at rank, by Hoare's selection between the nearest ranks

@@ -229,7 +229,8 @@ func locateBreak(f func(float64) float64, s span) (gap span, found bool) {
 		} else {
 			smooth = 0
 		}
-		if smooth == smoothRun || (best != 1 && step < (s.hi-s.lo)/atEnd && (lo == s.lo || lo+5*step > s.hi)) {
+		touchesEnd := lo == s.lo || lo+float64(len(v))*step > s.hi
+		if smooth == smoothRun || (best != 1 && step < (s.hi-s.lo)/atEnd && touchesEnd) {
 			return span{}, false
 		}
 		lo += float64(best) * step

@@ -117,8 +117,9 @@ func (v *inverted) solve(level special.Level) (x, scoreError float64) {
 			return math.Nextafter(hi.t, math.Inf(1)), scoreError
 		}
 	}
+	const unseen = 0.01 // of the error that the probability has anyway
 	enough := func(miss float64) bool {
-		return !v.whole && math.Abs(miss) <= max(v.accuracy, min(scoreError/100, crudest))
+		return !v.whole && math.Abs(miss) <= max(v.accuracy, min(unseen*scoreError, crudest))
 	}
 	_, x = numeric.Search{Lo: lo.t, Hi: hi.t, Whole: v.whole}.Crossing(overshoot, lo.v, hi.v, enough)
 	return x, scoreError

@@ -25,6 +25,8 @@ const (
 	raceEdge = 1e-14
 	// raceTolerance bounds the error of one panel. A few hundred panels then keep the promise many times over.
 	raceTolerance = 1e-10
+	// raceMeanTolerance does the same for the mean, in sds.
+	raceMeanTolerance = promised / 1000
 	// mostRacePanels leaves room to close in on a few dozen jumps in the arms' densities.
 	mostRacePanels = 4000
 )
@@ -73,7 +75,7 @@ func (r *race) round(ctx context.Context, panels []span) (halves []span) {
 	parallel.Each(ctx, len(panels), func(i int) { parts[i] = r.integrate(panels[i]) })
 	for i, part := range parts {
 		p := panels[i]
-		accurate := part.Error <= raceTolerance && !(part.MeanError > promised/1000*r.sd+epsilon*math.Abs(r.center))
+		accurate := part.Error <= raceTolerance && !(part.MeanError > raceMeanTolerance*r.sd+epsilon*math.Abs(r.center))
 		if middle := p.lo/2 + p.hi/2; !accurate && middle > p.lo && middle < p.hi {
 			halves = append(halves, span{p.lo, middle}, span{middle, p.hi})
 			continue

@@ -59,7 +59,8 @@ func newSurface(f Function, inputs []numeric.Dist, signOnly bool) (*surface, err
 	case blind:
 		s.parts = mostPartsOfTwo
 	}
-	for s.shallow = s.newMesh(false); s.unresolved > promised/10 && s.parts < most; s.shallow = s.newMesh(false) {
+	const allowed = promised / 10 // the rest is left to the integrals
+	for s.shallow = s.newMesh(false); s.unresolved > allowed && s.parts < most; s.shallow = s.newMesh(false) {
 		s.parts, s.unresolved = 4*s.parts, 0
 	}
 	switch {

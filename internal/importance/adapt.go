@@ -81,8 +81,9 @@ func (q *proposal) refit(pilot *Sample) *proposal {
 // tempered raises weights to a power below 1 if that is needed for enough effective points. The fit then moves only
 // part of the way toward the density.
 func tempered(weights []float64, enough float64) []float64 {
+	const cooling, leastPower = 0.7, 1e-3 // by then, all weights that did not underflow are about equal
 	result := append([]float64(nil), weights...)
-	for power := 0.7; 1/floats.Dot(result, result) < enough && power > 1e-3; power *= 0.7 {
+	for power := cooling; 1/floats.Dot(result, result) < enough && power > leastPower; power *= cooling {
 		for k, w := range weights {
 			result[k] = math.Pow(w, power)
 		}

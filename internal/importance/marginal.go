@@ -196,7 +196,8 @@ func (m *Marginal) quantileSpread() float64 {
 
 // spread is the unit of the errors: the sd, where that is known well enough.
 func (m *Marginal) spread() float64 {
-	if sd := math.Sqrt(m.Variance); m.sDError <= sd/10 {
+	const wellEnough = 0.1 // a unit need have only one digit
+	if sd := math.Sqrt(m.Variance); m.sDError <= wellEnough*sd {
 		return sd
 	}
 	return m.quantileSpread()

@@ -90,16 +90,21 @@ func (c *climber) at(a float64, first []float64, b float64, second []float64) fl
 // rescale makes each column of the basis about one sd long: the density falls by about 1/2 at its ends, or, where it
 // is straight, changes by a few units.
 func (c *climber) rescale() error {
-	const mostTries, longest = 80, 1e30
+	const (
+		mostTries, longest = 80, 1e30
+		// Within a factor of five of 1/2, a fall is near enough for a parabola to give the length.
+		leastFall, mostFall = 0.1, 2.5
+		steepRise           = 10 // on a straight slope, a column that gains this much is long enough
+	)
 	failures := make([]error, len(c.basis))
 	parallel.Each(c.ctx, len(c.basis), func(k int) {
 		column, factor, grew := c.basis[k], 4.0, false
 		for try := range mostTries {
 			up, down := c.at(1, column, 0, nil)-c.height, c.at(-1, column, 0, nil)-c.height
 			fall := -(up + down) / 2
-			short := math.Abs(fall) < 0.1 && math.Abs(up) < 10
-			if !short && math.Abs(fall) < 2.5 {
-				floats.Scale(1/math.Sqrt(max(2*fall, 0.2)), column)
+			short := math.Abs(fall) < leastFall && math.Abs(up) < steepRise
+			if !short && math.Abs(fall) < mostFall {
+				floats.Scale(1/math.Sqrt(2*max(fall, leastFall)), column)
 				return
 			}
 			if try > 0 && short != grew {
@@ -206,7 +211,8 @@ func (c *climber) ascend(tolerance float64, stop func() bool) bool {
 		// In the basis, the step is s = length·g and the gradient falls by y. The update B ← B·(I + s·vᵀ), with
 		// v = s/√(sᵀs·sᵀy) − y/sᵀy, is that of BFGS in product form.
 		s, y := floats.ScaleTo(make([]float64, len(g)), length, g), floats.SubTo(make([]float64, len(g)), g, next)
-		if ss, sy := floats.Dot(s, s), floats.Dot(s, y); sy > ss/100 {
+		const leastCurvature = 0.01 // with less, the update would stretch the basis over tenfold, or fail
+		if ss, sy := floats.Dot(s, s), floats.Dot(s, y); sy > leastCurvature*ss {
 			along := floats.Dot(s, next)
 			for k, column := range c.basis {
 				v := s[k]/math.Sqrt(ss*sy) - y[k]/sy
@@ -223,6 +229,7 @@ func (c *climber) ascend(tolerance float64, stop func() bool) bool {
 // mislead it. It reports whether the basis was about right already.
 func (c *climber) measure() (settled bool) {
 	const step, flattest = 0.7, 0.02 // an axis grows at most sevenfold at once
+	const aboutRight = 5.0           // a curvature within this factor of 1 was measured over a fitting step
 	dim := len(c.u)
 	falls, curvature := make([]float64, dim), mat.NewSymDense(dim, nil)
 	fall := func(first, second []float64) float64 {
@@ -249,7 +256,7 @@ func (c *climber) measure() (settled bool) {
 	for k, value := range eigen.Values(nil) {
 		basis[k] = c.direction(mat.Col(nil, k, &axes))
 		floats.Scale(1/math.Sqrt(max(math.Abs(value), flattest)), basis[k])
-		settled = settled && value > 0.2 && value < 5
+		settled = settled && value > 1/aboutRight && value < aboutRight
 	}
 	c.basis = basis
 	return settled
@@ -338,6 +345,7 @@ func Approach(ctx context.Context, density Density, from Peak) []float64 {
 // and for 0 it has no peak.
 func CheckTails(ctx context.Context, density Density, p Peak, power float64) error {
 	const stride, probes = 3.0, 6 // out to 4·3⁵, or about a thousand sds
+	const slack = 0.02            // for a density that has not quite reached its power law
 	dim := len(p.Mean)
 	c := &climber{ctx: ctx, density: density, u: p.Mean}
 	failures := make([]error, 4*dim)
@@ -363,7 +371,7 @@ func CheckTails(ctx context.Context, density Density, p Peak, power float64) err
 				return
 			}
 		}
-		if !math.IsInf(near, 1) && near-far <= (power+0.02)*math.Log(stride) {
+		if !math.IsInf(near, 1) && near-far <= (power+slack)*math.Log(stride) {
 			failures[job] = &LevelError{Coordinate: k, Height: p.Height}
 		}
 	})

@@ -78,7 +78,8 @@ func firstSharing(outer int) int {
 // rebalance shares the outer coordinates less if their own values have the greater errors, and more if the others do.
 // Their errors grow as the root of the sharing.
 func (s *sampler) rebalance(sample *Sample) {
-	const most = 16 // which still leaves a replicate 16 strata
+	const most = 16     // which still leaves a replicate 16 strata
+	const clearly = 1.2 // beyond the noise of errors that are measured from few replicates
 	var outer, inner float64
 	for value, ratios := range sample.excesses {
 		if s.Outer > 0 && s.IsOuter(value) {
@@ -88,7 +89,7 @@ func (s *sampler) rebalance(sample *Sample) {
 		}
 	}
 	switch {
-	case outer > 1.2*inner:
+	case outer > clearly*inner:
 		s.sharing = max(s.sharing/4, 1)
 	case outer > 0 && outer*math.Sqrt2 < inner:
 		s.sharing = min(s.sharing*2, most)

@@ -6,7 +6,7 @@ import (
 	"slices"
 )
 
-// strata condenses all the alternatives of a replicate's Varied values, by stratified resampling. Each value's range
+// strata sums up all the alternatives of a replicate's Varied values, by stratified resampling. Each value's range
 // is cut into strata. A stratum keeps the total weight that fell in it, and one member picked in proportion to its
 // weight. So every weighted sum keeps its expectation, however the range is cut, and nearly all the noise of picking
 // one alternative for each point is gone (Rao–Blackwellisation).

@@ -20,7 +20,7 @@ func Integrate(f func(float64) float64, a, b, floor float64) float64 {
 				worst = i
 			}
 		}
-		if !(errorSum > tolerance*max(math.Abs(sum), floor, 1e-300)) || len(panels) == mostPanels {
+		if !(errorSum > tolerance*max(math.Abs(sum), floor, nearUnderflow)) || len(panels) == mostPanels {
 			return sum
 		}
 		p := panels[worst]
@@ -75,6 +75,7 @@ func Sum(f func(float64) float64, a, b, floor float64) float64 {
 // trapezoid sum is a series in the square of its stride, so coarse sums extrapolate to a stride of 1.
 func sumBlock(f func(float64) float64, a, length, floor float64, splits *int) float64 {
 	const levels = 7
+	const margin = 1e-3 // since the errors of many blocks add up
 	if length < 1<<levels {
 		return Sum(f, a, a+length, floor)
 	}
@@ -94,7 +95,7 @@ func sumBlock(f func(float64) float64, a, length, floor float64, splits *int) fl
 		row[level] = value
 	}
 	sum := row[levels-1] + (last-first)/2
-	if !(math.Abs(change) > 1e-3*tolerance*max(math.Abs(sum), floor, 1e-300)) || *splits <= 0 {
+	if !(math.Abs(change) > margin*tolerance*max(math.Abs(sum), floor, nearUnderflow)) || *splits <= 0 {
 		return sum
 	}
 	*splits--
@@ -105,3 +106,6 @@ func sumBlock(f func(float64) float64, a, length, floor float64, splits *int) fl
 	sum = sumBlock(f, heavy, length/2, floor, splits)
 	return sum + sumBlock(f, light, length/2, max(floor, math.Abs(sum)), splits)
 }
+
+// nearUnderflow is a size below which a sum has too few digits for a relative tolerance.
+const nearUnderflow = 1e-300

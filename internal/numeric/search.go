@@ -103,7 +103,7 @@ func (s Search) clamp(x float64) float64 { return min(max(x, s.Lo), s.Hi) }
 
 // after is the next candidate above x.
 func (s Search) after(x float64) float64 {
-	if s.Whole && math.Abs(x) < 1<<53 {
+	if s.Whole && math.Abs(x) < 1<<53 { // from there on, every float is whole
 		return x + 1
 	}
 	return math.Nextafter(x, math.Inf(1))

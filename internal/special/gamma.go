@@ -90,7 +90,7 @@ func deviance(a, m, gap float64) float64 {
 	if math.Abs(gap) < 0.5*a {
 		return -a * Log1pMinus(gap/a)
 	}
-	if ratio := m / a; ratio > 1e-300 && ratio < 1e300 {
+	if ratio := m / a; ratio > 1e-300 && ratio < 1e300 { // it has neither underflowed nor overflowed
 		return gap - a*Log(ratio)
 	}
 	return gap - a*(Log(m)-Log(a))

@@ -39,7 +39,7 @@ func LogI0Slopes(x float64) (first, second float64) {
 	if math.Abs(x) < besselAsymptoticFrom {
 		// I₀ = 1 + x²·Σ tₖ, I₀′ = x·Σ 2k·tₖ and I₀″ = Σ 2k(2k − 1)·tₖ.
 		var sum, once, twice float64
-		for k, term := 1.0, 0.25; term > 1e-18*sum; k++ {
+		for k, term := 1.0, 0.25; term > 1e-18*sum; k++ { // to below rounding, even times 4k²
 			sum, once, twice = sum+term, once+2*k*term, twice+2*k*(2*k-1)*term
 			term *= x * x / (4 * (k + 1) * (k + 1))
 		}
@@ -50,7 +50,7 @@ func LogI0Slopes(x float64) (first, second float64) {
 	// I₀ = S·eˣ/√(2πx), where S = Σ tₖ, x·S′ = −Σ k·tₖ and x²·S″ = Σ k(k + 1)·tₖ.
 	size := math.Abs(x)
 	sum, once, twice := 1.0, 0.0, 0.0
-	for k, term := 1.0, 1.0; term > 1e-17; k++ {
+	for k, term := 1.0, 1.0; term > 1e-17; k++ { // to below the rounding of S, which is near 1
 		term *= (2*k - 1) * (2*k - 1) / (8 * k * size)
 		sum, once, twice = sum+term, once+k*term, twice+k*(k+1)*term
 	}

@@ -38,9 +38,9 @@ func conflicts(prior, data dist.Dist, probability float64) bool {
 		beyond, nearSide, end = prior.CDF, data.UpperQuantile, support.Lower
 	}
 	// An upper Riemann sum of E[beyond(X)], over shares of data that shrink toward the prior.
-	const step = 0.25
+	const step, unseen = 0.25, 0.1 // what is left of the data by then cannot change the verdict much
 	total, share := beyond(centre)/2, 0.5
-	for ; total < probability && share > probability/10; share *= step {
+	for ; total < probability && share > unseen*probability; share *= step {
 		total += share * (1 - step) * beyond(nearSide(share*step))
 	}
 	return total+share < probability && resists(prior, centre, beyond(centre), end)

@@ -156,7 +156,7 @@ func (m *Model) newton(ctx context.Context, h *held, start []*conjugacy.StandIn,
 		mostSteps = 100
 		// A runaway gains next to nothing at each step, yet moves its predictors by about one part in the number
 		// of steps. So a peak is reached only once they move by less than this.
-		stillness = 1e-3
+		stillness, nextToNothing = 1e-3, 1e-3
 	)
 	fit, here, err := m.peakOf(ctx, h, start)
 	if err != nil {
@@ -176,7 +176,7 @@ func (m *Model) newton(ctx context.Context, h *held, start []*conjugacy.StandIn,
 		gain, movement := here.prospect(there)
 		if runaway = nil; gain < tolerance && movement < stillness {
 			return next, nil
-		} else if gain < max(tolerance, 1e-3) {
+		} else if gain < max(tolerance, nextToNothing) {
 			runaway = &RunawayError{floats.MaxIdx(growth(fit.Mode, next.Mode))}
 		}
 		if !m.advance(ctx, h, here, there, gain) { // at a kink, no step gains
