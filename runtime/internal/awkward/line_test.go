@@ -171,9 +171,13 @@ func newLine(a axis, e effort, logDensity func(x float64) float64) *line {
 // inset moves a panel's end nodes inward, past the rounding of a mark, so that each sees its own side of a jump.
 const inset = 1e-13
 
+func insetOf(low, high float64) float64 {
+	return min(inset*max(1, math.Abs(low), math.Abs(high)), (high-low)/1000)
+}
+
 func (l *line) newPanel(low, high float64) *panel {
 	p := &panel{low: low, high: high, logTop: math.Inf(-1)}
-	margin := min(inset*max(1, math.Abs(low), math.Abs(high)), (high-low)/1000)
+	margin := insetOf(low, high)
 	for k, t := range nodes {
 		x, logJacobian := l.fromU(min(max(p.at(t), low+margin), high-margin))
 		logDensity := l.logDensity(x)
@@ -277,16 +281,19 @@ func (l *line) below(q func(x float64) float64, c float64) (probability float64)
 		if !(share > negligible) {
 			continue
 		}
-		holds := func(t float64) bool { // not at the panel's own nodes, whose inset could step over c
+		holds := func(t float64) bool {
 			x, _ := l.fromU(p.at(t))
 			return q(x) <= c
 		}
+		// q may cross c within the inset, or jump across it at the very end, so both are stops.
+		margin := 2 * insetOf(p.low, p.high) / (p.high - p.low)
+		stops := slices.Concat([]float64{-1, -1 + margin}, nodes[1:degree], []float64{1 - margin, 1})
 		inside := holds(-1)
-		for k := 1; k <= degree; k++ {
-			if holds(nodes[k]) == inside {
+		for k := 1; k < len(stops); k++ {
+			if holds(stops[k]) == inside {
 				continue
 			}
-			from, to := nodes[k-1], nodes[k]
+			from, to := stops[k-1], stops[k]
 			for range 40 {
 				middle := (from + to) / 2
 				if holds(middle) == inside {
