@@ -7,11 +7,13 @@ package stat
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/linalg/dd"
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // Float is a number held as the sum Hi + Lo, to twice the precision of a float64.
@@ -87,32 +89,57 @@ func (c *Cells) Sorted(spec *Spec) *Cells {
 	if spec.KeepRows || c.Len < 2 {
 		return c
 	}
-	// The first key goes with its cell, and mostly decides the order without a look at the columns.
-	type place struct {
-		first float64
-		cell  int32
-	}
-	keys, places := c.Columns[spec.FirstKey():], make([]place, c.Len)
+	places := make([]place, c.Len)
 	for k := range places {
-		places[k] = place{keys[0][k], int32(k)}
+		places[k].cell = int32(k)
 	}
-	slices.SortFunc(places, func(a, b place) int {
-		x, y := a.first, b.first
-		for k := 1; x == y && k < len(keys); k++ {
-			x, y = keys[k][a.cell], keys[k][b.cell]
-		}
-		return cmp.Compare(x, y)
-	})
+	sortPlaces(places, c.Columns[spec.FirstKey():])
 	order := make([]int32, c.Len)
 	for k, p := range places {
 		order[k] = p.cell
 	}
 	spare := make([]float64, c.Len)
 	for k, column := range c.Columns {
-		c.Columns[k], spare = pick(spare, column, order), column
+		eachPage(c.Len, func(from, to int) { pick(spare[from:to], column, order[from:to]) })
+		c.Columns[k], spare = spare, column
 	}
 	c.Grams = c.pickGrams(order)
 	return c
+}
+
+// place is a cell with the key that it is being sorted by, so that a comparison looks nowhere else.
+type place struct {
+	key  float64
+	cell int32
+}
+
+// sortPlaces sorts by the first key, and then each run of ties by the rest.
+func sortPlaces(places []place, keys [][]float64) {
+	for k, p := range places {
+		places[k].key = keys[0][p.cell]
+	}
+	slices.SortFunc(places, func(a, b place) int { return cmp.Compare(a.key, b.key) })
+	var ties [][]place
+	for from, to := 0, 1; from < len(places) && len(keys) > 1; from, to = to, to+1 {
+		for to < len(places) && places[to].key == places[from].key {
+			to++
+		}
+		if to-from > pageCells {
+			ties = append(ties, places[from:to])
+		} else if to-from > 1 {
+			sortPlaces(places[from:to], keys[1:])
+		}
+	}
+	if len(ties) > 0 {
+		parallel.Each(context.Background(), len(ties), func(k int) { sortPlaces(ties[k], keys[1:]) })
+	}
+}
+
+// eachPage works on runs of some cells side by side.
+func eachPage(cells int, work func(from, to int)) {
+	parallel.Each(context.Background(), (cells+pageCells-1)/pageCells, func(page int) {
+		work(page*pageCells, min((page+1)*pageCells, cells))
+	})
 }
 
 // GramFromMoments returns the Gram matrix of rows with the given total weight, feature means, and

@@ -170,16 +170,18 @@ func (t *Total) Cells() *Cells {
 		cells.Columns[k] = make([]float64, cells.Len)
 	}
 	sums, maxima, keys := cells.Columns, cells.Columns[len(t.spec.Sums):], cells.Columns[t.spec.FirstKey():]
-	for cell := range int32(cells.Len) {
-		for k, sum := range part(t.sums, cell, len(t.spec.Sums)) {
-			sums[k][cell] = sum.Float64()
+	eachPage(cells.Len, func(from, to int) {
+		for cell := int32(from); cell < int32(to); cell++ {
+			for k, sum := range part(t.sums, cell, len(t.spec.Sums)) {
+				sums[k][cell] = sum.Float64()
+			}
+			for k, most := range part(t.maxima, cell, len(t.spec.Maxima)) {
+				maxima[k][cell] = most
+			}
+			for k, key := range t.keys.tuple(int(cell)) {
+				keys[k][cell] = key
+			}
 		}
-		for k, most := range part(t.maxima, cell, len(t.spec.Maxima)) {
-			maxima[k][cell] = most
-		}
-		for k, key := range t.keys.tuple(int(cell)) {
-			keys[k][cell] = key
-		}
-	}
+	})
 	return cells
 }
