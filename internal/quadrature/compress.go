@@ -1,11 +1,14 @@
 package quadrature
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
 // A compressed rule's error is taken to be half its greatest difference from four rules of two degrees less. Any one of
@@ -16,7 +19,7 @@ const lowerRules, twoDegreesGain = 4, 2
 // Compressed returns a rule on a few of g's nodes, with positive weights, that averages every polynomial up to a degree
 // as g does. By Tchakaloff's theorem it needs only a node for each term. The degree is from 2 to MostDegree. It returns
 // false if too few nodes would be saved, or if the density has no surrogate, and so no polynomial to follow it.
-func (g *Grid) Compressed(degree int) (*Grid, bool) {
+func (g *Grid) Compressed(ctx context.Context, degree int) (*Grid, bool) {
 	const leastSaving = 2.5
 	s := g.integral.surrogate
 	if s == nil || len(g.besideUnknown) > 0 {
@@ -32,25 +35,26 @@ func (g *Grid) Compressed(degree int) (*Grid, bool) {
 		return nil, false
 	}
 	values := make([][]float64, len(g.leaves))
-	for i, l := range g.leaves {
-		f := newFactors(s.normal.whitened(l.u, s.order), degree, nextHermite)
+	parallel.EachSmall(ctx, len(values), func(i int) {
+		f := newFactors(s.normal.whitened(g.leaves[i].u, s.order), degree, nextHermite)
 		values[i] = make([]float64, len(terms))
 		for k, term := range terms {
 			values[i][k] = f.product(term)
 		}
-	}
-	small, rng := *g, rand.New(rand.NewPCG(1, 1))
+	})
+	small := *g
 	small.Nodes, small.Weights, small.leaves = nil, nil, nil
 	var kept [][]float64
-	for i, weight := range recombine(g.Weights, values, len(terms), rng) {
+	for i, weight := range recombine(ctx, g.Weights, values, len(terms), 0) {
 		if weight > 0 {
 			small.Nodes, small.leaves = append(small.Nodes, g.Nodes[i]), append(small.leaves, g.leaves[i])
 			small.Weights, kept = append(small.Weights, weight), append(kept, values[i])
 		}
 	}
-	for range lowerRules {
-		small.lower = append(small.lower, recombine(small.Weights, kept, counts[degree-2], rng))
-	}
+	small.lower = make([][]float64, lowerRules)
+	parallel.Each(ctx, lowerRules, func(k int) {
+		small.lower[k] = recombine(ctx, small.Weights, kept, counts[degree-2], uint64(k+1))
+	})
 	small.Coarse = small.lower[0]
 	return &small, true
 }
@@ -71,20 +75,20 @@ func nextHermite(z float64, k int, last, before float64) float64 {
 // recombine returns weights that give the same sums of the first so many values, with no more than that many positive.
 // The first value is 1. This is Litterer and Lyons's recombination: each round deals the shuffled points into twice as
 // many groups as there are sums, and drops half of the groups.
-func recombine(weights []float64, values [][]float64, sums int, rng *rand.Rand) []float64 {
+func recombine(ctx context.Context, weights []float64, values [][]float64, sums int, seed uint64) []float64 {
 	weights = slices.Clone(weights)
-	for live := rng.Perm(len(weights)); ; {
+	for live := rand.New(rand.NewPCG(1, seed)).Perm(len(weights)); ; {
 		live = slices.DeleteFunc(live, func(i int) bool { return weights[i] == 0 })
 		if len(live) <= sums {
 			return weights
 		}
 		groups := make([][]float64, min(2*sums, len(live)))
-		for k, i := range live {
-			if k < len(groups) {
-				groups[k] = make([]float64, sums)
+		parallel.EachSmall(ctx, len(groups), func(group int) {
+			groups[group] = make([]float64, sums)
+			for k := group; k < len(live); k += len(groups) {
+				floats.AddScaled(groups[group], weights[live[k]], values[live[k]][:sums])
 			}
-			floats.AddScaled(groups[k%len(groups)], weights[i], values[i][:sums])
-		}
+		})
 		multiples := caratheodory(groups)
 		for k, i := range live {
 			weights[i] *= multiples[k%len(groups)]

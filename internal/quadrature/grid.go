@@ -38,14 +38,15 @@ type Grid struct {
 
 // Integrate normalises a density. Where that cannot be done, it fails with one of the package's errors.
 func Integrate(ctx context.Context, p Problem) (g *Grid, err error) {
-	err = fault.Catch(func() { g = analyse(newDensity(ctx, p, true)).integrate() })
+	err = fault.Catch(func() { g = analyse(newDensity(ctx, p, true), false).integrate() })
 	return g, err
 }
 
-// IntegrateMarginal gives the marginal of one axis alone, and its error as Grid.Error is.
+// IntegrateMarginal gives the quantiles of one axis alone, with their error as Grid.Error is. The density must be one
+// that Integrate has normalised, in these coordinates or others.
 func IntegrateMarginal(ctx context.Context, p Problem, axis int) (marginal numeric.Dist, itsError float64, err error) {
 	err = fault.Catch(func() {
-		a := analyse(newDensity(ctx, p, true))
+		a := analyse(newDensity(ctx, p, true), true)
 		it := a.iterateBulk(a.effort(), axis, 1)
 		l := it.build(a.modes)
 		marginal, itsError = a.marginal(axis, l), it.wholeError(l.err+a.guessedShare(axis, l))

@@ -146,7 +146,7 @@ func TestThreadsDoNotChangeResults(t *testing.T) {
 		runtime.GOMAXPROCS(threads)
 		d := newDensity(t.Context(), Problem{Axes: k.axes, LogDensity: k.logDensity}, true)
 		d.busy = time.Hour // as if every evaluation were worth a thread
-		return analyse(d).integrate()
+		return analyse(d, false).integrate()
 	}
 	for _, k := range knownDensities() {
 		if !slices.Contains(

@@ -14,6 +14,9 @@ import (
 // analysis is a density with what is learnt of it before it is integrated.
 type analysis struct {
 	*density
+	// quantilesOnly says that the integral is known to exist and no moment is wanted, so a light tail needs no walk.
+	quantilesOnly bool
+
 	modes  []mode
 	shapes []shape
 	tails  []Tail
@@ -44,12 +47,12 @@ type end struct {
 	reach float64
 }
 
-func analyse(d *density) *analysis {
+func analyse(d *density, quantilesOnly bool) *analysis {
 	modes := findModes(d)
 	if len(modes) == 0 {
 		fault.Raise(ErrNoMass)
 	}
-	a := &analysis{density: d}
+	a := &analysis{density: d, quantilesOnly: quantilesOnly}
 	a.modes, a.unseenError = d.dropFaint(modes)
 	if d.Form != nil && d.Form.Limited() && d.isSpike(a.modes[0]) {
 		a.modes = []mode{d.outOfCorner(a.modes[0])}

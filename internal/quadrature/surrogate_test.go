@@ -100,7 +100,7 @@ func TestACompressedRuleKeepsTheMoments(t *testing.T) {
 	const shape, degree, terms, coarseTerms = 200, 4, 35, 10
 	k := manyRows(3, shape)
 	g, _ := integrateCostly(t, k.axes, k.logDensity)
-	small, ok := g.Compressed(degree)
+	small, ok := g.Compressed(t.Context(), degree)
 	if !ok || len(small.Nodes) > terms {
 		t.Fatalf("no rule of at most %d nodes", terms)
 	}
@@ -134,7 +134,7 @@ func TestACompressedRuleKeepsTheMoments(t *testing.T) {
 func TestAGridWithNoSurrogateIsNotCompressed(t *testing.T) {
 	k := manyRows(3, 1)
 	g, _ := integrateCostly(t, k.axes, k.logDensity)
-	if _, ok := g.Compressed(4); ok {
+	if _, ok := g.Compressed(t.Context(), 4); ok {
 		t.Error("a funnel was compressed")
 	}
 }

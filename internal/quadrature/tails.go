@@ -123,7 +123,7 @@ func (a *analysis) walkStraight(axis int) (verdicts [sides]verdict) {
 // Laplace's approximation over the other axes, and one with their integral.
 func (a *analysis) judgeMarginal(axis int, towards side, straight verdict, drop float64) verdict {
 	heavy, floor := a.weighTail(axis, towards, straight, drop)
-	if !heavy && numeric.Finite(straight.Power) {
+	if !heavy && (numeric.Finite(straight.Power) || a.quantilesOnly) {
 		return straight
 	}
 	rough := a.walk(axis, towards, a.laplaceProber(a.within, axis, floor-abyss), tailStride, floor)

@@ -120,7 +120,7 @@ func (c *gridPosterior) adopt(ctx context.Context, grid *quadrature.Grid) {
 	}
 	c.wider = sync.OnceValue(func() *gridPosterior { return moved(grid.Widen(ctx)) })
 	for degree := range c.compressed {
-		c.compressed[degree] = sync.OnceValue(func() *gridPosterior { return c.compress(degree) })
+		c.compressed[degree] = sync.OnceValue(func() *gridPosterior { return c.compress(ctx, degree) })
 	}
 	c.heldMarginals = map[heldElement]func() dist.Dist{}
 	for _, v := range c.Held {

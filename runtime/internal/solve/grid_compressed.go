@@ -13,8 +13,8 @@ import (
 // compress returns the posterior on a rule of a few of the grid's nodes, or nil if there is none of that degree. Where
 // the data pin the held scalars down, the other unknowns vary with them as polynomials of low degree do, and those
 // nodes are enough for their mixtures.
-func (c *gridPosterior) compress(degree int) *gridPosterior {
-	grid, ok := c.grid.Compressed(degree)
+func (c *gridPosterior) compress(ctx context.Context, degree int) *gridPosterior {
+	grid, ok := c.grid.Compressed(ctx, degree)
 	if !ok {
 		return nil
 	}
