@@ -36,6 +36,13 @@ func (b *bench) commandScalings() []scaling {
 	return []scaling{
 		on("`check`, 100k rows", 1e5, "check", shopsModel, "csv"),
 		on("`explain`, 100k rows", 1e5, "explain", shopsModel, "csv"),
+		{"`explain`, 200 observed statements", 200, func(size int) []string {
+			model := []string{"m ~ Normal(0, 100)"}
+			for k := range size {
+				model = append(model, fmt.Sprintf("y%d = [%d, 2, 3]; y%[1]d ~ Normal(m, %[3]d)", k, k%7, k+1))
+			}
+			return []string{"explain", b.write(fmt.Sprintf("statements-%d.bayes", size), strings.Join(model, "\n"))}
+		}},
 		on("`draws`, 100 labels", 1e4, "draws", shopsModel, "csv"),
 		on("`summarize`, 100k rows", 1e5, "summarize", shopsModel, "csv"),
 		on("`sql`, 100k rows", 1e5, "sql --table sales --dialect postgres", shopsModel, "csv"),

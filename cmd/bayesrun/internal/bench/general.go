@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/bayesrun/bayesrun/lang/dist"
 )
 
 // glmm is a regression on a published data set, with an intercept, that both bayesrun and Stan are given.
@@ -97,6 +99,50 @@ func (b *bench) logisticFile(rows, predictors int) string {
 				y = 1
 			}
 			must(fmt.Fprintln(out, y))
+		}
+	})
+}
+
+// generalScalings have many latent unknowns under rows that are not Normal.
+func (b *bench) generalScalings() []scaling {
+	const groups = `a, b ~ Normal(0, 4); tau ~ HalfNormal(sd=1); u[j] ~ Normal(0, sd=tau)
+y ~ Bernoulli(inv_logit(a + b*x + u[group]))
+`
+	const series = `tau ~ HalfNormal(sd=0.2); level[1] ~ Normal(2, 1)
+level[t] ~ Normal(level[t - 1], sd=tau) for t in 2:length(y)
+y[t] ~ Poisson(exp(level[t]))
+`
+	return []scaling{
+		{"Logistic, 1,000 groups of five rows", 1000, func(size int) []string {
+			return []string{"run", b.write("mixed.bayes", groups), "--data", b.smallGroupsFile(size)}
+		}},
+		{"Poisson series, 200 steps", 200, func(size int) []string {
+			return []string{"run", b.write("counts.bayes", series), "--data", b.countsFile(size)}
+		}},
+	}
+}
+
+func (b *bench) smallGroupsFile(groups int) string {
+	return b.generate(fmt.Sprintf("small-groups-%d.csv", groups), func(out *bufio.Writer, rng *rand.Rand) {
+		must(out.WriteString("group,x,y\n"))
+		for group := range groups {
+			effect := rng.NormFloat64()
+			for range 5 {
+				x := rng.NormFloat64()
+				y := math.Floor(rng.Float64() + 1/(1+math.Exp(-0.3*x-effect)))
+				must(fmt.Fprintf(out, "g%d,%.3f,%v\n", group, x, y))
+			}
+		}
+	})
+}
+
+func (b *bench) countsFile(steps int) string {
+	return b.generate(fmt.Sprintf("counts-%d.csv", steps), func(out *bufio.Writer, rng *rand.Rand) {
+		must(out.WriteString("y\n"))
+		level := 2.0
+		for range steps {
+			level += 0.03 * rng.NormFloat64()
+			must(fmt.Fprintln(out, dist.Poisson{Rate: math.Exp(level)}.Rand(rng)))
 		}
 	})
 }

@@ -50,11 +50,13 @@ func main() {
 	check(build.Run())
 
 	fmt.Println("| Work | bayesrun | Memory | Peer | Peer's time | Ratio |\n|---|--:|--:|---|--:|--:|")
-	for _, c := range slices.Concat(b.contests(), b.gaussianContests(), b.generalContests(), b.discreteContests()) {
+	contests := slices.Concat(b.contests(), b.gaussianContests(), b.generalContests(), b.discreteContests())
+	for _, c := range append(contests, b.armsContest()) {
 		b.report(c)
 	}
 	fmt.Println("\n" + scalingHeader)
-	for _, s := range slices.Concat(b.scalings(), b.heldScalings(), b.discreteScalings(), b.commandScalings()) {
+	scalings := slices.Concat(b.scalings(), b.heldScalings(), b.generalScalings(), b.discreteScalings())
+	for _, s := range append(scalings, b.commandScalings()...) {
 		b.reportScaling(s)
 	}
 	b.reportAPI()
