@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -29,7 +30,11 @@ const (
 	raceMeanTolerance = promised / 1000
 	// mostRacePanels leaves room to close in on a few dozen jumps in the arms' densities.
 	mostRacePanels = 4000
+	// raceDegree mostly reaches the tolerance on the first panels, so that no CDF is computed for one that is split.
+	raceDegree = 64
 )
+
+var raceRule = sync.OnceValue(func() *numeric.Chebyshev { return numeric.NewChebyshev(raceDegree) })
 
 // RunRace integrates P(arm j is greatest) = ∫ fⱼ(u) ∏ₖ≠ⱼ Fₖ(u) du for all the arms on one grid, where f and F are
 // their densities and CDFs. value maps their common scale to the one on which Mean is taken. sd is the
@@ -40,11 +45,12 @@ const (
 func RunRace(ctx context.Context, arms []numeric.Dist, value func(u float64) float64, sd float64) (Race, error) {
 	r := &race{Race: Race{Wins: make([]float64, len(arms)), Error: 2 * raceEdge}, arms: arms, value: value, sd: sd}
 	r.tops = make([]float64, len(arms))
-	lo, middle := math.Inf(-1), math.Inf(-1)
-	for k, arm := range arms {
-		r.tops[k] = arm.UpperQuantile(raceEdge / float64(len(arms)))
-		lo, middle = max(lo, arm.Quantile(raceEdge)), max(middle, arm.Quantile(0.5))
-	}
+	bottoms, medians := make([]float64, len(arms)), make([]float64, len(arms))
+	parallel.EachSmall(ctx, len(arms), func(k int) {
+		bottoms[k], medians[k] = arms[k].Quantile(raceEdge), arms[k].Quantile(0.5)
+		r.tops[k] = arms[k].UpperQuantile(raceEdge / float64(len(arms)))
+	})
+	lo, middle := slices.Max(bottoms), slices.Max(medians)
 	r.center = value(middle)
 	panels := []span{{lo, middle}, {middle, slices.Max(r.tops)}}
 	for count := 0; len(panels) > 0; {
@@ -88,18 +94,21 @@ func (r *race) round(ctx context.Context, panels []span) (halves []span) {
 
 // integrate applies the Clenshaw–Curtis rule to one panel.
 func (r *race) integrate(p span) Race {
-	rule, width := chebyshev(), p.hi-p.lo
-	var nodes, greatest, moment [degree + 1]float64 // greatest is the CDF of that
+	rule, width := raceRule(), p.hi-p.lo
+	var nodes, greatest, moment [raceDegree + 1]float64 // greatest is the CDF of that
 	for j := range nodes {
 		nodes[j], greatest[j] = rule.Node(p.lo, p.hi, j), 1
 	}
-	ratios := map[int]*[degree + 1]float64{} // f/F, of the arms that are still in the race
+	ratios := map[int]*[raceDegree + 1]float64{} // f/F, of the arms that are still in the race
 	for k, arm := range r.arms {
 		if r.tops[k] <= p.lo {
 			continue
 		}
-		ratio := new([degree + 1]float64)
+		ratio := new([raceDegree + 1]float64)
 		for j, u := range nodes {
+			if u > r.tops[k] || greatest[j] < raceEdge*raceEdge { // it is behind, or the others have made the node nil
+				continue
+			}
 			below := arm.CDF(u)
 			if greatest[j] *= below; below > 0 {
 				ratio[j] = math.Exp(arm.LogProb(u)) / below
@@ -122,7 +131,7 @@ func (r *race) integrate(p span) Race {
 		part.Wins[k] = floats.Dot(rule.Weights, integrand[:])
 		part.Error, total = max(part.Error, rule.Roughness(integrand[:])), total+part.Wins[k]
 	}
-	part.Error += math.Abs(total - (greatest[degree] - greatest[0]))
+	part.Error += math.Abs(total - (greatest[raceDegree] - greatest[0]))
 	for j, u := range nodes {
 		moment[j] *= r.value(u) - r.center
 	}
