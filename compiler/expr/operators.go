@@ -40,6 +40,7 @@ type operator struct {
 
 	logarithm  string // log(y), where that can be had without y
 	complement string // 1 − y, where that can be had without cancelling
+	inverse    string // a, in terms of y, where every number is a value of it
 	expansion  string // itself, in simpler operations
 	// sql is itself in the SQL of every engine, with {a} and {b} for the arguments and numbers in braces.
 	// It gives NULL where the value is undefined, and never an argument on which an engine would stop.
@@ -179,7 +180,8 @@ var operators = [opCount]operator{
 	// Logarithms and exponentials.
 	Log: {
 		name: "log", inModels: true, unary: special.Log, increasing: true, domain: fromZero,
-		slopes: []string{"1/a"}, sql: "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
+		slopes: []string{"1/a"}, inverse: "exp(y)",
+		sql:    "CASE WHEN {a} > 0 THEN ln({a}) WHEN {a} = 0 THEN {-Inf} END",
 		traits: Traits{Flattens: true}, growth: growsAs(tail.Logarithmic),
 		quick: special.LogTo,
 	},
@@ -189,13 +191,13 @@ var operators = [opCount]operator{
 	},
 	Log10: {
 		name: "log10", inModels: true, unary: log10, increasing: true, domain: fromZero,
-		slopes: []string{"1/log(10)/a"},
+		slopes: []string{"1/log(10)/a"}, inverse: "exp(log(10)*y)",
 		sql:    "CASE WHEN {a} > 0 THEN log10({a}) WHEN {a} = 0 THEN {-Inf} END",
 		traits: Traits{Flattens: true}, growth: log10Growth,
 	},
 	Log1p: {
 		name: "log1p", inModels: true, unary: math.Log1p, increasing: true, domain: &Interval{-1, math.Inf(1)},
-		slopes: []string{"1/(1 + a)"},
+		slopes: []string{"1/(1 + a)"}, inverse: "exp(y) - 1",
 		// The second factor corrects for the rounding in 1 + a.
 		sql: "CASE WHEN {1} + {a} = 1 THEN {a} WHEN {a} > -1 THEN ln({1} + {a}) * ({a} / (({1} + {a}) - {1}))" +
 			" WHEN {a} = -1 THEN {-Inf} END",
@@ -230,8 +232,8 @@ var operators = [opCount]operator{
 	Logit: {
 		name: "logit", inModels: true, unary: func(p float64) float64 { return special.Log(p / (1 - p)) },
 		increasing: true, domain: &Interval{0, 1}, slopes: []string{"1/(a*(1 - a))"},
-		expansion: "log(a/(1 - a))",
-		growth:    growsAs(tail.Logarithmic),
+		inverse: "inv_logit(y)", expansion: "log(a/(1 - a))",
+		growth: growsAs(tail.Logarithmic),
 	},
 	InvLogit: {
 		name: "inv_logit", inModels: true, unary: func(a float64) float64 { return 1 / (1 + math.Exp(-a)) },

@@ -74,6 +74,9 @@ func TestFormulasOfTheTableAgreeWithItsValues(t *testing.T) {
 				t.Errorf("for %s at %v, %s is not %v", n, at, c.formula, c.want)
 			}
 		}
+		if undone := n.Op.Inverse(n); undone != nil && !near(valueAt(undone, at...), at[0], 1e-12) {
+			t.Errorf("%s does not undo %s at %v", row.inverse, n, at)
+		}
 		for _, seam := range n.Seams() {
 			if math.IsNaN(valueAt(seam, at...)) {
 				t.Errorf("the seam %s of %s is undefined", seam, n)
@@ -210,6 +213,14 @@ func TestEachFunctionOfAModelDeclaresItsShape(t *testing.T) {
 		}
 		if !row.increasing && row.traits == (Traits{}) && n.Op != LogGamma { // which is convex
 			t.Errorf("%s is not monotone, but has no traits", row.name)
+		}
+		if row.increasing {
+			const far = 1e3 // where an exponential has long since rounded to its level
+			levelsAt := func(a float64) bool { return row.unary(a) == row.unary(2*a) && !math.IsInf(row.unary(a), 0) }
+			if below, above := levelsAt(-far), levelsAt(far); row.traits.Exponential != (below || above) ||
+				row.traits.Sigmoid != (below && above) {
+				t.Errorf("%s levels off below: %v, above: %v; but has the traits %+v", row.name, below, above, row.traits)
+			}
 		}
 		if row.traits.Periodic {
 			period := 1 / valueAt(Derivative(n.Turns(), n.Args[0]), at...)

@@ -20,6 +20,14 @@ type Traits struct {
 // Traits returns those of the operation.
 func (op Op) Traits() Traits { return operators[op].traits }
 
+// Saturates reports whether a function rises strictly, and nears an end of its range so fast that rounding reaches it.
+func (op Op) Saturates() bool { return op.Increasing() && op.Traits().Exponential }
+
+// Inverse returns the argument at which a function has the value y, or nil if the table does not give it.
+func (op Op) Inverse(y *Node) *Node {
+	return y.graph.fromTable(operators[op].inverse, map[string]*Node{"y": y})
+}
+
 // Turns returns the formula that counts the periods or the stairs of the node's own operation, or nil if it has none.
 func (n *Node) Turns() *Node { return n.instance(operators[n.Op].turns) }
 

@@ -58,6 +58,10 @@ func TestEachKindOfRowHasItsTextbookMoments(t *testing.T) {
 			"y = [1, null]; m ~ Normal(0, 1); log(y) ~ Normal(m, 1)",
 			2, math.Exp(0.75), math.Exp(1.5) * math.Expm1(1.5),
 		},
+		"log1p": {
+			"y = [0, null]; m ~ Normal(0, 1); log1p(y) ~ Normal(m, 1)",
+			2, math.Expm1(0.75), math.Exp(1.5) * math.Expm1(1.5),
+		},
 		// m is Normal(3/2, 1/2), and two steps on from 4 give 1 + 1.5m + e₁/2 + e₂.
 		"forecast": {
 			"y = [2, 4]; m ~ Normal(0, 1); y[t] ~ Normal(m + y[t-1]/2, 1) for t in 2:4",

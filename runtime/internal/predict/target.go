@@ -2,7 +2,6 @@ package predict
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler"
@@ -101,14 +100,10 @@ func solveFor(read, subject, value *expr.Node) *expr.Node {
 			value = value.Over(rest)
 		case op == expr.Div && at == 0:
 			value = value.Times(rest)
-		case op == expr.Log:
-			value = value.Map(expr.Exp)
-		case op == expr.Log10:
-			value = value.Scaled(math.Ln10).Map(expr.Exp)
-		case op == expr.Logit:
-			value = value.Map(expr.InvLogit)
 		default:
-			return nil
+			if value = op.Inverse(value); value == nil {
+				return nil
+			}
 		}
 		subject = subject.Args[at]
 	}

@@ -56,7 +56,7 @@ func isSmoothInside(formula *expr.Node) bool {
 		case op == expr.Div:
 			smooth = smooth && isNeverZero(n.Args[1])
 		case op == expr.Pow && n.Args[1].Op == expr.Const && n.Args[1].Value > 0:
-		case op == expr.Pow || op == expr.Log || op == expr.Log10 || op == expr.LogGamma:
+		case op == expr.Pow || op == expr.LogGamma || op.Increasing() && math.IsInf(op.Unary()(0), 0):
 			smooth = smooth && isNeverZero(n.Args[0])
 		default:
 			smooth = smooth && (op.Increasing() ||
@@ -74,7 +74,7 @@ func staysOffItsBounds(n *expr.Node, bounds expr.Bounds) bool {
 	switch op := n.Op; {
 	case op == expr.Ref:
 		return !n.Var.Discrete
-	case op == expr.Exp || op == expr.InvLogit || op == expr.NormalCDF || op == expr.Softplus:
+	case op.Saturates():
 		return true
 	case n.Depth() > deepest:
 		return false

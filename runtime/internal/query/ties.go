@@ -29,10 +29,12 @@ func withoutFalseTies(n *expr.Node) *expr.Node {
 		} else if b, a := comparedIn(right, left); a != nil {
 			left, right = a, b
 		}
-		for _, op := range []expr.Op{expr.Exp, expr.InvLogit, expr.NormalCDF} {
-			if a, b := argumentOf(op, left), argumentOf(op, right); a != nil && b != nil {
-				left, right = a, b
+		for op := outerFunction(left); op.Saturates(); op = outerFunction(left) {
+			a, b := argumentOf(op, left), argumentOf(op, right)
+			if a == nil || b == nil {
+				break
 			}
+			left, right = a, b
 		}
 		return left.Map(part.Op, right)
 	})
@@ -57,6 +59,14 @@ func comparedIn(n, number *expr.Node) (a, b *expr.Node) {
 		return n.Args[0], n.Args[1]
 	}
 	return nil, nil
+}
+
+// outerFunction is the last operation of a formula, or of the first of those whose greatest or least it is.
+func outerFunction(n *expr.Node) expr.Op {
+	for n.Op == expr.Max || n.Op == expr.Min {
+		n = n.Args[0]
+	}
+	return n.Op
 }
 
 // argumentOf returns the formula of which n is a given rising function, or nil.

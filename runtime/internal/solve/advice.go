@@ -112,8 +112,8 @@ func (s *scales) inResidual(v *expr.Variable, site *conjugacy.Site) (size float6
 func (s *scales) inLink(v *expr.Variable, site *conjugacy.Site) (size float64) {
 	const largeEffect = 2.5
 	expander, cells := expanderFor(v, site), float64(s.env.Cells(site).Len)
-	for _, link := range []expr.Op{expr.Exp, expr.Softplus, expr.InvLogit, expr.NormalCDF} {
-		for _, n := range expr.Find(link, site.LogDensity) {
+	expr.Walk(func(n *expr.Node) bool {
+		if n.Op.Saturates() {
 			form, _ := expander.Affine(n.Args[0])
 			for _, coef := range form.Coefs {
 				if squares := s.total(site, coef.Raised(2)); squares > 0 {
@@ -121,7 +121,8 @@ func (s *scales) inLink(v *expr.Variable, site *conjugacy.Site) (size float64) {
 				}
 			}
 		}
-	}
+		return n.Op != expr.Aggregate
+	}, site.LogDensity)
 	return size
 }
 
