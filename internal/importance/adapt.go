@@ -19,11 +19,11 @@ func (s *sampler) adapt(q *proposal) (fitted *proposal, pilot *Sample) {
 	)
 	replicates, before := max(4, pointsPerCoordinate*len(q.Mean)/replicateSize), 0.0
 	for range mostRounds {
-		pilot = s.extend(nil, replicates, s.weighted(q))
+		pilot = s.extend(nil, replicates, s.weighted(mixture{main: q}))
 		if pilot.Effective == 0 {
 			break
 		}
-		q = q.refit(pilot)
+		q = q.refit(pilot, pilot.Weights)
 		efficiency := pilot.Effective / float64(pilot.Len())
 		stalled := pilot.Effective > enoughToFit(len(q.Mean)) && efficiency < worthwhileGain*before
 		if efficiency > goodEfficiency || stalled {
@@ -38,12 +38,12 @@ func (s *sampler) adapt(q *proposal) (fitted *proposal, pilot *Sample) {
 func enoughToFit(dim int) float64 { return 60 + 3*float64(dim) }
 
 // refit returns a proposal with the weighted points' mean, covariance, skewness and radial tails.
-func (q *proposal) refit(pilot *Sample) *proposal {
+func (q *proposal) refit(pilot *Sample, weights []float64) *proposal {
 	dim := len(q.Mean)
 	if dim == 0 {
 		return q
 	}
-	weights := tempered(pilot.Weights, enoughToFit(dim))
+	weights = tempered(weights, enoughToFit(dim))
 	noise := floats.Dot(weights, weights) // the variance of a weighted mean of standardised numbers
 	points := pilot.coordinates(q.Gaussian)
 	change, ok := moments(points, weights, noise)

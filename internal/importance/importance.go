@@ -1,10 +1,11 @@
 // Package importance integrates a density over many numbers, by adaptive importance sampling.
 //
 // A search finds the peak and its curvature (peak.go), which give a first proposal (proposal.go). Pilot runs refit
-// the proposal to the weighted points (adapt.go). The sample itself comes from the last proposal, which then stays
-// fixed, so its points are independent of the pilots and there is no Markov chain. They are drawn in replicates, each
-// spread evenly by a design of its own (replicate.go, design.go), and every standard error is measured from how the
-// replicates differ (weighting.go, marginal.go). Replicates are added until those errors are small enough.
+// the proposal to the weighted points (adapt.go), and patch its gaps (patch.go). The sample itself comes from the
+// last proposal, which then stays fixed, so its points are independent of the pilots and there is no Markov chain.
+// They are drawn in replicates, each spread evenly by a design of its own (replicate.go, design.go), and every standard
+// error is measured from how the replicates differ (weighting.go, marginal.go). Replicates are added until those
+// errors are small enough.
 //
 // Its functions raise the error of a cancelled context; see package fault.
 package importance
@@ -47,6 +48,8 @@ type Target struct {
 	Noise int
 	// Width counts the values of a point.
 	Width int
+	// Irregular says that the density's form allows funnels and shoulders, which a proposal may need patches for.
+	Irregular bool
 	// Cost is the work of one point, in terms of a log density.
 	Cost float64
 	// WeighAll returns what Weigh would for each of some points. It is nil where Place gives other values.
@@ -109,7 +112,7 @@ type sampler struct {
 	drawn   uint64          // replicates so far, each of which had its own stream of random numbers
 	// scales lays out the strata of each Varied value. The pilots have none.
 	scales []bucketing
-	fitted *proposal // once the pilots are done
+	fitted mixture // once the pilots are done
 }
 
 // Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError or
@@ -127,17 +130,30 @@ func Integrate(ctx context.Context, target Target, start Gaussian, settings Sett
 	// A longer run can show mass that the pilots missed. The proposal then learns from it, and the run starts afresh.
 	const attempts, fairEfficiency = 3, 0.25
 	for attempt := 1; ; attempt++ {
-		s.fitted, s.scales = q, sample.bucketings(s.Varied)
-		sample = s.extend(nil, firstReplicates, s.weighted(q))
+		s.fitted, s.scales = mixture{main: q}, sample.bucketings(s.Varied)
+		sample = s.extend(nil, firstReplicates, s.weighted(s.fitted))
 		if attempt == attempts || sample.Effective > fairEfficiency*float64(sample.Len()) {
-			if sample = s.complete(sample, s.weighted(q)); sample.trust() == nil || attempt == attempts {
+			if sample = s.completePatched(sample); sample.trust() == nil || attempt == attempts {
 				return sample, sample.trust()
 			}
 		}
 		if sample.Effective == 0 {
 			return nil, sample.trust()
 		}
-		q = q.refit(sample)
+		q = q.refit(sample, sample.Weights)
+	}
+}
+
+// completePatched completes a run of the fitted proposal. If it shows a gap, at first or when it is longer, the
+// proposal is patched and the run starts afresh: one that was kept for having no heavy point would be biased.
+func (s *sampler) completePatched(sample *Sample) *Sample {
+	for {
+		if s.patch(sample) {
+			sample = s.extend(nil, firstReplicates, s.weighted(s.fitted))
+		}
+		if sample = s.complete(sample, s.weighted(s.fitted)); !s.needsPatch(sample) {
+			return sample
+		}
 	}
 }
 

@@ -155,10 +155,12 @@ func (m *Marginal) Quantile(p float64) float64 {
 // Pick returns the value of the point that Sample.Pick does.
 func (m *Marginal) Pick(p float64) float64 { return m.values[m.sample.Pick(p)] }
 
+// leastBeyond is the fewest effective points beyond a quantile from which its error can be told.
+const leastBeyond = 30
+
 // quantileError is the standard error of a quantile: that of the probability below it, over the density there.
 // It is infinite where too few points lie beyond the quantile to tell.
 func (m *Marginal) quantileError(p float64) float64 {
-	const leastBeyond = 30 // effective points
 	x, weights := m.Quantile(p), m.sample.Weights
 	sign, tail := 1.0, p
 	if p > 0.5 {
@@ -185,6 +187,9 @@ func (m *Marginal) quantileError(p float64) float64 {
 		ofProbability = max(ofProbability, math.Sqrt(tail*(1/m.sample.Effective-1/float64(m.sample.Len()))))
 	}
 	step := tail / 2
+	if m.Whole && ofProbability > 0 { // only the steps that chance could reach count, and not a gap further off
+		step = min(step, 2*ofProbability)
+	}
 	return ofProbability * (m.Quantile(p+step) - m.Quantile(p-step)) / (2 * step)
 }
 
@@ -215,13 +220,17 @@ func ratio(standardError, allowed float64) float64 {
 	}
 }
 
-// intervalExcess is the greater standard error of an interval's ends, as a multiple of what is allowed. A quantile
-// of whole numbers may be off by one wherever it falls near a step, so it has no error to aim at.
+// intervalExcess is the greater standard error of an interval's ends, as a multiple of what is allowed.
 func (m *Marginal) intervalExcess(tail float64) float64 {
-	if m.Whole {
-		return 0
+	return ratio(max(m.quantileError(tail), m.quantileError(1-tail)), m.allowedAtEnds())
+}
+
+// allowedAtEnds is the greatest standard error of an interval's end.
+func (m *Marginal) allowedAtEnds() float64 {
+	if m.Whole { // such an end may be off by one wherever it falls near a step, however many points there are
+		return max(quantileError*m.spread(), 0.5)
 	}
-	return ratio(max(m.quantileError(tail), m.quantileError(1-tail)), quantileError*m.spread())
+	return quantileError * m.spread()
 }
 
 func (m *Marginal) meanExcess() float64 {

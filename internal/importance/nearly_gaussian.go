@@ -26,7 +26,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 	if s.Cost < costly || s.WeighAll == nil {
 		return nil
 	}
-	q := newProposal(start, s.Outer).gaussian()
+	q := mixture{main: newProposal(start, s.Outer).gaussian()}
 	centre, spread := stat.MeanStdDev(s.partlyWeighed(1, q, pilots, pilots)[0].logWeights, nil)
 	share := reach * spread
 	if !(share < mostShare) {
@@ -55,7 +55,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 }
 
 // partlyWeighed draws replicates in which only the first few points have their log weights.
-func (s *sampler) partlyWeighed(count int, q *proposal, size, weighed int) []*replicate {
+func (s *sampler) partlyWeighed(count int, q mixture, size, weighed int) []*replicate {
 	points := make([]Point, count*weighed)
 	replicates := s.replicates(count, q, size, func(w Weigher, replicate, k int, p Point, logProposal float64) float64 {
 		if w.Place(p); k < weighed {

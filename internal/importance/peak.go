@@ -346,6 +346,7 @@ func Approach(ctx context.Context, density Density, from Peak) []float64 {
 func CheckTails(ctx context.Context, density Density, p Peak, power float64) error {
 	const stride, probes = 3.0, 6 // out to 4·3⁵, or about a thousand sds
 	const slack = 0.02            // for a density that has not quite reached its power law
+	const deepValley = 20         // a density this far down shows in no result, unless it goes on without end
 	dim := len(p.Mean)
 	c := &climber{ctx: ctx, density: density, u: p.Mean}
 	failures := make([]error, 4*dim)
@@ -362,7 +363,9 @@ func CheckTails(ctx context.Context, density Density, p Peak, power float64) err
 		floats.Scale(float64(1-job%2*2), direction)
 		// Far enough out nothing can be computed, so the last two points that can be are the ones to compare.
 		near, far, distance := math.Inf(1), math.Inf(1), 4.0
-		for range probes {
+		// A ray that still rises, far below the peak, is only coming out of a valley. It is followed to the other side.
+		leavesValley := func() bool { return far > near+1 && far < p.Height-deepValley }
+		for probe := 0; probe < probes || probe < 2*probes && leavesValley(); probe++ {
 			height := c.at(distance, direction, 0, nil)
 			if math.IsInf(height, -1) {
 				break

@@ -184,6 +184,24 @@ func (q *proposal) draw(z []float64, uniforms [2]float64, u []float64) (logDensi
 	return logDensity - math.Log(slope) - q.logScale
 }
 
+// logDensity is that of any point. It overwrites z.
+func (q *proposal) logDensity(u, z []float64) (logDensity float64) {
+	var terms [len(scales)]float64
+	slope := 1.0
+	q.whiten(u, z)
+	for k := range q.blocks {
+		if b := &q.blocks[k]; b.to > b.from {
+			for c := b.from; c < b.to; c++ {
+				unbent := q.bends[c].invert(z[c])
+				z[c], slope = unbent/b.widening, slope*b.widening*q.bends[c].slope(unbent)
+			}
+			logDensity += b.terms(z, &terms)
+			slope /= floats.Sum(terms[:])
+		}
+	}
+	return logDensity - math.Log(slope) - q.logScale
+}
+
 // bend gives a standard Normal z a skew: it is z + c·z² on the side of c's sign and z on the other, standardised.
 // That side's tail becomes exponential, as is that of the log of a variance, and neither gets lighter than a Normal's.
 type bend struct{ c, mean, inverseSD float64 }

@@ -45,7 +45,7 @@ func (s *sampler) extend(sample *Sample, count int, draw drawing) *Sample {
 type visitor func(w Weigher, replicate, k int, p Point, logProposal float64) float64
 
 // replicates draws some replicates side by side, each from a stream of random numbers of its own.
-func (s *sampler) replicates(count int, q *proposal, size int, visit visitor) []*replicate {
+func (s *sampler) replicates(count int, q mixture, size int, visit visitor) []*replicate {
 	workers := sync.Pool{New: func() any { return &worker{Weigher: s.NewWeigher(), values: make([]float64, s.Width)} }}
 	replicates := make([]*replicate, count)
 	parallel.Each(s.ctx, count, func(k int) {
@@ -96,10 +96,10 @@ func (s *sampler) rebalance(sample *Sample) {
 	}
 }
 
-func (s *sampler) replicate(w *worker, rng *rand.Rand, q *proposal, size, number int, visit visitor) *replicate {
+func (s *sampler) replicate(w *worker, rng *rand.Rand, q mixture, size, number int, visit visitor) *replicate {
 	// The columns are the outer block's scale if it has one, its coordinates, the other block's scale, its
 	// coordinates, and the noise.
-	dim, d := len(q.Mean), design{size: size, outer: s.Outer + min(s.Outer, 1), shared: min(s.sharing, size)}
+	dim, d := len(q.main.Mean), design{size: size, outer: s.Outer + min(s.Outer, 1), shared: min(s.sharing, size)}
 	columns := d.outer + 1 + dim - s.Outer + s.Noise
 	w.uniforms = slices.Grow(w.uniforms[:0], columns*size)[:columns*size]
 	d.fill(rng, w.uniforms)
@@ -140,7 +140,7 @@ func usable(logWeight float64) float64 {
 }
 
 // weighted draws replicates in which every point is weighed.
-func (s *sampler) weighted(q *proposal) drawing {
+func (s *sampler) weighted(q mixture) drawing {
 	return func(count int) []*replicate {
 		return s.replicates(count, q, replicateSize, func(w Weigher, _, _ int, p Point, logProposal float64) float64 {
 			return w.Weigh(p) - logProposal

@@ -79,12 +79,19 @@ func (s *Sample) Column(value int) []float64 {
 	return column
 }
 
+// point returns the coordinates of the kth.
+func (s *Sample) point(k int) []float64 {
+	u := s.replicates[k/s.size].u
+	dim := len(u) / s.size
+	return u[k%s.size*dim:][:dim]
+}
+
 // coordinates returns a row for each point, whitened by a Gaussian.
 func (s *Sample) coordinates(g Gaussian) *mat.Dense {
 	dim := len(g.Mean)
 	points := mat.NewDense(s.Len(), dim, nil)
 	for k := range s.Len() {
-		g.whiten(s.replicates[k/s.size].u[k%s.size*dim:], points.RawRowView(k))
+		g.whiten(s.point(k), points.RawRowView(k))
 	}
 	return points
 }

@@ -38,6 +38,8 @@ type weightedPosterior struct {
 	summed   map[*expr.Variable]func() conjugacy.Marginals // the marginals of the unknowns that are not recorded
 	// whole is the node with every latent unknown held.
 	whole *integrand
+	// irregular says that the form of the density does not ensure one peak.
+	irregular bool
 }
 
 func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Posterior {
@@ -61,21 +63,21 @@ func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Poster
 	for _, v := range w.recorded {
 		w.first[v], w.width = w.width, w.width+conjugacy.Size(e, v)
 	}
-	search := w.mayHaveSeveralPeaks()
+	w.irregular = w.mayHaveSeveralPeaks()
 	return func() Posterior {
 		w.checkSize()
-		w.integrate(w.start(search))
+		w.integrate(w.start())
 		return w
 	}
 }
 
 // start finds the one peak that matters, and readies the latent unknowns there.
-func (w *weightedPosterior) start(search bool) importance.Gaussian {
-	peaks, err := w.peaks(w.ctx, search)
+func (w *weightedPosterior) start() importance.Gaussian {
+	peaks, err := w.peaks(w.ctx, w.irregular)
 	// With proper priors the integral is finite if the density is safe by its form, or if the data have probabilities,
 	// which are at most 1.
 	improper := slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool { return site.Factor.Improper })
-	unbounded := search && slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool {
+	unbounded := w.irregular && slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool {
 		return site.Factor.Observed() && !site.Factor.Family.Discrete
 	})
 	if err == nil && (improper || unbounded) {
@@ -117,7 +119,9 @@ func (w *weightedPosterior) checkSize() {
 }
 
 func (w *weightedPosterior) target() importance.Target {
-	t := importance.Target{Width: w.width, WeighAll: w.weighAll, Cost: float64(w.width), NewWeigher: w.newWeigher}
+	t := importance.Target{
+		Width: w.width, WeighAll: w.weighAll, Cost: float64(w.width), NewWeigher: w.newWeigher, Irregular: w.irregular,
+	}
 	for _, part := range w.Given.Parts {
 		for _, site := range part.Covers().Sites {
 			t.Cost += float64(w.env.Cells(site).Len)

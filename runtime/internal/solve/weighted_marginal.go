@@ -52,7 +52,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 	const (
 		windowValues = 1 << 21 // rows times points
 		keptWindows  = 4
-		// Many rows start from fewer points, which suffice where each row's own noise is most of its spread.
+		// Many rows start from fewer effective points, which suffice where each row's own noise is most of its spread.
 		fewPoints = 2048
 	)
 	if derived, ok := w.byAlternatives(a); ok {
@@ -61,7 +61,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 	}
 	sample := w.sample
 	if a.Rows*sample.Len() > 2*windowValues {
-		sample = sample.First(fewPoints)
+		sample = sample.First(int(fewPoints * float64(sample.Len()) / sample.Effective))
 	}
 	rows := max(windowValues/w.sample.Len(), 1)
 	if slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil }) {
@@ -161,7 +161,7 @@ func (w *weightedPosterior) averageOver(
 	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
 		return !slices.Contains(a.uses, v) && (!solves || !slices.Contains(w.Held, v))
 	})
-	marginalsAt := func(point int, values expr.Values) conjugacy.Marginals {
+	marginalsAt := func(sample *importance.Sample, point int, values expr.Values) conjugacy.Marginals {
 		w.load(sample, point, vars, values)
 		given := &Conditional{Held: values}
 		if solves {
@@ -169,7 +169,7 @@ func (w *weightedPosterior) averageOver(
 		}
 		return a.at(given)
 	}
-	typical, rows := marginalsAt(sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
+	typical, rows := marginalsAt(sample, sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
 	pointsAlone := arePoints(typical)
 	for row := range rows {
 		if pointsAlone {
@@ -183,7 +183,7 @@ func (w *weightedPosterior) averageOver(
 	for again := true; again; {
 		var misfits sync.Map
 		w.eachPoint(ctx, sample, vars, func(point int, values expr.Values, rng *rand.Rand) {
-			marginals := marginalsAt(point, values)
+			marginals := marginalsAt(sample, point, values)
 			for row, b := range rows {
 				if pointsAlone {
 					b.draws[point] = eval.At(marginals.Loc, row)
@@ -199,10 +199,36 @@ func (w *weightedPosterior) averageOver(
 			rows[row.(int)], again = newByPoint(dist.Point{}, sample.Len()), true
 		}
 	}
-	posteriors, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
-	parallel.Each(ctx, a.Rows, func(row int) {
-		posteriors[row], excesses[row] = rows[row].posterior(sample, w.env.tail)
+	return w.summarize(ctx, sample, rows, func(point int) conjugacy.Marginals {
+		return marginalsAt(w.sample, point, w.env.newValues(vars))
 	})
+}
+
+// summarize turns what the rows have at each point into the results of averageOver. marginalsAt is as for mixtures.
+func (w *weightedPosterior) summarize(
+	ctx context.Context, sample *importance.Sample, rows []*byPoint, marginalsAt func(point int) conjugacy.Marginals,
+) ([]dist.Dist, []float64) {
+	posteriors, excesses := make([]dist.Dist, len(rows)), make([][]float64, len(rows))
+	rough := make([]*importance.Marginal, len(rows))
+	parallel.Each(ctx, len(rows), func(row int) {
+		b := rows[row]
+		if b.probabilities != nil {
+			posteriors[row], excesses[row] = b.listed(sample)
+			return
+		}
+		m := b.marginal(sample)
+		posteriors[row], excesses[row] = withExcesses(m, w.env.tail)
+		if n, varies := posteriors[row].(Numerical); varies && n.endsUnknown && b.means != nil {
+			rough[row] = m
+		}
+	})
+	for row, mixture := range w.mixtures(ctx, rough, marginalsAt) {
+		if mixture != nil {
+			n := posteriors[row].(Numerical)
+			n.Dist, n.endsUnknown = withMoments{mixture, rough[row].Mean, rough[row].Variance}, false
+			posteriors[row], excesses[row] = n, excesses[row][:2]
+		}
+	}
 	return posteriors, slices.Concat(excesses...)
 }
 
@@ -224,10 +250,7 @@ func (w *weightedPosterior) eachPoint(
 	})
 }
 
-func (b *byPoint) posterior(sample *importance.Sample, tail float64) (dist.Dist, []float64) {
-	if b.probabilities != nil {
-		return b.listed(sample)
-	}
+func (b *byPoint) marginal(sample *importance.Sample) *importance.Marginal {
 	for point, x := range b.draws {
 		if math.IsNaN(x) && sample.Weights[point] > 0 {
 			fault.Raise(derived.ErrUndefined)
@@ -237,9 +260,10 @@ func (b *byPoint) posterior(sample *importance.Sample, tail float64) (dist.Dist,
 	if b.means != nil {
 		m.UseMoments(b.means, b.variances)
 	}
-	return withExcesses(m, tail)
+	return m
 }
 
+// withExcesses also returns those of the mean, the sd and the interval, in that order.
 func withExcesses(m *importance.Marginal, tail float64) (dist.Dist, []float64) {
 	excesses := m.Excesses(tail)
 	return fromPoints(m, expr.Everything(), tail), []float64{excesses.Mean, excesses.SD, excesses.Interval}
