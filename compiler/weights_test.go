@@ -78,7 +78,9 @@ func TestCensoredRowsAreCounted(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if posterior.Observations != 3 || posterior.RowsCensored != 2 || posterior.Statements[1].Censored != 2 {
-		t.Errorf("%d of %d rows are counted as censored, want 2 of 3", posterior.RowsCensored, posterior.Observations)
+	sides := posterior.Statements[1].Censored
+	if posterior.Observations != 3 || posterior.RowsCensored != 2 || sides.Above != 1 || sides.Below != 1 {
+		t.Errorf("%d of %d rows are counted as censored (%+v), want one on each side", posterior.RowsCensored,
+			posterior.Observations, sides)
 	}
 }

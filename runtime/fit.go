@@ -172,7 +172,8 @@ func (p *Posterior) count(problem *solve.Problem) {
 		used := problem.Store.Observations(folded)
 		observed, p.Statements[k].Observations = true, used
 		p.Observations, p.RowsLeftOut = p.Observations+used, p.RowsLeftOut+folded.LeftOut
-		p.Statements[k].Censored, p.RowsCensored = folded.Censored, p.RowsCensored+folded.Censored
+		p.Statements[k].Censored = folded.Censored
+		p.RowsCensored += folded.Censored.Above + folded.Censored.Below + folded.Censored.Between
 		if folded.LeftOut > 0 {
 			lacking := "predictor"
 			if folded.Summarised && f.Event != nil {

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
-	"gonum.org/v1/gonum/mathext"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -73,14 +72,10 @@ func TestStudentEffectsTimesAScale(t *testing.T) {
 	}
 }
 
-// Under flat priors each group's rate is Gamma(rows, total), so both predictions have a formula.
+// Under flat priors each group's rate has a Gamma posterior, so both predictions have a formula.
 func TestTheEndsOfSkewedPredictionsHaveTheirAccuracy(t *testing.T) {
 	const groups = "g = [1, 2, 3, 4, 5]; a, d[j] ~ Flat(); d[1] = 0\n"
-	const waits, events, seeds = 20, 2, 24
-	count := 0.0 // the 97.5% point of a negative binomial with the size events and the mean 40·events
-	for mathext.RegIncBeta(events, count+1, 1.0/41) < 0.975 {
-		count++
-	}
+	const waits, seeds = 20, 24
 	for _, c := range []struct {
 		model     string
 		upper, sd float64
@@ -89,9 +84,9 @@ func TestTheEndsOfSkewedPredictionsHaveTheirAccuracy(t *testing.T) {
 			"y = [1, 2, 3, 4, 5]; y ~ Exponential(exp(a + d[g]), weight=20); next ~ Exponential(exp(a))",
 			waits * (math.Pow(0.025, -1.0/waits) - 1), waits / (waits - 1.0) * math.Sqrt(waits/(waits-2.0)),
 		},
-		{
-			"y = [2, 90, 60, 120, 70]; y ~ Poisson(exp(a + d[g])); next ~ Poisson(40*exp(a))",
-			count, math.Sqrt(events * 40 * 41),
+		{ // a geometric distribution, whose mean is known to be a million, to a thousandth
+			"y = [1e6, 90, 60, 120, 70]; y ~ Poisson(exp(a + d[g])); next ~ NegBinomial(mean=exp(a), size=1)",
+			-1e6 * math.Log(0.025), 1e6,
 		},
 	} {
 		var misses []float64

@@ -81,6 +81,10 @@ func (p *Posterior) quantity(out *compiler.Output) *Quantity {
 	if err := fault.Catch(func() { p.fillFormula(q, out) }); err != nil {
 		fault.Raise(query.Placed(store.Model.Source, err, out.Span, out.Name))
 	}
+	// A category's number is only a name, so its mean says little. Sampled shares would have no stated error.
+	q.discrete = q.Method != Sampled && slices.ContainsFunc(store.Model.Factors, func(f *compiler.Factor) bool {
+		return f.Var != nil && f.Var == out.Var && f.Family.DrawsCategory()
+	})
 	return q
 }
 

@@ -21,8 +21,8 @@ type Statement struct {
 	Role Role
 	// Observations counts the rows that an observed statement used. It is -1 before the rows are read.
 	Observations int
-	// Censored counts those of them that are censored. Summaries do not keep this count.
-	Censored int
+	// Censored counts those of them that are censored, by where their values lie. Summaries do not keep this count.
+	Censored struct{ Above, Below, Between int }
 }
 
 // ValueSource says where a name got its value.

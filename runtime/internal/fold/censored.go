@@ -10,6 +10,27 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 )
 
+// Censoring counts the rows that are known only to lie above a value, below one, or between two.
+type Censoring struct{ Above, Below, Between int }
+
+// count takes the codes of compiler.Factor.Censored.
+func (c *Censoring) count(codes []float64) {
+	for _, code := range codes {
+		switch code {
+		case 1:
+			c.Above++
+		case -1:
+			c.Below++
+		case 2:
+			c.Between++
+		}
+	}
+}
+
+func (c *Censoring) add(more Censoring) {
+	c.Above, c.Below, c.Between = c.Above+more.Above, c.Below+more.Below, c.Between+more.Between
+}
+
 // FoldFactors reduces some statements and folds their rows. Where the codes of censoring turn out to hold −1,
 // it starts again with the statistic for that.
 func (s *Store) FoldFactors(factors []*compiler.Factor, later []*expr.Node) (all []*Folded) {

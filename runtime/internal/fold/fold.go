@@ -6,8 +6,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -36,7 +34,7 @@ type Tally struct {
 	// Lacking is an input that a row was left out for, or nil. Summaries do not keep it.
 	Lacking *expr.Node
 	// Censored counts the Rows that are censored. Summaries do not keep it.
-	Censored int
+	Censored Censoring
 	// Digest depends on the values observed, but not on their order. It is made only on request.
 	Digest uint64
 }
@@ -147,7 +145,7 @@ func (f *siteFolder) Add(block *computedBlock) error {
 	f.chunk.Lacking = cmp.Or(f.chunk.Lacking, sifted.lacking)
 	observed := sifted.columns[f.width:]
 	if f.into.Site.Factor.Censored != nil {
-		f.chunk.Censored += floats.Count(func(code float64) bool { return code != 0 }, observed[0])
+		f.chunk.Censored.count(observed[0])
 		observed = observed[1:]
 	}
 	for _, column := range observed {
@@ -189,7 +187,7 @@ func (f *siteFolder) Merge() error {
 	total.LeftOut += f.chunk.LeftOut
 	total.Lacking = cmp.Or(total.Lacking, f.chunk.Lacking)
 	total.Digest += f.chunk.Digest
-	total.Censored += f.chunk.Censored
+	total.Censored.add(f.chunk.Censored)
 	f.chunk = Tally{}
 	return nil
 }

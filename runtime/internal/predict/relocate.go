@@ -101,7 +101,8 @@ func (r *Relocation) move(f *compiler.Factor) *compiler.Factor {
 		fault.Raise(r.model.Source.Errorf(f.Span,
 			"%s depends on the position of its row, which the rows of %s do not have", f.Target, r.file).
 			WithHint("To forecast a series, run its `for` range past the data. For a new group, " +
-				"index by a column of labels."))
+				"index by a column of labels.\n" +
+				"For the class of a new row, add that row to the data and use `run`."))
 	}
 	var rewriter *expr.Rewriter
 	rewriter = expr.NewRewriter(func(n *expr.Node) *expr.Node {

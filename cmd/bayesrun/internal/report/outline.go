@@ -105,10 +105,7 @@ func printModel(p page, title string, outline *runtime.Outline) {
 		func(statement display.Statement) []string {
 			role := string(statement.Role)
 			if statement.Role == display.RoleObserved && statement.Observations >= 0 {
-				role += ", " + Count(statement.Observations, "row")
-				if statement.Censored > 0 {
-					role += ", " + thousands(statement.Censored) + " censored"
-				}
+				role += ", " + Count(statement.Observations, "row") + censoring(statement)
 			}
 			return []string{statement.Text, role}
 		})
@@ -182,4 +179,15 @@ func describeStep(step display.PartPlan) string {
 		return text
 	}
 	return text + joint + strings.Join(patterns, "; ")
+}
+
+// censoring names the side, since a flag with the wrong sign would otherwise go unseen.
+func censoring(statement display.Statement) (text string) {
+	sides, rows := []string{"above", "below", "between two values"}, statement.Censored
+	for k, count := range []int{rows.Above, rows.Below, rows.Between} {
+		if count > 0 {
+			text += ", " + thousands(count) + " censored " + sides[k]
+		}
+	}
+	return text
 }
