@@ -12,7 +12,7 @@ import (
 // The neck of a funnel is one, as where a small scale and heavy tails fit all but a few rows closely. A run that
 // happens to miss such a region is wrong by more than its errors show.
 //
-// Patches are added one by one, as in incremental mixture importance sampling (Raftery and Bao).
+// Patches are added one by one, as in incremental mixture importance sampling.
 type mixture struct {
 	main    *proposal
 	patches []*proposal
@@ -87,7 +87,8 @@ func (s *sampler) needsPatch(run *Sample) bool {
 	// No patch helps a point whose weight came from its noise, so the heaviest is weighed again with other noise.
 	const again = 16
 	rng, weigher := rand.New(rand.NewPCG(s.Seed, s.drawn)), s.NewWeigher()
-	p := Point{U: run.point(floats.MaxIdx(run.Weights)), Noise: make([]float64, s.Noise), Rand: rng, Values: make([]float64, s.Width)}
+	heaviest := run.point(floats.MaxIdx(run.Weights))
+	p := Point{U: heaviest, Noise: make([]float64, s.Noise), Rand: rng, Values: make([]float64, s.Width)}
 	logFair, total := run.LogIntegral+s.fitted.logDensity(p.U, make([]float64, len(p.U))), 0.0
 	for range again {
 		for k := range p.Noise {

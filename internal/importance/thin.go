@@ -43,7 +43,9 @@ type Curve interface {
 
 // IntervalExcess is Excesses.Interval for a mixture over the points, where cdfAt gives the CDF of each part. rough is
 // the same number from one draw at each point, and gives the unit of the errors.
-func (t Thinning) IntervalExcess(mixture Curve, cdfAt func(point int, x float64) float64, rough *Marginal, tail float64) float64 {
+func (t Thinning) IntervalExcess(
+	mixture Curve, cdfAt func(point int, x float64) float64, rough *Marginal, tail float64,
+) float64 {
 	allowed, worst := rough.allowedAtEnds(), 0.0
 	down, up := allowed, allowed
 	if rough.Whole { // the end moves once the CDF at the number before it reaches p
