@@ -11,6 +11,9 @@ import (
 )
 
 func (s *gaussianSystem) element(unknown int) (*expr.Variable, int) {
+	if s.only != nil {
+		unknown = int(s.only[unknown])
+	}
 	at, _ := slices.BinarySearchFunc(s.gaussians, unknown+1,
 		func(v *expr.Variable, target int) int { return s.first[v] - target })
 	v := s.gaussians[at-1]

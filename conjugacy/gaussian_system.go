@@ -1,6 +1,7 @@
 package conjugacy
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"sync"
@@ -15,10 +16,12 @@ import (
 // Gaussian variables, one variable after another.
 type gaussianSystem struct {
 	*gaussianMatch
-	env     Env
-	first   map[*expr.Variable]int
-	size    int
-	fixed   map[int32]float64
+	env   Env
+	first map[*expr.Variable]int
+	size  int
+	fixed map[int32]float64
+	// only, if it is not nil, lists the few of those elements that the system has, in ascending order.
+	only    []int32
 	blocks  []*gaussianBlock
 	pattern *linalg.Pattern
 
@@ -61,7 +64,7 @@ func (m *gaussianMatch) Bind(env Env) (Solver, error) {
 			return nil, err
 		}
 		return p, err
-	}, s.analyze(env, nil)
+	}, s.analyze(nil)
 }
 
 // layOut numbers the unknowns.
@@ -78,11 +81,30 @@ func (m *gaussianMatch) layOut(env Env) *gaussianSystem {
 	return s
 }
 
-// analyze makes a block of each site, and orders the unknowns of those and of some more blocks.
-func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
-	var blocks []linalg.Block
+// narrow keeps only some of the unknowns, and the fixed ones. The cells must have no others.
+func (s *gaussianSystem) narrow(unknowns []int32) {
+	s.only = slices.AppendSeq(slices.Clone(unknowns), maps.Keys(s.fixed))
+	slices.Sort(s.only)
+	fixed := map[int32]float64{}
+	for unknown, value := range s.fixed {
+		fixed[s.placeOf(unknown)] = value
+	}
+	s.size, s.fixed = len(s.only), fixed
+}
+
+// placeOf returns the unknown that an element of all the variables is.
+func (s *gaussianSystem) placeOf(element int32) int32 {
+	if s.only == nil {
+		return element
+	}
+	place, _ := slices.BinarySearch(s.only, element)
+	return int32(min(place, len(s.only)-1)) // a site with no cells still names some element
+}
+
+// bindSites makes a block of each site.
+func (s *gaussianSystem) bindSites() error {
 	for _, site := range s.sites {
-		b := &gaussianBlock{gaussianSite: site, Block: linalg.Block{Cells: env.Cells(site.Site).Len}}
+		b := &gaussianBlock{gaussianSite: site, Block: linalg.Block{Cells: s.env.Cells(site.Site).Len}}
 		if b.Cells == 0 {
 			continue
 		}
@@ -98,17 +120,26 @@ func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
 		if err != nil {
 			return err
 		}
-		s.blocks, blocks = append(s.blocks, b), append(blocks, b.Block)
+		s.blocks = append(s.blocks, b)
 	}
-	if err := s.bindScale(); err != nil {
+	return s.bindScale()
+}
+
+// analyze binds the sites, and orders the unknowns of those and of some more blocks.
+func (s *gaussianSystem) analyze(more []linalg.Block) error {
+	if err := s.bindSites(); err != nil {
 		return err
+	}
+	var blocks []linalg.Block
+	for _, b := range s.blocks {
+		blocks = append(blocks, b.Block)
 	}
 	// A fixed element keeps its place, with a row of its own that adds nothing to the evidence.
 	for unknown := range s.fixed {
 		blocks = append(blocks, linalg.Block{Cells: 1, Features: 1, Terms: []linalg.Term{{Unknown: []int32{unknown}}}})
 	}
 	var err error
-	if s.pattern, err = linalg.Analyze(env.Context(), s.size, append(blocks, more...)); err != nil {
+	if s.pattern, err = linalg.Analyze(s.env.Context(), s.size, append(blocks, more...)); err != nil {
 		return s.explainFailure(err)
 	}
 	return nil
@@ -117,12 +148,12 @@ func (s *gaussianSystem) analyze(env Env, more []linalg.Block) error {
 // unknowns turns elements of a variable into unknowns of the system. A fixed element becomes the
 // constant, and then values holds what to multiply its coefficient by.
 func (s *gaussianSystem) unknowns(v *expr.Variable, elements []int32) (unknowns []int32, values []float64) {
-	if s.first[v] == 0 && len(v.Fixed) == 0 {
+	if s.first[v] == 0 && len(v.Fixed) == 0 && s.only == nil {
 		return elements, nil
 	}
 	unknowns = make([]int32, len(elements))
 	for k, element := range elements {
-		unknowns[k] = int32(s.first[v]) + element
+		unknowns[k] = s.placeOf(int32(s.first[v]) + element)
 		if len(v.Fixed) == 0 {
 			continue
 		}

@@ -26,9 +26,9 @@ type Predicted struct {
 	LogDensity, Placeholder *expr.Node
 }
 
-// Latent returns the largest Latent that it finds among some sites, or nil.
-func (p *Matcher) Latent(sites []*Site) *Latent {
-	vars := VarsOf(sites)
+// Latent returns the largest Latent that it finds among some of the unknowns of some sites, or nil.
+func (p *Matcher) Latent(sites []*Site, among []*expr.Variable) *Latent {
+	vars := slices.Clone(among)
 	for _, site := range sites {
 		if v := site.Factor.Var; v != nil && (v.Discrete || !isGaussianPrior(site) || hasInclude(site)) {
 			vars = slices.DeleteFunc(vars, func(u *expr.Variable) bool { return u == v })

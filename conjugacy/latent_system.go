@@ -51,8 +51,19 @@ type standInBlock struct {
 
 // Bind lays the system out, so that independent groups of up to some number of effects show in its pattern.
 func (l *Latent) Bind(env Env, groupSize int) (*LatentSystem, error) {
-	s := &LatentSystem{system: l.match.layOut(env)}
+	return l.withRows(l.match.layOut(env)).analyzed(groupSize)
+}
+
+func (s *LatentSystem) analyzed(groupSize int) (*LatentSystem, error) {
 	var blocks []linalg.Block
+	for _, b := range s.rows {
+		blocks = append(blocks, b.shape(groupSize))
+	}
+	return s, s.system.analyze(blocks)
+}
+
+func (l *Latent) withRows(system *gaussianSystem) *LatentSystem {
+	s, env := &LatentSystem{system: system}, system.env
 	for _, rows := range l.Rows {
 		formulas := append([]*expr.Node{rows.Predictor.Offset}, rows.Predictor.Coefs...)
 		b := &standInBlock{cells: env.Cells(rows.Site).Len, columns: s.system.columns(rows.Site, formulas)}
@@ -63,9 +74,9 @@ func (l *Latent) Bind(env Env, groupSize int) (*LatentSystem, error) {
 			b.unknowns, b.fixed = append(b.unknowns, unknowns), append(b.fixed, fixed)
 			b.dense = b.dense && len(unknowns) == 1
 		}
-		s.rows, blocks = append(s.rows, b), append(blocks, b.shape(groupSize))
+		s.rows = append(s.rows, b)
 	}
-	return s, s.system.analyze(env, blocks)
+	return s
 }
 
 func (b *standInBlock) shape(groupSize int) linalg.Block {
@@ -91,6 +102,11 @@ func (s *LatentSystem) Name(unknown int) (*expr.Variable, string) {
 
 // Element returns the unknown that a latent number belongs to, and its place there.
 func (s *LatentSystem) Element(unknown int) (*expr.Variable, int) { return s.system.element(unknown) }
+
+// Place is the inverse of Element.
+func (s *LatentSystem) Place(v *expr.Variable, element int) int32 {
+	return s.system.placeOf(int32(s.system.first[v] + element))
+}
 
 // Store copies the vector of latent numbers into their unknowns.
 func (s *LatentSystem) Store(x []float64, into expr.Values) {

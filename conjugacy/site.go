@@ -193,21 +193,11 @@ func Keyer(first int, keys *[]*expr.Node) *expr.Rewriter {
 
 // Connected groups sites that share a linking unknown, in their order.
 func Connected(sites []*Site, links func(*expr.Variable) bool) [][]*Site {
-	leader := make([]int, len(sites))
-	find := func(k int) int {
-		for leader[k] != k {
-			leader[k] = leader[leader[k]]
-			k = leader[k]
-		}
-		return k
-	}
-	firstWith := map[*expr.Variable]int{}
+	sets, firstWith := newDisjointSets(len(sites)), map[*expr.Variable]int{}
 	for k, site := range sites {
-		leader[k] = k
 		for _, v := range site.Vars {
 			if other, seen := firstWith[v]; seen {
-				a, b := find(other), find(k)
-				leader[max(a, b)] = min(a, b)
+				sets.join(other, k)
 			} else if links(v) {
 				firstWith[v] = k
 			}
@@ -216,10 +206,10 @@ func Connected(sites []*Site, links func(*expr.Variable) bool) [][]*Site {
 	var groups [][]*Site
 	place := make([]int, len(sites))
 	for k, site := range sites {
-		if find(k) == k {
+		if sets.find(k) == k {
 			place[k], groups = len(groups), append(groups, nil)
 		}
-		groups[place[find(k)]] = append(groups[place[find(k)]], site)
+		groups[place[sets.find(k)]] = append(groups[place[sets.find(k)]], site)
 	}
 	return groups
 }

@@ -202,6 +202,21 @@ func (in Inputs) Window(first, rows int) Inputs {
 	return part
 }
 
+// Pick returns some of the rows, in the given order.
+func (in Inputs) Pick(rows []int32) Inputs {
+	part := Inputs{Rows: len(rows), Columns: make([][]float64, len(in.Columns)), Unknowns: in.Unknowns}
+	for k, column := range in.Columns {
+		if len(column) <= 1 {
+			part.Columns[k] = column
+			continue
+		}
+		for _, row := range rows {
+			part.Columns[k] = append(part.Columns[k], column[row])
+		}
+	}
+	return part
+}
+
 // At returns a column's value in one row.
 func At[T float64 | int32](column []T, row int) T {
 	if len(column) == 1 {

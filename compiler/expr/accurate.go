@@ -13,7 +13,9 @@ func Accurate(n *Node) *Node {
 	if n == nil || len(n.Args) == 0 {
 		return n
 	}
-	if known := n.graph.accurate[n]; known != nil {
+	n.graph.mutex.Lock()
+	known := n.graph.accurate[n]
+	if n.graph.mutex.Unlock(); known != nil {
 		return known
 	}
 	r := &restater{graph: n.graph, bounds: Bounds{}, positive: map[*Node]bool{}, logs: map[*Node]*Node{}}
@@ -26,8 +28,11 @@ func Accurate(n *Node) *Node {
 		}
 		return r.restate(rewriter.RewriteArgs(part))
 	})
-	n.graph.accurate[n] = rewriter.Rewrite(n)
-	return n.graph.accurate[n]
+	restated := rewriter.Rewrite(n)
+	n.graph.mutex.Lock()
+	defer n.graph.mutex.Unlock()
+	n.graph.accurate[n] = restated
+	return restated
 }
 
 type restater struct {

@@ -4,18 +4,23 @@ import (
 	"hash/maphash"
 	"math"
 	"slices"
+	"sync"
+	"sync/atomic"
 )
 
-// Graph makes nodes. Only one goroutine at a time can use it; finished nodes can be shared.
+// Graph makes nodes. It is safe for concurrent use, but numbers them in the order that they are first made, and
+// results follow that order. So only one goroutine at a time should make nodes that are new.
 type Graph struct {
-	seed   maphash.Seed
+	seed maphash.Seed
+
+	mutex  sync.Mutex       // guards the maps and the count
 	nodes  map[uint64]*Node // by the hash of their parts; a taken hash passes to the next
 	consts map[uint64]*Node
 	count  int
 
 	accurate map[*Node]*Node // what Accurate has returned, since each of many groups asks again
 
-	allowance int
+	allowance atomic.Int64
 	exhausted func()
 }
 
@@ -28,7 +33,10 @@ func NewGraph() *Graph {
 
 // Limit calls exhausted, which must not return, once Make has been given that many operands in all.
 // A nil function lifts the limit.
-func (g *Graph) Limit(operands int, exhausted func()) { g.allowance, g.exhausted = operands, exhausted }
+func (g *Graph) Limit(operands int, exhausted func()) {
+	g.allowance.Store(int64(operands))
+	g.exhausted = exhausted
+}
 
 // Const returns the node for a number.
 func (g *Graph) Const(value float64) *Node {
@@ -36,6 +44,8 @@ func (g *Graph) Const(value float64) *Node {
 		value = 0 // one node for both signs of zero
 	}
 	bits := math.Float64bits(value)
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	n := g.consts[bits]
 	if n == nil {
 		g.count++
@@ -59,13 +69,15 @@ func (g *Graph) Apply(op Op, args ...*Node) *Node { return g.Make(op, Attr{}, ar
 
 // Make returns the node with the given parts, in its simplest form.
 func (g *Graph) Make(op Op, attr Attr, args ...*Node) *Node {
-	if g.allowance -= len(args); g.allowance < 0 && g.exhausted != nil {
+	if g.exhausted != nil && g.allowance.Add(-int64(len(args))) < 0 {
 		g.exhausted()
 	}
 	if simpler := g.simplify(op, attr, args); simpler != nil {
 		return simpler
 	}
 	hash := g.hash(op, attr, args)
+	g.mutex.Lock()
+	defer g.mutex.Unlock()
 	for n := g.nodes[hash]; n != nil; n = g.nodes[hash] {
 		if n.Op == op && n.Attr == attr && slices.Equal(n.Args, args) {
 			return n

@@ -104,20 +104,20 @@ func signalShare(squares, fromNoise float64) float64 {
 // the identity, column by column, since d²/2 noisy entries would spoil a proposal that was already right.
 func moments(points *mat.Dense, weights []float64, noise float64) (Gaussian, bool) {
 	count, dim := points.Dims()
-	g := Gaussian{Mean: make([]float64, dim), Factor: new(mat.TriDense)}
+	mean := make([]float64, dim)
 	for k, w := range weights {
-		floats.AddScaled(g.Mean, w, points.RawRowView(k))
+		floats.AddScaled(mean, w, points.RawRowView(k))
 	}
 	centred := mat.NewDense(count, dim, nil)
 	for k, w := range weights {
-		floats.Scale(math.Sqrt(w), floats.SubTo(centred.RawRowView(k), points.RawRowView(k), g.Mean))
+		floats.Scale(math.Sqrt(w), floats.SubTo(centred.RawRowView(k), points.RawRowView(k), mean))
 	}
 	var covariance mat.SymDense
-	var cholesky mat.Cholesky
-	if covariance.SymOuterK(1, centred.T()); !cholesky.Factorize(&covariance) {
+	covariance.SymOuterK(1, centred.T())
+	g, ok := NewGaussian(mean, &covariance)
+	if !ok {
 		return g, false
 	}
-	cholesky.LTo(g.Factor)
 	for c := range dim {
 		// Fitting the columns before it has taken this share of the variance, even from pure noise.
 		squares, unbiased := 0.0, 1/math.Sqrt(1-min(float64(c+1)*noise, 0.5))

@@ -113,6 +113,8 @@ type sampler struct {
 	// scales lays out the strata of each Varied value. The pilots have none.
 	scales []bucketing
 	fitted mixture // once the pilots are done
+	// thinningKey, if it is not nil, gives the number that a Thinning's points should be spread evenly over.
+	thinningKey func(u []float64) float64
 }
 
 // Integrate samples a target, starting from a Gaussian approximation of it. It fails with an *UnreliableError or
@@ -185,7 +187,7 @@ func (s *sampler) keep(sample *Sample, draw drawing) {
 func (s *sampler) affordable(sample *Sample) int {
 	first := sample.replicates[0]
 	byMemory := MostValues / max(len(first.values)+2*len(first.strata.cells), 1)
-	return min(mostReplicates, byMemory, int(min(MostWork/(s.Cost*float64(first.weighed)), mostReplicates)))
+	return min(mostReplicates, byMemory, int(min(MostWeighings(s.Cost)/float64(first.weighed), mostReplicates)))
 }
 
 // margin aims a little past the points that seem to be needed, which mostly saves a further round.

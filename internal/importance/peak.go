@@ -356,8 +356,7 @@ func CheckTails(ctx context.Context, density Density, p Peak, power float64) err
 			direction[k] = sd
 		} else { // the others follow by their regression on this one
 			for j := range direction {
-				shared := min(j, k) + 1
-				direction[j] = floats.Dot(p.row(j)[:shared], p.row(k)[:shared]) / sd
+				direction[j] = p.Covariance(j, k) / sd
 			}
 		}
 		floats.Scale(float64(1-job%2*2), direction)

@@ -15,6 +15,17 @@ type Gaussian struct {
 	Factor *mat.TriDense // nil for no coordinates
 }
 
+// NewGaussian reports false unless the covariance is positive definite.
+func NewGaussian(mean []float64, covariance mat.Symmetric) (Gaussian, bool) {
+	var cholesky mat.Cholesky
+	g := Gaussian{Mean: mean, Factor: new(mat.TriDense)}
+	if !cholesky.Factorize(covariance) {
+		return g, false
+	}
+	cholesky.LTo(g.Factor)
+	return g, true
+}
+
 // WithStandard returns the Gaussian followed by some independent standard Normal coordinates.
 func (g Gaussian) WithStandard(count int) Gaussian {
 	first, dim := len(g.Mean), len(g.Mean)+count
@@ -38,6 +49,12 @@ func (g Gaussian) SDs() []float64 {
 		sds[k] = floats.Norm(g.row(k), 2)
 	}
 	return sds
+}
+
+// Covariance returns that of two coordinates.
+func (g Gaussian) Covariance(j, k int) float64 {
+	shared := min(j, k) + 1
+	return floats.Dot(g.row(j)[:shared], g.row(k)[:shared])
 }
 
 // whiten stores L⁻¹(u − mean), for the factor L.

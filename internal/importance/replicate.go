@@ -22,6 +22,12 @@ type replicate struct {
 	strata     strata
 }
 
+// point returns the coordinates of the kth.
+func (r *replicate) point(k int) []float64 {
+	dim := len(r.u) / len(r.logWeights)
+	return r.u[k*dim:][:dim]
+}
+
 // worker is the memory of one goroutine.
 type worker struct {
 	Weigher

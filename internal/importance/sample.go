@@ -80,11 +80,7 @@ func (s *Sample) Column(value int) []float64 {
 }
 
 // point returns the coordinates of the kth.
-func (s *Sample) point(k int) []float64 {
-	u := s.replicates[k/s.size].u
-	dim := len(u) / s.size
-	return u[k%s.size*dim:][:dim]
-}
+func (s *Sample) point(k int) []float64 { return s.replicates[k/s.size].point(k % s.size) }
 
 // coordinates returns a row for each point, whitened by a Gaussian.
 func (s *Sample) coordinates(g Gaussian) *mat.Dense {

@@ -1,10 +1,14 @@
 package importance
 
 import (
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
 // Thinning is a few of a sample's points, with nearly equal weights. Its standard errors include the thinning's own.
@@ -16,23 +20,69 @@ type Thinning struct {
 // Thin picks about count points, by systematic resampling within each of the first replicates. Those stay
 // independent, and each keeps its total weight.
 func (s *Sample) Thin(count int) Thinning {
-	replicates := min(len(s.replicates), firstReplicates)
+	const mostEach = replicateSize / 4 // beyond which more replicates gain more than finer strata
+	replicates := min(len(s.replicates), max(firstReplicates, count/mostEach))
 	each, rng := max(count/replicates, 1), rand.New(rand.NewPCG(s.run.sampler.Seed, uint64(count)))
 	var points []int
 	var weights []float64
 	for first := 0; first < replicates*s.size; first += s.size {
-		own := s.Weights[first:][:s.size]
+		order, own := numeric.Count(first, s.size), make([]float64, s.size)
+		if key := s.run.sampler.thinningKey; key != nil {
+			slices.SortStableFunc(order, func(j, k int32) int { return cmp.Compare(key(s.point(int(j))), key(s.point(int(k)))) })
+		}
+		for k, point := range order {
+			own[k] = s.Weights[point]
+		}
 		step := floats.Sum(own) / float64(each)
-		k, passed, offset := 0, own[0], openUniform(rng)
-		for pick := range each {
-			for passed < (float64(pick)+offset)*step && k < s.size-1 {
-				k++
-				passed += own[k]
-			}
-			points, weights = append(points, first+k), append(weights, step)
+		for _, k := range systematic(rng, own, each) {
+			points, weights = append(points, int(order[k])), append(weights, step)
 		}
 	}
 	return Thinning{newWeighting(weights, each), points}
+}
+
+// systematic picks some places, each as often as its weight says to within one.
+func systematic(rng *rand.Rand, weights []float64, count int) (picks []int) {
+	step := floats.Sum(weights) / float64(count)
+	k, passed, offset := 0, weights[0], openUniform(rng)
+	for pick := range count {
+		for passed < (float64(pick)+offset)*step && k < len(weights)-1 {
+			k++
+			passed += weights[k]
+		}
+		picks = append(picks, k)
+	}
+	return picks
+}
+
+// Repeated returns a sample with several copies in a row of about count of the points, or of all if they are no more.
+// It cannot be made Larger.
+func (s *Sample) Repeated(count, copies int) *Sample {
+	const faint = 1e-15 // a weight that shows in no result, of a point so far out that little can be computed there
+	t := Thinning{s.weighting, nil}
+	if count < s.Len() {
+		t = s.Thin(count)
+	}
+	replicates, size := make([]*replicate, t.Len()/t.size), t.size*copies
+	for number := range replicates {
+		r := &replicate{logWeights: make([]float64, size), values: make([]float64, size*s.width), weighed: size}
+		for k := range size {
+			point := number*t.size + k/copies
+			if r.logWeights[k] = math.Log(t.Weights[point]); t.Weights[point] < faint {
+				r.logWeights[k] = math.Inf(-1)
+			}
+			if t.Points != nil {
+				point = t.Points[point]
+			}
+			for value := range s.width {
+				r.values[value*size+k] = s.replicates[number].values[value*s.size+point%s.size]
+			}
+		}
+		replicates[number] = r
+	}
+	repeated := newSample(replicates, s.width, nil)
+	repeated.run = &run{longest: repeated, most: len(replicates), sampler: sampler{Settings: s.run.sampler.Settings}}
+	return repeated
 }
 
 // Curve is the distribution of a number that has one of its own at each point of a Thinning.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -137,6 +138,26 @@ func (m *Model) Fit(ctx context.Context, values expr.Values, from *Fit, toleranc
 		return m.newton(ctx, h, from.standIns, tolerance)
 	}
 	return m.newton(ctx, h, h.standInsAt(make([]float64, m.Size()), nil), tolerance)
+}
+
+// Covariance returns that of some latent numbers under a Fit's stand-ins.
+func (m *Model) Covariance(values expr.Values, fit *Fit, unknowns []int32) (*mat.SymDense, error) {
+	normal, err := m.Solve(values, m.Designs(values), fit.standIns)
+	if err != nil {
+		return nil, err
+	}
+	defer normal.Release()
+	covariance, mean, variance := mat.NewSymDense(len(unknowns), nil), make([]float64, 1), make([]float64, 1)
+	for j, first := range unknowns {
+		own := normal.Variances()[first]
+		covariance.SetSym(j, j, own)
+		for k, second := range unknowns[:j] { // from the variance of their sum, with the second in units of the first
+			unit := math.Sqrt(own / covariance.At(k, k))
+			normal.Combine(1, [][]int32{{first}, {second}}, [][]float64{{1}, {unit}}, mean, variance)
+			covariance.SetSym(j, k, (variance[0]/2-own)/unit)
+		}
+	}
+	return covariance, nil
 }
 
 // standInsAt returns stand-ins that peak at some latent numbers, with the precisions of others or else 1.

@@ -22,7 +22,11 @@ type groups struct {
 	effects  int     // of the largest group
 	slots    []int32 // each latent number's place among the unknowns, or their count if it has none
 	sites    []groupedSite
+	lattice
+}
 
+// lattice is the nodes of one group's integral.
+type lattice struct {
 	nodes     int
 	generator [mostEffects]int // node k lies at k·generator/nodes, modulo 1
 	width     float64          // see onLine
@@ -35,8 +39,8 @@ type groupedSite struct {
 	slots  [][]int32 // for each of those and each cell, as in groups.slots
 }
 
-// newGroups keeps those of some independent sets that have rows. It returns nil if none has.
-func newGroups(designs []conjugacy.Design, sets [][]int32, size int) *groups {
+// withRows returns those of some sets of latent numbers that some row depends on.
+func withRows(designs []conjugacy.Design, sets [][]int32, size int) [][]int32 {
 	inRows := make([]bool, size)
 	for _, d := range designs {
 		for _, unknown := range slices.Concat(d.Unknowns...) {
@@ -45,13 +49,18 @@ func newGroups(designs []conjugacy.Design, sets [][]int32, size int) *groups {
 			}
 		}
 	}
+	return slices.DeleteFunc(sets, func(set []int32) bool {
+		return !slices.ContainsFunc(set, func(unknown int32) bool { return inRows[unknown] })
+	})
+}
+
+// newGroups takes independent sets, and returns nil for none.
+func newGroups(designs []conjugacy.Design, sets [][]int32, size int) *groups {
 	g, groupOfSlot := &groups{starts: []int32{0}}, []int32(nil)
 	for _, set := range sets {
-		if slices.ContainsFunc(set, func(unknown int32) bool { return inRows[unknown] }) {
-			groupOfSlot = append(groupOfSlot, slices.Repeat([]int32{int32(g.count())}, len(set))...)
-			g.unknowns, g.effects = append(g.unknowns, set...), max(g.effects, len(set))
-			g.starts = append(g.starts, int32(len(g.unknowns)))
-		}
+		groupOfSlot = append(groupOfSlot, slices.Repeat([]int32{int32(g.count())}, len(set))...)
+		g.unknowns, g.effects = append(g.unknowns, set...), max(g.effects, len(set))
+		g.starts = append(g.starts, int32(len(g.unknowns)))
 	}
 	if g.count() == 0 {
 		return nil
@@ -89,34 +98,39 @@ func (g *groups) has(unknown int32) bool {
 	return unknown >= 0 && int(g.slots[unknown]) < len(g.unknowns)
 }
 
-// withNodes returns the groups with the Korobov lattice, of generator (1, a, a²), whose nodes lie furthest apart.
-func (g *groups) withNodes(nodes int) *groups {
-	finer, widest := *g, -1
-	finer.nodes = nodes
+func (g *groups) on(l lattice) *groups {
+	moved := *g
+	moved.lattice = l
+	return &moved
+}
+
+// newLattice returns the Korobov lattice, of generator (1, a, a²), whose nodes lie furthest apart.
+func newLattice(effects, nodes int) lattice {
+	l, widest := lattice{nodes: nodes}, -1
 	// Over a spread of groups with binary rows, this factor left the weights most even, for 2 to 8 nodes an effect.
-	finer.width = 1.25 * math.Pow(float64(nodes), 0.5/float64(g.effects))
+	l.width = 1.25 * math.Pow(float64(nodes), 0.5/float64(effects))
 	for a := 1; a < nodes; a++ {
 		generator, nearest := [mostEffects]int{1, a, a * a % nodes}, math.MaxInt
 		for k := 1; k < nodes; k++ {
 			squares := 0
-			for _, step := range generator[:g.effects] {
+			for _, step := range generator[:effects] {
 				gap := min(k*step%nodes, nodes-k*step%nodes)
 				squares += gap * gap
 			}
 			nearest = min(nearest, squares)
 		}
 		if nearest > widest {
-			finer.generator, widest = generator, nearest
+			l.generator, widest = generator, nearest
 		}
 	}
-	return &finer
+	return l
 }
 
 // onLine maps p in (0, 1) to z = t·(width + flare/√(1 − t²)) sds, for t = 2p − 1, and also returns dz/dp. The nodes
 // are then evenly spaced where a group's mass is, and beyond it thin out only as a power, so no tail is out of reach.
-func (g *groups) onLine(p float64) (z, slope float64) {
+func (l *lattice) onLine(p float64) (z, slope float64) {
 	const flare = 0.7
 	t := 2*p - 1
 	secant := 1 / math.Sqrt(4*p*(1-p))
-	return t * (g.width + flare*secant), 2 * (g.width + flare*secant*secant*secant)
+	return t * (l.width + flare*secant), 2 * (l.width + flare*secant*secant*secant)
 }

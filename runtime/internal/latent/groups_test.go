@@ -25,7 +25,7 @@ func TestEveryRuleIsUnbiasedAndItsDrawsAreProperlyWeighted(t *testing.T) {
 	const trials, a = 4000, 0.4
 	for effects := 1; effects <= mostEffects; effects++ {
 		for _, nodes := range nodeCounts[effects-1] {
-			i, rng := newIntegrals(oneGroup(effects).withNodes(nodes)), rand.New(rand.NewPCG(1, uint64(nodes)))
+			i, rng := newIntegrals(oneGroup(effects).on(newLattice(effects, nodes))), rand.New(rand.NewPCG(1, uint64(nodes)))
 			for e := range effects {
 				i.directions[e][e] = 1
 			}

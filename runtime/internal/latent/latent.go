@@ -20,13 +20,16 @@ import (
 type Model struct {
 	*conjugacy.LatentSystem
 	rows []*rows
-	cost float64
+	// fixed gives the values of each of the rows' fixed formulas.
+	fixed []func(held expr.Values) [][]float64
+	cost  float64
 }
 
 // rows computes the log densities of a site's cells from their predictors.
 type rows struct {
-	// fixed gives the parts of the formulas that the predictor is not in. They are the programs' columns after it.
-	fixed func(held expr.Values) [][]float64
+	*conjugacy.Predicted
+	// fixed are the parts of the formulas that the predictor is not in. They are the programs' columns after it.
+	fixed []*expr.Node
 	// density gives the log density, and slopes gives that with its first two derivatives.
 	density, slopes *eval.Program
 }
@@ -37,17 +40,28 @@ func New(env conjugacy.Env, plan *conjugacy.Latent) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{LatentSystem: system, cost: float64(system.Size())}
-	for _, predicted := range plan.Rows {
-		// A term of a predictor costs about a twentieth of a log density.
-		terms := float64(len(predicted.Predictor.Refs))
-		m.rows = append(m.rows, newRows(env, predicted))
-		m.cost += float64(env.Cells(predicted.Site).Len) * (1 + terms/20)
-	}
-	return m, nil
+	return newModel(env, system, rowsOf(plan)), nil
 }
 
-func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
+func newModel(env conjugacy.Env, system *conjugacy.LatentSystem, all []*rows) *Model {
+	m := &Model{LatentSystem: system, rows: all, cost: float64(system.Size())}
+	for _, r := range all {
+		// A term of a predictor costs about a twentieth of a log density.
+		terms := float64(len(r.Predictor.Refs))
+		m.fixed = append(m.fixed, env.Columns(r.Site, r.fixed...))
+		m.cost += float64(env.Cells(r.Site).Len) * (1 + terms/20)
+	}
+	return m
+}
+
+func rowsOf(plan *conjugacy.Latent) (all []*rows) {
+	for _, predicted := range plan.Rows {
+		all = append(all, newRows(predicted))
+	}
+	return all
+}
+
+func newRows(predicted *conjugacy.Predicted) *rows {
 	predictor, g := predicted.Placeholder, predicted.Placeholder.Graph()
 	density := expr.Accurate(predicted.LogDensity)
 	slope := expr.Derivative(density, predictor)
@@ -74,7 +88,7 @@ func newRows(env conjugacy.Env, predicted *conjugacy.Predicted) *rows {
 		collected(withOneSoftplus(density), predictor, usesPredictor),
 	})
 	return &rows{
-		fixed:   env.Columns(predicted.Site, fixed...),
+		Predicted: predicted, fixed: fixed,
 		density: eval.Compile(formulas[3:], eval.BindCells).Quick(),
 		slopes:  eval.Compile(formulas[:3], eval.BindCells).Quick(),
 	}
@@ -124,8 +138,8 @@ type held struct {
 
 func (m *Model) hold(values expr.Values) *held {
 	h := &held{values: values, designs: m.Designs(values)}
-	for _, r := range m.rows {
-		h.fixed = append(h.fixed, r.fixed(values))
+	for _, fixed := range m.fixed {
+		h.fixed = append(h.fixed, fixed(values))
 	}
 	return h
 }

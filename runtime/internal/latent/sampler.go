@@ -11,6 +11,7 @@ import (
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/linalg"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 )
 
@@ -31,27 +32,35 @@ type Sampler struct {
 // points will often be.
 func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*Sampler, error) {
 	const mostAdapted = 128
-	values := around[0]
-	h := m.hold(values)
-	s := &Sampler{Model: m, standIns: slices.Clone(m.centred(ctx, h, fit.standIns))}
-	for site, standIn := range s.standIns {
-		s.standIns[site] = &conjugacy.StandIn{Target: standIn.Target, Precision: standIn.Precision, Final: true}
-	}
-	normal, err := m.Solve(values, h.designs, s.standIns)
+	h := m.hold(around[0])
+	s, pattern, err := m.about(ctx, h, fit)
 	if err != nil {
 		return nil, err
 	}
-	pattern := normal.Pattern()
-	normal.Release()
 	plain := len(pattern.Order()) - min(len(pattern.Corner()), mostAdapted)
 	s.plain, s.adapted = pattern.Order()[:plain], slices.Clone(pattern.Order()[plain:])
 	slices.Reverse(s.adapted) // the last moves all the others, and a sample spreads its first coordinates best
-	s.integrable = newGroups(h.designs, pattern.Subtrees(usualSize(pattern.Subtrees(mostEffects))), m.Size())
+	sets := pattern.Subtrees(usualSize(pattern.Subtrees(mostEffects)))
+	s.integrable = newGroups(h.designs, withRows(h.designs, sets, m.Size()), m.Size())
 	if s.integrable != nil {
 		s.ungrouped = slices.DeleteFunc(slices.Clone(s.plain), s.integrable.has)
 	}
 	s.chooseNodes(ctx, around)
 	return s, nil
+}
+
+// about returns a Sampler with its stand-ins and nothing else, and the pattern of their system.
+func (m *Model) about(ctx context.Context, h *held, fit *Fit) (*Sampler, *linalg.Pattern, error) {
+	s := &Sampler{Model: m, standIns: slices.Clone(m.centred(ctx, h, fit.standIns))}
+	for site, standIn := range s.standIns {
+		s.standIns[site] = &conjugacy.StandIn{Target: standIn.Target, Precision: standIn.Precision, Final: true}
+	}
+	normal, err := m.Solve(h.values, h.designs, s.standIns)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer normal.Release()
+	return s, normal.Pattern(), nil
 }
 
 // usualSize is the least size that nine in ten of some sets are within. The largest group decides the nodes of all, so
@@ -117,7 +126,7 @@ func (s *Sampler) Refine() bool {
 	}
 	for _, nodes := range nodeCounts[s.integrable.effects-1] {
 		if s.groups == nil || nodes > s.groups.nodes {
-			s.groups = s.integrable.withNodes(nodes)
+			s.groups = s.integrable.on(newLattice(s.integrable.effects, nodes))
 			return true
 		}
 	}

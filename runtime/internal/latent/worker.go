@@ -48,9 +48,7 @@ func (s *Sampler) NewWorker() *Worker {
 
 // Hold moves to other held values.
 func (w *Worker) Hold(values expr.Values) (err error) {
-	if w.normal.Solution != nil {
-		w.normal.Release()
-	}
+	w.release()
 	w.held = w.hold(values)
 	if w.normal, err = w.Solve(values, w.held.designs, w.standIns); err != nil {
 		return err
@@ -60,6 +58,12 @@ func (w *Worker) Hold(values expr.Values) (err error) {
 	}
 	w.logEvidence, err = w.normal.LogEvidence()
 	return err
+}
+
+func (w *Worker) release() {
+	if w.normal.Solution != nil {
+		w.normal.Release()
+	}
 }
 
 // Place makes a draw from the Normal posterior of the stand-ins. It leaves the Effects at their means given the rest.

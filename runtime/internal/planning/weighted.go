@@ -14,6 +14,9 @@ import (
 // their covariance, whose entries grow as the square of their number.
 const mostWeighted = 100
 
+// manyEffects is the fewest group effects whose integrals add up to a log density that is nearly quadratic.
+const manyEffects = 512
+
 // Weighted integrates over more scalars than a Grid can, by importance sampling.
 type Weighted struct {
 	Integral
@@ -21,6 +24,8 @@ type Weighted struct {
 	Latent *conjugacy.Latent
 	// Whole is the same node with the latent unknowns held too, so that its Given covers every site.
 	Whole *Weighted
+	// Grouped, if it is not nil, is the same node with only the effects of many groups latent.
+	Grouped *Weighted
 }
 
 // Method is Importance.
@@ -50,7 +55,7 @@ func (Latent) Below() []Node { return nil }
 func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	plain, obstacle := p.weighted(sites, nil)
 	best := plain
-	if latent := p.Latent(sites); latent != nil {
+	if latent := p.Latent(sites, conjugacy.VarsOf(sites)); latent != nil {
 		if node, _ := p.weighted(sites, latent); node != nil && (plain == nil || p.prefersLatent(node, plain)) {
 			best = node
 		}
@@ -66,7 +71,29 @@ func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	case p.Exact:
 		return nil, p.refusal(first, "Without --exact, it is solved by importance sampling.")
 	}
+	if best.Latent != nil {
+		best.Grouped = p.grouped(sites, best.Latent)
+	}
 	return best, nil
+}
+
+// grouped holds all of a Latent's unknowns but the long ones. It returns nil if that is too many or too few.
+func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) *Weighted {
+	long := slices.DeleteFunc(slices.Clone(all.Vars), func(v *expr.Variable) bool {
+		return p.Coordinates(v) <= mostWeighted
+	})
+	if p.Coordinates(long...) < manyEffects {
+		return nil
+	}
+	latent := p.Latent(sites, long)
+	if latent == nil {
+		return nil
+	}
+	node, _ := p.weighted(sites, latent)
+	if node == nil || len(node.Held) == 0 || p.Coordinates(node.Held...) > mostWeighted {
+		return nil
+	}
+	return node
 }
 
 // describe gives, for example, "120 of u and tau".

@@ -23,7 +23,8 @@ func (e *Engine) newPaths(unknowns []*expr.Node) *paths {
 	for _, ref := range unknowns {
 		p.columns[ref] = make([]float64, Draws)
 	}
-	drawer, program := e.solution.Drawer(expr.Variables(unknowns...), true), e.compile(unknowns...)
+	drawer := e.solution.Drawer(expr.Variables(unknowns...), true).For(eval.Inputs{Rows: 1}, unknowns...)
+	program := e.compile(unknowns...)
 	parallel.Each(e.ctx, len(p.streams), func(batch int) {
 		p.streams[batch] = e.stream(batch)
 		runner, in := program.NewRunner(), eval.Inputs{Rows: 1, Unknowns: drawer.NewValues()}

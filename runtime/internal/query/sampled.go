@@ -23,6 +23,7 @@ var ErrNotExact = errors.New("it has no closed form")
 type sampling struct {
 	*sampler
 	body   *expr.Node
+	inputs []*expr.Node // the formulas that read the unknowns
 	drawer *solve.Drawer
 	// A new observation in the formula is drawn for each row, into a column before the Cells.
 	fresh     *Draw
@@ -44,7 +45,7 @@ func (e *Engine) sampled(body *expr.Node) Formula {
 			s.arguments, inputs = e.compile(s.fresh.formulas()...), s.fresh.formulas()
 		}
 	}
-	s.drawer = e.solution.Drawer(expr.Variables(inputs...), true)
+	s.inputs, s.drawer = inputs, e.solution.Drawer(expr.Variables(inputs...), true)
 	s.points = e.fewestPoints(inputs...)
 	bind := func(n *expr.Node) (eval.Leaf, bool) {
 		switch {
@@ -81,13 +82,14 @@ func (s *sampling) posterior(in eval.Inputs) Result {
 
 // source draws the unknowns, and any new observation, for some rows.
 func (s *sampling) source(rows eval.Inputs) drawSource {
+	drawer := s.drawer.For(rows, s.inputs...)
 	return func(rng *rand.Rand) func() eval.Inputs {
 		in, observed := rows, make([]float64, rows.Rows)
-		in.Unknowns = s.drawer.NewValues()
+		in.Unknowns = drawer.NewValues()
 		extended := in
 		extended.Columns = append([][]float64{observed}, in.Columns...)
 		return func() eval.Inputs {
-			if s.drawer.Draw(rng, in.Unknowns); s.fresh != nil {
+			if drawer.Draw(rng, in.Unknowns); s.fresh != nil {
 				s.observe(rng, in, observed)
 			}
 			return extended

@@ -25,6 +25,8 @@ type coordinate struct {
 	heldElement
 	// likely is where its prior has its 5%, 50% and 95% points, if that is known.
 	likely []float64
+	// logarithmic says that it is the log of a distance from a bound, at least near that.
+	logarithmic bool
 }
 
 // coordinateMap stores the elements that some of the coordinates decide, and returns the log Jacobian of that.
@@ -72,7 +74,7 @@ func (all *coordinates) store(u []float64, into expr.Values) (logJacobian float6
 func (all *coordinates) addSimplex(v *expr.Variable, first, length int) {
 	at := len(all.axes)
 	for k := range length - 1 {
-		all.axes = append(all.axes, coordinate{heldElement{v, first + k}, []float64{-2, 0, 2}})
+		all.axes = append(all.axes, coordinate{heldElement{v, first + k}, []float64{-2, 0, 2}, true})
 	}
 	all.maps = append(all.maps, func(u []float64, into expr.Values) (logJacobian float64) {
 		p := into[v.ID][first:][:length]
@@ -91,7 +93,7 @@ func (all *coordinates) addCovariance(v *expr.Variable, side int) {
 	at := len(all.axes)
 	for i := range side {
 		for j := range i + 1 {
-			all.axes = append(all.axes, coordinate{heldElement: heldElement{v, i*side + j}})
+			all.axes = append(all.axes, coordinate{heldElement: heldElement{v, i*side + j}, logarithmic: i == j})
 		}
 	}
 	all.maps = append(all.maps, func(u []float64, into expr.Values) (logJacobian float64) {
@@ -180,7 +182,7 @@ func (all *coordinates) addScalars(scalars []heldScalar, bounds map[heldElement]
 
 func (all *coordinates) addScalar(h heldScalar, bounds []movingBound) {
 	at, fixed := len(all.axes), numeric.NewLine(h.Lower, h.Upper)
-	axis := coordinate{heldElement: heldElement{h.variable, h.element}}
+	axis := coordinate{heldElement: heldElement{h.variable, h.element}, logarithmic: fixed.Logarithmic() || len(bounds) > 0}
 	for _, hint := range h.Hints {
 		// A vague prior has quantiles so near a bound that nothing could be computed there.
 		const furthestLog = 15

@@ -4,6 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/bayesrun/bayesrun/compiler/eval"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -15,6 +16,8 @@ type drawing struct {
 	wanted  []*expr.Variable // those that were asked for
 	needed  []*expr.Variable // those, and all that they rest on
 	atNodes bool
+	// uses, if it is not nil, has all that will be computed from the draws.
+	uses []use
 }
 
 func anyAmong(vars, among []*expr.Variable) bool {
@@ -29,20 +32,25 @@ type Drawer struct {
 	// parts are the places in the solution of those that the first steps draw from.
 	parts   []int
 	drawing drawing
+	// forward is the uses that the draws of predictives make.
+	forward  []use
+	solution *Solution
 }
 
 // Drawer prepares draws of some unknowns. With atNodes, a held scalar that is not among them is drawn
 // from the grid's nodes, which serves the others as well and needs no solve.
 func (s *Solution) Drawer(wanted []*expr.Variable, atNodes bool) *Drawer {
-	d, needed := &Drawer{env: s.env}, slices.Clone(wanted)
+	d, needed := &Drawer{env: s.env, solution: s}, slices.Clone(wanted)
 	var forward []func(*rand.Rand, expr.Values)
 	for _, site := range slices.Backward(s.Plan.Forward) {
 		if slices.Contains(needed, site.Factor.Var) {
 			needed = append(needed, site.Vars...)
+			cells := s.env.Cells(site)
+			d.forward = append(d.forward, use{site.Formulas(), eval.Inputs{Rows: cells.Len, Columns: cells.Columns}})
 			d.vars, forward = append(d.vars, site.Factor.Var), append(forward, s.forwardStep(site))
 		}
 	}
-	d.drawing = drawing{wanted, needed, atNodes}
+	d.drawing = drawing{wanted: wanted, needed: needed, atNodes: atNodes}
 	for k, part := range s.Parts {
 		if vars := part.Plan().Covers().Vars; anyAmong(vars, needed) {
 			d.vars, d.steps = append(d.vars, vars...), append(d.steps, part.drawer(d.drawing))
@@ -52,6 +60,19 @@ func (s *Solution) Drawer(wanted []*expr.Variable, atNodes bool) *Drawer {
 	slices.Reverse(forward)
 	d.steps = append(d.steps, forward...)
 	return d
+}
+
+// For returns a Drawer for many draws of some formulas in some rows. It may leave out the elements that those do not
+// read. It can raise ErrTooManyEffects.
+func (d *Drawer) For(rows eval.Inputs, formulas ...*expr.Node) *Drawer {
+	narrow := *d
+	narrow.steps, narrow.drawing.uses = slices.Clone(d.steps), append(slices.Clip(d.forward), use{formulas, rows})
+	for k, part := range d.parts {
+		if w, ok := d.solution.Parts[part].(*weightedPosterior); ok && w.effects != nil {
+			narrow.steps[k] = w.drawer(narrow.drawing)
+		}
+	}
+	return &narrow
 }
 
 // NewValues makes room for a draw.

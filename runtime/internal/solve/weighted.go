@@ -3,6 +3,7 @@ package solve
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -36,19 +37,30 @@ type weightedPosterior struct {
 	sampler  *latent.Sampler
 	sample   *importance.Sample
 	summed   map[*expr.Variable]func() conjugacy.Marginals // the marginals of the unknowns that are not recorded
-	// whole is the node with every latent unknown held.
-	whole *integrand
 	// irregular says that the form of the density does not ensure one peak.
 	irregular bool
+	effects   *effects // or nil, if the latent unknowns are recorded
 }
 
 func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Posterior {
-	w := &weightedPosterior{
-		landscape: p.landscape(node, e, false), ctx: p.ctx, recorded: slices.Clone(node.Whole.Held),
-		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Marginals{},
+	return func() Posterior {
+		if node.Grouped != nil {
+			if grouped := p.byGroups(node, e); grouped != nil {
+				return grouped
+			}
+		}
+		w := p.newWeighted(node, e, node.Whole.Held)
+		w.checkSize()
+		w.integrate(w.start(w.peak()))
+		return w
 	}
-	if w.whole = w.integrand; node.Latent != nil {
-		w.whole = p.bind(node.Whole, e)
+}
+
+// newWeighted lays out points that record some unknowns, and those that the rules draw.
+func (p *Problem) newWeighted(node *planning.Weighted, e *env, recorded []*expr.Variable) *weightedPosterior {
+	w := &weightedPosterior{
+		landscape: p.landscape(node, e, false), ctx: p.ctx, recorded: slices.Clone(recorded),
+		first: map[*expr.Variable]int{}, summed: map[*expr.Variable]func() conjugacy.Marginals{},
 	}
 	for k, part := range node.Given.Parts {
 		vars := part.Covers().Vars
@@ -64,15 +76,11 @@ func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Poster
 		w.first[v], w.width = w.width, w.width+conjugacy.Size(e, v)
 	}
 	w.irregular = w.mayHaveSeveralPeaks()
-	return func() Posterior {
-		w.checkSize()
-		w.integrate(w.start())
-		return w
-	}
+	return w
 }
 
-// start finds the one peak that matters, and readies the latent unknowns there.
-func (w *weightedPosterior) start() importance.Gaussian {
+// peak finds the one peak that matters, and fits the latent unknowns there.
+func (w *weightedPosterior) peak() importance.Peak {
 	peaks, err := w.peaks(w.ctx, w.irregular)
 	// With proper priors the integral is finite if the density is safe by its form, or if the data have probabilities,
 	// which are at most 1.
@@ -90,14 +98,22 @@ func (w *weightedPosterior) start() importance.Gaussian {
 			fault.Raise(w.severalPeaks(w.nameOf(furthest(top, other))))
 		}
 	}
+	if w.latent != nil {
+		if w.reference == nil {
+			w.raise(importance.ErrNoMass)
+		}
+		held, _ := w.valuesAt(top.Mean)
+		w.reference = w.bestLatent(w.ctx, held, matters)
+	}
+	return top
+}
+
+// start readies the draws of the latent unknowns, and returns the first proposal.
+func (w *weightedPosterior) start(top importance.Peak) importance.Gaussian {
 	if w.latent == nil {
 		return top.Gaussian
 	}
 	held, _ := w.valuesAt(top.Mean)
-	if w.reference == nil {
-		w.raise(importance.ErrNoMass)
-	}
-	w.reference = w.bestLatent(w.ctx, held, matters)
 	around := []expr.Values{held}
 	// A variance is a coordinate that grows with it, so these have them all small or all large.
 	for _, sds := range []float64{-2, 2} {
@@ -108,12 +124,16 @@ func (w *weightedPosterior) start() importance.Gaussian {
 	return top.WithStandard(w.sampler.Adapted())
 }
 
-// checkSize refuses a model whose fewest points would pass the limit on memory.
+// mostKept is the most numbers that the fewest points can each keep, within the limit on memory.
+const mostKept = importance.MostValues / (2 * importance.LeastPoints)
+
+// ErrTooManyEffects says that a result needs many joint draws of more group effects than can be kept.
+var ErrTooManyEffects = fmt.Errorf("it would have to be sampled, from over %d group effects at once", mostKept)
+
 func (w *weightedPosterior) checkSize() {
-	const most = importance.MostValues / (2 * importance.LeastPoints)
-	if w.width > most {
+	if w.width > mostKept {
 		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,
-			"importance sampling would keep %d numbers at each point, and the limit is %d", w.width, most).
+			"importance sampling would keep %d numbers at each point, and the limit is %d", w.width, mostKept).
 			WithHint("Use fewer groups or steps, or rows that are Normal, which quadrature handles at any size."))
 	}
 }
@@ -141,8 +161,12 @@ func (w *weightedPosterior) target() importance.Target {
 	return t
 }
 
+func (w *weightedPosterior) settings() importance.Settings {
+	return importance.Settings{Seed: w.owner.Seed, Tail: w.env.tail}
+}
+
 func (w *weightedPosterior) integrate(start importance.Gaussian) {
-	settings := importance.Settings{Seed: w.owner.Seed, Tail: w.env.tail}
+	settings := w.settings()
 	var err error
 	w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
@@ -187,6 +211,31 @@ func (w *weightedPosterior) load(sample *importance.Sample, point int, vars []*e
 	}
 }
 
+// source is weighted points, with draws of any effects that they do not record.
+type source struct {
+	*importance.Sample
+	effects *effectDraws // or nil
+}
+
+// reader calls a function with the values at a point, which hold only until that returns.
+type reader func(point int, use func(expr.Values))
+
+// reader gives the values of some recorded unknowns, and of the source's effects. It is safe for concurrent use.
+func (w *weightedPosterior) reader(from source, vars []*expr.Variable) reader {
+	rooms := sync.Pool{New: func() any {
+		return new(conjugacy.Allocate(make(expr.Values, len(w.env.store.Model.Variables)), w.env, vars))
+	}}
+	return func(point int, use func(expr.Values)) {
+		values := rooms.Get().(*expr.Values)
+		if w.load(from.Sample, point, vars, *values); from.effects == nil {
+			use(*values)
+		} else {
+			w.effects.lend(from.effects, point, *values, use)
+		}
+		rooms.Put(values)
+	}
+}
+
 // Typical is at the held scalars' values in the point of the greatest density among a few.
 func (w *weightedPosterior) Typical() *Conditional {
 	const tried = 32
@@ -210,11 +259,18 @@ func (w *weightedPosterior) drawer(d drawing) func(*rand.Rand, expr.Values) {
 			parts = append(parts, k)
 		}
 	}
+	var drawEffects func(rng *rand.Rand, point int, into expr.Values)
+	if w.effects.areAmong(d.needed) {
+		drawEffects = w.effectDrawer(d.uses)
+	}
 	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
-		return !slices.Contains(d.needed, v) && (len(parts) == 0 || !slices.Contains(w.Held, v))
+		return !slices.Contains(d.needed, v) && (len(parts) == 0 && drawEffects == nil || !slices.Contains(w.Held, v))
 	})
 	return func(rng *rand.Rand, into expr.Values) {
-		w.load(w.sample, w.sample.Pick(rng.Float64()), vars, into)
+		point := w.sample.Pick(rng.Float64())
+		if w.load(w.sample, point, vars, into); drawEffects != nil {
+			drawEffects(rng, point, into)
+		}
 		for _, k := range parts {
 			fault.Must(w.solvers[k](into)).Draw(rng, into)
 		}

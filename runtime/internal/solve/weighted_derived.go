@@ -2,6 +2,7 @@ package solve
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -66,13 +67,8 @@ func (w *weightedPosterior) groupsOf(a averaged) []int {
 		if len(groupAt) == 0 || !isRecorded || len(expr.Variables(ref.Args...)) > 0 {
 			return nil
 		}
-		subscripts, shape := eval.Compile(ref.Args, w.env.bind).All(a.Inputs), w.env.Shape(ref.Var)
-		for row, known := range groups {
-			element := 0
-			for k, column := range subscripts {
-				element = element*shape[k] + int(eval.At(column, row)) - 1
-			}
-			if group, has := groupAt[first+element]; has && known != none && known != group {
+		for row, element := range w.env.elementsIn(ref, a.Inputs) {
+			if group, has := groupAt[first+element]; has && groups[row] != none && groups[row] != group {
 				return nil
 			} else if has {
 				groups[row] = group
@@ -90,15 +86,15 @@ func (w *weightedPosterior) groupsOf(a averaged) []int {
 
 // derive gives the posteriors of some Derived rows, from the sample's own points if those are enough.
 func (w *weightedPosterior) derive(ctx context.Context, a averaged, d importance.Derived) []dist.Dist {
-	posteriors, excesses := w.averageOver(ctx, w.sample.First(importance.LeastPoints), a)
-	if slices.Max(excesses) <= 1 {
+	posteriors, excesses := w.averageOver(ctx, source{Sample: w.sample.First(importance.LeastPoints)}, a)
+	if worstWithin(math.Inf(1), excesses...) <= 1 {
 		return posteriors
 	}
-	return accurately(w.sample.Derive(ctx, d), a.Rows, func(sample *importance.Sample) ([]dist.Dist, []float64) {
+	return accurately(w.sample.Derive(ctx, d), a.Rows, func(sample *importance.Sample) ([]dist.Dist, [][]float64) {
 		posteriors, excesses := make([]dist.Dist, a.Rows), make([][]float64, a.Rows)
 		parallel.Each(ctx, a.Rows, func(row int) {
 			posteriors[row], excesses[row] = withExcesses(sample.MarginalOf(row), w.env.tail)
 		})
-		return posteriors, slices.Concat(excesses...)
+		return posteriors, excesses
 	})
 }

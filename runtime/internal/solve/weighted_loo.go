@@ -3,6 +3,7 @@ package solve
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
@@ -23,7 +24,7 @@ func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) 
 				}
 			}
 		}
-		if w.target().Cost*float64(w.sample.Len())*float64(refits) > importance.MostWork {
+		if w.work()*float64(refits) > importance.MostWork {
 			fault.Raise(w.env.store.Model.Source.Errorf(site.Factor.Span,
 				"leave-one-out would have to fit the model again for %d rows of %s, which would take too long",
 				refits, site.Factor.Target).
@@ -32,6 +33,15 @@ func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) 
 		}
 		return scores, doubtful
 	})
+}
+
+// work is about what a fit takes, in terms of a log density.
+func (w *weightedPosterior) work() float64 {
+	if w.effects != nil {
+		const passes = 256 // over the groups, for the search, the surrogate and its checks
+		return passes * w.effects.all.Cost(w.effects.nodes)
+	}
+	return w.target().Cost * float64(w.sample.Len())
 }
 
 // reweighted uses 1/p(row | others) = E[1/p(row | others, held)] over the points. A row is doubtful where leaving it
@@ -46,17 +56,24 @@ func (w *weightedPosterior) reweighted(ctx context.Context, site *conjugacy.Site
 		return nil, nil
 	}
 	rows := w.env.Cells(site).Len
-	sample, held := w.sample.First(mostValues/rows), w.whole.Held
-	at := func(point int, values expr.Values) []float64 {
-		w.load(sample, point, held, values)
-		given, _, _ := w.whole.solveGiven(values, conjugacy.Posterior.LogEvidence)
-		if given == nil {
-			return nil
-		}
-		defer given.release()
-		return given.leaveOut(site)
+	sample := source{Sample: w.sample.First(mostValues / rows)}
+	if w.effects != nil {
+		sample, _ = w.withEffects(ctx, w.effects.all, 1) // as many points as a sample starts with
 	}
-	base := at(sample.Pick(0.5), w.env.newValues(held))
+	whole := w.owner.bind(w.node.Whole, w.env)
+	read := w.reader(sample, slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
+		return !slices.Contains(whole.Held, v)
+	}))
+	at := func(point int) (scores []float64) {
+		read(point, func(values expr.Values) {
+			if given, _, _ := whole.solveGiven(values, conjugacy.Posterior.LogEvidence); given != nil {
+				scores = slices.Clone(given.leaveOut(site))
+				given.release()
+			}
+		})
+		return scores
+	}
+	base := at(sample.Pick(0.5))
 	if base == nil {
 		return nil, nil
 	}
@@ -66,7 +83,7 @@ func (w *weightedPosterior) reweighted(ctx context.Context, site *conjugacy.Site
 	for first := 0; first < sample.Len(); first += batch {
 		parallel.Each(ctx, batch, func(k int) {
 			if byPoint[k] = nil; sample.Weights[first+k] > 0 {
-				byPoint[k] = at(first+k, w.env.newValues(held))
+				byPoint[k] = at(first + k)
 			}
 			for row, score := range byPoint[k] {
 				byPoint[k][row] = sample.Weights[first+k] * math.Exp(base[row]-score)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/lang/dist"
+	"github.com/bayesrun/bayesrun/runtime/internal/latent"
 )
 
 func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
@@ -28,33 +30,44 @@ func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjug
 		if value, fixed := w.env.Fixed(v)[element]; fixed {
 			return dist.Point{Value: value}
 		}
+		if w.effects.areAmong([]*expr.Variable{v}) {
+			return w.effects.marginals[v]().At(element)
+		}
 		return fromPoints(w.sample.MarginalOf(w.first[v]+element), v.Support, w.env.tail)
 	}}
 }
 
 func (w *weightedPosterior) averageMarginals(v *expr.Variable) conjugacy.Marginals {
-	size := conjugacy.Size(w.env, v)
-	elements := make([]float64, size)
+	return w.average(w.ctx, eachElement(w.env, v, func(elements []int32, c *Conditional) conjugacy.Marginals {
+		return c.of(v).Marginals(v, elements)
+	}))
+}
+
+// eachElement has a row for each of an unknown's elements, whose places are its one column.
+func eachElement(e *env, v *expr.Variable, given func([]int32, *Conditional) conjugacy.Marginals) averaged {
+	elements := make([]float64, conjugacy.Size(e, v))
 	for k := range elements {
 		elements[k] = float64(k)
 	}
-	return w.average(w.ctx, averaged{
-		Inputs: eval.Inputs{Rows: size, Columns: [][]float64{elements}}, uses: []*expr.Variable{v},
+	return averaged{
+		Inputs: eval.Inputs{Rows: len(elements), Columns: [][]float64{elements}}, uses: []*expr.Variable{v},
 		given: func(in eval.Inputs, c *Conditional) conjugacy.Marginals {
-			return c.of(v).Marginals(v, conjugacy.WholeNumbers(in.Columns[0]))
+			return given(conjugacy.WholeNumbers(in.Columns[0]), c)
 		},
-	})
+	}
 }
 
-// average works on a window of rows at a time, when one of them is asked for, since each row takes memory in
-// proportion to the points.
 func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.Marginals {
 	const (
 		windowValues = 1 << 21 // rows times points
-		keptWindows  = 4
 		// Many rows start from fewer effective points, which suffice where each row's own noise is most of its spread.
 		fewPoints = 2048
 	)
+	if w.effects.areAmong(a.uses) {
+		return w.averageEffects(ctx, a, func(in eval.Inputs) *latent.Batches {
+			return w.batchesFor(ctx, use{a.formulas, in})
+		})
+	}
 	if derived, ok := w.byAlternatives(a); ok {
 		posteriors := sync.OnceValue(func() []dist.Dist { return w.derive(ctx, a, derived) })
 		return conjugacy.Marginals{Each: func(row int) dist.Dist { return posteriors()[row] }}
@@ -67,43 +80,32 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 	if slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil }) {
 		rows *= 8 // each window solves for those unknowns again
 	}
-	var mutex sync.Mutex
-	windows, order := map[int]func() []dist.Dist{}, []int(nil)
-	return conjugacy.Marginals{Each: func(row int) dist.Dist {
-		first := row / rows * rows
-		mutex.Lock()
-		if windows[first] == nil {
-			part := a
-			part.Inputs = a.Window(first, min(rows, a.Rows-first))
-			windows[first] = sync.OnceValue(func() []dist.Dist {
-				return accurately(sample, part.Rows, func(sample *importance.Sample) ([]dist.Dist, []float64) {
-					return w.averageOver(ctx, sample, part)
-				})
-			})
-			if order = append(order, first); len(order) > keptWindows {
-				delete(windows, order[0])
-				order = order[1:]
-			}
-		}
-		window := windows[first]
-		mutex.Unlock()
-		return window()[row-first]
-	}}
+	return inWindows(a, rows, func(part averaged) []dist.Dist {
+		return accurately(sample, part.Rows, func(sample *importance.Sample) ([]dist.Dist, [][]float64) {
+			return w.averageOver(ctx, source{Sample: sample}, part)
+		})
+	})
+}
+
+// inWindows works on some rows at a time, when one of them is asked for, since each row takes memory in proportion
+// to the points.
+func inWindows(a averaged, rows int, average func(averaged) []dist.Dist) conjugacy.Marginals {
+	window := recent(2*max(runtime.GOMAXPROCS(0), 2), func(k int) []dist.Dist {
+		part := a
+		part.Inputs = a.Window(k*rows, min(rows, a.Rows-k*rows))
+		return average(part)
+	})
+	return conjugacy.Marginals{Each: func(row int) dist.Dist { return window(row / rows)[row%rows] }}
 }
 
 // accurately takes more points for as long as some row needs them and can have them. average is as averageOver.
 func accurately(
-	sample *importance.Sample, rows int, average func(*importance.Sample) ([]dist.Dist, []float64),
+	sample *importance.Sample, rows int, average func(*importance.Sample) ([]dist.Dist, [][]float64),
 ) []dist.Dist {
 	const mostValues = 1 << 25 // rows times points
 	for {
 		posteriors, excesses := average(sample)
-		excess := 0.0
-		for _, ratio := range excesses {
-			if ratio <= sample.Reach(mostValues/rows) {
-				excess = max(excess, ratio)
-			}
-		}
+		excess := worstWithin(sample.Reach(mostValues/rows), excesses...)
 		if excess <= 1 {
 			return posteriors
 		}
@@ -113,6 +115,18 @@ func accurately(
 		}
 		sample = more
 	}
+}
+
+// worstWithin returns the greatest of some rows' excesses that more points could mend.
+func worstWithin(reach float64, excesses ...[]float64) (worst float64) {
+	for _, ratios := range excesses {
+		for _, ratio := range ratios {
+			if ratio <= reach {
+				worst = max(worst, ratio)
+			}
+		}
+	}
+	return worst
 }
 
 // byPoint is what one row has at each point: a draw and, unless that is all there is to it, its moments. Where it
@@ -153,63 +167,72 @@ func (b *byPoint) set(point int, d dist.Dist, rng *rand.Rand) bool {
 	return total > 1-unseen
 }
 
-// averageOver returns each row's posterior from one sample, and the errors of their statistics over what is allowed.
-func (w *weightedPosterior) averageOver(
-	ctx context.Context, sample *importance.Sample, a averaged,
-) ([]dist.Dist, []float64) {
+// rowsAt calls a function with some rows' distributions at a point, which hold only until that returns.
+type rowsAt func(point int, use func(conjugacy.Marginals))
+
+func (w *weightedPosterior) rowsAt(from source, a averaged) rowsAt {
 	solves := slices.ContainsFunc(a.uses, func(v *expr.Variable) bool { return w.summed[v] != nil })
-	vars := slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
+	read := w.reader(from, slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {
 		return !slices.Contains(a.uses, v) && (!solves || !slices.Contains(w.Held, v))
+	}))
+	return func(point int, use func(conjugacy.Marginals)) {
+		read(point, func(values expr.Values) {
+			given := &Conditional{Held: values}
+			if solves {
+				given, _, _ = w.solveGiven(values, w.score)
+			}
+			use(a.at(given))
+		})
+	}
+}
+
+// validAt returns a row's distribution, or raises ErrInvalidArguments.
+func validAt(marginals conjugacy.Marginals, row int) dist.Dist {
+	d := marginals.At(row)
+	if d == nil {
+		fault.Raise(ErrInvalidArguments)
+	}
+	return d
+}
+
+// averageOver returns each row's posterior from some points, and the errors of its statistics over what is allowed.
+func (w *weightedPosterior) averageOver(ctx context.Context, from source, a averaged) ([]dist.Dist, [][]float64) {
+	at, rows, pointsAlone := w.rowsAt(from, a), make([]*byPoint, a.Rows), false
+	at(from.Pick(0.5), func(typical conjugacy.Marginals) {
+		pointsAlone = arePoints(typical)
+		for row := range rows {
+			if pointsAlone {
+				rows[row] = &byPoint{draws: make([]float64, from.Len())}
+			} else {
+				rows[row] = newByPoint(validAt(typical, row), from.Len())
+			}
+		}
 	})
-	marginalsAt := func(sample *importance.Sample, point int, values expr.Values) conjugacy.Marginals {
-		w.load(sample, point, vars, values)
-		given := &Conditional{Held: values}
-		if solves {
-			given, _, _ = w.solveGiven(values, w.score)
-		}
-		return a.at(given)
-	}
-	typical, rows := marginalsAt(sample, sample.Pick(0.5), w.env.newValues(vars)), make([]*byPoint, a.Rows)
-	pointsAlone := arePoints(typical)
-	for row := range rows {
-		if pointsAlone {
-			rows[row] = &byPoint{draws: make([]float64, sample.Len())}
-		} else if d := typical.At(row); d == nil {
-			fault.Raise(ErrInvalidArguments)
-		} else {
-			rows[row] = newByPoint(d, sample.Len())
-		}
-	}
 	for again := true; again; {
 		var misfits sync.Map
-		w.eachPoint(ctx, sample, vars, func(point int, values expr.Values, rng *rand.Rand) {
-			marginals := marginalsAt(sample, point, values)
+		w.eachPoint(ctx, from.Sample, at, func(point int, marginals conjugacy.Marginals, rng *rand.Rand) {
 			for row, b := range rows {
 				if pointsAlone {
 					b.draws[point] = eval.At(marginals.Loc, row)
-				} else if d := marginals.At(row); d == nil {
-					fault.Raise(ErrInvalidArguments)
-				} else if !b.set(point, d, rng) {
+				} else if !b.set(point, validAt(marginals, row), rng) {
 					misfits.Store(row, true)
 				}
 			}
 		})
 		again = false
 		for row := range misfits.Range {
-			rows[row.(int)], again = newByPoint(dist.Point{}, sample.Len()), true
+			rows[row.(int)], again = newByPoint(dist.Point{}, from.Len()), true
 		}
 	}
-	return w.summarize(ctx, sample, rows, func(point int) conjugacy.Marginals {
-		return marginalsAt(w.sample, point, w.env.newValues(vars))
-	})
+	return w.summarize(ctx, from, a, rows)
 }
 
-// summarize turns what the rows have at each point into the results of averageOver. marginalsAt is as for mixtures.
+// summarize turns what the rows have at each point into the results of averageOver.
 func (w *weightedPosterior) summarize(
-	ctx context.Context, sample *importance.Sample, rows []*byPoint, marginalsAt func(point int) conjugacy.Marginals,
-) ([]dist.Dist, []float64) {
+	ctx context.Context, from source, a averaged, rows []*byPoint,
+) ([]dist.Dist, [][]float64) {
 	posteriors, excesses := make([]dist.Dist, len(rows)), make([][]float64, len(rows))
-	rough := make([]*importance.Marginal, len(rows))
+	sample, rough := from.Sample, make([]*importance.Marginal, len(rows))
 	parallel.Each(ctx, len(rows), func(row int) {
 		b := rows[row]
 		if b.probabilities != nil {
@@ -222,14 +245,17 @@ func (w *weightedPosterior) summarize(
 			rough[row] = m
 		}
 	})
-	for row, mixture := range w.mixtures(ctx, rough, marginalsAt) {
+	if from.effects == nil { // the rows may have had only the first of the points
+		from.Sample = w.sample
+	}
+	for row, mixture := range w.mixtures(ctx, from.Sample, rough, w.rowsAt(from, a)) {
 		if mixture != nil {
 			n := posteriors[row].(Numerical)
 			n.Dist, n.endsUnknown = withMoments{mixture, rough[row].Mean, rough[row].Variance}, false
 			posteriors[row], excesses[row] = n, excesses[row][:2]
 		}
 	}
-	return posteriors, slices.Concat(excesses...)
+	return posteriors, excesses
 }
 
 // arePoints reports whether each row has just one value.
@@ -237,14 +263,14 @@ func arePoints(m conjugacy.Marginals) bool { return m.Each == nil && len(m.Var) 
 
 // eachPoint visits the points whose weight could show in a result. Far out, a formula may overflow or be undefined.
 func (w *weightedPosterior) eachPoint(
-	ctx context.Context, sample *importance.Sample, vars []*expr.Variable, visit func(int, expr.Values, *rand.Rand),
+	ctx context.Context, sample *importance.Sample, at rowsAt, visit func(int, conjugacy.Marginals, *rand.Rand),
 ) {
 	const batch = 256
 	parallel.Each(ctx, (sample.Len()+batch-1)/batch, func(k int) {
-		values, rng := w.env.newValues(vars), rand.New(rand.NewPCG(w.owner.Seed, rand.NewPCG(uint64(k), 1).Uint64()))
+		rng := rand.New(rand.NewPCG(w.owner.Seed, rand.NewPCG(uint64(k), 1).Uint64()))
 		for point := k * batch; point < min((k+1)*batch, sample.Len()); point++ {
 			if fault.Check(ctx.Err()); sample.Weights[point] > 0 {
-				visit(point, values, rng)
+				at(point, func(marginals conjugacy.Marginals) { visit(point, marginals, rng) })
 			}
 		}
 	})

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/bayesrun/bayesrun/conjugacy"
-	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/lang/dist"
@@ -16,7 +15,7 @@ import (
 // Where a row's own noise is most of its spread, as in a prediction, its CDF hardly differs between the points. A few
 // hundred CDFs then give ends that would take a hundred thousand draws (Rao–Blackwellisation).
 func (w *weightedPosterior) mixtures(
-	ctx context.Context, wanted []*importance.Marginal, marginalsAt func(point int) conjugacy.Marginals,
+	ctx context.Context, sample *importance.Sample, wanted []*importance.Marginal, at rowsAt,
 ) []dist.Dist {
 	// A quantile reads each CDF several times, so draws are cheaper than a mixture of more than mostParts.
 	const fewestParts, growth, mostParts = 128, 4, 8192
@@ -31,22 +30,21 @@ func (w *weightedPosterior) mixtures(
 		if len(rows) == 0 {
 			continue
 		}
-		thinning := w.sample.Thin(count)
-		atPoints := make([]conjugacy.Marginals, thinning.Len())
-		parallel.EachSmall(ctx, len(atPoints), func(k int) {
-			if thinning.Weights[k] > 0 {
-				atPoints[k] = marginalsAt(thinning.Points[k])
+		thinning, byRow := sample.Thin(count), make([][]dist.Dist, len(rows))
+		for k := range byRow {
+			byRow[k] = make([]dist.Dist, thinning.Len())
+		}
+		parallel.EachSmall(ctx, thinning.Len(), func(part int) {
+			if thinning.Weights[part] > 0 {
+				at(thinning.Points[part], func(marginals conjugacy.Marginals) {
+					for k, row := range rows {
+						byRow[k][part] = validAt(marginals, row)
+					}
+				})
 			}
 		})
 		parallel.Each(ctx, len(rows), func(k int) {
-			row, parts := rows[k], make([]dist.Dist, len(atPoints))
-			for point, marginals := range atPoints {
-				if thinning.Weights[point] > 0 {
-					if parts[point] = marginals.At(row); parts[point] == nil {
-						fault.Raise(ErrInvalidArguments)
-					}
-				}
-			}
+			row, parts := rows[k], byRow[k]
 			mixture := dist.NewMixture(thinning.Weights, parts)
 			cdfAt := func(point int, x float64) float64 { return parts[point].CDF(x) }
 			excess := thinning.IntervalExcess(mixture, cdfAt, wanted[row], w.env.tail)

@@ -1,0 +1,230 @@
+package latent
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"sync"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/bayesrun/bayesrun/compiler/expr"
+	"github.com/bayesrun/bayesrun/conjugacy"
+	"github.com/bayesrun/bayesrun/internal/fault"
+	"github.com/bayesrun/bayesrun/internal/parallel"
+)
+
+// Many is a latent node that is nothing but small groups, independent given the held values. Any of them make a Batch,
+// which needs no other's cells. So the work on them fits the cache, and the effects need never be kept: those that a
+// result rests on can be drawn when it is asked for. It is safe for concurrent use.
+type Many struct {
+	*conjugacy.LatentGroups
+	rows []*rows
+	// pick returns an Env with only some cells of each site.
+	pick     func(cells map[*conjugacy.Site][]int32) conjugacy.Env
+	lattices sync.Map // by their nodes
+}
+
+// NewMany returns nil if some group has too many effects to be integrated.
+func NewMany(
+	env conjugacy.Env, plan *conjugacy.Latent, pick func(map[*conjugacy.Site][]int32) conjugacy.Env,
+) *Many {
+	groups := plan.Groups(env, mostEffects)
+	if groups == nil {
+		return nil
+	}
+	return &Many{LatentGroups: groups, rows: rowsOf(plan), pick: pick}
+}
+
+// Few returns a Latent with further unknowns, on enough of the groups to show the shape of its posterior. Those are
+// one in every stride.
+func (m *Many) Few(wider *conjugacy.Latent) (model *Model, stride int, err error) {
+	const enoughGroups, enoughCells = 512, 1 << 14
+	cells := 0
+	for group := range m.Len() {
+		cells += m.CellCount(int32(group))
+	}
+	stride = max(min(m.Len()/enoughGroups, cells/enoughCells), 1)
+	// Labels can come in a regular order, so each stride gives one at random.
+	groups, rng := make([]int32, m.Len()/stride), stream(0, 0)
+	for k := range groups {
+		groups[k] = int32(k*stride + rng.IntN(stride))
+	}
+	env := m.pick(m.Cells(groups))
+	system, err := m.BindWider(env, wider, groups)
+	if err != nil {
+		return nil, 0, err
+	}
+	return newModel(env, system, rowsOf(wider)), stride, nil
+}
+
+func (m *Many) lattice(nodes int) lattice {
+	known, _ := m.lattices.LoadOrStore(nodes, sync.OnceValue(func() lattice { return newLattice(m.Effects, nodes) }))
+	return known.(func() lattice)()
+}
+
+// Batches is some of the groups, in batches that can be worked on side by side.
+type Batches struct {
+	many     *Many
+	samplers []*Sampler
+	// Effects lists those of all the groups, and first has where each batch starts among them.
+	Effects []Effect
+	first   []int
+}
+
+// Effect is an element of a latent unknown.
+type Effect struct{ Variable, Element int32 }
+
+// Batches prepares some groups, for held values near the given ones.
+func (m *Many) Batches(ctx context.Context, groups []int32, near expr.Values) (*Batches, error) {
+	const batchCells = 4 * blockCells // which makes the cost of a solve's start small
+	var runs [][]int32
+	for first, end, cells := 0, 1, 0; end <= len(groups); end++ {
+		if cells += m.CellCount(groups[end-1]); cells >= batchCells || end == len(groups) {
+			runs, first, cells = append(runs, groups[first:end]), end, 0
+		}
+	}
+	b := &Batches{many: m, samplers: make([]*Sampler, len(runs))}
+	if err := fault.Catch(func() {
+		parallel.Each(ctx, len(runs), func(k int) { b.samplers[k] = m.batch(ctx, runs[k], near) })
+	}); err != nil {
+		return nil, err
+	}
+	for _, s := range b.samplers {
+		b.first = append(b.first, len(b.Effects))
+		for _, unknown := range s.integrable.unknowns {
+			v, element := s.Element(int(unknown))
+			b.Effects = append(b.Effects, Effect{int32(v.ID), int32(element)})
+		}
+	}
+	return b, nil
+}
+
+func (m *Many) batch(ctx context.Context, groups []int32, near expr.Values) *Sampler {
+	const tolerance = 0.1 // in log density, since the stand-ins only lay the nodes out
+	env := m.pick(m.Cells(groups))
+	system, sets, err := m.Bind(env, groups)
+	fault.Check(err)
+	model := newModel(env, system, m.rows)
+	h := model.hold(near)
+	s, _, err := model.about(ctx, h, fault.Must(model.Fit(ctx, near, nil, tolerance)))
+	fault.Check(err)
+	s.integrable = newGroups(h.designs, sets, model.Size())
+	s.integrable.effects = m.Effects
+	return s
+}
+
+// each calls work with a Worker for each batch, side by side.
+func (b *Batches) each(ctx context.Context, l lattice, work func(batch int, w *Worker)) {
+	parallel.Each(ctx, len(b.samplers), func(batch int) {
+		s := *b.samplers[batch]
+		s.groups = s.integrable.on(l)
+		w := s.NewWorker()
+		work(batch, w)
+		w.release()
+	})
+}
+
+// stream returns the random numbers of one batch at one point.
+func stream(seed uint64, batch int) *rand.Rand {
+	return rand.New(rand.NewPCG(seed, rand.NewPCG(uint64(batch), seed).Uint64()))
+}
+
+// Cost is the work of one point, in terms of a log density.
+func (b *Batches) Cost(nodes int) (cost float64) {
+	for _, s := range b.samplers {
+		cost += s.cost * float64(nodes)
+	}
+	return cost
+}
+
+// LogIntegrals returns, at each of some held values, the log of an unbiased estimate of the density of the groups'
+// cells. Each has a seed, which shifts its nodes.
+func (b *Batches) LogIntegrals(ctx context.Context, held []expr.Values, seeds []uint64, nodes int) []float64 {
+	byBatch, sums := make([][]float64, len(b.samplers)), make([]float64, len(held))
+	b.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
+		for point, values := range held {
+			logIntegral := math.NaN()
+			if fault.Check(ctx.Err()); w.Hold(values) == nil {
+				logIntegral = w.Weigh(nil, nil, stream(seeds[point], batch))
+			}
+			byBatch[batch] = append(byBatch[batch], logIntegral)
+		}
+	})
+	for _, logIntegrals := range byBatch {
+		for point, logIntegral := range logIntegrals {
+			sums[point] += logIntegral
+		}
+	}
+	return sums
+}
+
+// Nodes returns how many make the sd of LogIntegrals at most noise, at some held values. Where none that can be
+// afforded do, it returns the most that can.
+func (b *Batches) Nodes(ctx context.Context, held expr.Values, noise float64) int {
+	const trials, growth = 8, 1.25
+	// Rare shifts make much of the noise, so the trials take as long as half a pass over all the groups, or more.
+	tried := min(len(b.samplers), max(4, len(b.samplers)/(2*trials)))
+	few := &Batches{many: b.many}
+	for k := range tried {
+		few.samplers = append(few.samplers, b.samplers[k*len(b.samplers)/tried])
+	}
+	counts := nodeCounts[b.many.Effects-1]
+	nodes, most := counts[0], 16*counts[len(counts)-1]
+	for ; nodes < most; nodes = int(math.Ceil(growth * float64(nodes))) {
+		variances := make([]float64, len(few.samplers))
+		few.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
+			logIntegrals, rng := make([]float64, trials), stream(0, batch)
+			fault.Check(w.Hold(held))
+			for k := range logIntegrals {
+				fault.Check(ctx.Err())
+				logIntegrals[k] = w.Weigh(nil, nil, rng)
+			}
+			variances[batch] = stat.Variance(logIntegrals, nil)
+		})
+		if stat.Mean(variances, nil)*float64(len(b.samplers)) <= noise*noise {
+			break
+		}
+	}
+	return nodes
+}
+
+// Draw returns some copies of the Effects, one after another, each a draw given the held values. copies must be a
+// power of 2. Together they spread over each group's posterior more evenly than independent draws would.
+//
+// A draw is a node, picked in proportion to its term. That is biased by about the relative error of the group's
+// integral times the error of its mean, so nodes must be as many as LogIntegrals needs.
+func (b *Batches) Draw(ctx context.Context, held expr.Values, seed uint64, nodes, copies int) []float64 {
+	finer := b.many.lattice(max(nodes, copies/2*b.many.Effects))
+	finer.width = b.many.lattice(nodes).width // further nodes are of more use in the bulk than beyond it
+	draws := make([]float64, copies*len(b.Effects))
+	b.each(ctx, finer, func(batch int, w *Worker) {
+		rng := stream(seed, batch)
+		if fault.Check(w.Hold(held)); !(w.Weigh(nil, nil, rng) > math.Inf(-1)) {
+			fault.Raise(conjugacy.ErrOutOfReach)
+		}
+		w.integrals.resample(rng, copies, draws[b.first[batch]:], len(b.Effects))
+	})
+	return draws
+}
+
+// resample picks some copies of each group's effects from its nodes, by systematic resampling. Each group deals its
+// picks out in an order of its own, so that in any one copy the groups are independent. Copies lie a stride apart.
+func (i *integrals) resample(rng *rand.Rand, copies int, into []float64, stride int) {
+	for group, end := range i.starts[1:] {
+		first := int(i.starts[group])
+		probabilities := i.probabilities[first*i.nodes:][:i.nodes]
+		at, step := rng.IntN(copies), rng.IntN(copies)|1
+		node, passed, offset := 0, probabilities[0], rng.Float64()
+		for pick := range copies {
+			for passed*float64(copies) <= float64(pick)+offset && node < i.nodes-1 {
+				node++
+				passed += probabilities[node]
+			}
+			for slot := first; slot < int(end); slot++ {
+				into[at*stride+slot] = i.values[slot*i.nodes+node]
+			}
+			at = (at + step) & (copies - 1)
+		}
+	}
+}

@@ -1,0 +1,24 @@
+package solve
+
+import "sync"
+
+// recent returns a function that remembers its last few results. It is safe for concurrent use, and callers that ask
+// for one key at the same time share the work.
+func recent[T any](kept int, compute func(key int) T) func(key int) T {
+	var mutex sync.Mutex
+	var order []int
+	results := map[int]func() T{}
+	return func(key int) T {
+		mutex.Lock()
+		result := results[key]
+		if result == nil {
+			result = sync.OnceValue(func() T { return compute(key) })
+			if results[key], order = result, append(order, key); len(order) > kept {
+				delete(results, order[0])
+				order = order[1:]
+			}
+		}
+		mutex.Unlock()
+		return result()
+	}
+}
