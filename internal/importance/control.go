@@ -36,12 +36,13 @@ func checking(spread float64) (share float64, weighed int) {
 	return share, max(int(math.Ceil(share*share*checkedSize)), 1)
 }
 
-// controlled samples a costly density with a control variate. It returns nil if the two differ too much.
+// controlled samples a costly density with a control variate. It returns nil if the two differ too much. The control
+// by itself would need some number of replicates.
 //
 // With ratios r of mean 1, the density is (1 − α)·q + (r − 1 + α)·q for the control q. Points of the first part need
 // no weighing. Those of the second do, but α need only be large enough to keep their weights positive, so they carry
 // little of the mass and a few are enough.
-func (s *sampler) controlled(control control) *Sample {
+func (s *sampler) controlled(replicates int, control control) *Sample {
 	const mostShare = 0.4 // beyond this α, little is saved
 	_, checks := control(1, pilotChecks)
 	logRatios := make([]float64, pilotChecks)
@@ -50,7 +51,10 @@ func (s *sampler) controlled(control control) *Sample {
 	}
 	centre, spread := stat.MeanStdDev(logRatios, nil)
 	share, weighed := checking(spread)
-	if !(share < mostShare) || float64(firstReplicates*weighed) > MostWeighings(s.Cost) {
+	if replicates > 2*firstReplicates { // the checks then take a smaller part of the error, and are still fewer
+		weighed = (weighed*2*firstReplicates + replicates - 1) / replicates
+	}
+	if !(share < mostShare) || float64(replicates*weighed) > MostWeighings(s.Cost) {
 		return nil
 	}
 	draw := func(count int) []*replicate {
@@ -60,7 +64,7 @@ func (s *sampler) controlled(control control) *Sample {
 		}
 		return replicates
 	}
-	sample := s.complete(s.extend(nil, firstReplicates, draw), draw)
+	sample := s.complete(s.extend(nil, replicates, draw), draw)
 	if sample.LogError > evidenceError || sample.isRough() {
 		return nil
 	}
@@ -87,7 +91,7 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		return nil
 	}
 	q := mixture{main: newProposal(start, s.Outer).gaussian()}
-	return s.controlled(func(count, weighed int) ([]*replicate, []check) {
+	return s.controlled(firstReplicates, func(count, weighed int) ([]*replicate, []check) {
 		points, checks := make([]Point, count*weighed), make([]check, count*weighed)
 		replicates := s.replicates(count, q, checkedSize, func(w Weigher, r, k int, p Point, logProposal float64) float64 {
 			if w.Place(p); k < weighed { // the points have equal weights, and are in no order

@@ -12,15 +12,44 @@ import (
 
 // Term is a part of a log density that is costly and nearly quadratic, as a sum over many groups is.
 type Term struct {
-	// Smooth returns it at some points, with an error that is nearly the same at all.
-	Smooth func(points [][]float64) []float64
-	// Unbiased returns logs of unbiased estimates, which are independent if their seeds differ.
-	Unbiased func(points [][]float64, seeds []uint64) []float64
+	// Rough can have an error of a tenth, and Fine one of less than a hundredth.
+	Rough, Fine Estimator
 	// Logarithmic marks the coordinates that are the log of a distance from a bound.
 	Logarithmic []bool
-	// Cost is the work of Unbiased at one point, in terms of a log density.
+}
+
+// Estimator gives the logs of unbiased estimates of a density.
+type Estimator struct {
+	// At has errors that are independent where the seeds differ, and nearly the same where they do not.
+	At func(points [][]float64, seeds []uint64) []float64
+	// Cost is the work of one point, in terms of a log density.
 	Cost float64
 }
+
+// smooth returns a term at some points, with an error that is nearly the same at all.
+func (t Term) smooth(points ...[]float64) []float64 {
+	return t.Rough.At(points, make([]uint64, len(points)))
+}
+
+// Plus returns a target whose log density has a further term, which is estimated at every point.
+func (t Target) Plus(term Estimator) Target {
+	t.Cost += term.Cost
+	return t.plus(func(p Point) float64 { return term.At([][]float64{p.U}, []uint64{p.Rand.Uint64()})[0] })
+}
+
+func (t Target) plus(term func(Point) float64) Target {
+	newWeigher := t.NewWeigher
+	t.WeighAll, t.NewWeigher = nil, func() Weigher { return withTerm{newWeigher(), term} }
+	return t
+}
+
+// withTerm is a Weigher whose log density has a term added.
+type withTerm struct {
+	Weigher
+	term func(Point) float64
+}
+
+func (w withTerm) Weigh(p Point) float64 { return w.Weigher.Weigh(p) + w.term(p) }
 
 // IntegrateWith samples a target whose log density has a further Term. rest is the target's own, and start a
 // Gaussian of about the right shape. The term is computed only about a hundred times, or more where it is far from
@@ -28,27 +57,28 @@ type Term struct {
 //
 // A surrogate takes the term's place, and serves as a control variate for it. No result rests on the surrogate being
 // right, only their cost does.
-func IntegrateWith(ctx context.Context, target Target, rest Density, term Term, start Gaussian, settings Settings) *Sample {
-	if float64(designPoints(len(start.Mean))) > MostWeighings(term.Cost) {
+func IntegrateWith(
+	ctx context.Context, target Target, rest Density, term Term, start Gaussian, settings Settings,
+) *Sample {
+	if float64(len(firstMonomials(len(start.Mean)))) > MostWeighings(term.Rough.Cost) {
 		return nil
 	}
 	q, peak := settle(ctx, rest, term, start)
 	if q == nil {
 		return nil
 	}
-	cheap := target
-	cheap.WeighAll, cheap.NewWeigher = nil, func() Weigher { return withSurrogate{target.NewWeigher(), q} }
+	cheap := target.plus(func(p Point) float64 { return q.at(p.U) })
 	uncorrected, err := Integrate(ctx, cheap, peak.Gaussian, settings)
 	if err != nil {
 		return nil
 	}
-	q.refine(term, uncorrected)
+	q.refine(uncorrected)
 	s := uncorrected.run.sampler
-	if widest := q.widest(term); widest >= 0 {
+	if widest := q.widest(); widest >= 0 {
 		s.thinningKey = func(u []float64) float64 { return u[widest] }
 	}
-	s.Cost = term.Cost
-	return s.controlled(func(count, weighed int) ([]*replicate, []check) {
+	s.Cost = term.Fine.Cost
+	return s.controlled(len(uncorrected.replicates), func(count, weighed int) ([]*replicate, []check) {
 		rng := rand.New(rand.NewPCG(s.Seed, s.drawn))
 		replicates := s.weighted(s.fitted)(count)
 		var checks []check
@@ -63,7 +93,7 @@ func IntegrateWith(ctx context.Context, target Target, rest Density, term Term, 
 				points, seeds = append(points, r.point(k)), append(seeds, rng.Uint64())
 			}
 		}
-		for k, logDensity := range term.Unbiased(points, seeds) {
+		for k, logDensity := range term.Fine.At(points, seeds) {
 			checks[k].logRatio = usable(logDensity - q.at(points[k]))
 		}
 		return replicates, checks
@@ -73,21 +103,21 @@ func IntegrateWith(ctx context.Context, target Target, rest Density, term Term, 
 // settle fits a surrogate at the peak of the whole density, and returns that peak too. The surrogate can be nil.
 func settle(ctx context.Context, rest Density, term Term, start Gaussian) (*surrogate, Peak) {
 	const (
-		mostFits, tolerance = 5, 0.01
-		// A design this many sds from the peak, or this much too wide or narrow, leaves about twice the least error.
+		mostFits = 5
+		// A grid this many sds from the peak, or this much too wide or narrow, leaves about twice the least error.
 		nearEnough, aboutRight = 1, 1.5
 	)
-	peak := Peak{Gaussian: start}
-	peak.Mean = Approach(ctx, func(u []float64) float64 { return rest(u) + term.Smooth([][]float64{u})[0] }, peak)
-	for fit := 1; ; fit++ {
+	c := climberAt(ctx, func(u []float64) float64 { return rest(u) + term.smooth(u)[0] }, start)
+	if math.IsInf(c.height, -1) || c.rescale() != nil {
+		return nil, Peak{}
+	}
+	c.ascend(nearEnough/2.0, never)
+	for fit, peak := 1, c.peak(); ; fit++ {
 		q := fitSurrogate(term, peak.Gaussian)
 		if q == nil {
 			return nil, peak
 		}
-		next, err := Climb(ctx, func(u []float64) float64 { return rest(u) + q.at(u) }, peak.Mean, tolerance, nil)
-		if err != nil {
-			return nil, peak
-		}
+		next := nearestPeak(ctx, func(u []float64) float64 { return rest(u) + q.at(u) }, peak.Gaussian)
 		widening := floats.DivTo(make([]float64, len(next.Mean)), next.SDs(), peak.SDs())
 		if fit == mostFits || next.Distance(peak.Mean) < nearEnough &&
 			floats.Max(widening) < aboutRight && floats.Min(widening) > 1/aboutRight {
@@ -97,13 +127,17 @@ func settle(ctx context.Context, rest Density, term Term, start Gaussian) (*surr
 	}
 }
 
-// withSurrogate is a Weigher whose log density has a surrogate added.
-type withSurrogate struct {
-	Weigher
-	surrogate *surrogate
+// nearestPeak climbs from a Gaussian that is nearly right, and measures the curvature where it ends.
+func nearestPeak(ctx context.Context, density Density, from Gaussian) Peak {
+	const mostRounds, tolerance = 4, 0.01
+	c := climberAt(ctx, density, from)
+	for range mostRounds {
+		if c.ascend(tolerance, never); c.measure() {
+			break
+		}
+	}
+	return c.peak()
 }
-
-func (w withSurrogate) Weigh(p Point) float64 { return w.Weigher.Weigh(p) + w.surrogate.at(p.U) }
 
 // MostWeighings is how many points of some cost can be weighed. However many rows there are, some passes over them
 // can, since the time is then in proportion to the data.

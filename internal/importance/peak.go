@@ -330,14 +330,23 @@ func Climb(ctx context.Context, density Density, start []float64, tolerance floa
 // Approach returns where a short climb ends that starts at the peak of a similar density.
 func Approach(ctx context.Context, density Density, from Peak) []float64 {
 	const tolerance = 0.5
+	c := climberAt(ctx, density, from.Gaussian)
+	if !math.IsInf(c.height, -1) {
+		c.ascend(tolerance, never)
+	}
+	return c.u
+}
+
+func never() bool { return false }
+
+// climberAt starts at a Gaussian's mean, with its factor for a basis.
+func climberAt(ctx context.Context, density Density, from Gaussian) *climber {
 	c := &climber{ctx: ctx, density: density, u: slices.Clone(from.Mean)}
 	for k := range from.Mean {
 		c.basis = append(c.basis, mat.Col(nil, k, from.Factor))
 	}
-	if c.height = c.at(0, c.u, 0, nil); !math.IsInf(c.height, -1) {
-		c.ascend(tolerance, func() bool { return false })
-	}
-	return c.u
+	c.height = c.at(0, c.u, 0, nil)
+	return c
 }
 
 // CheckTails returns a *LevelError if, along some axis or principal direction from a peak, the density falls no

@@ -12,20 +12,29 @@ import (
 	"github.com/bayesrun/bayesrun/internal/numeric"
 )
 
-// surrogate is a quadratic that stands in for a costly term of a log density.
+// surrogate is a polynomial that stands in for a Term. It interpolates the term on a sparse grid, in Newton's form,
+// so that further monomials leave the coefficients of the others as they are.
 //
 // A log-likelihood of many groups is nearly quadratic in their variance, even where that may be 0. In the log of the
 // variance it is not. So a coordinate that is a log enters as a power of what it is the log of (Box–Cox).
 type surrogate struct {
-	axes   Gaussian  // whose whitened coordinates z are one step of the design long
-	powers []float64 // λ, for each axis: the quadratic is in t = (exp(λ·z) − 1)/λ
-	height float64
-	slopes []float64
-	// curvatures[k] has the coefficients of tₖ·tⱼ, for j up to k.
-	curvatures [][]float64
-	// cubic has the coefficients of a correction, in the monomials of t. It can be nil.
-	cubic []float64
+	term Term
+	axes Gaussian // whose whitened coordinates are z
+	// The polynomial is in t = (exp(λ·z) − 1)/λ. powers has each axis's λ, and knots its t at each of the steps.
+	powers       []float64
+	knots        [][len(steps)]float64
+	monomials    []monomial
+	coefficients []float64
 }
+
+// steps are the z of the grid along any axis, in the order in which Newton's form takes them.
+var steps = [...]float64{0, 1.2, -1.2, 2.4, -2.4}
+
+// monomial is a product of Newton's polynomials along up to three axes. Its point on the grid is at the step of each
+// one's degree, and is the first where it is not 0.
+type monomial [3]struct{ axis, degree int }
+
+func (m monomial) degree() int { return m[0].degree + m[1].degree + m[2].degree }
 
 func boxCox(z, power float64) float64 {
 	if power == 0 {
@@ -34,162 +43,183 @@ func boxCox(z, power float64) float64 {
 	return math.Expm1(power*z) / power
 }
 
-// arguments returns the t of a point.
-func (q *surrogate) arguments(u []float64) []float64 {
-	t := make([]float64, len(u))
-	q.axes.whiten(u, t)
-	for k, power := range q.powers {
-		t[k] = boxCox(t[k], power)
+// factors returns Newton's polynomials of each degree, along each axis, at some z.
+func (q *surrogate) factors(z []float64) [][len(steps)]float64 {
+	factors := make([][len(steps)]float64, len(z))
+	for axis, power := range q.powers {
+		t := boxCox(z[axis], power)
+		factors[axis][0] = 1
+		for degree, knot := range q.knots[axis][:len(steps)-1] {
+			factors[axis][degree+1] = factors[axis][degree] * (t - knot)
+		}
 	}
-	return t
+	return factors
+}
+
+func (m monomial) of(factors [][len(steps)]float64) float64 {
+	return factors[m[0].axis][m[0].degree] * factors[m[1].axis][m[1].degree] * factors[m[2].axis][m[2].degree]
+}
+
+// parts returns the polynomial's monomials of up to the second degree, and its others.
+func (q *surrogate) parts(factors [][len(steps)]float64) (quadratic, higher float64) {
+	for k, coefficient := range q.coefficients {
+		if m := q.monomials[k]; m.degree() <= 2 {
+			quadratic += coefficient * m.of(factors)
+		} else {
+			higher += coefficient * m.of(factors)
+		}
+	}
+	return quadratic, higher
 }
 
 func (q *surrogate) at(u []float64) float64 {
-	t, sum := q.arguments(u), q.height
-	for k := range t {
-		sum += t[k] * (q.slopes[k] + floats.Dot(q.curvatures[k], t[:k+1]))
-	}
-	if q.cubic != nil { // which is small in the bulk, and must not take over beyond it
-		sum += min(max(floats.Dot(q.cubic, monomials(t)), -1), 1)
-	}
-	return sum
+	const mostHigher = 2 // those monomials are small in the bulk, and must not take over beyond it
+	z := make([]float64, len(u))
+	q.axes.whiten(u, z)
+	quadratic, higher := q.parts(q.factors(z))
+	return quadratic + min(max(higher, -mostHigher), mostHigher)
 }
 
-// monomials returns all the products of up to three of some numbers.
-func monomials(t []float64) []float64 {
-	t = append(slices.Clip(t), 1)
-	products := make([]float64, 0, monomialCount(len(t)-1))
-	for i := range t {
-		for j := range i + 1 {
-			for k := range j + 1 {
-				products = append(products, t[i]*t[j]*t[k])
+// point returns the z of a monomial's own point.
+func (q *surrogate) point(m monomial) []float64 {
+	z := make([]float64, len(q.powers))
+	for _, factor := range m {
+		z[factor.axis] += steps[factor.degree]
+	}
+	return z
+}
+
+// heights returns the term at the points of some monomials.
+func (q *surrogate) heights(monomials []monomial) []float64 {
+	points := make([][]float64, len(monomials))
+	for k, m := range monomials {
+		points[k] = make([]float64, len(q.powers))
+		q.axes.colour(q.point(m), points[k])
+	}
+	return q.term.smooth(points...)
+}
+
+// add takes in some monomials, each after all that divide it. It reports false, and takes none, if a height is not
+// finite.
+func (q *surrogate) add(monomials []monomial, heights []float64) bool {
+	if !numeric.Finite(floats.Sum(heights)) {
+		return false
+	}
+	for k, m := range monomials {
+		factors := q.factors(q.point(m))
+		quadratic, higher := q.parts(factors)
+		q.monomials = append(q.monomials, m)
+		q.coefficients = append(q.coefficients, (heights[k]-quadratic-higher)/m.of(factors))
+	}
+	return true
+}
+
+// firstMonomials returns the constant, each axis's own monomials in turn, and the products of two coordinates.
+func firstMonomials(dim int) []monomial {
+	monomials := []monomial{{}}
+	for axis := range dim {
+		for degree := 1; degree < len(steps); degree++ {
+			monomials = append(monomials, monomial{{axis, degree}})
+		}
+	}
+	for k := range dim {
+		for j := range k {
+			monomials = append(monomials, monomial{{k, 1}, {j, 1}})
+		}
+	}
+	return monomials
+}
+
+// cubicMonomials returns the other cubics: those in two coordinates, which mostly matter more, and those in three.
+func cubicMonomials(dim int) (inTwo, inThree []monomial) {
+	for k := range dim {
+		for j := range k {
+			inTwo = append(inTwo, monomial{{k, 2}, {j, 1}}, monomial{{k, 1}, {j, 2}})
+			for i := range j {
+				inThree = append(inThree, monomial{{k, 1}, {j, 1}, {i, 1}})
 			}
 		}
 	}
-	return products
+	return inTwo, inThree
 }
 
-func monomialCount(dim int) int { return (dim + 1) * (dim + 2) * (dim + 3) / 6 }
-
-// refine fits a cubic to what the quadratic misses at some of a sample's points, by least squares, if that takes less
-// than to check the quadratic would.
-func (q *surrogate) refine(term Term, sample *Sample) {
-	const pointsEach = 3 // for each coefficient, which leaves the fit's own noise below what a cubic misses
-	count := pointsEach * monomialCount(len(q.powers))
-	if float64(count) > min(MostWeighings(term.Cost), LeastPoints/2) {
-		return
-	}
-	points, rng := make([][]float64, count), rand.New(rand.NewPCG(1, 1))
-	for k := range points {
-		points[k] = sample.point(sample.Pick(rng.Float64()))
-	}
-	missed := func(points [][]float64) []float64 {
-		gaps := term.Smooth(points)
-		for k, u := range points {
-			gaps[k] -= q.at(u)
-		}
-		return gaps
-	}
-	gaps := missed(points[:pilotChecks])
-	// A check has more nodes, and a sample mostly needs more than its first replicates.
-	const checkCost = 3
-	if _, weighed := checking(stat.StdDev(gaps, nil)); checkCost*firstReplicates*(weighed-1) < count {
-		return
-	}
-	gaps = append(gaps, missed(points[pilotChecks:])...)
-	design := mat.NewDense(count, count/pointsEach, nil)
-	for k, u := range points {
-		design.SetRow(k, monomials(q.arguments(u)))
-	}
-	var cubic mat.VecDense
-	floats.AddConst(-stat.Mean(gaps, nil), gaps)
-	if cubic.SolveVec(design, mat.NewVecDense(count, gaps)) == nil && numeric.Finite(mat.Sum(&cubic)) {
-		q.cubic = cubic.RawVector().Data
-	}
-}
-
-// widest returns the log coordinate that the term rests on and that varies most, or −1.
-func (q *surrogate) widest(term Term) int {
-	widest, most := -1, 0.0
-	for k, logarithmic := range term.Logarithmic {
-		if sd := q.axes.row(k)[k]; logarithmic && q.curvatures[k][k] != 0 && sd > most {
-			widest, most = k, sd
-		}
-	}
-	return widest
-}
-
-// designPoints is the most that fitting a surrogate takes.
-func designPoints(dim int) int { return 1 + 4*dim + dim*(dim-1)/2 }
-
-// fitSurrogate interpolates a term about a Gaussian's mean, by divided differences over one sd: both ways along each
-// axis, and forward along each pair. It returns nil if the term cannot be computed there.
+// fitSurrogate interpolates a term about a Gaussian's mean. It returns nil if the term cannot be computed there.
 func fitSurrogate(term Term, about Gaussian) *surrogate {
 	dim := len(about.Mean)
-	q := &surrogate{powers: make([]float64, dim), slopes: make([]float64, dim), curvatures: make([][]float64, dim)}
-	var ok bool
-	if q.axes, ok = about.apart(term.Logarithmic); !ok {
+	axes, ok := about.apart(term.Logarithmic)
+	if !ok {
 		return nil
 	}
-	points := [][]float64{about.Mean}
-	add := func(k int, along float64, j int, across float64) {
-		z, u := make([]float64, dim), make([]float64, dim)
-		z[j], z[k] = across, along
-		q.axes.colour(z, u)
-		points = append(points, u)
-	}
-	steps := func(k int) []float64 {
-		if term.Logarithmic[k] {
-			return []float64{1, -1, 2, -2}
+	q := &surrogate{term: term, axes: axes, powers: make([]float64, dim), knots: make([][len(steps)]float64, dim)}
+	monomials := firstMonomials(dim)
+	heights := q.heights(monomials)
+	for axis := range dim {
+		if term.Logarithmic[axis] {
+			along := heights[1+axis*(len(steps)-1):][:len(steps)-1]
+			q.powers[axis] = bestPower(axes.row(axis)[axis], heights[0], along)
 		}
-		return []float64{1, -1}
-	}
-	for k := range dim {
-		for _, step := range steps(k) {
-			add(k, step, k, 0)
-		}
-		for j := range k {
-			add(k, 1, j, 1)
+		for k, step := range steps {
+			q.knots[axis][k] = boxCox(step, q.powers[axis])
 		}
 	}
-	rises := term.Smooth(points)
-	if q.height, rises = rises[0], rises[1:]; !numeric.Finite(q.height + floats.Sum(rises)) {
+	if !q.add(monomials, heights) {
 		return nil
-	}
-	floats.AddConst(-q.height, rises)
-	forward := make([]float64, dim)
-	for k := range dim {
-		q.curvatures[k], forward[k] = make([]float64, k+1), rises[0]
-		q.fitAxis(k, steps(k), rises)
-		rises = rises[len(steps(k)):]
-		for j, rise := range rises[:k] {
-			q.curvatures[k][j] = (rise - forward[k] - forward[j]) / (boxCox(1, q.powers[k]) * boxCox(1, q.powers[j]))
-		}
-		rises = rises[k:]
 	}
 	return q
 }
 
-// fitAxis passes a parabola through the first two steps along an axis, in the power that best predicts any others.
-func (q *surrogate) fitAxis(k int, steps, rises []float64) {
+// bestPower returns the λ in which a parabola through the first three steps best predicts the others. sd is that of
+// the log, and along has the heights at all the steps but the centre.
+func bestPower(sd, centre float64, along []float64) (best float64) {
 	least := math.Inf(1)
 	// A variance is one of these powers of itself, its sd or its precision.
 	for _, power := range []float64{0, 1, 2, -1, 0.5, -0.5} {
-		power *= q.axes.row(k)[k]
-		up, down := boxCox(steps[0], power), boxCox(steps[1], power)
-		curvature := (rises[0]/up - rises[1]/down) / (up - down)
-		slope, misfit := rises[0]/up-curvature*up, 0.0
-		for at, step := range steps {
-			t := boxCox(step, power)
-			misfit += math.Abs(t*(slope+curvature*t) - rises[at])
+		up, down := boxCox(steps[1], power*sd), boxCox(steps[2], power*sd)
+		curvature := ((along[0]-centre)/up - (along[1]-centre)/down) / (up - down)
+		slope, misfit := (along[0]-centre)/up-curvature*up, 0.0
+		for k, step := range steps[1:] {
+			t := boxCox(step, power*sd)
+			misfit += math.Abs(centre + t*(slope+curvature*t) - along[k])
 		}
 		if misfit < least {
-			least, q.powers[k], q.slopes[k], q.curvatures[k][k] = misfit, power, slope, curvature
+			best, least = power*sd, misfit
 		}
-		if len(steps) == 2 {
+	}
+	return best
+}
+
+// refine adds cubic monomials for as long as they take less than the checks that they could save. It judges by some
+// points of a sample.
+func (q *surrogate) refine(sample *Sample) {
+	const checkCost = 2 // a check has more nodes than a point of the grid
+	points, rng := make([][]float64, pilotChecks), rand.New(rand.NewPCG(1, 1))
+	for k := range points {
+		points[k] = sample.point(sample.Pick(rng.Float64()))
+	}
+	heights, gaps := q.term.smooth(points...), make([]float64, len(points))
+	inTwo, inThree := cubicMonomials(len(q.powers))
+	for _, monomials := range [][]monomial{inTwo, inThree} {
+		for k, u := range points {
+			gaps[k] = heights[k] - q.at(u)
+		}
+		_, weighed := checking(stat.StdDev(gaps, nil))
+		affordable := min(MostWeighings(q.term.Rough.Cost), LeastPoints, float64(checkCost*firstReplicates*(weighed-1)))
+		if float64(len(monomials)) > affordable || !q.add(monomials, q.heights(monomials)) {
 			return
 		}
 	}
+}
+
+// widest returns the log coordinate that the term rests on and that varies most, or −1.
+func (q *surrogate) widest() int {
+	widest, most := -1, 0.0
+	for axis, logarithmic := range q.term.Logarithmic {
+		slope := q.coefficients[slices.Index(q.monomials, monomial{{axis, 1}})]
+		if sd := q.axes.row(axis)[axis]; logarithmic && slope != 0 && sd > most {
+			widest, most = axis, sd
+		}
+	}
+	return widest
 }
 
 // apart returns a Gaussian in which some coordinates are independent of all the others. Each coordinate keeps its

@@ -77,12 +77,9 @@ func (m *Model) evaluate(ctx context.Context, h *held, l *local) {
 
 // standIns returns the Normals with a local's slopes and curvatures.
 func (l *local) standIns() []*conjugacy.StandIn {
-	const (
-		// The log of a stand-in is −ℓ′²/(2·precision) at the predictor, and that cancels in every weight.
-		// This share of ℓ′² keeps it within 1e4, and so the weights to about 12 digits.
-		leastShare = 1e-4
-		tiniest    = 1e-200
-	)
+	// The log of a stand-in is −ℓ′²/(2·precision) at the predictor, and that cancels in every weight.
+	// This share of ℓ′² keeps it within 1e4, and so the weights to about 12 digits.
+	const leastShare = 1e-4
 	standIns := make([]*conjugacy.StandIn, len(l.predictors))
 	for site, predictors := range l.predictors {
 		s := &conjugacy.StandIn{Target: make([]float64, len(predictors)), Precision: make([]float64, len(predictors))}
@@ -91,13 +88,16 @@ func (l *local) standIns() []*conjugacy.StandIn {
 			if !(precision > 0) { // in an outlier or along a kink, ℓ′² estimates the Fisher information instead
 				precision = slope * slope / 4
 			}
-			precision = max(precision, min(leastShare*slope*slope, math.Abs(slope)/leastReach), tiniest)
+			precision = max(precision, min(leastShare*slope*slope, math.Abs(slope)/leastReach), tiniestPrecision)
 			s.Target[cell], s.Precision[cell] = predictor+slope/precision, precision
 		}
 		standIns[site] = s
 	}
 	return standIns
 }
+
+// tiniestPrecision is that of a stand-in which says nothing, and yet leaves the system's pattern as it is.
+const tiniestPrecision = 1e-200
 
 // leastReach is how far from its predictor a stand-in's target can always lie. A cell of many rows has a large
 // slope, and must still keep its true curvature.

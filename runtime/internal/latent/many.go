@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/bayesrun/bayesrun/compiler/expr"
@@ -19,6 +20,10 @@ import (
 // result rests on can be drawn when it is asked for. It is safe for concurrent use.
 type Many struct {
 	*conjugacy.LatentGroups
+	// Rugged says that a group's density can have several peaks, as under Student-t rows. No Normal stands in for that,
+	// so the nodes are spread over the effects' prior, and then need no particular held values to be prepared for.
+	Rugged bool
+
 	rows []*rows
 	// pick returns an Env with only some cells of each site.
 	pick     func(cells map[*conjugacy.Site][]int32) conjugacy.Env
@@ -36,31 +41,38 @@ func NewMany(
 	return &Many{LatentGroups: groups, rows: rowsOf(plan), pick: pick}
 }
 
-// Few returns a Latent with further unknowns, on enough of the groups to show the shape of its posterior. Those are
-// one in every stride.
-func (m *Many) Few(wider *conjugacy.Latent) (model *Model, stride int, err error) {
-	const enoughGroups, enoughCells = 512, 1 << 14
-	cells := 0
+// Few picks about as few groups as have some number of cells and are some number at least. It also counts their cells.
+func (m *Many) Few(leastGroups, leastCells int) (groups []int32, cells int) {
+	all := 0
 	for group := range m.Len() {
-		cells += m.CellCount(int32(group))
+		all += m.CellCount(int32(group))
 	}
-	stride = max(min(m.Len()/enoughGroups, cells/enoughCells), 1)
 	// Labels can come in a regular order, so each stride gives one at random.
-	groups, rng := make([]int32, m.Len()/stride), stream(0, 0)
-	for k := range groups {
-		groups[k] = int32(k*stride + rng.IntN(stride))
+	stride, rng := max(min(m.Len()/leastGroups, all/leastCells), 1), stream(0, 0)
+	for first := 0; first+stride <= m.Len(); first += stride {
+		groups = append(groups, int32(first+rng.IntN(stride)))
 	}
+	return groups, all / stride
+}
+
+// Wider returns the Model of a Latent with further unknowns, for only some groups, in ascending order.
+func (m *Many) Wider(wider *conjugacy.Latent, groups []int32) (*Model, error) {
 	env := m.pick(m.Cells(groups))
 	system, err := m.BindWider(env, wider, groups)
 	if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
-	return newModel(env, system, rowsOf(wider)), stride, nil
+	return newModel(env, system, rowsOf(wider)), nil
 }
 
 func (m *Many) lattice(nodes int) lattice {
 	known, _ := m.lattices.LoadOrStore(nodes, sync.OnceValue(func() lattice { return newLattice(m.Effects, nodes) }))
-	return known.(func() lattice)()
+	l := known.(func() lattice)()
+	if m.Rugged {
+		const priorWidth = 4 // in sds, beyond which the flare of the nodes serves
+		l.width = min(l.width, priorWidth)
+	}
+	return l
 }
 
 // Batches is some of the groups, in batches that can be worked on side by side.
@@ -107,7 +119,15 @@ func (m *Many) batch(ctx context.Context, groups []int32, near expr.Values) *Sam
 	fault.Check(err)
 	model := newModel(env, system, m.rows)
 	h := model.hold(near)
-	s, _, err := model.about(ctx, h, fault.Must(model.Fit(ctx, near, nil, tolerance)))
+	standIns := h.standInsAt(make([]float64, model.Size()), nil)
+	if m.Rugged {
+		for _, standIn := range standIns {
+			floats.Scale(tiniestPrecision, standIn.Precision)
+		}
+	} else {
+		standIns = model.centred(ctx, h, fault.Must(model.newton(ctx, h, standIns, tolerance)).standIns)
+	}
+	s, _, err := model.under(h, standIns)
 	fault.Check(err)
 	s.integrable = newGroups(h.designs, sets, model.Size())
 	s.integrable.effects = m.Effects
@@ -162,31 +182,36 @@ func (b *Batches) LogIntegrals(ctx context.Context, held []expr.Values, seeds []
 // Nodes returns how many make the sd of LogIntegrals at most noise, at some held values. Where none that can be
 // afforded do, it returns the most that can.
 func (b *Batches) Nodes(ctx context.Context, held expr.Values, noise float64) int {
-	const trials, growth = 8, 1.25
-	// Rare shifts make much of the noise, so the trials take as long as half a pass over all the groups, or more.
-	tried := min(len(b.samplers), max(4, len(b.samplers)/(2*trials)))
+	const fewBatches, growth = 4, 1.25
 	few := &Batches{many: b.many}
-	for k := range tried {
-		few.samplers = append(few.samplers, b.samplers[k*len(b.samplers)/tried])
+	for k, count := 0, min(len(b.samplers), fewBatches); k < count; k++ {
+		few.samplers = append(few.samplers, b.samplers[k*len(b.samplers)/count])
 	}
 	counts := nodeCounts[b.many.Effects-1]
 	nodes, most := counts[0], 16*counts[len(counts)-1]
-	for ; nodes < most; nodes = int(math.Ceil(growth * float64(nodes))) {
-		variances := make([]float64, len(few.samplers))
-		few.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
-			logIntegrals, rng := make([]float64, trials), stream(0, batch)
-			fault.Check(w.Hold(held))
-			for k := range logIntegrals {
-				fault.Check(ctx.Err())
-				logIntegrals[k] = w.Weigh(nil, nil, rng)
-			}
-			variances[batch] = stat.Variance(logIntegrals, nil)
-		})
-		if stat.Mean(variances, nil)*float64(len(b.samplers)) <= noise*noise {
-			break
+	// A few batches rule out most counts. But rare shifts make much of the noise, and only all the batches show those.
+	for _, tried := range []*Batches{few, b} {
+		for nodes < most && !(tried.meanVariance(ctx, held, nodes)*float64(len(b.samplers)) <= noise*noise) {
+			nodes = int(math.Ceil(growth * float64(nodes)))
 		}
 	}
 	return nodes
+}
+
+// meanVariance measures that of a batch's log integral.
+func (b *Batches) meanVariance(ctx context.Context, held expr.Values, nodes int) float64 {
+	const degreesOfFreedom = 32
+	variances, trials := make([]float64, len(b.samplers)), 2+degreesOfFreedom/len(b.samplers)
+	b.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
+		logIntegrals, rng := make([]float64, trials), stream(0, batch)
+		fault.Check(w.Hold(held))
+		for k := range logIntegrals {
+			fault.Check(ctx.Err())
+			logIntegrals[k] = w.Weigh(nil, nil, rng)
+		}
+		variances[batch] = stat.Variance(logIntegrals, nil)
+	})
+	return stat.Mean(variances, nil)
 }
 
 // Draw returns some copies of the Effects, one after another, each a draw given the held values. copies must be a
@@ -195,7 +220,8 @@ func (b *Batches) Nodes(ctx context.Context, held expr.Values, noise float64) in
 // A draw is a node, picked in proportion to its term. That is biased by about the relative error of the group's
 // integral times the error of its mean, so nodes must be as many as LogIntegrals needs.
 func (b *Batches) Draw(ctx context.Context, held expr.Values, seed uint64, nodes, copies int) []float64 {
-	finer := b.many.lattice(max(nodes, copies/2*b.many.Effects))
+	// The fewest nodes lie about an sd apart, and many copies can resolve more. Several effects have many nodes anyway.
+	finer := b.many.lattice(nodes * max(copies/(16*b.many.Effects*b.many.Effects), 1))
 	finer.width = b.many.lattice(nodes).width // further nodes are of more use in the bulk than beyond it
 	draws := make([]float64, copies*len(b.Effects))
 	b.each(ctx, finer, func(batch int, w *Worker) {

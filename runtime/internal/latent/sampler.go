@@ -33,7 +33,7 @@ type Sampler struct {
 func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*Sampler, error) {
 	const mostAdapted = 128
 	h := m.hold(around[0])
-	s, pattern, err := m.about(ctx, h, fit)
+	s, pattern, err := m.under(h, m.centred(ctx, h, fit.standIns))
 	if err != nil {
 		return nil, err
 	}
@@ -49,9 +49,9 @@ func (m *Model) Sampler(ctx context.Context, around []expr.Values, fit *Fit) (*S
 	return s, nil
 }
 
-// about returns a Sampler with its stand-ins and nothing else, and the pattern of their system.
-func (m *Model) about(ctx context.Context, h *held, fit *Fit) (*Sampler, *linalg.Pattern, error) {
-	s := &Sampler{Model: m, standIns: slices.Clone(m.centred(ctx, h, fit.standIns))}
+// under returns a Sampler with some stand-ins and nothing else, and the pattern of their system.
+func (m *Model) under(h *held, standIns []*conjugacy.StandIn) (*Sampler, *linalg.Pattern, error) {
+	s := &Sampler{Model: m, standIns: slices.Clone(standIns)}
 	for site, standIn := range s.standIns {
 		s.standIns[site] = &conjugacy.StandIn{Target: standIn.Target, Precision: standIn.Precision, Final: true}
 	}

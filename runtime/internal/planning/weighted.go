@@ -14,9 +14,6 @@ import (
 // their covariance, whose entries grow as the square of their number.
 const mostWeighted = 100
 
-// manyEffects is the fewest group effects whose integrals add up to a log density that is nearly quadratic.
-const manyEffects = 512
-
 // Weighted integrates over more scalars than a Grid can, by importance sampling.
 type Weighted struct {
 	Integral
@@ -24,7 +21,7 @@ type Weighted struct {
 	Latent *conjugacy.Latent
 	// Whole is the same node with the latent unknowns held too, so that its Given covers every site.
 	Whole *Weighted
-	// Grouped, if it is not nil, is the same node with only the effects of many groups latent.
+	// Grouped, if it is not nil, is the same node with only what may be the effects of one factor latent.
 	Grouped *Weighted
 }
 
@@ -77,14 +74,16 @@ func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	return best, nil
 }
 
-// grouped holds all of a Latent's unknowns but the long ones. It returns nil if that is too many or too few.
+// grouped holds all of a Latent's unknowns but the longest, and any others that are too long to hold. It returns nil
+// if that leaves too many numbers held, or none.
 func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) *Weighted {
-	long := slices.DeleteFunc(slices.Clone(all.Vars), func(v *expr.Variable) bool {
-		return p.Coordinates(v) <= mostWeighted
-	})
-	if p.Coordinates(long...) < manyEffects {
-		return nil
+	longest := 2
+	for _, v := range all.Vars {
+		longest = max(longest, p.Coordinates(v))
 	}
+	long := slices.DeleteFunc(slices.Clone(all.Vars), func(v *expr.Variable) bool {
+		return p.Coordinates(v) < min(longest, mostWeighted+1)
+	})
 	latent := p.Latent(sites, long)
 	if latent == nil {
 		return nil

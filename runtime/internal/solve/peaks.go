@@ -30,7 +30,9 @@ type landscape struct {
 	latent *latent.Model // or nil
 	// reference is where each fit of the latent unknowns starts, so that none depends on those before it.
 	reference *latent.Fit
-	heavy     []heavySite
+	// integrated, if it is not nil, gives the log density of latent unknowns that need no approximation.
+	integrated func(held expr.Values) float64
+	heavy      []heavySite
 }
 
 func (p *Problem) landscape(node *planning.Weighted, e *env, atMode bool) *landscape {
@@ -93,7 +95,9 @@ func (l *landscape) fitLatent(ctx context.Context, held expr.Values) (*latent.Fi
 func (l *landscape) logDensity(ctx context.Context) importance.Density {
 	return func(u []float64) float64 {
 		given, logDensity := l.givenAt(u)
-		if given.release(); given == nil || l.latent == nil {
+		if given.release(); given != nil && l.integrated != nil {
+			return logDensity + l.integrated(given.Held)
+		} else if given == nil || l.latent == nil {
 			return logDensity
 		}
 		switch fit, err := l.fitLatent(ctx, given.Held); {
@@ -150,15 +154,24 @@ func (l *landscape) start(ctx context.Context) ([]float64, error) {
 	return best, nil
 }
 
-// hazards returns the parts of the model that could give some of its unknowns several peaks.
-func (l *landscape) hazards(among []*expr.Variable) []form.Hazard {
-	return form.Hazards(l.Sites, func(v *expr.Variable) bool { return slices.Contains(among, v) })
+// hazards returns the parts of some sites that could give some unknowns several peaks.
+func hazards(sites []*conjugacy.Site, among []*expr.Variable) []form.Hazard {
+	return form.Hazards(sites, func(v *expr.Variable) bool { return slices.Contains(among, v) })
+}
+
+// isRugged reports whether some unknowns can have several peaks where the others are held.
+func isRugged(node *planning.Weighted, vars []*expr.Variable) bool {
+	// A heavy tail whose scale is unknown is a hazard only among all the unknowns. A product of two is none once
+	// either is held.
+	movesThem := func(h form.Hazard) bool { return h.Kind != form.Folded && anyAmong(expr.Variables(h.Moves...), vars) }
+	return len(hazards(node.Sites, vars)) > 0 || slices.ContainsFunc(hazards(node.Sites, node.Vars), movesThem)
 }
 
 // mayHaveSeveralPeaks is false for a model that has one by its form. Summing a discrete unknown out mixes densities,
 // which no formula shows.
 func (l *landscape) mayHaveSeveralPeaks() bool {
-	return len(l.hazards(l.Vars)) > 0 || slices.ContainsFunc(l.Vars, func(v *expr.Variable) bool { return v.Discrete })
+	return len(hazards(l.Sites, l.Vars)) > 0 ||
+		slices.ContainsFunc(l.Vars, func(v *expr.Variable) bool { return v.Discrete })
 }
 
 // peaks returns the peaks that a search from several starts finds, the highest first.
@@ -319,7 +332,7 @@ func (l *landscape) bestLatent(
 		}
 		return fit.LogEvidence
 	}
-	for move := 0; len(l.hazards(l.node.Latent.Vars)) > 0; move++ {
+	for move := 0; isRugged(l.node, l.node.Latent.Vars); move++ {
 		rivals := slices.DeleteFunc(l.latent.Rivals(ctx, held, fit), func(r latent.Rival) bool {
 			return !matters(score(r.Fit)-score(fit), r.Distance)
 		})

@@ -24,7 +24,7 @@ type heavySite struct {
 // heavySites returns those with no unknowns but the held ones.
 func (l *landscape) heavySites() (sites []heavySite) {
 	var seen []*conjugacy.Site
-	for _, hazard := range l.hazards(l.Held) {
+	for _, hazard := range hazards(l.Sites, l.Held) {
 		site := hazard.Site
 		isFree := func(v *expr.Variable) bool { return !slices.Contains(l.Held, v) }
 		if hazard.Kind == form.HeavyTail && !slices.Contains(seen, site) && !slices.ContainsFunc(site.Vars, isFree) {

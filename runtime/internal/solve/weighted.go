@@ -51,7 +51,7 @@ func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Poster
 		}
 		w := p.newWeighted(node, e, node.Whole.Held)
 		w.checkSize()
-		w.integrate(w.start(w.peak()))
+		w.integrate(w.start(w.peak(0)))
 		return w
 	}
 }
@@ -79,8 +79,9 @@ func (p *Problem) newWeighted(node *planning.Weighted, e *env, recorded []*expr.
 	return w
 }
 
-// peak finds the one peak that matters, and fits the latent unknowns there.
-func (w *weightedPosterior) peak() importance.Peak {
+// peak finds the one peak that matters, and fits the latent unknowns there. It allows for a doubt in the log of any
+// other's share.
+func (w *weightedPosterior) peak(doubt float64) importance.Peak {
 	peaks, err := w.peaks(w.ctx, w.irregular)
 	// With proper priors the integral is finite if the density is safe by its form, or if the data have probabilities,
 	// which are at most 1.
@@ -94,7 +95,7 @@ func (w *weightedPosterior) peak() importance.Peak {
 	w.raise(err)
 	top := peaks[0]
 	for _, other := range peaks[1:] {
-		if matters(other.LogMass()-top.LogMass(), top.Distance(other.Mean)) {
+		if matters(other.LogMass()-top.LogMass()+doubt, top.Distance(other.Mean)) {
 			fault.Raise(w.severalPeaks(w.nameOf(furthest(top, other))))
 		}
 	}

@@ -2,6 +2,7 @@ package solve
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -16,18 +17,29 @@ import (
 	"github.com/bayesrun/bayesrun/runtime/internal/planning"
 )
 
-// byGroups solves a node whose latent unknowns are mostly the effects of many small groups. It returns nil if they
-// are not, or if the posterior of the rest is too rough for it.
+// manyEffects is the fewest group effects whose integrals add up to a log density that is nearly quadratic.
+const manyEffects = 512
+
+// byGroups solves a node whose latent unknowns are mostly the effects of small groups, if those are many or can each
+// have several peaks. It returns nil for any other, and where the posterior of the rest is too rough for it.
 //
 // All but the effects are held, and the groups' integrals are one costly term of their density. So few points are
 // weighed, and those keep no effects: time and memory are a small multiple of the data's.
 func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
+	vars, count := node.Grouped.Latent.Vars, 0
+	for _, v := range vars {
+		count += conjugacy.Size(e, v)
+	}
+	rugged := isRugged(node, vars)
+	if count < manyEffects && !rugged {
+		return nil
+	}
 	many := latent.NewMany(e, node.Grouped.Latent, e.picking)
 	if many == nil {
 		return nil
 	}
 	g := p.newWeighted(withoutLatent(node.Grouped), e, node.Grouped.Held)
-	g.plan = node
+	g.plan, many.Rugged = node, rugged
 	start, ok := p.groupedStart(node, e, many, g.axes)
 	if !ok {
 		return nil
@@ -37,35 +49,40 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 	if err != nil {
 		return nil
 	}
-	// At the same shifts, the nodes' error changes little between points, so the search can do with a large one.
-	// Where the shifts differ, one of a hundredth would double the points that must be weighed.
-	const roughNoise, fineNoise = 0.5, 0.003
-	rough, fine := batches.Nodes(p.ctx, near, roughNoise), batches.Nodes(p.ctx, near, fineNoise)
-	heldAt := func(points [][]float64) (held []expr.Values) {
-		for _, u := range points {
-			values, _ := g.valuesAt(u)
-			held = append(held, values)
-		}
-		return held
-	}
-	term := importance.Term{
-		Smooth: func(points [][]float64) []float64 {
-			return batches.LogIntegrals(p.ctx, heldAt(points), make([]uint64, len(points)), rough)
-		},
-		Unbiased: func(points [][]float64, seeds []uint64) []float64 {
-			return batches.LogIntegrals(p.ctx, heldAt(points), seeds, fine)
-		},
-		Cost: batches.Cost(fine),
+	// The errors of all the groups' integrals together. At the same shifts that changes little between points, unless
+	// the nodes only just resolve a peak. In a check, one of a hundredth would double the points that must be weighed.
+	const inWeights, inSurrogate, inChecks = 0.3, 0.1, 0.005
+	fine := batches.Nodes(p.ctx, near, inChecks)
+	term := importance.Term{Rough: g.estimator(batches, fine), Fine: g.estimator(batches, fine)}
+	if !rugged {
+		term.Rough = g.estimator(batches, batches.Nodes(p.ctx, near, inSurrogate))
 	}
 	for _, axis := range g.axes {
 		term.Logarithmic = append(term.Logarithmic, axis.logarithmic)
 	}
 	g.sample = importance.IntegrateWith(p.ctx, g.target(), g.logDensity(p.ctx), term, start, g.settings())
+	if g.sample == nil && (rugged || count > mostKept) { // for which no stand-ins would do better
+		target := g.target().Plus(g.estimator(batches, batches.Nodes(p.ctx, near, inWeights)))
+		if g.sample, err = importance.Integrate(p.ctx, target, start, g.settings()); err != nil {
+			return nil
+		}
+	}
 	if g.sample == nil || g.invalid != nil {
 		return nil
 	}
-	g.effects = g.newEffects(node.Grouped.Latent.Vars, many, batches, near, fine)
+	g.effects = g.newEffects(vars, many, batches, near, fine)
 	return g
+}
+
+// estimator gives the log density of some groups at points, from integrals with some number of nodes.
+func (w *weightedPosterior) estimator(batches *latent.Batches, nodes int) importance.Estimator {
+	return importance.Estimator{Cost: batches.Cost(nodes), At: func(points [][]float64, seeds []uint64) []float64 {
+		held := make([]expr.Values, len(points))
+		for k, u := range points {
+			held[k], _ = w.valuesAt(u)
+		}
+		return batches.LogIntegrals(w.ctx, held, seeds, nodes)
+	}}
 }
 
 // withoutLatent returns a node for the held unknowns and the rules alone.
@@ -73,23 +90,61 @@ func withoutLatent(node *planning.Weighted) *planning.Weighted {
 	return &planning.Weighted{Integral: node.Integral, Whole: node.Whole}
 }
 
-// groupedStart returns Laplace's approximation over some axes, and refuses what a search for its peak does.
+// groupedStart returns a Gaussian about the peak, over some axes, and refuses what a search for that does.
 //
-// A density with one peak by its form is searched on a few of the groups, since more of them can only narrow it. Where
-// those are too few for a peak, or there may be several, the search has all.
+// The search has only a few of the groups, since more can only narrow a peak. Where those are too few for one peak to
+// stand out, it has them all.
 func (p *Problem) groupedStart(
 	node *planning.Weighted, e *env, many *latent.Many, axes []coordinate,
 ) (start importance.Gaussian, ok bool) {
-	if few := p.newWeighted(withoutLatent(node), e, nil); !few.irregular && fault.Catch(func() {
-		model, stride, err := many.Few(node.Latent)
-		fault.Check(err)
-		few.node, few.latent = node, model
-		start, ok = few.widened(few.peak(), axes, float64(stride))
-	}) == nil && ok {
-		return start, true
+	const groupsPerAxis, leastGroups = 16, 256
+	leastCells := 1 << 14 // whose search takes a fraction of a second
+	if many.Rugged {
+		leastCells /= firstRuggedNodes
 	}
-	all := p.newWeighted(node, e, nil)
-	return all.widened(all.peak(), axes, 1)
+	search := func(groups []int32, doubt float64) {
+		w := p.newWeighted(withoutLatent(node), e, nil)
+		var top importance.Peak
+		if many.Rugged {
+			w = p.newWeighted(withoutLatent(node.Grouped), e, nil)
+			top = w.ruggedPeak(many, groups, doubt)
+		} else {
+			w.node, w.latent = node, fault.Must(many.Wider(node.Latent, groups))
+			top = w.peak(doubt)
+		}
+		start, ok = w.widened(top, axes, float64(many.Len())/float64(len(groups)))
+	}
+	few, cells := many.Few(max(leastGroups, groupsPerAxis*len(axes)), leastCells)
+	// Between two peaks, the log density of a cell differs by a unit or so, and chance adds those up as a root.
+	doubt := 5 * math.Sqrt(float64(cells))
+	if len(few) == many.Len() || fault.Catch(func() { search(few, doubt) }) != nil || !ok {
+		search(numeric.Count(0, many.Len()), 0)
+	}
+	return start, ok
+}
+
+// firstRuggedNodes is enough where the rows say up to about ten times as much about an effect as its prior does.
+const firstRuggedNodes = 32
+
+// ruggedPeak is peak with some groups' own integrals, since Laplace's approximation would jump between their peaks.
+func (w *weightedPosterior) ruggedPeak(many *latent.Many, groups []int32, doubt float64) importance.Peak {
+	const noise = 1 // in log density, which moves a peak by a small part of an sd
+	origin, _ := w.valuesAt(w.medians())
+	batches := fault.Must(many.Batches(w.ctx, groups, origin))
+	for nodes := firstRuggedNodes; ; {
+		w.integrated = func(held expr.Values) float64 {
+			return batches.LogIntegrals(w.ctx, []expr.Values{held}, []uint64{0}, nodes)[0]
+		}
+		// Too few nodes hide a narrow peak of the rows, and make false peaks of their own.
+		peaks, err := w.peaks(w.ctx, false)
+		w.raise(err)
+		held, _ := w.valuesAt(peaks[0].Mean)
+		needed := batches.Nodes(w.ctx, held, noise)
+		if needed <= nodes {
+			return w.peak(doubt)
+		}
+		nodes = 2 * needed
+	}
 }
 
 // widened returns a Gaussian over axes that are each held here or latent, for some multiple of the data. It reports
