@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sort"
+
+	"gonum.org/v1/gonum/floats"
 )
 
 // Marginal is the weighted distribution of one number, with the standard errors of its statistics.
@@ -37,6 +39,12 @@ func (s *weighting) Marginal(values []float64) *Marginal {
 	m.Mean, m.MeanError = s.Mean(values)
 	m.setVariance(nil)
 	return m
+}
+
+// Reweighted is Marginal with the points' weights multiplied by some factors, which it overwrites.
+func (s *weighting) Reweighted(values, factors []float64) *Marginal {
+	floats.Mul(factors, s.Weights)
+	return newWeighting(factors, s.size).Marginal(values)
 }
 
 // UseMoments takes the moments from each point's own mean and variance, where its value is only a draw with those.

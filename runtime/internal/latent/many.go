@@ -79,13 +79,13 @@ func (m *Many) lattice(nodes int) lattice {
 type Batches struct {
 	many     *Many
 	samplers []*Sampler
-	// Effects lists those of all the groups, and first has where each batch starts among them.
+	// Effects lists those of each group in turn.
 	Effects []Effect
-	first   []int
+	first   []int // where each batch starts among the Effects
 }
 
-// Effect is an element of a latent unknown.
-type Effect struct{ Variable, Element int32 }
+// Effect is an element of a latent unknown, which is named by its ID.
+type Effect struct{ Variable, Element, Group int32 }
 
 // Batches prepares some groups, for held values near the given ones.
 func (m *Many) Batches(ctx context.Context, groups []int32, near expr.Values) (*Batches, error) {
@@ -106,7 +106,7 @@ func (m *Many) Batches(ctx context.Context, groups []int32, near expr.Values) (*
 		b.first = append(b.first, len(b.Effects))
 		for _, unknown := range s.integrable.unknowns {
 			v, element := s.Element(int(unknown))
-			b.Effects = append(b.Effects, Effect{int32(v.ID), int32(element)})
+			b.Effects = append(b.Effects, Effect{int32(v.ID), int32(element), m.Of(v, element)})
 		}
 	}
 	return b, nil
@@ -212,45 +212,4 @@ func (b *Batches) meanVariance(ctx context.Context, held expr.Values, nodes int)
 		variances[batch] = stat.Variance(logIntegrals, nil)
 	})
 	return stat.Mean(variances, nil)
-}
-
-// Draw returns some copies of the Effects, one after another, each a draw given the held values. copies must be a
-// power of 2. Together they spread over each group's posterior more evenly than independent draws would.
-//
-// A draw is a node, picked in proportion to its term. That is biased by about the relative error of the group's
-// integral times the error of its mean, so nodes must be as many as LogIntegrals needs.
-func (b *Batches) Draw(ctx context.Context, held expr.Values, seed uint64, nodes, copies int) []float64 {
-	// The fewest nodes lie about an sd apart, and many copies can resolve more. Several effects have many nodes anyway.
-	finer := b.many.lattice(nodes * max(copies/(16*b.many.Effects*b.many.Effects), 1))
-	finer.width = b.many.lattice(nodes).width // further nodes are of more use in the bulk than beyond it
-	draws := make([]float64, copies*len(b.Effects))
-	b.each(ctx, finer, func(batch int, w *Worker) {
-		rng := stream(seed, batch)
-		if fault.Check(w.Hold(held)); !(w.Weigh(nil, nil, rng) > math.Inf(-1)) {
-			fault.Raise(conjugacy.ErrOutOfReach)
-		}
-		w.integrals.resample(rng, copies, draws[b.first[batch]:], len(b.Effects))
-	})
-	return draws
-}
-
-// resample picks some copies of each group's effects from its nodes, by systematic resampling. Each group deals its
-// picks out in an order of its own, so that in any one copy the groups are independent. Copies lie a stride apart.
-func (i *integrals) resample(rng *rand.Rand, copies int, into []float64, stride int) {
-	for group, end := range i.starts[1:] {
-		first := int(i.starts[group])
-		probabilities := i.probabilities[first*i.nodes:][:i.nodes]
-		at, step := rng.IntN(copies), rng.IntN(copies)|1
-		node, passed, offset := 0, probabilities[0], rng.Float64()
-		for pick := range copies {
-			for passed*float64(copies) <= float64(pick)+offset && node < i.nodes-1 {
-				node++
-				passed += probabilities[node]
-			}
-			for slot := first; slot < int(end); slot++ {
-				into[at*stride+slot] = i.values[slot*i.nodes+node]
-			}
-			at = (at + step) & (copies - 1)
-		}
-	}
 }

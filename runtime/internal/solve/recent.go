@@ -4,11 +4,11 @@ import "sync"
 
 // recent returns a function that remembers its last few results. It is safe for concurrent use, and callers that ask
 // for one key at the same time share the work.
-func recent[T any](kept int, compute func(key int) T) func(key int) T {
+func recent[K comparable, T any](kept int, compute func(K) T) func(K) T {
 	var mutex sync.Mutex
-	var order []int
-	results := map[int]func() T{}
-	return func(key int) T {
+	var order []K
+	results := map[K]func() T{}
+	return func(key K) T {
 		mutex.Lock()
 		result := results[key]
 		if result == nil {

@@ -68,7 +68,7 @@ func (w *weightedPosterior) groupsOf(a averaged) []int {
 			return nil
 		}
 		for row, element := range w.env.elementsIn(ref, a.Inputs) {
-			if group, has := groupAt[first+element]; has && groups[row] != none && groups[row] != group {
+			if group, has := groupAt[first+int(element)]; has && groups[row] != none && groups[row] != group {
 				return nil
 			} else if has {
 				groups[row] = group

@@ -35,6 +35,15 @@ func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) 
 	})
 }
 
+// forScores is the effort of leaving rows out. A row's score rests on the held values about as much as its group's
+// effects do, which is little where the groups are many.
+func (e *effects) forScores() effort {
+	if len(e.all.Effects) < manyEffects {
+		return effort{importance.LeastPoints, 1}
+	}
+	return efforts[1]
+}
+
 // work is about what a fit takes, in terms of a log density.
 func (w *weightedPosterior) work() float64 {
 	if w.effects != nil {
@@ -58,7 +67,7 @@ func (w *weightedPosterior) reweighted(ctx context.Context, site *conjugacy.Site
 	rows := w.env.Cells(site).Len
 	sample := source{Sample: w.sample.First(mostValues / rows)}
 	if w.effects != nil {
-		sample, _ = w.withEffects(ctx, w.effects.all, 1) // as many points as a sample starts with
+		sample = w.withEffects(ctx, w.effects.all, w.effects.forScores())
 	}
 	whole := w.owner.bind(w.node.Whole, w.env)
 	read := w.reader(sample, slices.DeleteFunc(slices.Clone(w.recorded), func(v *expr.Variable) bool {

@@ -18,7 +18,6 @@ import (
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/internal/parallel"
 	"github.com/bayesrun/bayesrun/lang/dist"
-	"github.com/bayesrun/bayesrun/runtime/internal/latent"
 )
 
 func (w *weightedPosterior) Marginals(v *expr.Variable, elements []int32) conjugacy.Marginals {
@@ -64,9 +63,7 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 		fewPoints = 2048
 	)
 	if w.effects.areAmong(a.uses) {
-		return w.averageEffects(ctx, a, func(in eval.Inputs) *latent.Batches {
-			return w.batchesFor(ctx, use{a.formulas, in})
-		})
+		return w.averageEffects(ctx, a, func(in eval.Inputs) reads { return w.readsOf(use{a.formulas, in}) })
 	}
 	if derived, ok := w.byAlternatives(a); ok {
 		posteriors := sync.OnceValue(func() []dist.Dist { return w.derive(ctx, a, derived) })
@@ -276,12 +273,17 @@ func (w *weightedPosterior) eachPoint(
 	})
 }
 
-func (b *byPoint) marginal(sample *importance.Sample) *importance.Marginal {
-	for point, x := range b.draws {
+// checkDefined raises an error if a value is NaN at a point with some weight.
+func checkDefined(sample *importance.Sample, values []float64) {
+	for point, x := range values {
 		if math.IsNaN(x) && sample.Weights[point] > 0 {
 			fault.Raise(derived.ErrUndefined)
 		}
 	}
+}
+
+func (b *byPoint) marginal(sample *importance.Sample) *importance.Marginal {
+	checkDefined(sample, b.draws)
 	m := sample.Marginal(b.draws)
 	if b.means != nil {
 		m.UseMoments(b.means, b.variances)
