@@ -1,8 +1,11 @@
 package solve
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
-// recent returns a function that remembers its last few results. It is safe for concurrent use, and callers that ask
+// recent returns a function that remembers the few results that were last asked for. It is safe for concurrent use, and callers that ask
 // for one key at the same time share the work.
 func recent[K comparable, T any](kept int, compute func(K) T) func(K) T {
 	var mutex sync.Mutex
@@ -13,10 +16,14 @@ func recent[K comparable, T any](kept int, compute func(K) T) func(K) T {
 		result := results[key]
 		if result == nil {
 			result = sync.OnceValue(func() T { return compute(key) })
-			if results[key], order = result, append(order, key); len(order) > kept {
-				delete(results, order[0])
-				order = order[1:]
-			}
+			results[key] = result
+		} else {
+			at := slices.Index(order, key)
+			order = slices.Delete(order, at, at+1)
+		}
+		if order = append(order, key); len(order) > kept {
+			delete(results, order[0])
+			order = slices.Delete(order, 0, 1)
 		}
 		mutex.Unlock()
 		return result()

@@ -3,7 +3,6 @@ package solve
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -129,7 +128,7 @@ func (w *weightedPosterior) start(top importance.Peak) importance.Gaussian {
 const mostKept = importance.MostValues / (2 * importance.LeastPoints)
 
 // ErrTooManyEffects says that a result needs many joint draws of more group effects than can be kept.
-var ErrTooManyEffects = fmt.Errorf("it would have to be sampled, from over %d group effects at once", mostKept)
+var ErrTooManyEffects = errors.New("it would have to be sampled, from too many group effects at once")
 
 func (w *weightedPosterior) checkSize() {
 	if w.width > mostKept {

@@ -135,17 +135,15 @@ func (w *weightedPosterior) givenRun(sample *importance.Sample, first int) (expr
 	return held, rand.NewPCG(w.owner.Seed, uint64(sample.Len())<<32+uint64(first)).Uint64()
 }
 
-// drawEffects adds draws of some groups' effects to a sample whose points come in runs of copies. Those of the last
-// few runs that were read are kept.
-func (w *weightedPosterior) drawEffects(
-	ctx context.Context, b *latent.Batches, sample *importance.Sample, copies, keptRuns int,
-) source {
+// withEffects returns the points of an effort with draws of some groups' effects, to be read in about their order.
+func (w *weightedPosterior) withEffects(ctx context.Context, b *latent.Batches, e effort) source {
+	sample, copies := w.effects.repeated(e), e.copies
 	// A run is drawn in parts where it would take more memory than this.
 	const mostValues = 1 << 23
 	for copies > 1 && copies*len(b.Effects) > mostValues {
 		copies /= 2
 	}
-	runs := recent(keptRuns, func(run int) []float64 {
+	runs := recent(runsAtOnce(), func(run int) []float64 {
 		held, seed := w.givenRun(sample, run*copies)
 		return b.Draw(ctx, held, seed, latent.Resolution{Nodes: w.effects.nodes, Copies: copies})
 	})
@@ -177,16 +175,22 @@ func (e *effects) lend(draws *effectDraws, point int, values expr.Values, use fu
 // effectDrawer draws the effects that some uses read, at the given point of the sample. With no uses it draws them
 // all, afresh each time. Otherwise the draws are many, and each point's are kept.
 func (w *weightedPosterior) effectDrawer(uses []use) func(rng *rand.Rand, point int, into expr.Values) {
+	once := latent.Resolution{Nodes: w.effects.nodes, Copies: 1}
 	if all := w.effects.all; uses == nil {
-		once := latent.Resolution{Nodes: w.effects.nodes, Copies: 1}
 		return func(rng *rand.Rand, _ int, into expr.Values) {
 			storeEffects(all.Effects, all.Draw(w.ctx, into, rng.Uint64(), once), into)
 		}
 	}
 	b := w.effects.batches(w.ctx, w.readsOf(uses...))
-	if len(b.Effects) > mostKept {
+	if len(b.Effects)*w.sample.Len() > importance.MostValues {
 		fault.Raise(ErrTooManyEffects)
 	}
-	draws := w.drawEffects(w.ctx, b, w.sample, 1, w.sample.Len()).effects
-	return func(_ *rand.Rand, point int, into expr.Values) { storeEffects(b.Effects, draws.at(point), into) }
+	draws := make([]func() []float64, w.sample.Len())
+	for point := range draws {
+		draws[point] = sync.OnceValue(func() []float64 {
+			held, seed := w.givenRun(w.sample, point)
+			return b.Draw(w.ctx, held, seed, once)
+		})
+	}
+	return func(_ *rand.Rand, point int, into expr.Values) { storeEffects(b.Effects, draws[point](), into) }
 }

@@ -80,10 +80,13 @@ func (w *weightedPosterior) averageWith(
 	ctx context.Context, a averaged, r reads, e effort,
 ) ([]dist.Dist, [][]float64) {
 	const mostValues = 1 << 25
+	const formulaCost = 4 // of reading an effect, in terms of a log density
 	b, points := w.effects.batches(ctx, r), min(e.points, w.sample.Len())
 	nodes := b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
 	fits := func(copies int) bool { return points*copies*max(a.Rows, w.width) <= mostValues }
-	if !fits(e.copies) || float64(points) > importance.MostWeighings(b.Cost(nodes)) {
+	isCostly := float64(points) > importance.MostWeighings(b.Cost(nodes)) ||
+		float64(points*e.copies*len(b.Effects))*formulaCost > importance.MostWork
+	if e != efforts[0] && (isCostly || !fits(e.copies)) {
 		return nil, nil
 	}
 	if places := ownEffects(r, b, a.Rows); places != nil && fits(nodes) {
@@ -92,11 +95,6 @@ func (w *weightedPosterior) averageWith(
 		}
 	}
 	return w.averageOver(ctx, w.withEffects(ctx, b, e), a)
-}
-
-// withEffects returns the points of an effort, to be read in about their order.
-func (w *weightedPosterior) withEffects(ctx context.Context, b *latent.Batches, e effort) source {
-	return w.drawEffects(ctx, b, w.effects.repeated(e), e.copies, runsAtOnce())
 }
 
 // ownEffects returns a place among some batches' effects that is in each row's group, or nil unless each has just one.

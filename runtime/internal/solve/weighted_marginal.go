@@ -87,7 +87,8 @@ func (w *weightedPosterior) average(ctx context.Context, a averaged) conjugacy.M
 // inWindows works on some rows at a time, when one of them is asked for, since each row takes memory in proportion
 // to the points.
 func inWindows(a averaged, rows int, average func(averaged) []dist.Dist) conjugacy.Marginals {
-	window := recent(2*max(runtime.GOMAXPROCS(0), 2), func(k int) []dist.Dist {
+	const perCore = 4 // since a report works on several runs of rows at once, and each on several cores
+	window := recent(perCore*runtime.GOMAXPROCS(0), func(k int) []dist.Dist {
 		part := a
 		part.Inputs = a.Window(k*rows, min(rows, a.Rows-k*rows))
 		return average(part)
