@@ -51,8 +51,8 @@ func TestEveryRuleIsUnbiasedAndItsDrawsAreProperlyWeighted(t *testing.T) {
 
 func TestCellsFindTheirGroups(t *testing.T) {
 	// Latent number 0 is an intercept, 1 and 2 are one group's effects, 3 another's, and 4 has no rows.
-	d := conjugacy.Design{Cells: 4, Unknowns: [][]int32{{0}, {1, 3, -1, 1}, {2, 0, 0, 2}}}
-	g := newGroups([]conjugacy.Design{d}, [][]int32{{4}, {1, 2}, {3}}, 5)
+	designs := []conjugacy.Design{{Cells: 4, Unknowns: [][]int32{{0}, {1, 3, -1, 1}, {2, 0, 0, 2}}}}
+	g := newGroups(designs, withRows(designs, [][]int32{{4}, {1, 2}, {3}}, 5), 5)
 	site := g.sites[0]
 	if !slices.Equal(g.unknowns, []int32{1, 2, 3}) || !slices.Equal(site.groups, []int32{0, 1, 2, 0}) ||
 		!slices.Equal(site.terms, []int{1, 2}) || !slices.Equal(site.slots[1], []int32{1, 3, 3, 1}) {

@@ -63,8 +63,8 @@ func (a averaged) at(c *Conditional) conjugacy.Marginals {
 	return a.given(in, c)
 }
 
-// prepare binds one node of a plan to its statistics, and returns what solves it. Binding adds formulas to the
-// model's graph, so only one goroutine can prepare, but several can solve.
+// prepare binds one node of a plan to its statistics, and returns what solves it. Only one goroutine can prepare,
+// since the order in which formulas join the model's graph decides that of their sums. Several can solve.
 func (p *Problem) prepare(node planning.Node, e *env) (solve func() Posterior) {
 	switch node := node.(type) {
 	case *planning.Piece:

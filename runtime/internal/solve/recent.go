@@ -5,8 +5,8 @@ import (
 	"sync"
 )
 
-// recent returns a function that remembers the few results that were last asked for. It is safe for concurrent use, and callers that ask
-// for one key at the same time share the work.
+// recent returns a function that remembers the few results that were last asked for. It is safe for concurrent
+// use, and callers that ask for one key at the same time share the work.
 func recent[K comparable, T any](kept int, compute func(K) T) func(K) T {
 	var mutex sync.Mutex
 	var order []K

@@ -127,9 +127,6 @@ func (w *weightedPosterior) start(top importance.Peak) importance.Gaussian {
 // mostKept is the most numbers that the fewest points can each keep, within the limit on memory.
 const mostKept = importance.MostValues / (2 * importance.LeastPoints)
 
-// ErrTooManyEffects says that a result needs many joint draws of more group effects than can be kept.
-var ErrTooManyEffects = errors.New("it would have to be sampled, from too many group effects at once")
-
 func (w *weightedPosterior) checkSize() {
 	if w.width > mostKept {
 		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,

@@ -2,6 +2,8 @@ package solve
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"runtime"
@@ -81,6 +83,34 @@ func (w *weightedPosterior) readsOf(uses ...use) reads {
 		}
 	}
 	return columns
+}
+
+// count is at most how many effects one of some rows reads.
+func (e *effects) count(r reads) int {
+	if r == nil {
+		return len(e.all.Effects)
+	}
+	return len(r)
+}
+
+// The limits on a formula that reads many effects together, as sd(u) does. It takes thousands of draws of them all,
+// and again for each window of its rows. Either limit is at a few minutes.
+const (
+	mostTogether       = importance.MostValues / importance.LeastPoints
+	mostTogetherInRows = 10_000_000
+)
+
+// ErrTooManyEffects says that a formula is past one of those limits.
+var ErrTooManyEffects = errors.New("too many group effects at once")
+
+func checkTogether(effects, rows int) {
+	switch {
+	case effects > mostTogether:
+		fault.Raise(fmt.Errorf("%w: %d, and the limit is %d", ErrTooManyEffects, effects, mostTogether))
+	case effects*rows > mostTogetherInRows:
+		fault.Raise(fmt.Errorf("%w: %d in each of %d elements, and the limit is %d in all",
+			ErrTooManyEffects, effects, rows, mostTogetherInRows))
+	}
 }
 
 // elementsIn returns the element that a Ref names in each of some rows, or −1 where it names none.
@@ -173,7 +203,7 @@ func (e *effects) lend(draws *effectDraws, point int, values expr.Values, use fu
 }
 
 // effectDrawer draws the effects that some uses read, at the given point of the sample. With no uses it draws them
-// all, afresh each time. Otherwise the draws are many, and each point's are kept.
+// all, afresh each time. Otherwise the draws are many, and each point's are kept while there is room.
 func (w *weightedPosterior) effectDrawer(uses []use) func(rng *rand.Rand, point int, into expr.Values) {
 	once := latent.Resolution{Nodes: w.effects.nodes, Copies: 1}
 	if all := w.effects.all; uses == nil {
@@ -182,9 +212,7 @@ func (w *weightedPosterior) effectDrawer(uses []use) func(rng *rand.Rand, point 
 		}
 	}
 	b := w.effects.batches(w.ctx, w.readsOf(uses...))
-	if len(b.Effects)*w.sample.Len() > importance.MostValues {
-		fault.Raise(ErrTooManyEffects)
-	}
+	checkTogether(len(b.Effects), 1)
 	draws := make([]func() []float64, w.sample.Len())
 	for point := range draws {
 		draws[point] = sync.OnceValue(func() []float64 {
@@ -192,5 +220,11 @@ func (w *weightedPosterior) effectDrawer(uses []use) func(rng *rand.Rand, point 
 			return b.Draw(w.ctx, held, seed, once)
 		})
 	}
-	return func(_ *rand.Rand, point int, into expr.Values) { storeEffects(b.Effects, draws[point](), into) }
+	return func(rng *rand.Rand, point int, into expr.Values) {
+		if point*len(b.Effects) < importance.MostValues {
+			storeEffects(b.Effects, draws[point](), into)
+		} else {
+			storeEffects(b.Effects, b.Draw(w.ctx, into, rng.Uint64(), once), into)
+		}
+	}
 }

@@ -37,33 +37,61 @@ func (w *weightedPosterior) effectMarginals(v *expr.Variable) conjugacy.Marginal
 	})
 }
 
+// effortsFor returns those that suit some formulas.
+func (e *effects) effortsFor(formulas []*expr.Node) []effort {
+	const allPoints = 4 // the first effort that has them
+	suited := efforts
+	if len(formulas) == 1 && formulas[0].Op.Boolean() { // a probability has no ends, and its sd follows from it
+		suited = suited[:allPoints+1]
+	}
+	// The effects smooth out a step that they are part of. Any other can lie beyond the last of a few points.
+	isAbrupt := false
+	expr.Walk(func(n *expr.Node) bool {
+		if traits := n.Op.Traits(); (traits.Steps || traits.Kinks || n.Op.Boolean()) && n.Has(expr.Unknowns) {
+			isAbrupt = isAbrupt || !e.areAmong(expr.Variables(n))
+		}
+		return !isAbrupt && n.Has(expr.Unknowns)
+	}, formulas...)
+	if isAbrupt {
+		return suited[allPoints:]
+	}
+	return suited
+}
+
 // averageEffects is average for rows that read effects. Each gets the first of the efforts that is accurate enough.
 func (w *weightedPosterior) averageEffects(
 	ctx context.Context, a averaged, readsOf func(eval.Inputs) reads,
 ) conjugacy.Marginals {
 	const (
 		windowRows = 128 // whose draws fit the cache
-		reach      = 32  // by which all the efforts can shrink an error
 		// The points are spread so evenly that they can gain this much more than their number says.
 		evenness = 4
 	)
+	if a.Rows > 0 {
+		if together := w.effects.count(readsOf(a.Window(0, 1))); together > windowRows {
+			checkTogether(together, a.Rows)
+		}
+	}
+	suited := w.effects.effortsFor(a.formulas)
 	return inWindows(a, windowRows, func(a averaged) []dist.Dist {
 		posteriors, waiting, needed := make([]dist.Dist, a.Rows), numeric.Count(0, a.Rows), 0.0
-		for _, e := range efforts {
+		for _, e := range suited {
 			if e.points < importance.LeastPoints && float64(e.points) < needed {
 				continue
 			}
 			part := a
 			part.Inputs = a.Pick(waiting)
-			found, excesses := w.averageWith(ctx, part, readsOf(part.Inputs), e)
-			if found == nil {
+			r := readsOf(part.Inputs)
+			b := w.effects.batches(ctx, r)
+			if e != suited[0] && !w.affords(b, e, part.Rows) {
 				break
 			}
+			found, excesses := w.averageWith(ctx, part, r, b, e)
 			var rough []int32
 			needed = math.Inf(1)
 			for k, row := range waiting {
 				posteriors[row] = found[k]
-				if excess := worstWithin(reach, excesses[k]); excess > 1 {
+				if excess := e.excess(found[k], excesses[k]); excess > 1 {
 					rough, needed = append(rough, row), min(needed, float64(e.points)*excess*excess/evenness)
 				}
 			}
@@ -75,21 +103,38 @@ func (w *weightedPosterior) averageEffects(
 	})
 }
 
-// averageWith is averageOver with some effort. It returns nil if that would take too much time or memory.
-func (w *weightedPosterior) averageWith(
-	ctx context.Context, a averaged, r reads, e effort,
-) ([]dist.Dist, [][]float64) {
-	const mostValues = 1 << 25
-	const formulaCost = 4 // of reading an effect, in terms of a log density
-	b, points := w.effects.batches(ctx, r), min(e.points, w.sample.Len())
-	nodes := b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
-	fits := func(copies int) bool { return points*copies*max(a.Rows, w.width) <= mostValues }
-	isCostly := float64(points) > importance.MostWeighings(b.Cost(nodes)) ||
-		float64(points*e.copies*len(b.Effects))*formulaCost > importance.MostWork
-	if e != efforts[0] && (isCostly || !fits(e.copies)) {
-		return nil, nil
+// excess is the greatest of a row's that further efforts could mend.
+func (e effort) excess(found dist.Dist, excesses []float64) float64 {
+	const reach = 32 // by which all the efforts can shrink an error
+	worst := worstWithin(reach, excesses)
+	// Few points may be too few to tell an error by, or to show that the row varies at all.
+	if e.points < importance.LeastPoints && (slices.Max(excesses) > reach || found.Variance() == 0) {
+		return max(worst, 2)
 	}
-	if places := ownEffects(r, b, a.Rows); places != nil && fits(nodes) {
+	return worst
+}
+
+// fits reports whether some rows' values at copies of some points take little enough memory.
+func (w *weightedPosterior) fits(points, copies, rows int) bool {
+	const mostValues = 1 << 25
+	return min(points, w.sample.Len())*copies*max(rows, w.width) <= mostValues
+}
+
+// affords reports whether an effort takes little enough time and memory. The limits let the mostTogether effects, of
+// a few rows each, have all the points.
+func (w *weightedPosterior) affords(b *latent.Batches, e effort, rows int) bool {
+	const formulaCost = 4 // of reading an effect, in terms of a log density
+	points, nodes := min(e.points, w.sample.Len()), b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
+	return w.fits(points, e.copies, rows) && float64(points) <= 2*importance.MostWeighings(b.Cost(nodes)) &&
+		float64(points*e.copies*len(b.Effects))*formulaCost <= importance.MostWork
+}
+
+// averageWith is averageOver with some effort, for rows that read some batches.
+func (w *weightedPosterior) averageWith(
+	ctx context.Context, a averaged, r reads, b *latent.Batches, e effort,
+) ([]dist.Dist, [][]float64) {
+	nodes := b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
+	if places := ownEffects(r, b, a.Rows); places != nil && w.fits(e.points, nodes, a.Rows) {
 		if posteriors, excesses := w.averageOnNodes(ctx, a, b, places, e); posteriors != nil {
 			return posteriors, excesses
 		}

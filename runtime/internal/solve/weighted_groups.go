@@ -40,6 +40,7 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 	}
 	g := p.newWeighted(withoutLatent(node.Grouped), e, node.Grouped.Held)
 	g.plan, many.Rugged = node, rugged
+	g.checkSize()
 	start, ok := p.groupedStart(node, e, many, g.axes)
 	if !ok {
 		return nil
