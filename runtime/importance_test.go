@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -206,6 +207,19 @@ func TestPointEstimatesBeyondFourNumbers(t *testing.T) {
 		got := solved(t, text+"best = mle(d[4])").Quantity("best").Summary(0).Mean
 		if want := math.Log(26.0 / 13); !agrees(got, want, 1e-6) {
 			t.Errorf("%s\ngives %v, want %v", text, got, want)
+		}
+	}
+}
+
+// As the effects and their sd shrink together, the joint density grows without limit. The first model has no other
+// peak, and the second has one that a climb would stop at.
+func TestEffectsOfUnknownSpreadHaveNoJointMode(t *testing.T) {
+	for _, data := range []string{"y = " + asList(slices.Repeat([]float64{1, 2, 3, 4}, 250)) + "; n = 5",
+		"y = " + asList(slices.Repeat([]float64{60, 100, 140}, 40)) + "; n = 200"} {
+		_, err := runtime.Run(t.Context(), data+`; a ~ Normal(0, 4); tau ~ HalfNormal(sd=1); u[j] ~ Normal(0, sd=tau)
+			y[j] ~ Binomial(n, inv_logit(a + u[j])); best = map(tau)`)
+		if err == nil || !strings.Contains(err.Error(), "no single maximum in tau") {
+			t.Errorf("%.40s gives %v", data, err)
 		}
 	}
 }

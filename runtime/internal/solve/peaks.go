@@ -186,7 +186,14 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 	}
 	logDensity := l.logDensity(ctx)
 	tolerance, _ := l.tolerances()
+	// No peak is the highest where there is a pole. Under the posterior that matters only if a climb ends in it.
+	if err := l.pole(ctx, start, func(float64) bool { return l.atMode }); err != nil {
+		return nil, err
+	}
 	first, err := importance.Climb(ctx, logDensity, start, tolerance, nil)
+	if err == nil {
+		err = l.pole(ctx, first.Mean, func(u float64) bool { return math.Abs(u) > farLog })
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -221,6 +228,31 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 		_ = l.refer(ctx, peaks[0].Mean)
 	}
 	return peaks, nil
+}
+
+// farLog is the log of a scale that no data have. The fourth power of three times as much still fits a float64.
+const farLog = 50
+
+// pole returns a *LevelError if the density grows as a power of one of some scales, toward 0 or infinity, as it does
+// where effects and their sd shrink together. A climb would end where the numbers underflow, and take that for a peak.
+func (l *landscape) pole(ctx context.Context, from []float64, among func(u float64) bool) error {
+	const leastRise, straight = 1, 0.01 // rounding can rise too, but not by equal steps
+	// What goes wrong so far out is no fault of the model.
+	defer func(invalid, failure error) { l.invalid, l.failure = invalid, failure }(l.invalid, l.failure)
+	logDensity := l.logDensity(ctx)
+	for k, axis := range l.axes {
+		if !axis.logarithmic || !among(from[k]) {
+			continue
+		}
+		at := func(far float64) float64 { return logDensity(slices.Replace(slices.Clone(from), k, k+1, far)) }
+		for _, step := range []float64{-farLog, farLog} {
+			middle := at(2 * step)
+			if rise := middle - at(step); rise > leastRise && math.Abs(at(3*step)-middle-rise) < straight*rise {
+				return &importance.LevelError{Coordinate: k, Height: math.Inf(1)}
+			}
+		}
+	}
+	return nil
 }
 
 // reached is how many sds from a peak the points will find another by themselves.
