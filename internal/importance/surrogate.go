@@ -73,9 +73,25 @@ func (q *surrogate) parts(factors [][len(steps)]float64) (quadratic, higher floa
 }
 
 func (q *surrogate) at(u []float64) float64 {
-	const mostHigher = 2 // those monomials are small in the bulk, and must not take over beyond it
 	z := make([]float64, len(u))
 	q.axes.whiten(u, z)
+	height := q.atWhitened(z)
+	// Where a prior does the most to hold a coordinate, the polynomial can curve upward, and must not outgrow that.
+	const furthest = 5 // sds, except on a side where t is bounded anyway
+	isBeyond := false
+	for axis, power := range q.powers {
+		if math.Abs(z[axis]) > furthest && power*z[axis] >= 0 {
+			z[axis], isBeyond = math.Copysign(furthest, z[axis]), true
+		}
+	}
+	if isBeyond {
+		return min(height, q.atWhitened(z))
+	}
+	return height
+}
+
+func (q *surrogate) atWhitened(z []float64) float64 {
+	const mostHigher = 2 // those monomials are small in the bulk, and must not take over beyond it
 	quadratic, higher := q.parts(q.factors(z))
 	return quadratic + min(max(higher, -mostHigher), mostHigher)
 }

@@ -186,13 +186,16 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 	}
 	logDensity := l.logDensity(ctx)
 	tolerance, _ := l.tolerances()
-	// No peak is the highest where there is a pole. Under the posterior that matters only if a climb ends in it.
-	if err := l.pole(ctx, start, func(float64) bool { return l.atMode }); err != nil {
+	// No peak is the highest where the density has a pole. And none is real that spreads to where it stays level.
+	if err := l.farScales(ctx, start, 1, func(int, float64) bool { return l.atMode }); err != nil {
 		return nil, err
 	}
 	first, err := importance.Climb(ctx, logDensity, start, tolerance, nil)
 	if err == nil {
-		err = l.pole(ctx, first.Mean, func(u float64) bool { return math.Abs(u) > farLog })
+		sds := first.SDs()
+		err = l.farScales(ctx, first.Mean, -1, func(axis int, side float64) bool {
+			return side*first.Mean[axis]+reached*sds[axis] > farLog
+		})
 	}
 	if err != nil {
 		return nil, err
@@ -233,22 +236,27 @@ func (l *landscape) peaks(ctx context.Context, search bool) ([]importance.Peak, 
 // farLog is the log of a scale that no data have. The fourth power of three times as much still fits a float64.
 const farLog = 50
 
-// pole returns a *LevelError if the density grows as a power of one of some scales, toward 0 or infinity, as it does
-// where effects and their sd shrink together. A climb would end where the numbers underflow, and take that for a peak.
-func (l *landscape) pole(ctx context.Context, from []float64, among func(u float64) bool) error {
-	const leastRise, straight = 1, 0.01 // rounding can rise too, but not by equal steps
+// farScales returns a *LevelError if the density goes as a power of some scale, toward 0 or infinity, and its log
+// rises by more than some amount over each farLog. It does where effects and their sd shrink together. A climb would
+// end where the numbers underflow, and take that for a peak. among picks the axes, and the sides −1 and 1.
+func (l *landscape) farScales(
+	ctx context.Context, from []float64, leastRise float64, among func(axis int, side float64) bool,
+) error {
+	const straight = 0.01 // rounding can rise too, but not by equal steps
 	// What goes wrong so far out is no fault of the model.
 	defer func(invalid, failure error) { l.invalid, l.failure = invalid, failure }(l.invalid, l.failure)
 	logDensity := l.logDensity(ctx)
 	for k, axis := range l.axes {
-		if !axis.logarithmic || !among(from[k]) {
-			continue
-		}
-		at := func(far float64) float64 { return logDensity(slices.Replace(slices.Clone(from), k, k+1, far)) }
-		for _, step := range []float64{-farLog, farLog} {
-			middle := at(2 * step)
-			if rise := middle - at(step); rise > leastRise && math.Abs(at(3*step)-middle-rise) < straight*rise {
-				return &importance.LevelError{Coordinate: k, Height: math.Inf(1)}
+		for _, side := range []float64{-1, 1} {
+			if !axis.logarithmic || !among(k, side) {
+				continue
+			}
+			at := func(steps float64) float64 {
+				return logDensity(slices.Replace(slices.Clone(from), k, k+1, steps*side*farLog))
+			}
+			middle := at(2)
+			if rise := middle - at(1); rise > leastRise && math.Abs(at(3)-middle-rise) < straight*max(rise, 1) {
+				return &importance.LevelError{Coordinate: k, Height: middle}
 			}
 		}
 	}

@@ -167,13 +167,21 @@ func (w *weightedPosterior) integrate(start importance.Gaussian) {
 	var err error
 	w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
+	if err != nil && !errors.Is(err, importance.ErrTooCostly) && w.sampler != nil && w.sampler.Effects() == nil &&
+		w.sampler.Refine() {
+		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
+	}
+	w.refuse(err, w.target())
+}
+
+// refuse words and raises what went wrong in sampling a target, if anything did.
+func (w *weightedPosterior) refuse(err error, target importance.Target) {
 	if errors.Is(err, importance.ErrTooCostly) {
 		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,
-			"importance sampling would take too long: each of many thousand points has %.2g densities to compute",
-			w.target().Cost).WithHint("Use fewer rows or groups. Rows with the same predictors count only once."))
-	}
-	if err != nil && w.sampler != nil && w.sampler.Effects() == nil && w.sampler.Refine() {
-		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
+			"importance sampling would take too long: the posterior is far enough from Normal to need many thousand "+
+				"points, and each has %.2g densities to compute", target.Cost).
+			WithHint("Use fewer rows or groups, or narrower priors on what the data say little about. " +
+				"Rows with the same predictors count only once."))
 	}
 	if unreliable := new(importance.UnreliableError); w.invalid == nil && errors.As(err, &unreliable) {
 		vars := w.node.Whole.Held

@@ -47,6 +47,9 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 	}
 	near, _ := g.valuesAt(start.Mean)
 	batches, err := many.Batches(p.ctx, numeric.Count(0, many.Len()), near)
+	if count > mostKept {
+		g.raise(err)
+	}
 	if err != nil {
 		return nil
 	}
@@ -64,11 +67,12 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 	g.sample = importance.IntegrateWith(p.ctx, g.target(), g.logDensity(p.ctx), term, start, g.settings())
 	if g.sample == nil && (rugged || count > mostKept) { // for which no stand-ins would do better
 		target := g.target().Plus(g.estimator(batches, batches.Nodes(p.ctx, near, inWeights)))
-		if g.sample, err = importance.Integrate(p.ctx, target, start, g.settings()); err != nil {
-			return nil
+		g.sample, err = importance.Integrate(p.ctx, target, start, g.settings())
+		if count > mostKept {
+			g.refuse(err, target)
 		}
 	}
-	if g.sample == nil || g.invalid != nil {
+	if g.sample == nil || err != nil || g.invalid != nil {
 		return nil
 	}
 	g.effects = g.newEffects(vars, many, batches, near, fine)
