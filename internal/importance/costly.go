@@ -51,33 +51,42 @@ type withTerm struct {
 
 func (w withTerm) Weigh(p Point) float64 { return w.Weigher.Weigh(p) + w.term(p) }
 
-// IntegrateWith samples a target whose log density has a further Term. rest is the target's own, and start a
-// Gaussian of about the right shape. The term is computed only about a hundred times, or more where it is far from
-// quadratic. The result is nil if that would be too often.
+// Costly is a Target whose log density has a further Term.
+type Costly struct {
+	Target Target
+	Rest   Density // the target's own
+	Term   Term
+	Start  Gaussian // of about the right shape
+
+	leaders []int // of the ridges that have been straightened
+}
+
+func (c Costly) density(u []float64) float64 { return c.Rest(u) + c.Term.smooth(u)[0] }
+
+// Integrate computes the term only about a hundred times, or more where it is far from quadratic. The result is nil
+// if that would be too often.
 //
 // A surrogate takes the term's place, and serves as a control variate for it. No result rests on the surrogate being
 // right, only their cost does.
-func IntegrateWith(
-	ctx context.Context, target Target, rest Density, term Term, start Gaussian, settings Settings,
-) *Sample {
-	if float64(len(firstMonomials(len(start.Mean)))) > MostWeighings(term.Rough.Cost) {
+func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
+	if float64(len(firstMonomials(len(c.Start.Mean)))) > MostWeighings(c.Term.Rough.Cost) {
 		return nil
 	}
-	q, peak := settle(ctx, rest, term, start)
+	q, peak := c.settle(ctx)
 	if q == nil {
 		return nil
 	}
-	cheap := target.plus(func(p Point) float64 { return q.at(p.U) })
+	cheap := c.Target.plus(func(p Point) float64 { return q.at(p.U) })
 	uncorrected, err := Integrate(ctx, cheap, peak.Gaussian, settings)
 	if err != nil {
 		return nil
 	}
 	q.refine(uncorrected)
 	s := uncorrected.run.sampler
-	if widest := q.widest(); widest >= 0 {
+	if widest := q.widest(c.leaders); widest >= 0 {
 		s.thinningKey = func(u []float64) float64 { return u[widest] }
 	}
-	s.Cost = term.Fine.Cost
+	s.Cost = c.Term.Fine.Cost
 	return s.controlled(len(uncorrected.replicates), func(count, weighed int) ([]*replicate, []check) {
 		rng := rand.New(rand.NewPCG(s.Seed, s.drawn))
 		replicates := s.weighted(s.fitted)(count)
@@ -93,31 +102,41 @@ func IntegrateWith(
 				points, seeds = append(points, r.point(k)), append(seeds, rng.Uint64())
 			}
 		}
-		for k, logDensity := range term.Fine.At(points, seeds) {
+		for k, logDensity := range c.Term.Fine.At(points, seeds) {
 			checks[k].logRatio = usable(logDensity - q.at(points[k]))
 		}
 		return replicates, checks
 	})
 }
 
+// roughPeak climbs to within half an sd, by the term itself.
+func (c Costly) roughPeak(ctx context.Context) (Peak, bool) {
+	const tolerance = 0.5
+	climb := climberAt(ctx, c.density, c.Start)
+	if math.IsInf(climb.height, -1) || climb.rescale() != nil {
+		return Peak{}, false
+	}
+	climb.ascend(tolerance, never)
+	return climb.peak(), true
+}
+
 // settle fits a surrogate at the peak of the whole density, and returns that peak too. The surrogate can be nil.
-func settle(ctx context.Context, rest Density, term Term, start Gaussian) (*surrogate, Peak) {
+func (c Costly) settle(ctx context.Context) (*surrogate, Peak) {
 	const (
 		mostFits = 5
 		// A grid this many sds from the peak, or this much too wide or narrow, leaves about twice the least error.
 		nearEnough, aboutRight = 1, 1.5
 	)
-	c := climberAt(ctx, func(u []float64) float64 { return rest(u) + term.smooth(u)[0] }, start)
-	if math.IsInf(c.height, -1) || c.rescale() != nil {
-		return nil, Peak{}
+	peak, ok := c.roughPeak(ctx)
+	if !ok {
+		return nil, peak
 	}
-	c.ascend(nearEnough/2.0, never)
-	for fit, peak := 1, c.peak(); ; fit++ {
-		q := fitSurrogate(term, peak.Gaussian)
+	for fit := 1; ; fit++ {
+		q := fitSurrogate(c.Term, peak.Gaussian)
 		if q == nil {
 			return nil, peak
 		}
-		next := nearestPeak(ctx, func(u []float64) float64 { return rest(u) + q.at(u) }, peak.Gaussian)
+		next := nearestPeak(ctx, func(u []float64) float64 { return c.Rest(u) + q.at(u) }, peak.Gaussian)
 		widening := floats.DivTo(make([]float64, len(next.Mean)), next.SDs(), peak.SDs())
 		if fit == mostFits || next.Distance(peak.Mean) < nearEnough &&
 			floats.Max(widening) < aboutRight && floats.Min(widening) > 1/aboutRight {

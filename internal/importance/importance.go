@@ -86,7 +86,7 @@ type Settings struct {
 }
 
 // ErrTooCostly reports that even the fewest points would pass MostWork.
-var ErrTooCostly = errors.New("it would take too long")
+var ErrTooCostly = errors.New("would take too long")
 
 // UnreliableError reports that the weights are too uneven to trust.
 type UnreliableError struct {
@@ -125,7 +125,7 @@ func Integrate(ctx context.Context, target Target, start Gaussian, settings Sett
 		return sample, nil
 	}
 	if s.Cost*2*LeastPoints > MostWork {
-		return nil, ErrTooCostly
+		return nil, fmt.Errorf("%w: each of many thousand points has %.2g densities to compute", ErrTooCostly, s.Cost)
 	}
 	s.sharing = firstSharing(target.Outer)
 	q, sample := s.adapt(newProposal(start, target.Outer))

@@ -171,15 +171,13 @@ func (w *weightedPosterior) integrate(start importance.Gaussian) {
 		w.sampler.Refine() {
 		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	}
-	w.refuse(err, w.target())
+	w.refuse(err)
 }
 
-// refuse words and raises what went wrong in sampling a target, if anything did.
-func (w *weightedPosterior) refuse(err error, target importance.Target) {
+// refuse words and raises what went wrong in sampling, if anything did.
+func (w *weightedPosterior) refuse(err error) {
 	if errors.Is(err, importance.ErrTooCostly) {
-		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span,
-			"importance sampling would take too long: the posterior is far enough from Normal to need many thousand "+
-				"points, and each has %.2g densities to compute", target.Cost).
+		fault.Raise(w.env.store.Model.Source.Errorf(w.recorded[0].Span, "importance sampling %v", err).
 			WithHint("Use fewer rows or groups, or narrower priors on what the data say little about. " +
 				"Rows with the same predictors count only once."))
 	}

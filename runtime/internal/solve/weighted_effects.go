@@ -21,11 +21,8 @@ import (
 // effects is the latent unknowns of many groups, which the points do not record. Those that a result rests on are
 // drawn when it is asked for, given some of the points.
 type effects struct {
-	vars  []*expr.Variable
-	many  *latent.Many
-	all   *latent.Batches
-	near  expr.Values // the held values that batches are prepared for
-	nodes int
+	preparedGroups
+	vars []*expr.Variable
 
 	marginals map[*expr.Variable]func() conjugacy.Marginals
 	repeated  func(effort) *importance.Sample
@@ -33,20 +30,15 @@ type effects struct {
 	blanks sync.Pool
 }
 
-func (w *weightedPosterior) newEffects(
-	vars []*expr.Variable, many *latent.Many, all *latent.Batches, near expr.Values, nodes int,
-) *effects {
-	e := &effects{
-		vars: vars, many: many, all: all, near: near, nodes: nodes,
-		marginals: map[*expr.Variable]func() conjugacy.Marginals{},
-	}
+func (w *weightedPosterior) newEffects(vars []*expr.Variable, groups preparedGroups) *effects {
+	e := &effects{preparedGroups: groups, vars: vars, marginals: map[*expr.Variable]func() conjugacy.Marginals{}}
 	for _, v := range vars {
 		e.marginals[v] = sync.OnceValue(func() conjugacy.Marginals { return w.effectMarginals(v) })
 	}
 	e.repeated = recent(len(efforts), func(e effort) *importance.Sample { return w.sample.Repeated(e.points, e.copies) })
 	e.blanks.New = func() any {
 		blank := w.env.newValues(vars)
-		for _, effect := range all.Effects {
+		for _, effect := range e.all.Effects {
 			blank[effect.Variable][effect.Element] = math.NaN()
 		}
 		return &blank

@@ -45,38 +45,88 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 	if !ok {
 		return nil
 	}
-	near, _ := g.valuesAt(start.Mean)
-	batches, err := many.Batches(p.ctx, numeric.Count(0, many.Len()), near)
+	groups, err := g.prepareGroups(many, start.Mean)
+	if err == nil { // stand-ins would do no better for rugged groups, and cannot be had for very many
+		groups, err = g.sampleGroups(groups, start, rugged || count > mostKept)
+	}
 	if count > mostKept {
-		g.raise(err)
-	}
-	if err != nil {
-		return nil
-	}
-	// The errors of all the groups' integrals together. At the same shifts that changes little between points, unless
-	// the nodes only just resolve a peak. In a check, one of a hundredth would double the points that must be weighed.
-	const inWeights, inSurrogate, inChecks = 0.3, 0.1, 0.005
-	fine := batches.Nodes(p.ctx, near, inChecks)
-	term := importance.Term{Rough: g.estimator(batches, fine), Fine: g.estimator(batches, fine)}
-	if !rugged {
-		term.Rough = g.estimator(batches, batches.Nodes(p.ctx, near, inSurrogate))
-	}
-	for _, axis := range g.axes {
-		term.Logarithmic = append(term.Logarithmic, axis.logarithmic)
-	}
-	g.sample = importance.IntegrateWith(p.ctx, g.target(), g.logDensity(p.ctx), term, start, g.settings())
-	if g.sample == nil && (rugged || count > mostKept) { // for which no stand-ins would do better
-		target := g.target().Plus(g.estimator(batches, batches.Nodes(p.ctx, near, inWeights)))
-		g.sample, err = importance.Integrate(p.ctx, target, start, g.settings())
-		if count > mostKept {
-			g.refuse(err, target)
-		}
+		g.refuse(err)
 	}
 	if g.sample == nil || err != nil || g.invalid != nil {
 		return nil
 	}
-	g.effects = g.newEffects(vars, many, batches, near, fine)
+	g.effects = g.newEffects(vars, groups)
 	return g
+}
+
+// preparedGroups is all the groups, ready to be integrated.
+type preparedGroups struct {
+	many  *latent.Many
+	all   *latent.Batches
+	near  expr.Values // the held values that batches are prepared for
+	nodes int         // enough for a check of the surrogate
+	rough int         // enough to fit it by
+}
+
+// The errors that all the groups' integrals may have together. At the same shifts that changes little between points,
+// unless the nodes only just resolve a peak. In a check, one of a hundredth would double the points to be weighed.
+const noiseInWeights, noiseInSurrogate, noiseInChecks = 0.3, 0.1, 0.005
+
+// prepareGroups does so for the held values near one point, with enough nodes for some others too.
+func (w *weightedPosterior) prepareGroups(
+	many *latent.Many, near []float64, others ...[]float64,
+) (g preparedGroups, err error) {
+	g.many = many
+	g.near, _ = w.valuesAt(near)
+	if g.all, err = many.Batches(w.ctx, numeric.Count(0, many.Len()), g.near); err != nil {
+		return g, err
+	}
+	for _, u := range append(others, near) {
+		held, _ := w.valuesAt(u)
+		if g.nodes = max(g.nodes, g.all.Nodes(w.ctx, held, noiseInChecks)); many.Rugged {
+			g.rough = g.nodes
+		} else {
+			g.rough = max(g.rough, g.all.Nodes(w.ctx, held, noiseInSurrogate))
+		}
+	}
+	return g, nil
+}
+
+// sampleGroups tries ever more costly ways to get the sample, and returns the groups as it last prepared them. Only
+// atAnyCost does it weigh every point.
+func (w *weightedPosterior) sampleGroups(
+	groups preparedGroups, start importance.Gaussian, atAnyCost bool,
+) (_ preparedGroups, err error) {
+	if w.sample = w.costly(groups, start).Integrate(w.ctx, w.settings()); w.sample != nil {
+		return groups, nil
+	}
+	// A ridge can lead far from where the nodes were counted, and with too few of those it seems to end early.
+	const mostTraces = 4
+	for trace, from := 0, start; trace < mostTraces; trace++ {
+		straight, top, ends := w.costly(groups, from).Straightened(w.ctx)
+		if top == nil {
+			break
+		}
+		again, err := w.prepareGroups(groups.many, top, ends...)
+		if err != nil || again.nodes <= groups.nodes {
+			w.sample = straight.Integrate(w.ctx, w.settings())
+			break
+		}
+		groups, from.Mean = again, top
+	}
+	if w.sample == nil && atAnyCost {
+		target := w.target().Plus(w.estimator(groups.all, groups.all.Nodes(w.ctx, groups.near, noiseInWeights)))
+		w.sample, err = importance.Integrate(w.ctx, target, start, w.settings())
+	}
+	return groups, err
+}
+
+func (w *weightedPosterior) costly(groups preparedGroups, start importance.Gaussian) importance.Costly {
+	term := importance.Term{Rough: w.estimator(groups.all, groups.rough), Fine: w.estimator(groups.all, groups.nodes)}
+	for _, axis := range w.axes {
+		term.Logarithmic = append(term.Logarithmic, axis.logarithmic)
+	}
+	return importance.Costly{Target: w.target(), Rest: w.logDensity(w.ctx), Term: term, Start: start}
 }
 
 // estimator gives the log density of some groups at points, from integrals with some number of nodes.

@@ -1,0 +1,252 @@
+package importance
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/interp"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/bayesrun/bayesrun/internal/numeric"
+)
+
+// ridge is the curve along which the peak of some coordinates moves with one other, the leader. Where the data say
+// little about the sd τ of some effects, it is long and bent: for rare events they fix only a + τ²/2.
+type ridge struct {
+	leader    int
+	followers []int
+	knots     []knot // by their leads
+	// Cubic splines in the lead: the Term's height, the followers' mean, and the rows of the Cholesky factor of their
+	// covariance, with the log of its diagonal.
+	height       interp.NotAKnotCubic
+	mean, factor []interp.NotAKnotCubic
+}
+
+// knot is the followers' peak at one value of the leader.
+type knot struct {
+	Peak
+	lead, term float64
+	u          []float64
+}
+
+// mostKnots on either side of the peak is about three times what the longest ridges that were tried take.
+const mostKnots = 40
+
+// Straightened returns the same integral in coordinates whose ridges are straight, and the highest point and the ends
+// of each ridge's bulk. Those are nil if there is no ridge, or one that would take too long to follow.
+func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float64, ends [][]float64) {
+	const (
+		narrow      = 0.03 // a scale that is known to this share bends nothing
+		bulk        = 6    // in log density
+		usualKnots  = 16
+		fitsPerKnot = 2 // each of which takes about the square of the followers' number
+	)
+	var leaders, followers []int
+	peak, ok := c.roughPeak(ctx)
+	if !ok {
+		return c, nil, nil
+	}
+	peak = nearestPeak(ctx, c.density, peak.Gaussian)
+	height := c.Term.smooth(peak.Mean)[0]
+	for axis, sd := range peak.SDs() {
+		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
+		if !c.Term.Logarithmic[axis] {
+			followers = append(followers, axis)
+		} else if sd > narrow && c.Term.smooth(moved)[0] != height {
+			leaders = append(leaders, axis)
+		}
+	}
+	work := len(leaders) * usualKnots * fitsPerKnot * len(followers) * len(followers)
+	if work == 0 || float64(work) > 2*MostWeighings(c.Term.Rough.Cost) {
+		return c, nil, nil
+	}
+	c.Start = peak.Gaussian
+	original := func(u []float64) []float64 { return u }
+	for _, leader := range leaders {
+		r := &ridge{leader: leader, followers: followers}
+		if !r.trace(ctx, c) || r.fit() != nil {
+			return c, nil, nil
+		}
+		best := slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
+		within := slices.DeleteFunc(slices.Clone(r.knots), func(k knot) bool { return k.LogMass() < best.LogMass()-bulk })
+		top, ends = original(best.u), append(ends, original(within[0].u), original(within[len(within)-1].u))
+		before := original
+		original = func(w []float64) []float64 {
+			u, _ := r.bend(w)
+			return before(u)
+		}
+		c = c.along(r, best.lead)
+	}
+	return c, top, ends
+}
+
+// trace follows a ridge both ways from the start, by steps so short that a straight line nearly predicts each knot.
+// It stops where the density has faded, or where the leader no longer matters, as a tiny sd does not.
+func (r *ridge) trace(ctx context.Context, c Costly) bool {
+	const (
+		firstStep, longestStep = 0.25, 1.0
+		faded, still           = 12, 0.02
+		// A spline is good to a few hundredths where a line misses the followers by this many sds, or the height by twice.
+		usualMiss = 0.7
+	)
+	from, ok := c.Start.among(r.followers)
+	if !ok {
+		return false
+	}
+	r.knots = []knot{r.knotAt(ctx, c, c.Start.Mean[r.leader], from)}
+	highest := r.knots[0].LogMass()
+	for _, side := range []float64{-1, 1} {
+		last, before := r.knots[0], r.knots[0]
+		step := min(firstStep, c.Start.SDs()[r.leader]/2)
+		for count := 0; last.LogMass() > highest-faded; count++ {
+			ahead := 0.0
+			if count > 0 {
+				ahead = step / math.Abs(last.lead-before.lead)
+			}
+			way := floats.SubTo(make([]float64, len(r.followers)), last.Mean, before.Mean)
+			predicted := Gaussian{floats.AddScaledTo(way, last.Mean, ahead, way), last.Factor}
+			next := r.knotAt(ctx, c, last.lead+side*step, predicted)
+			if count == mostKnots || !numeric.Finite(next.LogMass()+next.term) {
+				return false
+			}
+			r.knots, highest = append(r.knots, next), max(highest, next.LogMass())
+			if step == longestStep && next.Distance(last.Mean)+math.Abs(next.term-last.term) < still {
+				break
+			}
+			if count > 0 {
+				miss := max(next.Distance(predicted.Mean), math.Abs(next.term-last.term-ahead*(last.term-before.term))/2)
+				step = min(step*min(max(math.Sqrt(usualMiss/miss), 0.5), 2), longestStep)
+			}
+			last, before = next, last
+		}
+	}
+	slices.SortFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.lead, b.lead) })
+	return len(r.knots) > 3
+}
+
+func (r *ridge) knotAt(ctx context.Context, c Costly, lead float64, from Gaussian) knot {
+	point := func(following []float64) []float64 {
+		u := slices.Clone(c.Start.Mean)
+		for k, axis := range r.followers {
+			u[axis] = following[k]
+		}
+		u[r.leader] = lead
+		return u
+	}
+	peak := nearestPeak(ctx, func(following []float64) float64 { return c.density(point(following)) }, from)
+	return knot{Peak: peak, lead: lead, term: c.Term.smooth(point(peak.Mean))[0], u: point(peak.Mean)}
+}
+
+// fit makes the splines.
+func (r *ridge) fit() (err error) {
+	spline := func(of func(knot) float64) (s interp.NotAKnotCubic) {
+		leads, values := make([]float64, len(r.knots)), make([]float64, len(r.knots))
+		for k, each := range r.knots {
+			leads[k], values[k] = each.lead, of(each)
+		}
+		err = cmp.Or(err, s.Fit(leads, values))
+		return s
+	}
+	r.height = spline(func(k knot) float64 { return k.term })
+	for row := range r.followers {
+		r.mean = append(r.mean, spline(func(k knot) float64 { return k.Mean[row] }))
+		for column := range row {
+			r.factor = append(r.factor, spline(func(k knot) float64 { return k.row(row)[column] }))
+		}
+		r.factor = append(r.factor, spline(func(k knot) float64 { return math.Log(k.row(row)[row]) }))
+	}
+	return err
+}
+
+// bend returns the point whose followers lie some sds off the ridge, and the log Jacobian of that.
+func (r *ridge) bend(w []float64) (u []float64, logJacobian float64) {
+	u, lead, factor := slices.Clone(w), w[r.leader], r.factor
+	for row, axis := range r.followers {
+		logScale := factor[row].Predict(lead)
+		u[axis] = r.mean[row].Predict(lead) + math.Exp(logScale)*w[axis]
+		for column, other := range r.followers[:row] {
+			u[axis] += factor[column].Predict(lead) * w[other]
+		}
+		factor, logJacobian = factor[row+1:], logJacobian+logScale
+	}
+	return u, logJacobian
+}
+
+// heightAt is the Term's on the ridge. Beyond the knots it goes on straight.
+func (r *ridge) heightAt(w []float64) float64 {
+	within := min(max(w[r.leader], r.knots[0].lead), r.knots[len(r.knots)-1].lead)
+	return r.height.Predict(within) + (w[r.leader]-within)*r.height.PredictDerivative(within)
+}
+
+// along returns the same integral in the coordinates that a ridge bends, starting at some lead. The Term's height on
+// the ridge passes to the rest, which leaves a Term that is nearly the same parabola all along it. So the surrogate
+// is fitted at that lead alone.
+func (c Costly) along(r *ridge, lead float64) Costly {
+	straight, newWeigher := c, c.Target.NewWeigher
+	straight.Target.WeighAll, straight.Target.NewWeigher = nil, func() Weigher { return bent{newWeigher(), r} }
+	straight.Rest = func(w []float64) float64 {
+		u, logJacobian := r.bend(w)
+		return c.Rest(u) + logJacobian + r.heightAt(w)
+	}
+	straight.Term.Fine = r.estimator(c.Term.Fine, func(w []float64) []float64 { return w })
+	straight.Term.Rough = r.estimator(c.Term.Rough, func(w []float64) []float64 {
+		return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead)
+	})
+	straight.leaders = append(slices.Clip(c.leaders), r.leader)
+	mean, sds := slices.Clone(c.Start.Mean), c.Start.SDs()
+	for _, axis := range r.followers {
+		mean[axis], sds[axis] = 0, 1
+	}
+	mean[r.leader] = lead
+	straight.Start = Gaussian{mean, mat.NewTriDense(len(mean), mat.Lower, nil)}
+	straight.Start.Factor.Copy(mat.NewDiagDense(len(sds), sds))
+	return straight
+}
+
+// estimator gives a Term less its height on the ridge, at points that are first moved.
+func (r *ridge) estimator(of Estimator, move func([]float64) []float64) Estimator {
+	return Estimator{Cost: of.Cost, At: func(points [][]float64, seeds []uint64) []float64 {
+		bentPoints := make([][]float64, len(points))
+		for k, w := range points {
+			bentPoints[k], _ = r.bend(move(w))
+		}
+		heights := of.At(bentPoints, seeds)
+		for k, w := range points {
+			heights[k] -= r.heightAt(move(w))
+		}
+		return heights
+	}}
+}
+
+// bent is a Weigher in the coordinates that a ridge bends.
+type bent struct {
+	Weigher
+	ridge *ridge
+}
+
+func (b bent) Weigh(p Point) float64 {
+	height := b.ridge.heightAt(p.U)
+	var logJacobian float64
+	p.U, logJacobian = b.ridge.bend(p.U)
+	return b.Weigher.Weigh(p) + logJacobian + height
+}
+
+func (b bent) Place(p Point) {
+	p.U, _ = b.ridge.bend(p.U)
+	b.Weigher.Place(p)
+}
+
+// among returns the distribution of some of the coordinates.
+func (g Gaussian) among(axes []int) (Gaussian, bool) {
+	mean, covariance := make([]float64, len(axes)), mat.NewSymDense(len(axes), nil)
+	for k, axis := range axes {
+		mean[k] = g.Mean[axis]
+		for j, other := range axes[:k+1] {
+			covariance.SetSym(j, k, g.Covariance(other, axis))
+		}
+	}
+	return NewGaussian(mean, covariance)
+}
