@@ -83,54 +83,6 @@ func pooledCategories(rng *rand.Rand) solvable {
 	}
 }
 
-// smallGroups is a logit with an effect for each of many groups of a few rows. Its answers come from a grid over the
-// intercept and the sd, with a trapezoid rule for each count of successes.
-func smallGroups(rng *rand.Rand) solvable {
-	size, counts := 3+rng.IntN(4), make([]float64, 30+rng.IntN(50))
-	for j := range counts {
-		p := 1 / (1 + math.Exp(-0.5-1.5*rng.NormFloat64()))
-		counts[j] = distuv.Binomial{N: float64(size), P: p, Src: rng}.Rand()
-	}
-	const step, zStep = 0.04, 0.25
-	var logWeights, intercepts, sds, effects, squares, chances []float64
-	for a := -3.0; a < 4; a += step {
-		for tau := step / 2; tau < 6; tau += step {
-			likelihoods, moments, seconds := make([]float64, size+1), make([]float64, size+1), make([]float64, size+1)
-			ofChance := make([]float64, size+1)
-			for z := -7.0; z <= 7; z += zStep {
-				p := 1 / (1 + math.Exp(-a-tau*z))
-				for y, term := 0, distuv.UnitNormal.Prob(z)*zStep*math.Pow(1-p, float64(size)); y <= size; y++ {
-					likelihoods[y], moments[y], seconds[y] = likelihoods[y]+term, moments[y]+term*tau*z, seconds[y]+term*tau*z*tau*z
-					ofChance[y] += term * p
-					term *= math.Exp(a+tau*z) * float64(size-y) / float64(y+1)
-				}
-			}
-			logWeight := distuv.Normal{Sigma: 3}.LogProb(a) + distuv.Normal{Sigma: 2}.LogProb(tau) + math.Log(2*step*step)
-			for _, y := range counts {
-				logWeight += math.Log(likelihoods[int(y)])
-			}
-			logWeights, intercepts, sds = append(logWeights, logWeight), append(intercepts, a), append(sds, tau)
-			effects = append(effects, moments[int(counts[0])]/likelihoods[int(counts[0])])
-			chances = append(chances, ofChance[int(counts[0])]/likelihoods[int(counts[0])])
-			squares = append(squares, seconds[int(counts[0])]/likelihoods[int(counts[0])])
-		}
-	}
-	s := solvable{logEvidence: floats.LogSumExp(logWeights), text: fmt.Sprintf(
-		"y = %s; a ~ Normal(0, 9); tau ~ HalfNormal(sd=2); u[j] ~ Normal(0, sd=tau); y[j] ~ Binomial(%d, inv_logit(a + u[j]))\np = inv_logit(a + u[1])",
-		asList(counts), size)}
-	for k := range logWeights {
-		logWeights[k] = math.Exp(logWeights[k] - s.logEvidence)
-	}
-	for k, values := range [][]float64{intercepts, sds} {
-		mean, sd := stat.PopMeanStdDev(values, logWeights)
-		s.marginals = append(s.marginals, known{name: []string{"a", "tau"}[k], mean: mean, sd: sd})
-	}
-	effect := stat.Mean(effects, logWeights)
-	s.marginals = append(s.marginals, known{name: "u", mean: effect, sd: math.Sqrt(stat.Mean(squares, logWeights) - effect*effect)},
-		known{name: "p", mean: stat.Mean(chances, logWeights)})
-	return s
-}
-
 // unequalVariances has a mean that a rule integrates out, under five held sds. Each of those has a closed form given
 // the mean, which leaves one integral.
 func unequalVariances(rng *rand.Rand) solvable {
@@ -162,29 +114,38 @@ func unequalVariances(rng *rand.Rand) solvable {
 	return s
 }
 
-// Each error must lie within what its standard error allows, and together they must be as large as those say.
-func TestTheStandardErrorsOfImportanceSamplingAreHonest(t *testing.T) {
+// check fits the model, and returns the errors of its means in standard errors. Each error must lie within what its
+// standard error allows.
+func (model solvable) check(t *testing.T, seed uint64) (scores []float64) {
+	t.Helper()
 	const chance = 4.5 // standard errors, which one in 150,000 passes
+	p, err := modelOf(t, model.text, runtime.Options{Seed: seed}).Fit(t.Context())
+	if err != nil || p.Method != runtime.Importance {
+		t.Fatalf("%.600s\nwas not answered by importance sampling: %v", model.text, err)
+	}
+	if model.logEvidence != 0 && !agrees(p.LogEvidence, model.logEvidence, chance*0.01) {
+		t.Errorf("%.600s\nhas the log evidence %v, want %v", model.text, p.LogEvidence, model.logEvidence)
+	}
+	for _, want := range model.marginals {
+		got := p.Quantity(want.name).Summary(want.element)
+		scores = append(scores, (got.Mean-want.mean)/got.Error)
+		if got.Error > 0.01*got.SD || !agrees(got.Mean, want.mean, chance*got.Error) ||
+			want.sd != 0 && !agrees(got.SD, want.sd, chance*0.01*want.sd) ||
+			want.lower != 0 && !agrees(got.Lower, want.lower, chance*0.03*want.sd) {
+			t.Errorf("%.600s\nwith seed %d gives %+v, want %+v", model.text, seed, got, want)
+		}
+	}
+	return scores
+}
+
+// Together, the errors must be as large as the standard errors say.
+func TestTheStandardErrorsOfImportanceSamplingAreHonest(t *testing.T) {
 	var scores []float64
-	for k, kind := range []func(*rand.Rand) solvable{saturatedPoisson, orderedUniforms, pooledCategories, smallGroups, unequalVariances} {
+	for k, kind := range []func(*rand.Rand) solvable{
+		saturatedPoisson, orderedUniforms, pooledCategories, smallGroups, unequalVariances, manyGroups,
+	} {
 		for seed := range uint64(*importanceModels) {
-			model := kind(rand.New(rand.NewPCG(seed, uint64(k))))
-			p, err := modelOf(t, model.text, runtime.Options{Seed: seed}).Fit(t.Context())
-			if err != nil || p.Method != runtime.Importance {
-				t.Fatalf("%s\nwas not answered by importance sampling: %v", model.text, err)
-			}
-			if model.logEvidence != 0 && !agrees(p.LogEvidence, model.logEvidence, chance*0.01) {
-				t.Errorf("%s\nhas the log evidence %v, want %v", model.text, p.LogEvidence, model.logEvidence)
-			}
-			for _, want := range model.marginals {
-				got := p.Quantity(want.name).Summary(want.element)
-				scores = append(scores, (got.Mean-want.mean)/got.Error)
-				if !(got.Error <= 0.01*got.SD) || !agrees(got.Mean, want.mean, chance*got.Error) ||
-					want.sd != 0 && !agrees(got.SD, want.sd, chance*0.01*want.sd) ||
-					want.lower != 0 && !agrees(got.Lower, want.lower, chance*0.03*want.sd) {
-					t.Errorf("%s\nwith seed %d gives %+v, want %+v", model.text, seed, got, want)
-				}
-			}
+			scores = append(scores, kind(rand.New(rand.NewPCG(seed, uint64(k)))).check(t, seed)...)
 		}
 	}
 	within := func(limit float64) float64 {

@@ -36,13 +36,19 @@ func checking(spread float64) (share float64, weighed int) {
 	return share, max(int(math.Ceil(share*share*checkedSize)), 1)
 }
 
-// controlled samples a costly density with a control variate. It returns nil if the two differ too much. The control
-// by itself would need some number of replicates.
+// checkLimits is what is known of a control before it is checked.
+type checkLimits struct {
+	replicates  int     // that it would need by itself
+	leastSpread float64 // of its log ratios
+	most        float64 // the checks that those replicates may take
+}
+
+// controlled samples a costly density with a control variate. It returns nil if the two differ too much.
 //
 // With ratios r of mean 1, the density is (1 − α)·q + (r − 1 + α)·q for the control q. Points of the first part need
 // no weighing. Those of the second do, but α need only be large enough to keep their weights positive, so they carry
 // little of the mass and a few are enough.
-func (s *sampler) controlled(replicates int, control control) *Sample {
+func (s *sampler) controlled(limits checkLimits, control control) *Sample {
 	const mostShare = 0.4 // beyond this α, little is saved
 	_, checks := control(1, pilotChecks)
 	logRatios := make([]float64, pilotChecks)
@@ -50,11 +56,12 @@ func (s *sampler) controlled(replicates int, control control) *Sample {
 		logRatios[k] = c.logRatio
 	}
 	centre, spread := stat.MeanStdDev(logRatios, nil)
-	share, weighed := checking(spread)
+	share, weighed := checking(max(spread, limits.leastSpread))
+	replicates := limits.replicates
 	if replicates > 2*firstReplicates { // the checks then take a smaller part of the error, and are still fewer
 		weighed = (weighed*2*firstReplicates + replicates - 1) / replicates
 	}
-	if !(share < mostShare) || float64(replicates*weighed) > MostWeighings(s.Cost) {
+	if !(share < mostShare) || float64(replicates*weighed) > limits.most {
 		return nil
 	}
 	draw := func(count int) []*replicate {
@@ -91,7 +98,8 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 		return nil
 	}
 	q := mixture{main: newProposal(start, s.Outer).gaussian()}
-	return s.controlled(firstReplicates, func(count, weighed int) ([]*replicate, []check) {
+	limits := checkLimits{replicates: firstReplicates, most: MostWeighings(s.Cost)}
+	return s.controlled(limits, func(count, weighed int) ([]*replicate, []check) {
 		points, checks := make([]Point, count*weighed), make([]check, count*weighed)
 		replicates := s.replicates(count, q, checkedSize, func(w Weigher, r, k int, p Point, logProposal float64) float64 {
 			if w.Place(p); k < weighed { // the points have equal weights, and are in no order

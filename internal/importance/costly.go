@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -83,11 +84,15 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 	}
 	q.refine(uncorrected)
 	s := uncorrected.run.sampler
+	s.Cost = c.Term.Fine.Cost
+	limits := checkLimits{len(uncorrected.replicates), c.tailSpread(q, uncorrected), MostWeighings(s.Cost)}
 	if widest := q.widest(c.leaders); widest >= 0 {
 		s.thinningKey = func(u []float64) float64 { return u[widest] }
+		if _, work := c.followers(); c.leaders == nil && peak.SDs()[widest] > narrowLeader {
+			limits.most = min(limits.most, work) // beyond which it is both quicker and surer to straighten the ridge
+		}
 	}
-	s.Cost = c.Term.Fine.Cost
-	return s.controlled(len(uncorrected.replicates), func(count, weighed int) ([]*replicate, []check) {
+	return s.controlled(limits, func(count, weighed int) ([]*replicate, []check) {
 		rng := rand.New(rand.NewPCG(s.Seed, s.drawn))
 		replicates := s.weighted(s.fitted)(count)
 		var checks []check
@@ -107,6 +112,30 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 		}
 		return replicates, checks
 	})
+}
+
+// tailSpread is what the sd of a surrogate's errors seems to be, from its worst error at the ends of each coordinate.
+// A polynomial can be right in the bulk and far off in a tail, which a few checks at random would not show.
+func (c Costly) tailSpread(q *surrogate, sample *Sample) float64 {
+	const tail, cubicAtTail = 0.001, 8 // a cubic in a Normal number is that many of its sds out there
+	points, coordinates := [][]float64{q.axes.Mean}, make([]float64, sample.Len())
+	for axis := range q.axes.Mean {
+		for k := range coordinates {
+			coordinates[k] = sample.point(k)[axis]
+		}
+		m := sample.Marginal(coordinates)
+		for _, p := range []float64{tail, 1 - tail} {
+			points = append(points, sample.point(slices.Index(coordinates, m.Quantile(p))))
+		}
+	}
+	gaps := c.Term.Fine.At(points, make([]uint64, len(points)))
+	for k, u := range points {
+		gaps[k] -= q.at(u)
+	}
+	if floats.AddConst(-gaps[0], gaps); floats.HasNaN(gaps) {
+		return math.Inf(1)
+	}
+	return floats.Norm(gaps, math.Inf(1)) / cubicAtTail
 }
 
 // roughPeak climbs to within half an sd, by the term itself.

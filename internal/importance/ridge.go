@@ -35,16 +35,29 @@ type knot struct {
 // mostKnots on either side of the peak is about three times what the longest ridges that were tried take.
 const mostKnots = 40
 
+// narrowLeader is the sd of the log of a scale that is known so well that it bends nothing.
+const narrowLeader = 0.03
+
+// followers returns the coordinates that are not scales, and about how often the term must be computed to trace
+// their ridge. That is infinite if it cannot be done.
+func (c Costly) followers() (followers []int, work float64) {
+	const usualKnots, fitsPerKnot = 16, 2 // each of which takes about the square of the followers' number
+	for axis, logarithmic := range c.Term.Logarithmic {
+		if !logarithmic {
+			followers = append(followers, axis)
+		}
+	}
+	work = float64(usualKnots * fitsPerKnot * len(followers) * len(followers))
+	if work == 0 || work > MostWeighings(c.Term.Rough.Cost) {
+		return nil, math.Inf(1)
+	}
+	return followers, work
+}
+
 // Straightened returns the same integral in coordinates whose ridges are straight, and the highest point and the ends
-// of each ridge's bulk. Those are nil if there is no ridge, or one that would take too long to follow.
+// of each ridge. Those are nil if there is no ridge, or one that would take too long to follow.
 func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float64, ends [][]float64) {
-	const (
-		narrow      = 0.03 // a scale that is known to this share bends nothing
-		bulk        = 6    // in log density
-		usualKnots  = 16
-		fitsPerKnot = 2 // each of which takes about the square of the followers' number
-	)
-	var leaders, followers []int
+	var leaders []int
 	peak, ok := c.roughPeak(ctx)
 	if !ok {
 		return c, nil, nil
@@ -53,14 +66,12 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 	height := c.Term.smooth(peak.Mean)[0]
 	for axis, sd := range peak.SDs() {
 		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
-		if !c.Term.Logarithmic[axis] {
-			followers = append(followers, axis)
-		} else if sd > narrow && c.Term.smooth(moved)[0] != height {
+		if c.Term.Logarithmic[axis] && sd > narrowLeader && c.Term.smooth(moved)[0] != height {
 			leaders = append(leaders, axis)
 		}
 	}
-	work := len(leaders) * usualKnots * fitsPerKnot * len(followers) * len(followers)
-	if work == 0 || float64(work) > 2*MostWeighings(c.Term.Rough.Cost) {
+	followers, work := c.followers()
+	if math.IsInf(work, 1) {
 		return c, nil, nil
 	}
 	c.Start = peak.Gaussian
@@ -71,8 +82,7 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 			return c, nil, nil
 		}
 		best := slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
-		within := slices.DeleteFunc(slices.Clone(r.knots), func(k knot) bool { return k.LogMass() < best.LogMass()-bulk })
-		top, ends = original(best.u), append(ends, original(within[0].u), original(within[len(within)-1].u))
+		top, ends = original(best.u), append(ends, original(r.knots[0].u), original(r.knots[len(r.knots)-1].u))
 		before := original
 		original = func(w []float64) []float64 {
 			u, _ := r.bend(w)
@@ -88,7 +98,7 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 func (r *ridge) trace(ctx context.Context, c Costly) bool {
 	const (
 		firstStep, longestStep = 0.25, 1.0
-		faded, still           = 12, 0.02
+		faded, still           = 9, 0.02
 		// A spline is good to a few hundredths where a line misses the followers by this many sds, or the height by twice.
 		usualMiss = 0.7
 	)
@@ -112,15 +122,20 @@ func (r *ridge) trace(ctx context.Context, c Costly) bool {
 			if count == mostKnots || !numeric.Finite(next.LogMass()+next.term) {
 				return false
 			}
+			miss := usualMiss
+			if count > 0 {
+				bend := next.LogMass() - last.LogMass() - ahead*(last.LogMass()-before.LogMass())
+				miss = max(next.Distance(predicted.Mean), math.Abs(bend)/2)
+			}
+			if miss > 4*usualMiss { // a spline through that knot would ripple
+				step /= 2
+				continue
+			}
 			r.knots, highest = append(r.knots, next), max(highest, next.LogMass())
 			if step == longestStep && next.Distance(last.Mean)+math.Abs(next.term-last.term) < still {
 				break
 			}
-			if count > 0 {
-				miss := max(next.Distance(predicted.Mean), math.Abs(next.term-last.term-ahead*(last.term-before.term))/2)
-				step = min(step*min(max(math.Sqrt(usualMiss/miss), 0.5), 2), longestStep)
-			}
-			last, before = next, last
+			last, before, step = next, last, min(step*min(math.Sqrt(usualMiss/miss), 2), longestStep)
 		}
 	}
 	slices.SortFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.lead, b.lead) })

@@ -72,23 +72,24 @@ type preparedGroups struct {
 // unless the nodes only just resolve a peak. In a check, one of a hundredth would double the points to be weighed.
 const noiseInWeights, noiseInSurrogate, noiseInChecks = 0.3, 0.1, 0.005
 
-// prepareGroups does so for the held values near one point, with enough nodes for some others too.
+// prepareGroups does so for the held values near one point, and more roughly for some where the density is faint.
 func (w *weightedPosterior) prepareGroups(
-	many *latent.Many, near []float64, others ...[]float64,
+	many *latent.Many, near []float64, faint ...[]float64,
 ) (g preparedGroups, err error) {
 	g.many = many
 	g.near, _ = w.valuesAt(near)
 	if g.all, err = many.Batches(w.ctx, numeric.Count(0, many.Len()), g.near); err != nil {
 		return g, err
 	}
-	for _, u := range append(others, near) {
-		held, _ := w.valuesAt(u)
-		if g.nodes = max(g.nodes, g.all.Nodes(w.ctx, held, noiseInChecks)); many.Rugged {
-			g.rough = g.nodes
-		} else {
-			g.rough = max(g.rough, g.all.Nodes(w.ctx, held, noiseInSurrogate))
-		}
+	g.nodes = g.all.Nodes(w.ctx, g.near, noiseInChecks)
+	if g.rough = g.nodes; !many.Rugged {
+		g.rough = g.all.Nodes(w.ctx, g.near, noiseInSurrogate)
 	}
+	for _, u := range faint {
+		held, _ := w.valuesAt(u)
+		g.rough = max(g.rough, g.all.Nodes(w.ctx, held, noiseInWeights))
+	}
+	g.nodes = max(g.nodes, g.rough)
 	return g, nil
 }
 
@@ -101,14 +102,13 @@ func (w *weightedPosterior) sampleGroups(
 		return groups, nil
 	}
 	// A ridge can lead far from where the nodes were counted, and with too few of those it seems to end early.
-	const mostTraces = 4
-	for trace, from := 0, start; trace < mostTraces; trace++ {
+	for from := start; ; { // the nodes can only grow, up to a limit
 		straight, top, ends := w.costly(groups, from).Straightened(w.ctx)
 		if top == nil {
 			break
 		}
 		again, err := w.prepareGroups(groups.many, top, ends...)
-		if err != nil || again.nodes <= groups.nodes {
+		if err != nil || again.rough <= groups.rough {
 			w.sample = straight.Integrate(w.ctx, w.settings())
 			break
 		}
