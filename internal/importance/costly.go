@@ -58,8 +58,10 @@ type Costly struct {
 	Rest   Density // the target's own
 	Term   Term
 	Start  Gaussian // of about the right shape
+	// Thrifty gives up wherever it would be quicker, and so also surer, to go on Straightened.
+	Thrifty bool
 
-	leaders []int // of the ridges that have been straightened
+	ridge *ridge // that has been straightened, or nil
 }
 
 func (c Costly) density(u []float64) float64 { return c.Rest(u) + c.Term.smooth(u)[0] }
@@ -86,10 +88,14 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 	s := uncorrected.run.sampler
 	s.Cost = c.Term.Fine.Cost
 	limits := checkLimits{len(uncorrected.replicates), c.tailSpread(q, uncorrected), MostWeighings(s.Cost)}
-	if widest := q.widest(c.leaders); widest >= 0 {
+	widest := q.widest()
+	if c.ridge != nil {
+		widest = c.ridge.leader
+	}
+	if widest >= 0 {
 		s.thinningKey = func(u []float64) float64 { return u[widest] }
-		if _, work := c.followers(); c.leaders == nil && peak.SDs()[widest] > narrowLeader {
-			limits.most = min(limits.most, work) // beyond which it is both quicker and surer to straighten the ridge
+		if c.Thrifty && peak.SDs()[widest] > narrowLeader {
+			limits.most = min(limits.most, c.ridgeWork())
 		}
 	}
 	return s.controlled(limits, func(count, weighed int) ([]*replicate, []check) {
@@ -149,6 +155,17 @@ func (c Costly) roughPeak(ctx context.Context) (Peak, bool) {
 	return climb.peak(), true
 }
 
+// isInFunnel reports whether a climb has shrunk a scale together with the effects that it is of. No mass lies there.
+func (c Costly) isInFunnel(peak Peak) bool {
+	const furthest = 4 // in the log, where the start is seldom off by more than 1
+	for axis, logarithmic := range c.Term.Logarithmic {
+		if logarithmic && math.Abs(peak.Mean[axis]-c.Start.Mean[axis]) > furthest {
+			return true
+		}
+	}
+	return false
+}
+
 // settle fits a surrogate at the peak of the whole density, and returns that peak too. The surrogate can be nil.
 func (c Costly) settle(ctx context.Context) (*surrogate, Peak) {
 	const (
@@ -166,6 +183,9 @@ func (c Costly) settle(ctx context.Context) (*surrogate, Peak) {
 			return nil, peak
 		}
 		next := nearestPeak(ctx, func(u []float64) float64 { return c.Rest(u) + q.at(u) }, peak.Gaussian)
+		if c.isInFunnel(next) {
+			return nil, next
+		}
 		widening := floats.DivTo(make([]float64, len(next.Mean)), next.SDs(), peak.SDs())
 		if fit == mostFits || next.Distance(peak.Mean) < nearEnough &&
 			floats.Max(widening) < aboutRight && floats.Min(widening) > 1/aboutRight {

@@ -38,59 +38,42 @@ const mostKnots = 40
 // narrowLeader is the sd of the log of a scale that is known so well that it bends nothing.
 const narrowLeader = 0.03
 
-// followers returns the coordinates that are not scales, and about how often the term must be computed to trace
-// their ridge. That is infinite if it cannot be done.
-func (c Costly) followers() (followers []int, work float64) {
+// ridgeWork is about how often the term must be computed to trace a ridge.
+func (c Costly) ridgeWork() float64 {
 	const usualKnots, fitsPerKnot = 16, 2 // each of which takes about the square of the followers' number
-	for axis, logarithmic := range c.Term.Logarithmic {
-		if !logarithmic {
-			followers = append(followers, axis)
-		}
-	}
-	work = float64(usualKnots * fitsPerKnot * len(followers) * len(followers))
-	if work == 0 || work > MostWeighings(c.Term.Rough.Cost) {
-		return nil, math.Inf(1)
-	}
-	return followers, work
+	followers := float64(len(c.Start.Mean) - 1)
+	return usualKnots * fitsPerKnot * followers * followers
 }
 
-// Straightened returns the same integral in coordinates whose ridges are straight, and the highest point and the ends
-// of each ridge. Those are nil if there is no ridge, or one that would take too long to follow.
+// Straightened returns the same integral in coordinates in which the ridge of the least known scale is straight, with
+// that ridge's highest point and its ends. Those are nil if there is none, or it would take too long to follow.
 func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float64, ends [][]float64) {
-	var leaders []int
+	if c.ridgeWork() == 0 || c.ridgeWork() > MostWeighings(c.Term.Rough.Cost) {
+		return c, nil, nil
+	}
 	peak, ok := c.roughPeak(ctx)
 	if !ok {
 		return c, nil, nil
 	}
-	peak = nearestPeak(ctx, c.density, peak.Gaussian)
-	height := c.Term.smooth(peak.Mean)[0]
-	for axis, sd := range peak.SDs() {
-		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
-		if c.Term.Logarithmic[axis] && sd > narrowLeader && c.Term.smooth(moved)[0] != height {
-			leaders = append(leaders, axis)
-		}
-	}
-	followers, work := c.followers()
-	if math.IsInf(work, 1) {
+	if peak = nearestPeak(ctx, c.density, peak.Gaussian); c.isInFunnel(peak) {
 		return c, nil, nil
 	}
-	c.Start = peak.Gaussian
-	original := func(u []float64) []float64 { return u }
-	for _, leader := range leaders {
-		r := &ridge{leader: leader, followers: followers}
-		if !r.trace(ctx, c) || r.fit() != nil {
-			return c, nil, nil
+	r, widest, height := &ridge{leader: -1}, narrowLeader, c.Term.smooth(peak.Mean)[0]
+	for axis, sd := range peak.SDs() {
+		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
+		if c.Term.Logarithmic[axis] && c.Term.smooth(moved)[0] == height { // only the rest has it, which is exact
+			continue
 		}
-		best := slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
-		top, ends = original(best.u), append(ends, original(r.knots[0].u), original(r.knots[len(r.knots)-1].u))
-		before := original
-		original = func(w []float64) []float64 {
-			u, _ := r.bend(w)
-			return before(u)
+		if r.followers = append(r.followers, axis); c.Term.Logarithmic[axis] && sd > widest {
+			r.leader, widest = axis, sd
 		}
-		c = c.along(r, best.lead)
 	}
-	return c, top, ends
+	r.followers = slices.DeleteFunc(r.followers, func(axis int) bool { return axis == r.leader })
+	if c.Start = peak.Gaussian; r.leader < 0 || len(r.followers) == 0 || !r.trace(ctx, c) || r.fit() != nil {
+		return c, nil, nil
+	}
+	best := slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
+	return c.along(r, best.lead), best.u, [][]float64{r.knots[0].u, r.knots[len(r.knots)-1].u}
 }
 
 // trace follows a ridge both ways from the start, by steps so short that a straight line nearly predicts each knot.
@@ -210,10 +193,10 @@ func (c Costly) along(r *ridge, lead float64) Costly {
 	straight.Term.Rough = r.estimator(c.Term.Rough, func(w []float64) []float64 {
 		return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead)
 	})
-	straight.leaders = append(slices.Clip(c.leaders), r.leader)
+	straight.ridge, straight.Term.Logarithmic = r, slices.Clone(c.Term.Logarithmic)
 	mean, sds := slices.Clone(c.Start.Mean), c.Start.SDs()
 	for _, axis := range r.followers {
-		mean[axis], sds[axis] = 0, 1
+		mean[axis], sds[axis], straight.Term.Logarithmic[axis] = 0, 1, false
 	}
 	mean[r.leader] = lead
 	straight.Start = Gaussian{mean, mat.NewTriDense(len(mean), mat.Lower, nil)}

@@ -226,13 +226,12 @@ func (q *surrogate) refine(sample *Sample) {
 	}
 }
 
-// widest returns the log coordinate that the term rests on and that varies most, or −1. It rests on some leaders,
-// though the polynomial does not.
-func (q *surrogate) widest(leaders []int) int {
+// widest returns the log coordinate that the term rests on and that varies most, or −1.
+func (q *surrogate) widest() int {
 	widest, most := -1, 0.0
 	for axis, logarithmic := range q.term.Logarithmic {
 		slope := q.coefficients[slices.Index(q.monomials, monomial{{axis, 1}})]
-		if sd := q.axes.row(axis)[axis]; logarithmic && (slope != 0 || slices.Contains(leaders, axis)) && sd > most {
+		if sd := q.axes.row(axis)[axis]; logarithmic && slope != 0 && sd > most {
 			widest, most = axis, sd
 		}
 	}

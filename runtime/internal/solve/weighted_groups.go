@@ -98,7 +98,9 @@ func (w *weightedPosterior) prepareGroups(
 func (w *weightedPosterior) sampleGroups(
 	groups preparedGroups, start importance.Gaussian, atAnyCost bool,
 ) (_ preparedGroups, err error) {
-	if w.sample = w.costly(groups, start).Integrate(w.ctx, w.settings()); w.sample != nil {
+	thrifty := w.costly(groups, start)
+	thrifty.Thrifty = true
+	if w.sample = thrifty.Integrate(w.ctx, w.settings()); w.sample != nil {
 		return groups, nil
 	}
 	// A ridge can lead far from where the nodes were counted, and with too few of those it seems to end early.
@@ -113,6 +115,9 @@ func (w *weightedPosterior) sampleGroups(
 			break
 		}
 		groups, from.Mean = again, top
+	}
+	if w.sample == nil {
+		w.sample = w.costly(groups, start).Integrate(w.ctx, w.settings())
 	}
 	if w.sample == nil && atAnyCost {
 		target := w.target().Plus(w.estimator(groups.all, groups.all.Nodes(w.ctx, groups.near, noiseInWeights)))
