@@ -1,6 +1,7 @@
 package conjugacy
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/bayesrun/bayesrun/compiler/eval"
@@ -11,12 +12,15 @@ import (
 // LatentGroups is a Latent whose numbers fall into small groups that share no cell. Given the held values, any of
 // them can then be solved without the others. It is safe for concurrent use.
 type LatentGroups struct {
-	// Effects counts those of the largest group.
+	// Effects counts those of the largest group, or is 1 where the groups are Nested.
 	Effects int
+	// Nested says that a group is one hub with any number of effects below it, which share a cell only with the hub.
+	Nested bool
 
 	latent  *Latent
 	whole   *gaussianSystem
-	groupOf []int32 // each latent number's, or −1 for a fixed one
+	hubs    *expr.Variable // or nil
+	groupOf []int32        // each latent number's, or −1 for a fixed one
 	members byGroup
 	cells   map[*Site]byGroup
 }
@@ -51,7 +55,7 @@ func (b byGroup) of(groups ...int32) (places []int32) {
 	return places
 }
 
-// Groups returns nil unless every group has at most some number of effects.
+// Groups returns nil unless every group has at most some number of effects, or they are Nested.
 func (l *Latent) Groups(env Env, mostEffects int) *LatentGroups {
 	if slices.ContainsFunc(l.Sites, func(site *Site) bool {
 		return site.Whole() != site || site.Event != nil && site.Event.Value > float64(mostEffects)
@@ -77,7 +81,9 @@ func (l *Latent) Groups(env Env, mostEffects int) *LatentGroups {
 		g.Effects = max(g.Effects, int(g.members.starts[group+1]-g.members.starts[group]))
 	}
 	if g.Effects > mostEffects {
-		return nil
+		if g.Effects, g.Nested = 1, g.findHubs(blocks); !g.Nested {
+			return nil
+		}
 	}
 	for site, b := range blocks {
 		groups := make([]int32, b.Cells) // a cell with only fixed effects goes with the first group
@@ -120,6 +126,51 @@ func (g *LatentGroups) link(blocks map[*Site]linalg.Block) (count int) {
 		}
 	}
 	return count
+}
+
+// findHubs reports whether the shorter of two unknowns is a level above the other.
+func (g *LatentGroups) findHubs(blocks map[*Site]linalg.Block) (nested bool) {
+	vars, env := g.latent.Vars, g.whole.env
+	if len(vars) != 2 {
+		return false
+	}
+	g.hubs = slices.MinFunc(vars, func(a, b *expr.Variable) int { return cmp.Compare(Size(env, a), Size(env, b)) })
+	taken := make([]bool, g.Len())
+	for element := range Size(env, g.hubs) {
+		if group := g.Of(g.hubs, element); group >= 0 && taken[group] {
+			return false
+		} else if group >= 0 {
+			taken[group] = true
+		}
+	}
+	nested = true
+	isHub := g.isHub()
+	for site, b := range blocks {
+		hasHub, below := make([]bool, b.Cells), slices.Repeat([]int32{-1}, b.Cells)
+		eachFree(b, func(cell int, unknown int32) {
+			if isHub(unknown) {
+				hasHub[cell] = true
+			} else {
+				nested, below[cell] = nested && (below[cell] < 0 || below[cell] == unknown), unknown
+			}
+		})
+		if slices.ContainsFunc(g.latent.Rows, func(rows *Predicted) bool { return rows.Site == site }) {
+			for cell := range b.Cells { // a row is integrated with the effect below
+				nested = nested && (below[cell] >= 0 || !hasHub[cell])
+			}
+		}
+	}
+	return nested
+}
+
+func (g *LatentGroups) isHub() func(unknown int32) bool {
+	first, count := g.whole.first[g.hubs], Size(g.whole.env, g.hubs)
+	return func(unknown int32) bool { return first <= int(unknown) && int(unknown) < first+count }
+}
+
+// Involves reports whether an unknown is in any of the groups' sites.
+func (g *LatentGroups) Involves(v *expr.Variable) bool {
+	return slices.Contains(VarsOf(g.latent.Sites), v)
 }
 
 // Len is the number of groups.
@@ -167,7 +218,7 @@ func (g *LatentGroups) BindWider(env Env, wider *Latent, groups []int32) (*Laten
 		}
 	}
 	system.narrow(kept)
-	return wider.withRows(system).analyzed(g.Effects)
+	return wider.withRows(system).analyzed(g.Effects, nil)
 }
 
 func has(sorted []int32, x int32) bool {
@@ -175,16 +226,41 @@ func has(sorted []int32, x int32) bool {
 	return found
 }
 
-// Bind returns the system of some groups, in an Env that has only their Cells, with the latent numbers of each.
-func (g *LatentGroups) Bind(env Env, groups []int32) (*LatentSystem, [][]int32, error) {
-	system, sets := g.latent.match.layOut(env), make([][]int32, len(groups))
+// GroupedSystem is a LatentSystem with the latent numbers of each group.
+type GroupedSystem struct {
+	*LatentSystem
+	// Sets are independent given the Hubs, which the system eliminates last. Where the groups are Nested, each set and
+	// each hub has one number.
+	Sets, Hubs [][]int32
+	// HubOf gives the place of each set's hub, or −1.
+	HubOf []int32
+}
+
+// Bind returns the system of some groups, in an Env that has only their Cells.
+func (g *LatentGroups) Bind(env Env, groups []int32) (s GroupedSystem, err error) {
+	system := g.latent.match.layOut(env)
 	system.narrow(g.members.of(groups...))
-	for k, group := range groups {
-		sets[k] = g.members.of(group)
-		for at, element := range sets[k] {
-			sets[k][at] = system.placeOf(element)
+	var first []int32
+	for _, group := range groups {
+		set, hub := g.members.of(group), -1
+		if g.Nested && len(set) > 1 {
+			hub = slices.IndexFunc(set, g.isHub())
 		}
+		for at, element := range set {
+			set[at] = system.placeOf(element)
+		}
+		if hub < 0 {
+			s.Sets, s.HubOf = append(s.Sets, set), append(s.HubOf, -1)
+			continue
+		}
+		for at, unknown := range set {
+			if at != hub {
+				first = append(first, unknown)
+				s.Sets, s.HubOf = append(s.Sets, set[at:at+1]), append(s.HubOf, int32(len(s.Hubs)))
+			}
+		}
+		s.Hubs = append(s.Hubs, set[hub:hub+1])
 	}
-	s, err := g.latent.withRows(system).analyzed(g.Effects)
-	return s, sets, err
+	s.LatentSystem, err = g.latent.withRows(system).analyzed(g.Effects, first)
+	return s, err
 }

@@ -51,14 +51,15 @@ type standInBlock struct {
 
 // Bind lays the system out, so that independent groups of up to some number of effects show in its pattern.
 func (l *Latent) Bind(env Env, groupSize int) (*LatentSystem, error) {
-	return l.withRows(l.match.layOut(env)).analyzed(groupSize)
+	return l.withRows(l.match.layOut(env)).analyzed(groupSize, nil)
 }
 
-func (s *LatentSystem) analyzed(groupSize int) (*LatentSystem, error) {
+func (s *LatentSystem) analyzed(groupSize int, first []int32) (*LatentSystem, error) {
 	var blocks []linalg.Block
 	for _, b := range s.rows {
 		blocks = append(blocks, b.shape(groupSize))
 	}
+	blocks[0].First = first
 	return s, s.system.analyze(blocks)
 }
 

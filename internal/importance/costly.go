@@ -58,13 +58,15 @@ type Costly struct {
 	Rest   Density // the target's own
 	Term   Term
 	Start  Gaussian // of about the right shape
+	// Spreads lists the coordinates that are the log of the sd, or the like, of others. The Term has none of them.
+	Spreads []int
 	// Thrifty gives up wherever it would be quicker, and so also surer, to go on Straightened.
 	Thrifty bool
 
 	ridge *ridge // that has been straightened, or nil
 }
 
-func (c Costly) density(u []float64) float64 { return c.Rest(u) + c.Term.smooth(u)[0] }
+func (c Costly) density(u []float64) float64 { return c.pinnedRest(u) + c.Term.smooth(u)[0] }
 
 // Integrate computes the term only about a hundred times, or more where it is far from quadratic. The result is nil
 // if that would be too often.
@@ -79,21 +81,21 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 	if q == nil {
 		return nil
 	}
-	cheap := c.Target.plus(func(p Point) float64 { return q.at(p.U) })
-	uncorrected, err := Integrate(ctx, cheap, peak.Gaussian, settings)
+	cheap, original := c.withSurrogate(ctx, q, peak)
+	uncorrected, err := Integrate(ctx, cheap.Target, cheap.Start, settings)
 	if err != nil {
 		return nil
 	}
-	q.refine(uncorrected)
+	q.refine(func(p float64) []float64 { return original(uncorrected.point(uncorrected.Pick(p))) })
 	s := uncorrected.run.sampler
 	s.Cost = c.Term.Fine.Cost
-	limits := checkLimits{len(uncorrected.replicates), c.tailSpread(q, uncorrected), MostWeighings(s.Cost)}
+	limits := checkLimits{len(uncorrected.replicates), c.tailSpread(q, uncorrected, original), MostWeighings(s.Cost)}
 	widest := q.widest()
 	if c.ridge != nil {
 		widest = c.ridge.leader
 	}
 	if widest >= 0 {
-		s.thinningKey = func(u []float64) float64 { return u[widest] }
+		s.thinningKey = func(u []float64) float64 { return original(u)[widest] }
 		if c.Thrifty && peak.SDs()[widest] > narrowLeader {
 			limits.most = min(limits.most, c.ridgeWork())
 		}
@@ -110,7 +112,7 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 			special.ExpTo(weights, weights)
 			for _, k := range systematic(rng, weights, weighed) {
 				checks = append(checks, check{point: k})
-				points, seeds = append(points, r.point(k)), append(seeds, rng.Uint64())
+				points, seeds = append(points, original(r.point(k))), append(seeds, rng.Uint64())
 			}
 		}
 		for k, logDensity := range c.Term.Fine.At(points, seeds) {
@@ -122,7 +124,7 @@ func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
 
 // tailSpread is what the sd of a surrogate's errors seems to be, from its worst error at the ends of each coordinate.
 // A polynomial can be right in the bulk and far off in a tail, which a few checks at random would not show.
-func (c Costly) tailSpread(q *surrogate, sample *Sample) float64 {
+func (c Costly) tailSpread(q *surrogate, sample *Sample, original func([]float64) []float64) float64 {
 	const tail, cubicAtTail = 0.001, 8 // a cubic in a Normal number is that many of its sds out there
 	points, coordinates := [][]float64{q.axes.Mean}, make([]float64, sample.Len())
 	for axis := range q.axes.Mean {
@@ -131,7 +133,7 @@ func (c Costly) tailSpread(q *surrogate, sample *Sample) float64 {
 		}
 		m := sample.Marginal(coordinates)
 		for _, p := range []float64{tail, 1 - tail} {
-			points = append(points, sample.point(slices.Index(coordinates, m.Quantile(p))))
+			points = append(points, original(sample.point(slices.Index(coordinates, m.Quantile(p)))))
 		}
 	}
 	gaps := c.Term.Fine.At(points, make([]uint64, len(points)))
@@ -155,17 +157,6 @@ func (c Costly) roughPeak(ctx context.Context) (Peak, bool) {
 	return climb.peak(), true
 }
 
-// isInFunnel reports whether a climb has shrunk a scale together with the effects that it is of. No mass lies there.
-func (c Costly) isInFunnel(peak Peak) bool {
-	const furthest = 4 // in the log, where the start is seldom off by more than 1
-	for axis, logarithmic := range c.Term.Logarithmic {
-		if logarithmic && math.Abs(peak.Mean[axis]-c.Start.Mean[axis]) > furthest {
-			return true
-		}
-	}
-	return false
-}
-
 // settle fits a surrogate at the peak of the whole density, and returns that peak too. The surrogate can be nil.
 func (c Costly) settle(ctx context.Context) (*surrogate, Peak) {
 	const (
@@ -182,10 +173,7 @@ func (c Costly) settle(ctx context.Context) (*surrogate, Peak) {
 		if q == nil {
 			return nil, peak
 		}
-		next := nearestPeak(ctx, func(u []float64) float64 { return c.Rest(u) + q.at(u) }, peak.Gaussian)
-		if c.isInFunnel(next) {
-			return nil, next
-		}
+		next := nearestPeak(ctx, func(u []float64) float64 { return c.pinnedRest(u) + q.at(u) }, peak.Gaussian)
 		widening := floats.DivTo(make([]float64, len(next.Mean)), next.SDs(), peak.SDs())
 		if fit == mostFits || next.Distance(peak.Mean) < nearEnough &&
 			floats.Max(widening) < aboutRight && floats.Min(widening) > 1/aboutRight {

@@ -55,9 +55,7 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 	if !ok {
 		return c, nil, nil
 	}
-	if peak = nearestPeak(ctx, c.density, peak.Gaussian); c.isInFunnel(peak) {
-		return c, nil, nil
-	}
+	peak = nearestPeak(ctx, c.density, peak.Gaussian)
 	r, widest, height := &ridge{leader: -1}, narrowLeader, c.Term.smooth(peak.Mean)[0]
 	for axis, sd := range peak.SDs() {
 		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
@@ -72,8 +70,11 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 	if c.Start = peak.Gaussian; r.leader < 0 || len(r.followers) == 0 || !r.trace(ctx, c) || r.fit() != nil {
 		return c, nil, nil
 	}
-	best := slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
-	return c.along(r, best.lead), best.u, [][]float64{r.knots[0].u, r.knots[len(r.knots)-1].u}
+	return c.along(r), r.top().u, [][]float64{r.knots[0].u, r.knots[len(r.knots)-1].u}
+}
+
+func (r *ridge) top() knot {
+	return slices.MaxFunc(r.knots, func(a, b knot) int { return cmp.Compare(a.LogMass(), b.LogMass()) })
 }
 
 // trace follows a ridge both ways from the start, by steps so short that a straight line nearly predicts each knot.
@@ -179,11 +180,11 @@ func (r *ridge) heightAt(w []float64) float64 {
 	return r.height.Predict(within) + (w[r.leader]-within)*r.height.PredictDerivative(within)
 }
 
-// along returns the same integral in the coordinates that a ridge bends, starting at some lead. The Term's height on
+// along returns the same integral in the coordinates that a ridge bends, starting at its top. The Term's height on
 // the ridge passes to the rest, which leaves a Term that is nearly the same parabola all along it. So the surrogate
-// is fitted at that lead alone.
-func (c Costly) along(r *ridge, lead float64) Costly {
-	straight, newWeigher := c, c.Target.NewWeigher
+// is fitted at the top alone.
+func (c Costly) along(r *ridge) Costly {
+	straight, newWeigher, lead := c, c.Target.NewWeigher, r.top().lead
 	straight.Target.WeighAll, straight.Target.NewWeigher = nil, func() Weigher { return bent{newWeigher(), r} }
 	straight.Rest = func(w []float64) float64 {
 		u, logJacobian := r.bend(w)

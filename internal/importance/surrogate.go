@@ -205,12 +205,12 @@ func bestPower(sd, centre float64, along []float64) (best float64) {
 }
 
 // refine adds cubic monomials for as long as they take less than the checks that they could save. It judges by some
-// points of a sample.
-func (q *surrogate) refine(sample *Sample) {
+// points, which pick gives for uniform numbers.
+func (q *surrogate) refine(pick func(float64) []float64) {
 	const checkCost = 2 // a check has more nodes than a point of the grid
 	points, rng := make([][]float64, pilotChecks), rand.New(rand.NewPCG(1, 1))
 	for k := range points {
-		points[k] = sample.point(sample.Pick(rng.Float64()))
+		points[k] = pick(rng.Float64())
 	}
 	heights, gaps := q.term.smooth(points...), make([]float64, len(points))
 	inTwo, inThree := cubicMonomials(len(q.powers))

@@ -179,7 +179,7 @@ func sparsestCorner(size int) int {
 	return 6
 }
 
-// order eliminates by minimum degree until what is left is better taken as dense, and
+// order eliminates the first unknowns, and then by minimum degree until what is left is better taken as dense. It
 // returns the positions as Pattern keeps them.
 //
 // The queue holds lower bounds on the degrees, and a degree is counted only when
@@ -187,11 +187,18 @@ func sparsestCorner(size int) int {
 // one, so a hub is not looked at again until nearly all its neighbours are gone.
 //
 // An unknown with fewer than apart eliminated neighbours stays out of the corner, unless it is coupled to all the rest.
-func (g *graph) order(ctx context.Context, apart int) ([]int32, error) {
+func (g *graph) order(ctx context.Context, apart int, first []int32) ([]int32, error) {
 	below := make([]int32, g.n*min(apart, 1))
 	positions := slices.Repeat([]int32{int32(g.n)}, g.n+1)
 	queue := newDegreeQueue(g.n)
-	for left := g.n; left > 0; {
+	first = first[:min(len(first), max(g.n-1, 0))] // a corner is never empty
+	for _, v := range first {
+		queue.remove(v)
+		g.findNeighbours(v, g.n)
+		positions[v+1] = int32(g.columns.len())
+		g.eliminate(v)
+	}
+	for left := g.n - len(first); left > 0; {
 		fault.Check(ctx.Err())
 		v, bound := queue.pop()
 		// Counting to half as much again keeps all the recounts of a hub within a multiple of its degree.

@@ -29,6 +29,8 @@ type Block struct {
 	// Subtrees, if not 0, is what Pattern.Subtrees will be asked for. Those then stay out of the corner, even where
 	// they would be quicker to eliminate there.
 	Subtrees int
+	// First lists unknowns to eliminate before any others.
+	First []int32
 }
 
 // TooDenseError reports a system that needs a dense block beyond MaxDense.
@@ -75,11 +77,11 @@ func Analyze(ctx context.Context, n int, blocks []Block) (*Pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	apart := 0
+	apart, first := 0, []int32(nil)
 	for _, b := range blocks {
-		apart = max(apart, b.Subtrees)
+		apart, first = max(apart, b.Subtrees), append(first, b.First...)
 	}
-	positions, err := g.order(ctx, apart)
+	positions, err := g.order(ctx, apart, first)
 	if err != nil {
 		return nil, err
 	}

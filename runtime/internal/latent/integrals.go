@@ -19,6 +19,8 @@ type integrals struct {
 	deviations, values, probabilities []float64
 	// By group and node: the log of the integrand, and the volume that the node stands for.
 	terms, volumes []float64
+	// logIntegrals, if it is not nil, gets each group's.
+	logIntegrals []float64
 }
 
 func newIntegrals(g *groups) *integrals {
@@ -143,10 +145,13 @@ func (i *integrals) choose(rng *rand.Rand, x []float64) (logProduct float64) {
 		for node := range terms {
 			terms[node] -= peak
 		}
-		logProduct += peak
-	}
-	if math.IsInf(logProduct, 0) || math.IsNaN(logProduct) {
-		return math.Inf(-1)
+		if math.IsInf(peak, 0) {
+			peak = math.Inf(-1)
+			clear(terms)
+		}
+		if logProduct += peak; i.logIntegrals != nil {
+			i.logIntegrals[group] = peak
+		}
 	}
 	special.ExpTo(all, all)
 	const rescaleBeyond = 1e200 // one integral is within 1e50 of its peak
@@ -159,6 +164,9 @@ func (i *integrals) choose(rng *rand.Rand, x []float64) (logProduct float64) {
 		}
 		if product *= sum; product > rescaleBeyond || product < 1/rescaleBeyond {
 			logProduct, product = logProduct+math.Log(product), 1
+		}
+		if i.logIntegrals != nil {
+			i.logIntegrals[group] += math.Log(sum)
 		}
 		chosen, left := 0, sum*(float64(rng.Uint32())+0.5)/(1<<32)
 		for _, term := range terms[:nodes-1] {

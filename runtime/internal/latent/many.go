@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"gonum.org/v1/gonum/floats"
@@ -79,7 +80,7 @@ func (m *Many) lattice(nodes int) lattice {
 type Batches struct {
 	many     *Many
 	samplers []*Sampler
-	// Effects lists those of each group in turn.
+	// Effects lists those of each group in turn, but in a batch that has hubs those come last.
 	Effects []Effect
 	first   []int // where each batch starts among the Effects
 }
@@ -104,7 +105,7 @@ func (m *Many) Batches(ctx context.Context, groups []int32, near expr.Values) (*
 	}
 	for _, s := range b.samplers {
 		b.first = append(b.first, len(b.Effects))
-		for _, unknown := range s.integrable.unknowns {
+		for _, unknown := range slices.Concat(s.integrable.unknowns, s.ungrouped) {
 			v, element := s.Element(int(unknown))
 			b.Effects = append(b.Effects, Effect{int32(v.ID), int32(element), m.Of(v, element)})
 		}
@@ -115,9 +116,9 @@ func (m *Many) Batches(ctx context.Context, groups []int32, near expr.Values) (*
 func (m *Many) batch(ctx context.Context, groups []int32, near expr.Values) *Sampler {
 	const tolerance = 0.1 // in log density, since the stand-ins only lay the nodes out
 	env := m.pick(m.Cells(groups))
-	system, sets, err := m.Bind(env, groups)
+	system, err := m.Bind(env, groups)
 	fault.Check(err)
-	model := newModel(env, system, m.rows)
+	model := newModel(env, system.LatentSystem, m.rows)
 	h := model.hold(near)
 	standIns := h.standInsAt(make([]float64, model.Size()), nil)
 	if m.Rugged {
@@ -129,16 +130,28 @@ func (m *Many) batch(ctx context.Context, groups []int32, near expr.Values) *Sam
 	}
 	s, _, err := model.under(h, standIns)
 	fault.Check(err)
-	s.integrable = newGroups(h.designs, sets, model.Size())
-	s.integrable.effects = m.Effects
+	s.integrable = newGroups(h.designs, system.Sets, model.Size())
+	if s.integrable.effects = m.Effects; system.Hubs != nil {
+		s.nests = &nests{newGroups(nil, system.Hubs, model.Size()), system.HubOf}
+		s.ungrouped = s.nests.unknowns
+		for group, hub := range system.HubOf {
+			if hub < 0 {
+				system.HubOf[group] = int32(len(system.Hubs))
+			}
+		}
+	}
 	return s
 }
 
-// each calls work with a Worker for each batch, side by side.
-func (b *Batches) each(ctx context.Context, l lattice, work func(batch int, w *Worker)) {
+// each calls work with a Worker for each batch, side by side. Only the top level gets the Finer nodes.
+func (b *Batches) each(ctx context.Context, r Resolution, work func(batch int, w *Worker)) {
+	coarse, finer := b.many.lattice(r.Nodes), b.many.lattice(b.Finer(r))
+	finer.width = coarse.width // further nodes are of more use in the bulk than beyond it
 	parallel.Each(ctx, len(b.samplers), func(batch int) {
 		s := *b.samplers[batch]
-		s.groups = s.integrable.on(l)
+		if s.groups = s.integrable.on(finer); s.nests != nil {
+			s.groups, s.nests = s.integrable.on(coarse), &nests{s.nests.on(finer), s.nests.hubOf}
+		}
 		w := s.NewWorker()
 		work(batch, w)
 		w.release()
@@ -151,9 +164,12 @@ func stream(seed uint64, batch int) *rand.Rand {
 }
 
 // Cost is the work of one point, in terms of a log density.
-func (b *Batches) Cost(nodes int) (cost float64) {
+func (b *Batches) Cost(r Resolution) (cost float64) {
 	for _, s := range b.samplers {
-		cost += s.cost * float64(nodes)
+		cost += s.cost * float64(b.Finer(r))
+	}
+	if b.many.Nested {
+		return cost * float64(r.Nodes)
 	}
 	return cost
 }
@@ -162,7 +178,7 @@ func (b *Batches) Cost(nodes int) (cost float64) {
 // cells. Each has a seed, which shifts its nodes.
 func (b *Batches) LogIntegrals(ctx context.Context, held []expr.Values, seeds []uint64, nodes int) []float64 {
 	byBatch, sums := make([][]float64, len(b.samplers)), make([]float64, len(held))
-	b.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
+	b.each(ctx, Resolution{Nodes: nodes}, func(batch int, w *Worker) {
 		for point, values := range held {
 			logIntegral := math.NaN()
 			if fault.Check(ctx.Err()); w.Hold(values) == nil {
@@ -189,6 +205,9 @@ func (b *Batches) Nodes(ctx context.Context, held expr.Values, noise float64) in
 	}
 	counts := nodeCounts[b.many.Effects-1]
 	nodes, most := counts[0], 16*counts[len(counts)-1]
+	if b.many.Nested { // which cost their square
+		most = 2 * counts[len(counts)-1]
+	}
 	// A few batches rule out most counts. But rare shifts make much of the noise, and only all the batches show those.
 	for _, tried := range []*Batches{few, b} {
 		for nodes < most && !(tried.meanVariance(ctx, held, nodes)*float64(len(b.samplers)) <= noise*noise) {
@@ -202,7 +221,7 @@ func (b *Batches) Nodes(ctx context.Context, held expr.Values, noise float64) in
 func (b *Batches) meanVariance(ctx context.Context, held expr.Values, nodes int) float64 {
 	const degreesOfFreedom = 32
 	variances, trials := make([]float64, len(b.samplers)), 2+degreesOfFreedom/len(b.samplers)
-	b.each(ctx, b.many.lattice(nodes), func(batch int, w *Worker) {
+	b.each(ctx, Resolution{Nodes: nodes}, func(batch int, w *Worker) {
 		logIntegrals, rng := make([]float64, trials), stream(0, batch)
 		fault.Check(w.Hold(held))
 		for k := range logIntegrals {

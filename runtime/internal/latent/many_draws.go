@@ -26,28 +26,31 @@ func (b *Batches) Finer(r Resolution) int {
 	return r.Nodes * max(r.Copies/(16*b.many.Effects*b.many.Effects), 1)
 }
 
-// layOut calls use with each batch's integrals, and the place of its first effect.
+// layOut calls use with a Worker that has each batch's integrals, and the place of its first effect.
 func (b *Batches) layOut(
-	ctx context.Context, held expr.Values, seed uint64, r Resolution, use func(i *integrals, first int, rng *rand.Rand),
+	ctx context.Context, held expr.Values, seed uint64, r Resolution, use func(w *Worker, first int, rng *rand.Rand),
 ) {
-	finer := b.many.lattice(b.Finer(r))
-	finer.width = b.many.lattice(r.Nodes).width // further nodes are of more use in the bulk than beyond it
-	b.each(ctx, finer, func(batch int, w *Worker) {
+	b.each(ctx, r, func(batch int, w *Worker) {
 		rng := stream(seed, batch)
+		if w.nested != nil {
+			w.nested.keep(w.integrals)
+		}
 		if fault.Check(w.Hold(held)); !(w.Weigh(nil, nil, rng) > math.Inf(-1)) {
 			fault.Raise(conjugacy.ErrOutOfReach)
 		}
-		use(w.integrals, b.first[batch], rng)
+		use(w, b.first[batch], rng)
 	})
 }
 
 // AtNodes returns the Effects at each of the Finer nodes, one node after another, and likewise their probabilities.
+// The groups must not be Nested.
 func (b *Batches) AtNodes(
 	ctx context.Context, held expr.Values, seed uint64, r Resolution,
 ) (values, probabilities []float64) {
 	nodes, stride := b.Finer(r), len(b.Effects)
 	values, probabilities = make([]float64, nodes*stride), make([]float64, nodes*stride)
-	b.layOut(ctx, held, seed, r, func(i *integrals, first int, _ *rand.Rand) {
+	b.layOut(ctx, held, seed, r, func(w *Worker, first int, _ *rand.Rand) {
+		i := w.integrals
 		for slot := range i.unknowns {
 			for node := range nodes {
 				at := node*stride + first + slot
@@ -62,8 +65,12 @@ func (b *Batches) AtNodes(
 // over each group's posterior more evenly than independent draws would.
 func (b *Batches) Draw(ctx context.Context, held expr.Values, seed uint64, r Resolution) []float64 {
 	draws := make([]float64, r.Copies*len(b.Effects))
-	b.layOut(ctx, held, seed, r, func(i *integrals, first int, rng *rand.Rand) {
-		i.resample(rng, r.Copies, draws[first:], len(b.Effects))
+	b.layOut(ctx, held, seed, r, func(w *Worker, first int, rng *rand.Rand) {
+		if w.nested != nil {
+			w.nested.resample(rng, r.Copies, draws[first:], len(b.Effects))
+		} else {
+			w.integrals.resample(rng, r.Copies, draws[first:], len(b.Effects))
+		}
 	})
 	return draws
 }

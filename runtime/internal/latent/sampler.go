@@ -26,6 +26,7 @@ type Sampler struct {
 	// integrable is the groups that could have integrals of their own, and groups is those in use. Either can be nil.
 	integrable, groups *groups
 	ungrouped          []int32 // of the plain numbers
+	nests              *nests  // or nil, unless those are integrated too
 }
 
 // Sampler prepares draws about a Fit at the first of some held values. The others are as far from those as the

@@ -29,6 +29,7 @@ type Worker struct {
 	predictors, shifted []float64
 	columns             [][]float64
 	integrals           *integrals
+	nested              *nestedIntegrals // or nil
 }
 
 // NewWorker returns a Worker, which must Hold some values before it draws.
@@ -43,6 +44,9 @@ func (s *Sampler) NewWorker() *Worker {
 	if s.groups != nil {
 		w.integrals = newIntegrals(s.groups)
 	}
+	if s.nests != nil {
+		w.nested, w.integrals.logIntegrals = newNestedIntegrals(s.nests), make([]float64, s.groups.count())
+	}
 	return w
 }
 
@@ -55,6 +59,9 @@ func (w *Worker) Hold(values expr.Values) (err error) {
 	}
 	if w.groups != nil {
 		w.integrals.orient(w.normal)
+	}
+	if w.nests != nil {
+		w.nested.orient(w.normal)
 	}
 	w.logEvidence, err = w.normal.LogEvidence()
 	return err
@@ -83,6 +90,9 @@ func (w *Worker) Place(adapted, noise []float64) {
 // numbers, given the held values.
 func (w *Worker) Weigh(adapted, noise []float64, rng *rand.Rand) float64 {
 	logWeight := w.underStandIns(adapted)
+	if w.nests != nil {
+		return logWeight + w.integrateNests(rng)
+	}
 	if w.Place(adapted, noise); w.groups != nil {
 		return logWeight + w.integrateGroups(rng)
 	}

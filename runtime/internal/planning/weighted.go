@@ -21,8 +21,9 @@ type Weighted struct {
 	Latent *conjugacy.Latent
 	// Whole is the same node with the latent unknowns held too, so that its Given covers every site.
 	Whole *Weighted
-	// Grouped, if it is not nil, is the same node with only what may be the effects of one factor latent.
-	Grouped *Weighted
+	// Grouped lists the same node with only what may be the effects of one factor latent, and then with those of a
+	// factor that it may be nested in too. Only the data can tell.
+	Grouped []*Weighted
 }
 
 // Method is Importance.
@@ -74,9 +75,9 @@ func (p *Planner) weigh(sites []*Site, first *Mismatch) (Node, error) {
 	return best, nil
 }
 
-// grouped holds all of a Latent's unknowns but the longest, and any others that are too long to hold. It returns nil
-// if that leaves too many numbers held, or none.
-func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) *Weighted {
+// grouped holds all of a Latent's unknowns but the longest, and any others that are too long to hold. It leaves out
+// a plan that would hold too many numbers, or none.
+func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) (plans []*Weighted) {
 	longest := 2
 	for _, v := range all.Vars {
 		longest = max(longest, p.Coordinates(v))
@@ -84,15 +85,22 @@ func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) *Weighted {
 	long := slices.DeleteFunc(slices.Clone(all.Vars), func(v *expr.Variable) bool {
 		return p.Coordinates(v) < min(longest, mostWeighted+1)
 	})
-	latent := p.Latent(sites, long)
-	if latent == nil {
-		return nil
+	choices := [][]*expr.Variable{long}
+	for _, site := range all.Sites {
+		v := site.Factor.Var
+		if len(long) == 1 && v != long[0] && slices.Contains(all.Vars, v) && len(site.Vars) > 1 && p.Coordinates(v) > 1 {
+			choices = append(choices, expr.SortVariables([]*expr.Variable{long[0], v}))
+		}
 	}
-	node, _ := p.weighted(sites, latent)
-	if node == nil || len(node.Held) == 0 || p.Coordinates(node.Held...) > mostWeighted {
-		return nil
+	for _, vars := range choices {
+		if latent := p.Latent(sites, vars); latent != nil {
+			node, _ := p.weighted(sites, latent)
+			if node != nil && len(node.Held) > 0 && p.Coordinates(node.Held...) <= mostWeighted {
+				plans = append(plans, node)
+			}
+		}
 	}
-	return node
+	return plans
 }
 
 // describe gives, for example, "120 of u and tau".

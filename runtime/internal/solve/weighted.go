@@ -43,10 +43,8 @@ type weightedPosterior struct {
 
 func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Posterior {
 	return func() Posterior {
-		if node.Grouped != nil {
-			if grouped := p.byGroups(node, e); grouped != nil {
-				return grouped
-			}
+		if grouped := p.byGroups(node, e); grouped != nil {
+			return grouped
 		}
 		w := p.newWeighted(node, e, node.Whole.Held)
 		w.checkSize()

@@ -131,11 +131,17 @@ func (e *effects) groupsOf(v *expr.Variable, elements []int32) []int32 {
 	return elements
 }
 
-// batches prepares the groups that some rows read, in ascending order.
-func (e *effects) batches(ctx context.Context, r reads) *latent.Batches {
+// groups returns them in ascending order.
+func (r reads) groups() []int32 {
 	groups := slices.DeleteFunc(slices.Concat(r...), func(group int32) bool { return group < 0 })
 	slices.Sort(groups)
-	if groups = slices.Compact(groups); r == nil || len(groups) == e.many.Len() {
+	return slices.Compact(groups)
+}
+
+// batches prepares the groups that some rows read.
+func (e *effects) batches(ctx context.Context, r reads) *latent.Batches {
+	groups := r.groups()
+	if r == nil || len(groups) == e.many.Len() {
 		return e.all
 	}
 	return fault.Must(e.many.Batches(ctx, groups, e.near))

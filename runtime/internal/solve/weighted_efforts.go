@@ -58,22 +58,37 @@ func (e *effects) effortsFor(formulas []*expr.Node) []effort {
 	return suited
 }
 
+// windowRows is how many of some rows to work on at once. It raises ErrTooManyEffects.
+func (e *effects) windowRows(in eval.Inputs, readsOf func(eval.Inputs) reads) int {
+	const (
+		most = 128 // whose draws fit the cache
+		// A table shows about this many rows, and should not pay for others that have large groups of their own.
+		shown, manyCells = 16, 2048
+	)
+	if in.Rows == 0 {
+		return most
+	}
+	if together := e.count(readsOf(in.Window(0, 1))); together > most {
+		checkTogether(together, in.Rows)
+		return most
+	}
+	groups, cells := readsOf(in.Window(0, min(in.Rows, most))).groups(), 0
+	for _, group := range groups {
+		cells += e.many.CellCount(group)
+	}
+	if len(groups) > most/2 && cells > manyCells {
+		return shown
+	}
+	return most
+}
+
 // averageEffects is average for rows that read effects. Each gets the first of the efforts that is accurate enough.
 func (w *weightedPosterior) averageEffects(
 	ctx context.Context, a averaged, readsOf func(eval.Inputs) reads,
 ) conjugacy.Marginals {
-	const (
-		windowRows = 128 // whose draws fit the cache
-		// The points are spread so evenly that they can gain this much more than their number says.
-		evenness = 4
-	)
-	if a.Rows > 0 {
-		if together := w.effects.count(readsOf(a.Window(0, 1))); together > windowRows {
-			checkTogether(together, a.Rows)
-		}
-	}
+	const evenness = 4 // the points are spread so evenly that they can gain this much more than their number says
 	suited := w.effects.effortsFor(a.formulas)
-	return inWindows(a, windowRows, func(a averaged) []dist.Dist {
+	return inWindows(a, w.effects.windowRows(a.Inputs, readsOf), func(a averaged) []dist.Dist {
 		posteriors, waiting, needed := make([]dist.Dist, a.Rows), numeric.Count(0, a.Rows), 0.0
 		for _, e := range suited {
 			if e.points < importance.LeastPoints && float64(e.points) < needed {
@@ -120,13 +135,13 @@ func (w *weightedPosterior) fits(points, copies, rows int) bool {
 	return min(points, w.sample.Len())*copies*max(rows, w.width) <= mostValues
 }
 
-// affords reports whether an effort takes little enough time and memory. The limits let the mostTogether effects, of
-// a few rows each, have all the points.
+// affords reports whether an effort takes little enough time and memory. However large the groups are, it can have
+// all the points, since the time is then in proportion to their rows.
 func (w *weightedPosterior) affords(b *latent.Batches, e effort, rows int) bool {
 	const formulaCost = 4 // of reading an effect, in terms of a log density
-	points, nodes := min(e.points, w.sample.Len()), b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
-	return w.fits(points, e.copies, rows) && float64(points) <= 2*importance.MostWeighings(b.Cost(nodes)) &&
-		float64(points*e.copies*len(b.Effects))*formulaCost <= importance.MostWork
+	cost := b.Cost(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies}) + float64(e.copies*len(b.Effects))*formulaCost
+	return w.fits(e.points, e.copies, rows) &&
+		(e.points <= importance.LeastPoints || float64(min(e.points, w.sample.Len()))*cost <= importance.MostWork)
 }
 
 // averageWith is averageOver with some effort, for rows that read some batches.
@@ -134,7 +149,7 @@ func (w *weightedPosterior) averageWith(
 	ctx context.Context, a averaged, r reads, b *latent.Batches, e effort,
 ) ([]dist.Dist, [][]float64) {
 	nodes := b.Finer(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies})
-	if places := ownEffects(r, b, a.Rows); places != nil && w.fits(e.points, nodes, a.Rows) {
+	if places := ownEffects(r, b, a.Rows); places != nil && !w.effects.many.Nested && w.fits(e.points, nodes, a.Rows) {
 		if posteriors, excesses := w.averageOnNodes(ctx, a, b, places, e); posteriors != nil {
 			return posteriors, excesses
 		}

@@ -26,36 +26,64 @@ const manyEffects = 512
 // All but the effects are held, and the groups' integrals are one costly term of their density. So few points are
 // weighed, and those keep no effects: time and memory are a small multiple of the data's.
 func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
-	vars, count := node.Grouped.Latent.Vars, 0
-	for _, v := range vars {
-		count += conjugacy.Size(e, v)
+	var ways []grouping
+	for _, plan := range node.Grouped {
+		way := grouping{plan: plan}
+		for _, v := range plan.Latent.Vars {
+			way.effects += conjugacy.Size(e, v)
+		}
+		rugged := isRugged(node, plan.Latent.Vars)
+		if way.effects < manyEffects && !rugged {
+			continue
+		}
+		if way.Many = latent.NewMany(e, plan.Latent, e.picking); way.Many != nil && way.suits(rugged) {
+			way.Rugged, ways = rugged, append(ways, way)
+		}
 	}
-	rugged := isRugged(node, vars)
-	if count < manyEffects && !rugged {
-		return nil
+	for k, way := range ways {
+		if g := p.byGrouping(node, e, way, k == len(ways)-1); g != nil {
+			return g
+		}
 	}
-	many := latent.NewMany(e, node.Grouped.Latent, e.picking)
-	if many == nil {
-		return nil
-	}
-	g := p.newWeighted(withoutLatent(node.Grouped), e, node.Grouped.Held)
-	g.plan, many.Rugged = node, rugged
+	return nil
+}
+
+// grouping is one of a node's Grouped plans, with its groups.
+type grouping struct {
+	*latent.Many
+	plan    *planning.Weighted
+	effects int
+}
+
+// suits is false for nests that the stand-ins serve better. In a large one, the hub is known about as well as the held
+// values are, so it must be drawn at very many points.
+func (g grouping) suits(rugged bool) bool {
+	const largeNest = 500 // cells
+	_, cells := g.Few(g.Len(), 1)
+	return !g.Nested || !rugged && (g.effects > mostKept || cells <= largeNest*g.Len())
+}
+
+func (p *Problem) byGrouping(node *planning.Weighted, e *env, way grouping, isLast bool) *weightedPosterior {
+	g := p.newWeighted(withoutLatent(way.plan), e, way.plan.Held)
+	g.plan = node
 	g.checkSize()
-	start, ok := p.groupedStart(node, e, many, g.axes)
+	start, ok := p.groupedStart(node, e, way, g.axes)
 	if !ok {
 		return nil
 	}
-	groups, err := g.prepareGroups(many, start.Mean)
-	if err == nil { // stand-ins would do no better for rugged groups, and cannot be had for very many
-		groups, err = g.sampleGroups(groups, start, rugged || count > mostKept)
+	// Stand-ins would do no better for rugged groups, and cannot be had for very many.
+	mustSucceed := isLast && way.effects > mostKept
+	groups, err := g.prepareGroups(way.Many, start.Mean)
+	if err == nil {
+		groups, err = g.sampleGroups(groups, start, way.Rugged || mustSucceed)
 	}
-	if count > mostKept {
+	if mustSucceed {
 		g.refuse(err)
 	}
 	if g.sample == nil || err != nil || g.invalid != nil {
 		return nil
 	}
-	g.effects = g.newEffects(vars, groups)
+	g.effects = g.newEffects(way.plan.Latent.Vars, groups)
 	return g
 }
 
@@ -128,15 +156,27 @@ func (w *weightedPosterior) sampleGroups(
 
 func (w *weightedPosterior) costly(groups preparedGroups, start importance.Gaussian) importance.Costly {
 	term := importance.Term{Rough: w.estimator(groups.all, groups.rough), Fine: w.estimator(groups.all, groups.nodes)}
-	for _, axis := range w.axes {
-		term.Logarithmic = append(term.Logarithmic, axis.logarithmic)
+	c := importance.Costly{Target: w.target(), Rest: w.logDensity(w.ctx), Term: term, Start: start}
+	for k, axis := range w.axes {
+		if c.Term.Logarithmic = append(c.Term.Logarithmic, axis.logarithmic); axis.logarithmic && w.isSpread(groups, axis.variable) {
+			c.Spreads = append(c.Spreads, k)
+		}
 	}
-	return importance.Costly{Target: w.target(), Rest: w.logDensity(w.ctx), Term: term, Start: start}
+	return c
+}
+
+// isSpread reports whether an unknown is in the prior of some held effects, and not in the groups' sites.
+func (w *weightedPosterior) isSpread(groups preparedGroups, v *expr.Variable) bool {
+	return !groups.many.Involves(v) && slices.ContainsFunc(w.Sites, func(site *conjugacy.Site) bool {
+		of := site.Factor.Var
+		return of != v && slices.Contains(w.Held, of) && conjugacy.Size(w.env, of) > 1 && slices.Contains(site.Vars, v)
+	})
 }
 
 // estimator gives the log density of some groups at points, from integrals with some number of nodes.
 func (w *weightedPosterior) estimator(batches *latent.Batches, nodes int) importance.Estimator {
-	return importance.Estimator{Cost: batches.Cost(nodes), At: func(points [][]float64, seeds []uint64) []float64 {
+	cost := batches.Cost(latent.Resolution{Nodes: nodes})
+	return importance.Estimator{Cost: cost, At: func(points [][]float64, seeds []uint64) []float64 {
 		held := make([]expr.Values, len(points))
 		for k, u := range points {
 			held[k], _ = w.valuesAt(u)
@@ -155,7 +195,7 @@ func withoutLatent(node *planning.Weighted) *planning.Weighted {
 // The search has only a few of the groups, since more can only narrow a peak. Where those are too few for one peak to
 // stand out, it has them all.
 func (p *Problem) groupedStart(
-	node *planning.Weighted, e *env, many *latent.Many, axes []coordinate,
+	node *planning.Weighted, e *env, many grouping, axes []coordinate,
 ) (start importance.Gaussian, ok bool) {
 	const groupsPerAxis, leastGroups = 16, 256
 	leastCells := 1 << 14 // whose search takes a fraction of a second
@@ -166,8 +206,8 @@ func (p *Problem) groupedStart(
 		w := p.newWeighted(withoutLatent(node), e, nil)
 		var top importance.Peak
 		if many.Rugged {
-			w = p.newWeighted(withoutLatent(node.Grouped), e, nil)
-			top = w.ruggedPeak(many, groups, doubt)
+			w = p.newWeighted(withoutLatent(many.plan), e, nil)
+			top = w.ruggedPeak(many.Many, groups, doubt)
 		} else {
 			w.node, w.latent = node, fault.Must(many.Wider(node.Latent, groups))
 			top = w.peak(doubt)

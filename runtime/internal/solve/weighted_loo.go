@@ -10,6 +10,7 @@ import (
 	"github.com/bayesrun/bayesrun/internal/fault"
 	"github.com/bayesrun/bayesrun/internal/importance"
 	"github.com/bayesrun/bayesrun/internal/parallel"
+	"github.com/bayesrun/bayesrun/runtime/internal/latent"
 )
 
 func (w *weightedPosterior) leaveOut(ctx context.Context, site *conjugacy.Site) []float64 {
@@ -48,7 +49,7 @@ func (e *effects) forScores() effort {
 func (w *weightedPosterior) work() float64 {
 	if w.effects != nil {
 		const passes = 256 // over the groups, for the search, the surrogate and its checks
-		return passes * w.effects.all.Cost(w.effects.nodes)
+		return passes * w.effects.all.Cost(latent.Resolution{Nodes: w.effects.nodes})
 	}
 	return w.target().Cost * float64(w.sample.Len())
 }
