@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
-	"gonum.org/v1/gonum/stat/combin"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -50,10 +49,10 @@ const (
 	armMeans
 )
 
-// given integrates an arm's effects by the trapezoid rule.
-func (t twoArms) given(arm int, a, tau float64) (logDensity float64, means []float64) {
+// integrals gives the probability of each count, by the trapezoid rule.
+func (t twoArms) integrals(a, tau float64) (likelihoods, means []float64) {
 	const step = 0.125
-	likelihoods, means := make([]float64, t.size+1), make([]float64, armMeans)
+	likelihoods, means = make([]float64, t.size+1), make([]float64, armMeans)
 	for z := -10.0; z <= 10; z += step {
 		odds := math.Exp(a + tau*z)
 		term := distuv.UnitNormal.Prob(z) * step * math.Pow(1+odds, -float64(t.size))
@@ -61,12 +60,17 @@ func (t twoArms) given(arm int, a, tau float64) (logDensity float64, means []flo
 			if likelihoods[y] += term; y == int(t.counts[0]) {
 				floats.AddScaled(means, term, []float64{a, a * a, tau * z, tau * z * tau * z, odds / (1 + odds)})
 			}
-			term *= odds
+			term *= odds * float64(t.size-y) / float64(y+1)
 		}
 	}
 	floats.Scale(1/likelihoods[int(t.counts[0])], means)
+	return likelihoods, means
+}
+
+func (t twoArms) given(arm int, a, tau float64) (logDensity float64, means []float64) {
+	likelihoods, means := t.integrals(a, tau)
 	for y, groups := range t.tally[arm] {
-		logDensity += groups * math.Log(likelihoods[y]*float64(combin.Binomial(t.size, y)))
+		logDensity += groups * math.Log(likelihoods[y])
 	}
 	return logDensity + distuv.Normal{Sigma: 5}.LogProb(a), means
 }
@@ -145,4 +149,72 @@ func smallGroups(rng *rand.Rand) solvable {
 
 func manyGroups(rng *rand.Rand) solvable {
 	return newTwoArms(rng, 2000+rng.IntN(30_000), 3+rng.IntN(4), -rng.Float64(), 1.5*rng.Float64()).solved()
+}
+
+// schools is a logit with pupils of a few rows nested in schools. Its answers come from a grid over the intercept and
+// both sds. A school's density is tabulated against its own intercept, on the lattice that the common one lies on.
+func schools(rng *rand.Rand, count, pupils int, sd float64) solvable {
+	const size, step, reach = 4, 0.04, 150 // intercepts run over ±reach steps
+	var y, school []float64
+	tally := make([][size + 1]float64, count)
+	for k := range count {
+		effect := sd * rng.NormFloat64()
+		for range pupils {
+			successes := distuv.Binomial{N: size, P: 1 / (1 + math.Exp(-effect-0.8*rng.NormFloat64())), Src: rng}.Rand()
+			y, school = append(y, successes), append(school, float64(k+1))
+			tally[k][int(successes)]++
+		}
+	}
+	var logWeights, intercepts, taus, sds, firstSchool, firstSquare, firstPupil []float64
+	for tau := 0.03; tau < 1.5; tau += 0.06 {
+		densities, pupil := make([][]float64, count), make([]float64, 2*reach+1)
+		for at := range pupil {
+			likelihoods, means := twoArms{size: size, counts: y}.integrals(float64(at-reach)*step, tau)
+			for k := range densities {
+				density := 1.0
+				for successes, times := range tally[k] {
+					density *= math.Pow(likelihoods[successes], times)
+				}
+				densities[k], pupil[at] = append(densities[k], density), means[ofEffect]
+			}
+		}
+		for s := 0.015; s < 1.2; s += 0.03 {
+			half := int(min(6*s/step, 125)) + 1
+			kernel := make([]float64, 2*half+1)
+			for k := range kernel {
+				kernel[k] = distuv.Normal{Sigma: s}.Prob(float64(k-half) * step)
+			}
+			floats.Scale(1/floats.Sum(kernel), kernel)
+			for at := reach - 20; at <= reach+20; at++ {
+				a := float64(at-reach) * step
+				logWeight := distuv.Normal{Sigma: 2}.LogProb(a) + distuv.UnitNormal.LogProb(tau) + distuv.UnitNormal.LogProb(s)
+				for _, density := range densities {
+					logWeight += math.Log(floats.Dot(kernel, density[at-half:][:len(kernel)]))
+				}
+				var mass, mean, square, below float64
+				for k, prior := range kernel {
+					p, w := prior*densities[0][at-half+k], float64(k-half)*step
+					mass, mean, square, below = mass+p, mean+p*w, square+p*w*w, below+p*pupil[at-half+k]
+				}
+				logWeights = append(logWeights, logWeight+math.Log(4*step*0.06*0.03))
+				intercepts, taus, sds = append(intercepts, a), append(taus, tau), append(sds, s)
+				firstSchool, firstSquare = append(firstSchool, mean/mass), append(firstSquare, square/mass)
+				firstPupil = append(firstPupil, below/mass)
+			}
+		}
+	}
+	model := solvable{logEvidence: floats.LogSumExp(logWeights), text: fmt.Sprintf(`a ~ Normal(0, 4)
+		tau, s ~ HalfNormal(sd=1); u[j] ~ Normal(0, sd=tau); w[k] ~ Normal(0, sd=s)
+		y[j] ~ Binomial(%d, inv_logit(a + w[school[j]] + u[j])); y = %s; school = %s`, size, asList(y), asList(school))}
+	for k := range logWeights {
+		logWeights[k] = math.Exp(logWeights[k] - model.logEvidence)
+	}
+	for k, values := range [][]float64{intercepts, taus, sds} {
+		mean, sd := stat.PopMeanStdDev(values, logWeights)
+		model.marginals = append(model.marginals, known{name: []string{"a", "tau", "s"}[k], mean: mean, sd: sd})
+	}
+	mean := stat.Mean(firstSchool, logWeights)
+	model.marginals = append(model.marginals, known{name: "u", mean: stat.Mean(firstPupil, logWeights)},
+		known{name: "w", mean: mean, sd: math.Sqrt(stat.Mean(firstSquare, logWeights) - mean*mean)})
+	return model
 }

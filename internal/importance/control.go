@@ -71,8 +71,11 @@ func (s *sampler) controlled(limits checkLimits, control control) *Sample {
 		}
 		return replicates
 	}
-	sample := s.complete(s.extend(nil, replicates, draw), draw)
-	if sample.LogError > evidenceError || sample.isRough() {
+	sample := s.extend(nil, replicates, draw)
+	if float64(s.replicatesNeeded(sample)*weighed) > limits.most { // some checks have come out far from the pilot's
+		return nil
+	}
+	if sample = s.complete(sample, draw); sample.LogError > evidenceError || sample.isRough() {
 		return nil
 	}
 	return sample

@@ -3,12 +3,8 @@ package importance
 import (
 	"context"
 	"math"
-	"math/rand/v2"
-	"slices"
 
 	"gonum.org/v1/gonum/floats"
-
-	"github.com/bayesrun/bayesrun/internal/special"
 )
 
 // Term is a part of a log density that is costly and nearly quadratic, as a sum over many groups is.
@@ -17,6 +13,9 @@ type Term struct {
 	Rough, Fine Estimator
 	// Logarithmic marks the coordinates that are the log of a distance from a bound.
 	Logarithmic []bool
+
+	// pin, if it is not nil, moves a point to where the surrogate is fitted.
+	pin func([]float64) []float64
 }
 
 // Estimator gives the logs of unbiased estimates of a density.
@@ -29,7 +28,17 @@ type Estimator struct {
 
 // smooth returns a term at some points, with an error that is nearly the same at all.
 func (t Term) smooth(points ...[]float64) []float64 {
+	if t.pin != nil {
+		points = mapped(points, t.pin)
+	}
 	return t.Rough.At(points, make([]uint64, len(points)))
+}
+
+func mapped(points [][]float64, move func([]float64) []float64) (moved [][]float64) {
+	for _, u := range points {
+		moved = append(moved, move(u))
+	}
+	return moved
 }
 
 // Plus returns a target whose log density has a further term, which is estimated at every point.
@@ -60,91 +69,11 @@ type Costly struct {
 	Start  Gaussian // of about the right shape
 	// Spreads lists the coordinates that are the log of the sd, or the like, of others. The Term has none of them.
 	Spreads []int
-	// Thrifty gives up wherever it would be quicker, and so also surer, to go on Straightened.
-	Thrifty bool
 
 	ridge *ridge // that has been straightened, or nil
 }
 
 func (c Costly) density(u []float64) float64 { return c.pinnedRest(u) + c.Term.smooth(u)[0] }
-
-// Integrate computes the term only about a hundred times, or more where it is far from quadratic. The result is nil
-// if that would be too often.
-//
-// A surrogate takes the term's place, and serves as a control variate for it. No result rests on the surrogate being
-// right, only their cost does.
-func (c Costly) Integrate(ctx context.Context, settings Settings) *Sample {
-	if float64(len(firstMonomials(len(c.Start.Mean)))) > MostWeighings(c.Term.Rough.Cost) {
-		return nil
-	}
-	q, peak := c.settle(ctx)
-	if q == nil {
-		return nil
-	}
-	cheap, original := c.withSurrogate(ctx, q, peak)
-	uncorrected, err := Integrate(ctx, cheap.Target, cheap.Start, settings)
-	if err != nil {
-		return nil
-	}
-	q.refine(func(p float64) []float64 { return original(uncorrected.point(uncorrected.Pick(p))) })
-	s := uncorrected.run.sampler
-	s.Cost = c.Term.Fine.Cost
-	limits := checkLimits{len(uncorrected.replicates), c.tailSpread(q, uncorrected, original), MostWeighings(s.Cost)}
-	widest := q.widest()
-	if c.ridge != nil {
-		widest = c.ridge.leader
-	}
-	if widest >= 0 {
-		s.thinningKey = func(u []float64) float64 { return original(u)[widest] }
-		if c.Thrifty && peak.SDs()[widest] > narrowLeader {
-			limits.most = min(limits.most, c.ridgeWork())
-		}
-	}
-	return s.controlled(limits, func(count, weighed int) ([]*replicate, []check) {
-		rng := rand.New(rand.NewPCG(s.Seed, s.drawn))
-		replicates := s.weighted(s.fitted)(count)
-		var checks []check
-		var points [][]float64
-		var seeds []uint64
-		for _, r := range replicates {
-			weights := make([]float64, len(r.logWeights))
-			floats.AddConst(-floats.Max(r.logWeights), floats.AddTo(weights, weights, r.logWeights))
-			special.ExpTo(weights, weights)
-			for _, k := range systematic(rng, weights, weighed) {
-				checks = append(checks, check{point: k})
-				points, seeds = append(points, original(r.point(k))), append(seeds, rng.Uint64())
-			}
-		}
-		for k, logDensity := range c.Term.Fine.At(points, seeds) {
-			checks[k].logRatio = usable(logDensity - q.at(points[k]))
-		}
-		return replicates, checks
-	})
-}
-
-// tailSpread is what the sd of a surrogate's errors seems to be, from its worst error at the ends of each coordinate.
-// A polynomial can be right in the bulk and far off in a tail, which a few checks at random would not show.
-func (c Costly) tailSpread(q *surrogate, sample *Sample, original func([]float64) []float64) float64 {
-	const tail, cubicAtTail = 0.001, 8 // a cubic in a Normal number is that many of its sds out there
-	points, coordinates := [][]float64{q.axes.Mean}, make([]float64, sample.Len())
-	for axis := range q.axes.Mean {
-		for k := range coordinates {
-			coordinates[k] = sample.point(k)[axis]
-		}
-		m := sample.Marginal(coordinates)
-		for _, p := range []float64{tail, 1 - tail} {
-			points = append(points, original(sample.point(slices.Index(coordinates, m.Quantile(p)))))
-		}
-	}
-	gaps := c.Term.Fine.At(points, make([]uint64, len(points)))
-	for k, u := range points {
-		gaps[k] -= q.at(u)
-	}
-	if floats.AddConst(-gaps[0], gaps); floats.HasNaN(gaps) {
-		return math.Inf(1)
-	}
-	return floats.Norm(gaps, math.Inf(1)) / cubicAtTail
-}
 
 // roughPeak climbs to within half an sd, by the term itself.
 func (c Costly) roughPeak(ctx context.Context) (Peak, bool) {

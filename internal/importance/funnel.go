@@ -23,32 +23,36 @@ func (c Costly) pinnedRest(u []float64) (logDensity float64) {
 }
 
 // withSurrogate returns what a surrogate makes of the integral, from a peak on, with no costly term left. It may be
-// in other coordinates, which original undoes.
-func (c Costly) withSurrogate(ctx context.Context, q *surrogate, peak Peak) (_ Costly, original func([]float64) []float64) {
+// in other coordinates, which original undoes. That is nil if more than one of the Spreads has a funnel.
+func (c Costly) withSurrogate(
+	ctx context.Context, q *surrogate, peak Peak,
+) (_ Costly, original func([]float64) []float64) {
+	const neck = 3 // in the log of an sd: effects that can shrink so far are in a funnel
 	none := Estimator{At: func(points [][]float64, _ []uint64) []float64 { return make([]float64, len(points)) }}
 	cheap := Costly{
 		Target: c.Target.plus(func(p Point) float64 { return q.at(p.U) }), Start: peak.Gaussian,
 		Rest: func(u []float64) float64 { return c.Rest(u) + q.at(u) },
 		Term: Term{Rough: none, Fine: none, Logarithmic: c.Term.Logarithmic},
 	}
-	original = func(u []float64) []float64 { return u }
-	if len(c.Spreads) == 0 {
-		return cheap, original
-	}
-	// The smallest is the likeliest to reach 0.
-	r := &ridge{leader: c.Spreads[0]}
-	for axis, mean := range peak.Mean {
-		if !slices.Contains(c.Spreads, axis) && (c.ridge == nil || axis != c.ridge.leader) {
-			r.followers = append(r.followers, axis)
-		} else if slices.Contains(c.Spreads, axis) && mean < peak.Mean[r.leader] {
-			r.leader = axis
+	var followers []int
+	for axis := range peak.Mean {
+		if !slices.Contains(c.Spreads, axis) {
+			followers = append(followers, axis)
 		}
 	}
-	if !r.trace(ctx, cheap) || r.fit() != nil {
-		return cheap, original
+	var longest *ridge
+	length := func(r *ridge) float64 { return r.top().lead - r.knots[0].lead }
+	for _, axis := range c.Spreads {
+		r := &ridge{leader: axis, followers: followers}
+		if !r.trace(ctx, cheap) || r.fit() != nil || longest != nil && min(length(r), length(longest)) > neck {
+			return cheap, nil
+		}
+		if longest == nil || length(r) > length(longest) {
+			longest = r
+		}
 	}
-	return cheap.along(r), func(w []float64) []float64 {
-		u, _ := r.bend(w)
-		return u
+	if longest == nil {
+		return cheap, func(u []float64) []float64 { return u }
 	}
+	return cheap.along(longest), longest.original
 }

@@ -38,17 +38,22 @@ const mostKnots = 40
 // narrowLeader is the sd of the log of a scale that is known so well that it bends nothing.
 const narrowLeader = 0.03
 
-// ridgeWork is about how often the term must be computed to trace a ridge.
-func (c Costly) ridgeWork() float64 {
+// RidgeWork is about how often the term must be computed to trace a ridge. It is infinite where that cannot be done,
+// or would bend the neck of a funnel out of the points' reach.
+func (c Costly) RidgeWork() float64 {
 	const usualKnots, fitsPerKnot = 16, 2 // each of which takes about the square of the followers' number
 	followers := float64(len(c.Start.Mean) - 1)
-	return usualKnots * fitsPerKnot * followers * followers
+	work := usualKnots * fitsPerKnot * followers * followers
+	if work == 0 || work > MostWeighings(c.Term.Rough.Cost) || c.Spreads != nil {
+		return math.Inf(1)
+	}
+	return work
 }
 
 // Straightened returns the same integral in coordinates in which the ridge of the least known scale is straight, with
 // that ridge's highest point and its ends. Those are nil if there is none, or it would take too long to follow.
 func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float64, ends [][]float64) {
-	if c.ridgeWork() == 0 || c.ridgeWork() > MostWeighings(c.Term.Rough.Cost) {
+	if math.IsInf(c.RidgeWork(), 1) {
 		return c, nil, nil
 	}
 	peak, ok := c.roughPeak(ctx)
@@ -116,7 +121,8 @@ func (r *ridge) trace(ctx context.Context, c Costly) bool {
 				continue
 			}
 			r.knots, highest = append(r.knots, next), max(highest, next.LogMass())
-			if step == longestStep && next.Distance(last.Mean)+math.Abs(next.term-last.term) < still {
+			change := next.Distance(last.Mean) + math.Abs(next.logDet()-last.logDet()) + math.Abs(next.term-last.term)
+			if step == longestStep && change < still {
 				break
 			}
 			last, before, step = next, last, min(step*min(math.Sqrt(usualMiss/miss), 2), longestStep)
@@ -190,10 +196,8 @@ func (c Costly) along(r *ridge) Costly {
 		u, logJacobian := r.bend(w)
 		return c.Rest(u) + logJacobian + r.heightAt(w)
 	}
-	straight.Term.Fine = r.estimator(c.Term.Fine, func(w []float64) []float64 { return w })
-	straight.Term.Rough = r.estimator(c.Term.Rough, func(w []float64) []float64 {
-		return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead)
-	})
+	straight.Term.Rough, straight.Term.Fine = r.estimator(c.Term.Rough), r.estimator(c.Term.Fine)
+	straight.Term.pin = func(w []float64) []float64 { return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead) }
 	straight.ridge, straight.Term.Logarithmic = r, slices.Clone(c.Term.Logarithmic)
 	mean, sds := slices.Clone(c.Start.Mean), c.Start.SDs()
 	for _, axis := range r.followers {
@@ -205,19 +209,20 @@ func (c Costly) along(r *ridge) Costly {
 	return straight
 }
 
-// estimator gives a Term less its height on the ridge, at points that are first moved.
-func (r *ridge) estimator(of Estimator, move func([]float64) []float64) Estimator {
+// estimator gives a Term less its height on the ridge.
+func (r *ridge) estimator(of Estimator) Estimator {
 	return Estimator{Cost: of.Cost, At: func(points [][]float64, seeds []uint64) []float64 {
-		bentPoints := make([][]float64, len(points))
+		heights := of.At(mapped(points, r.original), seeds)
 		for k, w := range points {
-			bentPoints[k], _ = r.bend(move(w))
-		}
-		heights := of.At(bentPoints, seeds)
-		for k, w := range points {
-			heights[k] -= r.heightAt(move(w))
+			heights[k] -= r.heightAt(w)
 		}
 		return heights
 	}}
+}
+
+func (r *ridge) original(w []float64) []float64 {
+	u, _ := r.bend(w)
+	return u
 }
 
 // bent is a Weigher in the coordinates that a ridge bends.
@@ -234,7 +239,7 @@ func (b bent) Weigh(p Point) float64 {
 }
 
 func (b bent) Place(p Point) {
-	p.U, _ = b.ridge.bend(p.U)
+	p.U = b.ridge.original(p.U)
 	b.Weigher.Place(p)
 }
 

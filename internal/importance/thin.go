@@ -28,7 +28,11 @@ func (s *Sample) Thin(count int) Thinning {
 	for first := 0; first < replicates*s.size; first += s.size {
 		order, own := numeric.Count(first, s.size), make([]float64, s.size)
 		if key := s.run.sampler.thinningKey; key != nil {
-			slices.SortStableFunc(order, func(j, k int32) int { return cmp.Compare(key(s.point(int(j))), key(s.point(int(k)))) })
+			keys := make([]float64, s.size)
+			for k := range keys {
+				keys[k] = key(s.point(first + k))
+			}
+			slices.SortStableFunc(order, func(j, k int32) int { return cmp.Compare(keys[int(j)-first], keys[int(k)-first]) })
 		}
 		for k, point := range order {
 			own[k] = s.Weights[point]

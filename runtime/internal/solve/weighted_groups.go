@@ -1,6 +1,7 @@
 package solve
 
 import (
+	"cmp"
 	"maps"
 	"math"
 	"slices"
@@ -122,36 +123,53 @@ func (w *weightedPosterior) prepareGroups(
 }
 
 // sampleGroups tries ever more costly ways to get the sample, and returns the groups as it last prepared them. Only
-// atAnyCost does it weigh every point.
+// atAnyCost does it go on where no surrogate can be fitted.
 func (w *weightedPosterior) sampleGroups(
 	groups preparedGroups, start importance.Gaussian, atAnyCost bool,
 ) (_ preparedGroups, err error) {
-	thrifty := w.costly(groups, start)
-	thrifty.Thrifty = true
-	if w.sample = thrifty.Integrate(w.ctx, w.settings()); w.sample != nil {
-		return groups, nil
-	}
-	// A ridge can lead far from where the nodes were counted, and with too few of those it seems to end early.
-	for from := start; ; { // the nodes can only grow, up to a limit
-		straight, top, ends := w.costly(groups, from).Straightened(w.ctx)
-		if top == nil {
-			break
+	const allPoints = importance.LeastPoints // beyond which it is as quick, and surer, to weigh them all
+	plain := w.costly(groups, start)
+	best := plain.Draft(w.ctx, w.settings())
+	canWeighAll := importance.MostWeighings(plain.Term.Rough.Cost) >= 2*allPoints
+	if best == nil || best.Bent && (plain.RidgeWork() < allPoints || !canWeighAll) {
+		if w.sample = best.Checked(min(plain.RidgeWork(), allPoints)); w.sample != nil {
+			return groups, nil
 		}
-		again, err := w.prepareGroups(groups.many, top, ends...)
-		if err != nil || again.rough <= groups.rough {
-			w.sample = straight.Integrate(w.ctx, w.settings())
-			break
+		var straight *importance.Draft
+		groups, straight = w.straightDraft(groups, start)
+		if w.sample = straight.Checked(allPoints); w.sample == nil {
+			w.sample, best = best.Checked(allPoints), cmp.Or(straight, best)
 		}
-		groups, from.Mean = again, top
+	} else {
+		w.sample = best.Checked(allPoints)
 	}
-	if w.sample == nil {
-		w.sample = w.costly(groups, start).Integrate(w.ctx, w.settings())
-	}
-	if w.sample == nil && atAnyCost {
+	switch {
+	case w.sample != nil:
+	case best != nil && (!groups.many.Rugged || plain.Spreads != nil):
+		w.sample, err = best.Weighed(w.ctx)
+	case atAnyCost && plain.Spreads == nil: // whose funnel only a Draft can follow
 		target := w.target().Plus(w.estimator(groups.all, groups.all.Nodes(w.ctx, groups.near, noiseInWeights)))
 		w.sample, err = importance.Integrate(w.ctx, target, start, w.settings())
 	}
 	return groups, err
+}
+
+// straightDraft returns a Draft along the ridge, or nil. A ridge can lead far from where the nodes were counted, and
+// with too few of those it seems to end early. So they grow, up to their limit, until they suit its ends.
+func (w *weightedPosterior) straightDraft(
+	groups preparedGroups, start importance.Gaussian,
+) (preparedGroups, *importance.Draft) {
+	for {
+		straight, top, ends := w.costly(groups, start).Straightened(w.ctx)
+		if top == nil {
+			return groups, nil
+		}
+		again, err := w.prepareGroups(groups.many, top, ends...)
+		if err != nil || again.rough <= groups.rough {
+			return groups, straight.Draft(w.ctx, w.settings())
+		}
+		groups, start.Mean = again, top
+	}
 }
 
 func (w *weightedPosterior) costly(groups preparedGroups, start importance.Gaussian) importance.Costly {
