@@ -125,6 +125,18 @@ func (m midpoints) quantile(p float64) float64 {
 	return m.nodes[k] + (p/m.weights[k]-0.5)*(m.nodes[1]-m.nodes[0])
 }
 
+// momentsFromZero has the Euler–Maclaurin correction that the midpoint rule needs for the mean of an sd.
+func momentsFromZero(nodes, weights []float64, step float64) (mean, sd float64) {
+	square := 0.0
+	for k, x := range nodes {
+		mean, square = mean+weights[k]*x, square+weights[k]*x*x
+		if x < step {
+			mean -= weights[k] * step / 24
+		}
+	}
+	return mean, math.Sqrt(square - mean*mean)
+}
+
 func (t twoArms) solved() solvable {
 	sds := overBulk(120, 0, 10, func(tau float64) (logDensity float64, means []float64) {
 		for arm := 1; arm >= 0; arm-- {
@@ -134,7 +146,7 @@ func (t twoArms) solved() solvable {
 		return logDensity + distuv.Normal{Sigma: 1.5}.LogProb(tau) + math.Ln2, means
 	})
 	m := sds.means
-	mean, sd := stat.PopMeanStdDev(sds.nodes, sds.weights)
+	mean, sd := momentsFromZero(sds.nodes, sds.weights, sds.nodes[1]-sds.nodes[0])
 	return solvable{text: t.text(), logEvidence: sds.logIntegral, marginals: []known{
 		{name: "a", mean: m[ofIntercept], sd: math.Sqrt(m[ofInterceptSquare] - m[ofIntercept]*m[ofIntercept])},
 		{name: "tau", mean: mean, sd: sd, lower: sds.quantile(0.025)},
@@ -209,12 +221,12 @@ func schools(rng *rand.Rand, count, pupils int, sd float64) solvable {
 	for k := range logWeights {
 		logWeights[k] = math.Exp(logWeights[k] - model.logEvidence)
 	}
-	for k, values := range [][]float64{intercepts, taus, sds} {
-		mean, sd := stat.PopMeanStdDev(values, logWeights)
-		model.marginals = append(model.marginals, known{name: []string{"a", "tau", "s"}[k], mean: mean, sd: sd})
-	}
+	a, tau, s := known{name: "a"}, known{name: "tau"}, known{name: "s"}
+	a.mean, a.sd = stat.PopMeanStdDev(intercepts, logWeights)
+	tau.mean, tau.sd = momentsFromZero(taus, logWeights, 0.06)
+	s.mean, s.sd = momentsFromZero(sds, logWeights, 0.03)
 	mean := stat.Mean(firstSchool, logWeights)
-	model.marginals = append(model.marginals, known{name: "u", mean: stat.Mean(firstPupil, logWeights)},
-		known{name: "w", mean: mean, sd: math.Sqrt(stat.Mean(firstSquare, logWeights) - mean*mean)})
+	model.marginals = []known{a, tau, s, {name: "u", mean: stat.Mean(firstPupil, logWeights)},
+		{name: "w", mean: mean, sd: math.Sqrt(stat.Mean(firstSquare, logWeights) - mean*mean)}}
 	return model
 }

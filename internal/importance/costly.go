@@ -34,11 +34,11 @@ func (t Term) smooth(points ...[]float64) []float64 {
 	return t.Rough.At(points, make([]uint64, len(points)))
 }
 
-func mapped(points [][]float64, move func([]float64) []float64) (moved [][]float64) {
+func mapped(points [][]float64, move func([]float64) []float64) (all [][]float64) {
 	for _, u := range points {
-		moved = append(moved, move(u))
+		all = append(all, move(u))
 	}
-	return moved
+	return all
 }
 
 // Plus returns a target whose log density has a further term, which is estimated at every point.

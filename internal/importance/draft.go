@@ -17,7 +17,8 @@ type Draft struct {
 	costly Costly
 	q      *surrogate
 	// cheap has the surrogate for the term. original turns its coordinates into those of the Costly.
-	cheap    Costly
+	cheap    Target
+	start    Gaussian
 	original func([]float64) []float64
 	sample   *Sample
 
@@ -38,11 +39,11 @@ func (c Costly) Draft(ctx context.Context, settings Settings) *Draft {
 		return nil
 	}
 	d := &Draft{costly: c, q: q}
-	if d.cheap, d.original = c.withSurrogate(ctx, q, peak); d.original == nil {
+	if d.cheap, d.start, d.original = c.withSurrogate(ctx, q, peak); d.original == nil {
 		return nil
 	}
 	var err error
-	if d.sample, err = Integrate(ctx, d.cheap.Target, d.cheap.Start, settings); err != nil {
+	if d.sample, err = Integrate(ctx, d.cheap, d.start, settings); err != nil {
 		return nil
 	}
 	q.refine(func(p float64) []float64 { return d.original(d.sample.point(d.sample.Pick(p))) })
@@ -123,7 +124,7 @@ func (d *Draft) Weighed(ctx context.Context) (*Sample, error) {
 	gap := Estimator{Cost: rough.Cost, At: func(points [][]float64, seeds []uint64) []float64 {
 		return d.gaps(rough, mapped(points, d.original), seeds)
 	}}
-	sample, err := Integrate(ctx, d.cheap.Target.Plus(gap), d.cheap.Start, d.sample.run.sampler.Settings)
+	sample, err := Integrate(ctx, d.cheap.Plus(gap), d.start, d.sample.run.sampler.Settings)
 	if err != nil {
 		return nil, err
 	}

@@ -19,9 +19,9 @@ type ridge struct {
 	leader    int
 	followers []int
 	knots     []knot // by their leads
-	// Cubic splines in the lead: the Term's height, the followers' mean, and the rows of the Cholesky factor of their
-	// covariance, with the log of its diagonal.
-	height       interp.NotAKnotCubic
+	// Cubic splines in the lead: the Term's height, the LogMass, the followers' mean, and the rows of the Cholesky
+	// factor of their covariance, with the log of its diagonal.
+	height, mass extended
 	mean, factor []interp.NotAKnotCubic
 }
 
@@ -63,8 +63,8 @@ func (c Costly) Straightened(ctx context.Context) (straight Costly, top []float6
 	peak = nearestPeak(ctx, c.density, peak.Gaussian)
 	r, widest, height := &ridge{leader: -1}, narrowLeader, c.Term.smooth(peak.Mean)[0]
 	for axis, sd := range peak.SDs() {
-		moved := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
-		if c.Term.Logarithmic[axis] && c.Term.smooth(moved)[0] == height { // only the rest has it, which is exact
+		beside := slices.Replace(slices.Clone(peak.Mean), axis, axis+1, peak.Mean[axis]+sd)
+		if c.Term.Logarithmic[axis] && c.Term.smooth(beside)[0] == height { // only the rest has it, which is exact
 			continue
 		}
 		if r.followers = append(r.followers, axis); c.Term.Logarithmic[axis] && sd > widest {
@@ -155,7 +155,9 @@ func (r *ridge) fit() (err error) {
 		err = cmp.Or(err, s.Fit(leads, values))
 		return s
 	}
-	r.height = spline(func(k knot) float64 { return k.term })
+	from, to := r.knots[0].lead, r.knots[len(r.knots)-1].lead
+	r.height = extended{new(spline(func(k knot) float64 { return k.term })), from, to}
+	r.mass = extended{new(spline(knot.LogMass)), from, to}
 	for row := range r.followers {
 		r.mean = append(r.mean, spline(func(k knot) float64 { return k.Mean[row] }))
 		for column := range row {
@@ -180,21 +182,36 @@ func (r *ridge) bend(w []float64) (u []float64, logJacobian float64) {
 	return u, logJacobian
 }
 
-// heightAt is the Term's on the ridge. Beyond the knots it goes on straight.
+// heightAt is the Term's on the ridge.
 func (r *ridge) heightAt(w []float64) float64 {
-	within := min(max(w[r.leader], r.knots[0].lead), r.knots[len(r.knots)-1].lead)
-	return r.height.Predict(within) + (w[r.leader]-within)*r.height.PredictDerivative(within)
+	height, _ := r.height.at(w[r.leader])
+	return height
+}
+
+// extended is a spline that goes on straight beyond its ends.
+type extended struct {
+	interp.DerivativePredictor
+	from, to float64
+}
+
+func (e extended) at(x float64) (y, slope float64) {
+	within := min(max(x, e.from), e.to)
+	slope = e.PredictDerivative(within)
+	return e.Predict(within) + (x-within)*slope, slope
 }
 
 // along returns the same integral in the coordinates that a ridge bends, starting at its top. The Term's height on
 // the ridge passes to the rest, which leaves a Term that is nearly the same parabola all along it. So the surrogate
 // is fitted at the top alone.
 func (c Costly) along(r *ridge) Costly {
-	straight, newWeigher, lead := c, c.Target.NewWeigher, r.top().lead
-	straight.Target.WeighAll, straight.Target.NewWeigher = nil, func() Weigher { return bent{newWeigher(), r} }
-	straight.Rest = func(w []float64) float64 {
+	straight, lead := c, r.top().lead
+	move := func(w []float64) ([]float64, float64) {
 		u, logJacobian := r.bend(w)
-		return c.Rest(u) + logJacobian + r.heightAt(w)
+		return u, logJacobian + r.heightAt(w)
+	}
+	straight.Target, straight.Rest = c.Target.through(move), func(w []float64) float64 {
+		u, added := move(w)
+		return c.Rest(u) + added
 	}
 	straight.Term.Rough, straight.Term.Fine = r.estimator(c.Term.Rough), r.estimator(c.Term.Fine)
 	straight.Term.pin = func(w []float64) []float64 { return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead) }
@@ -225,22 +242,27 @@ func (r *ridge) original(w []float64) []float64 {
 	return u
 }
 
-// bent is a Weigher in the coordinates that a ridge bends.
-type bent struct {
+// through returns the target in other coordinates. move gives the target's own, and what that adds to its log density.
+func (t Target) through(move func([]float64) ([]float64, float64)) Target {
+	newWeigher := t.NewWeigher
+	t.WeighAll, t.NewWeigher = nil, func() Weigher { return moved{newWeigher(), move} }
+	return t
+}
+
+type moved struct {
 	Weigher
-	ridge *ridge
+	move func([]float64) ([]float64, float64)
 }
 
-func (b bent) Weigh(p Point) float64 {
-	height := b.ridge.heightAt(p.U)
-	var logJacobian float64
-	p.U, logJacobian = b.ridge.bend(p.U)
-	return b.Weigher.Weigh(p) + logJacobian + height
+func (m moved) Weigh(p Point) float64 {
+	var added float64
+	p.U, added = m.move(p.U)
+	return m.Weigher.Weigh(p) + added
 }
 
-func (b bent) Place(p Point) {
-	p.U = b.ridge.original(p.U)
-	b.Weigher.Place(p)
+func (m moved) Place(p Point) {
+	p.U, _ = m.move(p.U)
+	m.Weigher.Place(p)
 }
 
 // among returns the distribution of some of the coordinates.
