@@ -3,6 +3,7 @@ package linalg
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 )
 
@@ -109,4 +110,18 @@ func TestSubtreesThatAreAskedForStayOutOfTheCorner(t *testing.T) {
 	if got := len(p.Subtrees(block.Subtrees)); got < groups-items {
 		t.Errorf("%d groups are subtrees, want at least %d", got, groups-items)
 	}
+}
+
+func TestUnknownsThatAreListedFirstAreEliminatedFirst(t *testing.T) {
+	s := nested(40, 5)
+	first := run(1+40/5, 40)
+	s.blocks[0].First = first
+	p, err := Analyze(t.Context(), s.n, s.blocks)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := p.Order()[:len(first)]; !slices.Equal(got, first) {
+		t.Errorf("the order starts with %v, want %v", got, first)
+	}
+	s.matchReference(t, 1e-14)
 }

@@ -46,6 +46,15 @@ func (w *weightedPosterior) newEffects(vars []*expr.Variable, groups preparedGro
 	return e
 }
 
+// IntegratedEffects returns the unknowns of a posterior that are integrated group by group, and how many groups they
+// fall into. Most have none.
+func IntegratedEffects(p Posterior) (vars []*expr.Variable, groups int) {
+	if w, ok := p.(*weightedPosterior); ok && w.effects != nil {
+		return w.effects.vars, w.effects.many.Len()
+	}
+	return nil, 0
+}
+
 // areAmong reports whether there are effects, and some unknowns include them.
 func (e *effects) areAmong(vars []*expr.Variable) bool { return e != nil && anyAmong(e.vars, vars) }
 

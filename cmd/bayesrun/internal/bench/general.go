@@ -53,6 +53,10 @@ func (g glmm) model() string {
 	return text + g.outcome + " ~ " + fmt.Sprintf(families[g.family][1], g.trials, predictor) + "\n"
 }
 
+const smallGroupsModel = `a, b ~ Normal(0, 4); tau ~ HalfNormal(sd=1); u[j] ~ Normal(0, sd=tau)
+y ~ Bernoulli(inv_logit(a + b*x + u[group]))
+`
+
 // generalContests are those that importance sampling answers.
 func (b *bench) generalContests() (all []contest) {
 	for _, g := range glmms {
@@ -72,6 +76,14 @@ func (b *bench) generalContests() (all []contest) {
 		all = append(all, c)
 	}
 	return append(all, contest{
+		// Laplace's approximation shrinks the slope by a few percent in groups so small.
+		name: "Importance: logistic, 30,000 groups of five rows", peerName: "lme4, point estimate", tolerance: 0.03,
+		prepare: func() (ours, peer sides) {
+			file := b.smallGroupsFile(30_000)
+			return b.ours("b", "run", b.write("mixed.bayes", smallGroupsModel), "--data", file),
+				b.script("mixed.R", file, "y~x+(1|group)", "binomial")
+		},
+	}, contest{
 		name: "Importance: logistic, 1M rows × 20", peerName: "polars + statsmodels, point estimate", tolerance: 1e-3,
 		prepare: func() (ours, peer sides) {
 			file := b.logisticFile(1e6, 19)
@@ -105,16 +117,13 @@ func (b *bench) logisticFile(rows, predictors int) string {
 
 // generalScalings have many latent unknowns under rows that are not Normal.
 func (b *bench) generalScalings() []scaling {
-	const groups = `a, b ~ Normal(0, 4); tau ~ HalfNormal(sd=1); u[j] ~ Normal(0, sd=tau)
-y ~ Bernoulli(inv_logit(a + b*x + u[group]))
-`
 	const series = `tau ~ HalfNormal(sd=0.2); level[1] ~ Normal(2, 1)
 level[t] ~ Normal(level[t - 1], sd=tau) for t in 2:length(y)
 y[t] ~ Poisson(exp(level[t]))
 `
 	return []scaling{
-		{"Logistic, 1,000 groups of five rows", 1000, func(size int) []string {
-			return []string{"run", b.write("mixed.bayes", groups), "--data", b.smallGroupsFile(size)}
+		{"Logistic, 10,000 groups of five rows", 10_000, func(size int) []string {
+			return []string{"run", b.write("mixed.bayes", smallGroupsModel), "--data", b.smallGroupsFile(size)}
 		}},
 		{"Poisson series, 200 steps", 200, func(size int) []string {
 			return []string{"run", b.write("counts.bayes", series), "--data", b.countsFile(size)}
