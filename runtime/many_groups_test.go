@@ -85,7 +85,7 @@ func TestResultsThatRestOnTheEffectsOfManyGroups(t *testing.T) {
 	intercept, effect, chance := model.marginals[0], model.marginals[2], model.marginals[3]
 	// The intercept passes the step once in 200 times, so that lies beyond the last of a few points.
 	p := solved(t, model.text+fmt.Sprintf(`
-		next ~ Binomial(5, p); size[j] = abs(u[j]); both = u[1] + u[3]; far = a[1] > %v; farToo = a[1] > %[1]v and u[1] > -9`,
+		next ~ Binomial(5, p); size[i] = abs(u[i]) for i in 1:40; both = u[1] + u[3]; far = a[1] > %v; farToo = a[1] > %[1]v and u[1] > -9`,
 		intercept.mean+2.576*intercept.sd))
 	for name, want := range map[string]float64{
 		"next": 5 * chance.mean, "both": effect.mean + p.Quantity("u").Summary(2).Mean, "farToo": p.Quantity("far").Summary(0).Mean,
@@ -155,8 +155,8 @@ func TestManyGroupsAreRefusedWithTheCause(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 7))
 	level := strings.Replace(newTwoArms(rng, 3000, 3, 0, 0).text(), "HalfNormal(sd=1.5)", "LogFlat()", 1)
 	for text, cause := range map[string]string{
-		newTwoArms(rng, 33_000, 3, 0, 1).text() + "; spread = sd(u)":            "spread reads too many group effects at once: 33000",
-		newTwoArms(rng, 4000, 3, 0, 1).text() + "; centred[j] = u[j] - mean(u)": "in each of 4000 elements",
+		newTwoArms(rng, 33_000, 3, 0, 1).text() + "; spread = sd(u)":                            "spread reads too many group effects at once: 33000",
+		newTwoArms(rng, 4000, 3, 0, 1).text() + "; centred[i] = u[i] - mean(u) for i in 1:3000": "in each of 3000 elements",
 		level: "improper: its density does not fall off along tau",
 	} {
 		if _, err := runtime.Run(t.Context(), text); err == nil || !strings.Contains(err.Error(), cause) {
