@@ -37,6 +37,14 @@ func TestAnyNumberOfSmallGroups(t *testing.T) {
 	}
 }
 
+// With this seed, the weights under the stand-ins never give accurate intervals.
+func TestFewGroupsAreIntegratedWhereTheirStandInsFail(t *testing.T) {
+	if testing.Short() {
+		t.Skip("takes seconds")
+	}
+	smallGroups(rand.New(rand.NewPCG(14, 3))).check(t, 14)
+}
+
 // Up to 100 schools are held, and then make a funnel with an sd near 0. More are integrated with their pupils.
 func TestNestedGroups(t *testing.T) {
 	if testing.Short() {

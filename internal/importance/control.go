@@ -104,13 +104,14 @@ func (s *sampler) nearlyGaussian(start Gaussian) *Sample {
 	limits := checkLimits{replicates: firstReplicates, most: MostWeighings(s.Cost)}
 	return s.controlled(limits, func(count, weighed int) ([]*replicate, []check) {
 		points, checks := make([]Point, count*weighed), make([]check, count*weighed)
-		replicates := s.replicates(count, q, checkedSize, func(w Weigher, r, k int, p Point, logProposal float64) float64 {
+		place := func(w Weigher, r, k int, p Point, logProposal float64) float64 {
 			if w.Place(p); k < weighed { // the points have equal weights, and are in no order
 				points[r*weighed+k] = Point{U: p.U, Noise: slices.Clone(p.Noise)}
 				checks[r*weighed+k] = check{k, -logProposal}
 			}
 			return 0
-		})
+		}
+		replicates := s.replicates(count, q, checkedSize, place)
 		for k, logDensity := range s.WeighAll(points) {
 			checks[k].logRatio = usable(checks[k].logRatio + logDensity)
 		}

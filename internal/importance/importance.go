@@ -7,6 +7,9 @@
 // error is measured from how the replicates differ (weighting.go, marginal.go). Replicates are added until those
 // errors are small enough.
 //
+// Where one term of the density is costly (costly.go), a polynomial stands in for it (surrogate.go) and a few weighed
+// points correct that (draft.go, control.go), in coordinates that straighten its ridges (ridge.go, funnel.go).
+//
 // Its functions raise the error of a cancelled context; see package fault.
 package importance
 

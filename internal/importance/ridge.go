@@ -88,7 +88,8 @@ func (r *ridge) trace(ctx context.Context, c Costly) bool {
 	const (
 		firstStep, longestStep = 0.25, 1.0
 		faded, still           = 9, 0.02
-		// A spline is good to a few hundredths where a line misses the followers by this many sds, or the height by twice.
+		// A spline is good to a few hundredths where a line misses the followers by this many sds, or the
+		// LogMass by twice that.
 		usualMiss = 0.7
 	)
 	from, ok := c.Start.among(r.followers)
@@ -214,7 +215,9 @@ func (c Costly) along(r *ridge) Costly {
 		return c.Rest(u) + added
 	}
 	straight.Term.Rough, straight.Term.Fine = r.estimator(c.Term.Rough), r.estimator(c.Term.Fine)
-	straight.Term.pin = func(w []float64) []float64 { return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead) }
+	straight.Term.pin = func(w []float64) []float64 {
+		return slices.Replace(slices.Clone(w), r.leader, r.leader+1, lead)
+	}
 	straight.ridge, straight.Term.Logarithmic = r, slices.Clone(c.Term.Logarithmic)
 	mean, sds := slices.Clone(c.Start.Mean), c.Start.SDs()
 	for _, axis := range r.followers {

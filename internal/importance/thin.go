@@ -32,7 +32,9 @@ func (s *Sample) Thin(count int) Thinning {
 			for k := range keys {
 				keys[k] = key(s.point(first + k))
 			}
-			slices.SortStableFunc(order, func(j, k int32) int { return cmp.Compare(keys[int(j)-first], keys[int(k)-first]) })
+			slices.SortStableFunc(order, func(j, k int32) int {
+				return cmp.Compare(keys[int(j)-first], keys[int(k)-first])
+			})
 		}
 		for k, point := range order {
 			own[k] = s.Weights[point]

@@ -3,7 +3,8 @@
 // Each such row gets a Normal stand-in in its linear predictor, fitted by Newton's method (fit.go). The Gaussian rule
 // then gives a Normal posterior to draw from, and the ratio of the rows' densities to their stand-ins is the weight
 // that corrects it (sampler.go, worker.go). Many small groups would make those weights too uneven, so each group's
-// effect is integrated by itself (groups.go, integrals.go).
+// effect is integrated by itself (groups.go, integrals.go). Where such groups are all there is, any number of them
+// are worked on in batches (many.go, many_draws.go), and can be nested in others (nests.go).
 package latent
 
 import (

@@ -30,7 +30,8 @@ func newNestedIntegrals(n *nests) *nestedIntegrals {
 func (n *nestedIntegrals) keep(lower *integrals) {
 	n.lower = make([]struct{ values, probabilities []float64 }, n.nodes)
 	for node := range n.lower {
-		n.lower[node].values, n.lower[node].probabilities = slices.Clone(lower.values), slices.Clone(lower.probabilities)
+		n.lower[node].values = slices.Clone(lower.values)
+		n.lower[node].probabilities = slices.Clone(lower.probabilities)
 	}
 }
 
@@ -56,7 +57,7 @@ func (w *Worker) integrateNests(rng *rand.Rand) float64 {
 	return n.terms[len(n.volumes)] + n.choose(rng, slices.Clone(w.normal.Means()))
 }
 
-// resample is that of integrals. A copy has the lower effects, each picked given the node of its hub, and then the hubs.
+// resample is that of integrals. A copy has the lower effects, each picked at its hub's node, and then the hubs.
 func (n *nestedIntegrals) resample(rng *rand.Rand, copies int, into []float64, stride int) {
 	hubs, numbered := n.count(), *n.integrals
 	numbered.values = make([]float64, len(n.values))

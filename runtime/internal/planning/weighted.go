@@ -88,7 +88,8 @@ func (p *Planner) grouped(sites []*Site, all *conjugacy.Latent) (plans []*Weight
 	choices := [][]*expr.Variable{long}
 	for _, site := range all.Sites {
 		v := site.Factor.Var
-		if len(long) == 1 && v != long[0] && slices.Contains(all.Vars, v) && len(site.Vars) > 1 && p.Coordinates(v) > 1 {
+		isFactor := slices.Contains(all.Vars, v) && len(site.Vars) > 1 && p.Coordinates(v) > 1
+		if isFactor && len(long) == 1 && v != long[0] {
 			choices = append(choices, expr.SortVariables([]*expr.Variable{long[0], v}))
 		}
 	}

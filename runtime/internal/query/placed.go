@@ -20,8 +20,8 @@ func Placed(source *lang.Source, err error, at lang.Span, name string) error {
 				"Bound the priors, as with lower=0.")
 	case errors.Is(err, solve.ErrTooManyEffects):
 		return source.Errorf(at, "%s reads %v", name, err).
-			WithHint("So many effects have nearly the mean and the sd of their prior, so use those in place of mean() " +
-				"and sd().\n--show can leave it out, and bayesrun draws gives the effects themselves.")
+			WithHint("So many effects have nearly the mean and the sd of their prior, so use those in place of " +
+				"mean() and sd().\n--show can leave it out, and bayesrun draws gives the effects themselves.")
 	}
 	return err
 }

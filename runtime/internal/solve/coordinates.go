@@ -182,7 +182,8 @@ func (all *coordinates) addScalars(scalars []heldScalar, bounds map[heldElement]
 
 func (all *coordinates) addScalar(h heldScalar, bounds []movingBound) {
 	at, fixed := len(all.axes), numeric.NewLine(h.Lower, h.Upper)
-	axis := coordinate{heldElement: heldElement{h.variable, h.element}, logarithmic: fixed.Logarithmic() || len(bounds) > 0}
+	axis := coordinate{heldElement: heldElement{h.variable, h.element}}
+	axis.logarithmic = fixed.Logarithmic() || len(bounds) > 0
 	for _, hint := range h.Hints {
 		// A vague prior has quantiles so near a bound that nothing could be computed there.
 		const furthestLog = 15

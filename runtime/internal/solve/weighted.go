@@ -43,12 +43,19 @@ type weightedPosterior struct {
 
 func (p *Problem) prepareWeighted(node *planning.Weighted, e *env) func() Posterior {
 	return func() Posterior {
-		if grouped := p.byGroups(node, e); grouped != nil {
+		if grouped := p.byGroups(node, e, true); grouped != nil {
 			return grouped
 		}
 		w := p.newWeighted(node, e, node.Whole.Held)
 		w.checkSize()
-		w.integrate(w.start(w.peak(0)))
+		err := w.integrate(w.start(w.peak(0)))
+		if errors.As(err, new(*importance.UnreliableError)) && w.invalid == nil {
+			// That is slower for few groups, but it follows their ridge.
+			if grouped := p.byGroups(node, e, false); grouped != nil {
+				return grouped
+			}
+		}
+		w.refuse(err)
 		return w
 	}
 }
@@ -160,16 +167,15 @@ func (w *weightedPosterior) settings() importance.Settings {
 	return importance.Settings{Seed: w.owner.Seed, Tail: w.env.tail}
 }
 
-func (w *weightedPosterior) integrate(start importance.Gaussian) {
+func (w *weightedPosterior) integrate(start importance.Gaussian) (err error) {
 	settings := w.settings()
-	var err error
 	w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	// Groups that seemed Normal enough at the peak may not be so at a larger variance.
 	if err != nil && !errors.Is(err, importance.ErrTooCostly) && w.sampler != nil && w.sampler.Effects() == nil &&
 		w.sampler.Refine() {
 		w.sample, err = importance.Integrate(w.ctx, w.target(), start, settings)
 	}
-	w.refuse(err)
+	return err
 }
 
 // refuse words and raises what went wrong in sampling, if anything did.

@@ -35,7 +35,9 @@ func (w *weightedPosterior) newEffects(vars []*expr.Variable, groups preparedGro
 	for _, v := range vars {
 		e.marginals[v] = sync.OnceValue(func() conjugacy.Marginals { return w.effectMarginals(v) })
 	}
-	e.repeated = recent(len(efforts), func(e effort) *importance.Sample { return w.sample.Repeated(e.points, e.copies) })
+	e.repeated = recent(len(efforts), func(e effort) *importance.Sample {
+		return w.sample.Repeated(e.points, e.copies)
+	})
 	e.blanks.New = func() any {
 		blank := w.env.newValues(vars)
 		for _, effect := range e.all.Effects {

@@ -139,7 +139,8 @@ func (w *weightedPosterior) fits(points, copies, rows int) bool {
 // all the points, since the time is then in proportion to their rows.
 func (w *weightedPosterior) affords(b *latent.Batches, e effort, rows int) bool {
 	const formulaCost = 4 // of reading an effect, in terms of a log density
-	cost := b.Cost(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies}) + float64(e.copies*len(b.Effects))*formulaCost
+	cost := b.Cost(latent.Resolution{Nodes: w.effects.nodes, Copies: e.copies}) +
+		float64(e.copies*len(b.Effects))*formulaCost
 	return w.fits(e.points, e.copies, rows) &&
 		(e.points <= importance.LeastPoints || float64(min(e.points, w.sample.Len()))*cost <= importance.MostWork)
 }

@@ -21,12 +21,12 @@ import (
 // manyEffects is the fewest group effects whose integrals add up to a log density that is nearly quadratic.
 const manyEffects = 512
 
-// byGroups solves a node whose latent unknowns are mostly the effects of small groups, if those are many or can each
-// have several peaks. It returns nil for any other, and where the posterior of the rest is too rough for it.
+// byGroups solves a node whose latent unknowns are mostly the effects of small groups, if they are as hard as said:
+// many, or each with several peaks. It returns nil for any other, and where the posterior of the rest is too rough.
 //
 // All but the effects are held, and the groups' integrals are one costly term of their density. So few points are
 // weighed, and those keep no effects: time and memory are a small multiple of the data's.
-func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
+func (p *Problem) byGroups(node *planning.Weighted, e *env, hard bool) *weightedPosterior {
 	var ways []grouping
 	for _, plan := range node.Grouped {
 		way := grouping{plan: plan}
@@ -34,7 +34,7 @@ func (p *Problem) byGroups(node *planning.Weighted, e *env) *weightedPosterior {
 			way.effects += conjugacy.Size(e, v)
 		}
 		rugged := isRugged(node, plan.Latent.Vars)
-		if way.effects < manyEffects && !rugged {
+		if hard != (way.effects >= manyEffects || rugged) {
 			continue
 		}
 		if way.Many = latent.NewMany(e, plan.Latent, e.picking); way.Many != nil && way.suits(rugged) {
@@ -176,7 +176,8 @@ func (w *weightedPosterior) costly(groups preparedGroups, start importance.Gauss
 	term := importance.Term{Rough: w.estimator(groups.all, groups.rough), Fine: w.estimator(groups.all, groups.nodes)}
 	c := importance.Costly{Target: w.target(), Rest: w.logDensity(w.ctx), Term: term, Start: start}
 	for k, axis := range w.axes {
-		if c.Term.Logarithmic = append(c.Term.Logarithmic, axis.logarithmic); axis.logarithmic && w.isSpread(groups, axis.variable) {
+		c.Term.Logarithmic = append(c.Term.Logarithmic, axis.logarithmic)
+		if axis.logarithmic && w.isSpread(groups, axis.variable) {
 			c.Spreads = append(c.Spreads, k)
 		}
 	}
