@@ -162,7 +162,16 @@ func TestManyGroupsAreRefusedWithTheCause(t *testing.T) {
 	}
 	rng := rand.New(rand.NewPCG(1, 7))
 	level := strings.Replace(newTwoArms(rng, 3000, 3, 0, 0).text(), "HalfNormal(sd=1.5)", "LogFlat()", 1)
+	var y, groups, items, raters []float64
+	for row := range 3 * 17_000 {
+		y, groups = append(y, float64(rng.IntN(2))), append(groups, float64(1+row/3))
+		items, raters = append(items, float64(1+rng.IntN(4))), append(raters, float64(1+rng.IntN(4)))
+	}
+	twoFunnels := fmt.Sprintf(`r, s ~ HalfNormal(sd=1); u[j] ~ Normal(0, 0.1); v[m] ~ Normal(0, sd=r); w[n] ~ Normal(0, sd=s)
+		y ~ Bernoulli(inv_logit(u[g] + v[item] + w[rater])); y = %s; g = %s; item = %s; rater = %s`,
+		asList(y), asList(groups), asList(items), asList(raters))
 	for text, cause := range map[string]string{
+		twoFunnels: "several further factors",
 		newTwoArms(rng, 33_000, 3, 0, 1).text() + "; spread = sd(u)":                            "spread reads too many group effects at once: 33000",
 		newTwoArms(rng, 4000, 3, 0, 1).text() + "; centred[i] = u[i] - mean(u) for i in 1:3000": "in each of 3000 elements",
 		level: "improper: its density does not fall off along tau",

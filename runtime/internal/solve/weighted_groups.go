@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/bayesrun/bayesrun/compiler"
 	"github.com/bayesrun/bayesrun/compiler/expr"
 	"github.com/bayesrun/bayesrun/conjugacy"
 	"github.com/bayesrun/bayesrun/internal/fault"
@@ -79,7 +80,13 @@ func (p *Problem) byGrouping(node *planning.Weighted, e *env, way grouping, isLa
 		groups, err = g.sampleGroups(groups, start, way.Rugged || mustSucceed)
 	}
 	if mustSucceed {
-		g.refuse(err)
+		if g.refuse(err); g.sample == nil {
+			fault.Raise(e.store.Model.Source.Errorf(g.Held[0].Span,
+				"with %d group effects, the posterior of %s is too far from Normal for importance sampling",
+				way.effects, compiler.JoinNames(compiler.Titles(g.Held))).
+				WithHint("That happens where several further factors each have an sd that may be 0. " +
+					"Leave one of them out, or give it\na fixed sd."))
+		}
 	}
 	if g.sample == nil || err != nil || g.invalid != nil {
 		return nil
