@@ -189,6 +189,14 @@ func (g *LatentGroups) CellCount(group int32) (count int) {
 	return count
 }
 
+// AllCells is the number of cells that all the groups have.
+func (g *LatentGroups) AllCells() (count int) {
+	for _, cells := range g.cells {
+		count += len(cells.places)
+	}
+	return count
+}
+
 // Cells returns those of some groups, in each site.
 func (g *LatentGroups) Cells(groups []int32) map[*Site][]int32 {
 	cells := map[*Site][]int32{}

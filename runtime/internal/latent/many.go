@@ -44,10 +44,7 @@ func NewMany(
 
 // Few picks about as few groups as have some number of cells and are some number at least. It also counts their cells.
 func (m *Many) Few(leastGroups, leastCells int) (groups []int32, cells int) {
-	all := 0
-	for group := range m.Len() {
-		all += m.CellCount(int32(group))
-	}
+	all := m.AllCells()
 	// Labels can come in a regular order, so each stride gives one at random.
 	stride, rng := max(min(m.Len()/leastGroups, all/leastCells), 1), stream(0, 0)
 	for first := 0; first+stride <= m.Len(); first += stride {

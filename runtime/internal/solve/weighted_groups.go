@@ -61,8 +61,7 @@ type grouping struct {
 // values are, so it must be drawn at very many points.
 func (g grouping) suits(rugged bool) bool {
 	const largeNest = 500 // cells
-	_, cells := g.Few(g.Len(), 1)
-	return !g.Nested || !rugged && (g.effects > mostKept || cells <= largeNest*g.Len())
+	return !g.Nested || !rugged && (g.effects > mostKept || g.AllCells() <= largeNest*g.Len())
 }
 
 func (p *Problem) byGrouping(node *planning.Weighted, e *env, way grouping, isLast bool) *weightedPosterior {
@@ -138,17 +137,18 @@ func (w *weightedPosterior) sampleGroups(
 	plain := w.costly(groups, start)
 	best := plain.Draft(w.ctx, w.settings())
 	canWeighAll := importance.MostWeighings(plain.Term.Rough.Cost) >= 2*allPoints
-	if best == nil || best.Bent && (plain.RidgeWork() < allPoints || !canWeighAll) {
-		if w.sample = best.Checked(min(plain.RidgeWork(), allPoints)); w.sample != nil {
-			return groups, nil
-		}
+	tryRidge := best == nil || best.Bent && (plain.RidgeWork() < allPoints || !canWeighAll)
+	checks := float64(allPoints)
+	if tryRidge {
+		checks = min(checks, plain.RidgeWork())
+	}
+	if w.sample = best.Checked(checks); w.sample == nil && tryRidge {
 		var straight *importance.Draft
 		groups, straight = w.straightDraft(groups, start)
-		if w.sample = straight.Checked(allPoints); w.sample == nil {
-			w.sample, best = best.Checked(allPoints), cmp.Or(straight, best)
+		if w.sample = straight.Checked(allPoints); w.sample == nil && checks < allPoints {
+			w.sample = best.Checked(allPoints)
 		}
-	} else {
-		w.sample = best.Checked(allPoints)
+		best = cmp.Or(straight, best)
 	}
 	switch {
 	case w.sample != nil:
